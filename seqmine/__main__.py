@@ -1,0 +1,6 @@
+"""`python -m seqmine`."""
+
+from seqmine.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What patterns mean: timing, value, segments, findings and changes."""

@@ -1,0 +1,58 @@
+"""Array types, and the few operations on ragged arrays that every part needs.
+
+A ragged array is a flat array and its `starts`: group `g` is `flat[starts[g]:starts[g + 1]]`.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Words = NDArray[np.uint64]
+
+
+def starts_of(lengths: Array) -> Int64s:
+    """The starts of groups with these lengths, and the end of the last.
+
+    >>> starts_of(np.array([2, 0, 3])).tolist()
+    [0, 2, 2, 5]
+    """
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def groups_of(starts: Int64s) -> Int32s:
+    """The group of each flat element.
+
+    >>> groups_of(np.array([0, 2, 2, 5])).tolist()
+    [0, 0, 2, 2, 2]
+    """
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def take_groups(starts: Int64s, groups: Array) -> tuple[Int64s, Int64s]:
+    """The starts of a ragged array of just these groups, and where its elements are in the old one."""
+    lengths = starts[1:][groups] - starts[:-1][groups]
+    taken = starts_of(lengths)
+    return taken, np.arange(taken[-1]) + np.repeat(starts[:-1][groups] - taken[:-1], lengths)
+
+
+def to_arrow(values: Array) -> pa.Array:
+    """A numeric array as Arrow, without the copy or the import of pandas that `pa.array` brings."""
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> Array:
+    """A numeric column without nulls as a writable array: numba compiles anew for read-only ones."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    parts = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
+    return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0, dtype)

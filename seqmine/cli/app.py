@@ -1,0 +1,64 @@
+"""The `seqmine` command: its subcommands and exit statuses."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+from pydantic import ValidationError
+
+from seqmine.cli.output import note, show_notes
+from seqmine.errors import BudgetError, InputError, SeqmineError
+from seqmine.settings.base import describe_invalid
+
+_COMMANDS = {
+    "run": ("run:run", "Mine with cached stages through Prefect, and publish a report."),
+    "mine": ("mine:mine", "Mine for a quick look: no Prefect, no workspace."),
+    "init": ("init:init", "Show how a file will be read, and write seqmine.toml."),
+    "explain": ("explain:explain", "Show one pattern's customers, timing and value."),
+    "predict": ("predict:predict", "Say what each customer does next."),
+    "backtest": ("predict:backtest", "Measure the predictions on held-out baskets."),
+    "serve": ("serve:serve", "Mine on a schedule."),
+    "runs": ("history:runs", "List past runs."),
+    "rerun": ("run:rerun", "Repeat a run, and say whether its outputs are identical."),
+    "diff": ("history:diff", "Compare two runs."),
+    "clean": ("history:clean", "Remove old runs and what only they need."),
+    "learn": ("learn:learn", "Train and judge a policy through Prefect."),
+    "concept": ("concept:concept", "Learn a concept's version space from a table."),
+    "generate": ("generate:generate", "Write seeded synthetic transactions."),
+}
+_INTERRUPTED = 130
+
+app = App(
+    name="seqmine",
+    help="Learn what customers do, in what order, and what comes next.",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for _rank, (_name, (_target, _summary)) in enumerate(_COMMANDS.items()):
+    app.command(f"seqmine.cli.{_target}", name=_name, help=_summary, sort_key=_rank)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    show_notes()
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        cause = error.__cause__
+        _fail(InputError(describe_invalid(cause) if isinstance(cause, ValidationError) else str(error)))
+    except SeqmineError as error:
+        _fail(error)
+    except MemoryError:
+        _fail(BudgetError("The machine ran out of memory. Raise the threshold, or set --memory-limit."))
+    except BrokenPipeError:
+        sys.exit(0)
+    except OSError as error:
+        _fail(SeqmineError(str(error)))
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _fail(error: SeqmineError) -> NoReturn:
+    note(f"Error: {error}")
+    sys.exit(error.exit_status)

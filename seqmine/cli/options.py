@@ -1,0 +1,36 @@
+"""The flags that commands share. Each group is a settings model, so an option is defined once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from seqmine import settings
+from seqmine.settings.file import DEFAULT_FILE
+
+
+def flags(title: str) -> Parameter:
+    """Shows a settings model's fields as flags under one heading."""
+    return Parameter(name="*", group=Group.create_ordered(title), consume_multiple=True)
+
+
+ReadingFlags = Annotated[settings.Reading | None, flags("Reading")]
+MiningFlags = Annotated[settings.Mining | None, flags("Patterns")]
+GapFlags = Annotated[settings.Gaps | None, flags("Time constraints")]
+AnalysisFlags = Annotated[settings.Analysis | None, flags("Analysis")]
+PredictionFlags = Annotated[settings.Prediction | None, flags("Prediction")]
+WorkspaceFlags = Annotated[settings.Workspace | None, flags("Workspace")]
+ComputeFlags = Annotated[settings.Compute | None, flags("Compute")]
+Inputs = Annotated[str, Parameter(help="Files, folders or globs. Default: inputs in seqmine.toml.")]
+Config = Annotated[Path | None, Parameter(help="Settings file. Default: seqmine.toml, if there is one.")]
+Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print the summary as one JSON object.")]
+
+
+def settings_from(
+    config: Path | None, *groups: settings.Options | None, inputs: tuple[str, ...] = ()
+) -> settings.Settings:
+    """The flags given, over the settings file."""
+    given = {name: value for group in groups if group for name, value in group.given().items()}
+    if inputs:
+        given["inputs"] = list(inputs)
+    return settings.load_settings(given, config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None))

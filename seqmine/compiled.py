@@ -1,0 +1,70 @@
+"""How kernels are compiled: once for an install, and free of the interpreter lock."""
+
+import hashlib
+import inspect
+import logging
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger("seqmine")
+_KERNEL_MODULES: set[str] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. Keep each call short: Ctrl-C waits for it."""
+    compiled = _compile(function, no_cfunc_wrapper=True)
+    if numba.config.DISABLE_JIT:
+        return function
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _say_once("No folder can hold compiled code, so every run compiles. Set NUMBA_CACHE_DIR to one.")
+    else:
+        # numba watches only the kernel's own file, and would miss an edit to a step in another.
+        compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+    return cast(Function, compiled)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. It is cached as part of them."""
+    return cast(Function, _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True))
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    _KERNEL_MODULES.add(function.__module__)
+    return numba.njit(nogil=True, error_model="numpy", **options)(function)
+
+
+@cache
+def _source_stamp(module: str) -> str:
+    """A hash of the module's source, and of the modules from which it imports compiled functions."""
+    homes = {getattr(value, "__module__", "") for value in vars(sys.modules[module]).values()}
+    digest = hashlib.sha256(Path(inspect.getfile(sys.modules[module])).read_bytes())
+    for home in sorted(homes & _KERNEL_MODULES - {module}):
+        digest.update(_source_stamp(home).encode())
+    return digest.hexdigest()
+
+
+@cache
+def _say_once(message: str) -> None:
+    log.info(message)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__ in _KERNEL_MODULES:
+            _say_once("Compiling for this machine. This happens once for an install.")
+
+    def on_end(self, ended: Any) -> None:
+        """Only the start is news."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Files and frames to clean rows and a ledger."""

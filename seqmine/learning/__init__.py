@@ -1,0 +1,1 @@
+"""Environments, learners, the exact solver and version spaces."""

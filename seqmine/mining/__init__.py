@@ -1,0 +1,1 @@
+"""AprioriAll: arrays in, arrays out."""

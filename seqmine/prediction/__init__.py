@@ -1,0 +1,1 @@
+"""What each customer does next, and how good that guess is."""

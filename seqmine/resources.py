@@ -1,0 +1,79 @@
+"""The threads and memory that a job may use."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Self, TypeVar
+
+import psutil
+
+from seqmine.errors import BudgetError
+from seqmine.settings import Compute
+from seqmine.settings.values import format_size, parse_size
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_DEFAULT_MEMORY_SHARE = 0.8
+_RANGES_PER_THREAD = 8
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Neither field ever changes a result."""
+
+    threads: int
+    memory_limit: int
+    """Bytes that the whole process may hold."""
+
+    @classmethod
+    def of(cls, settings: Compute) -> Self:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        limit = parse_size(settings.memory_limit) if settings.memory_limit else _default_memory_limit()
+        return cls(settings.threads or cores or 1, limit)
+
+    def free_memory(self) -> int:
+        """Bytes left under the limit."""
+        return self.memory_limit - int(psutil.Process().memory_info().rss)
+
+    def require(self, size: int, purpose: str, advice: str = "") -> None:
+        """Refuse before allocating `size` bytes that would pass the limit."""
+        if size > self.free_memory():
+            raise BudgetError(
+                f"{purpose} needs {format_size(size)} more, which passes the memory limit of "
+                f"{format_size(self.memory_limit)}. {advice or 'Raise --memory-limit.'}"
+            )
+
+    def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        """Run jobs on the threads, and give their results in order. A failure cancels those not begun."""
+        jobs = list(jobs)
+        if self.threads == 1 or len(jobs) < 2:
+            return [function(job) for job in jobs]
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(function, jobs))
+
+    def map_ranges(self, function: Callable[[int, int], Result], count: int, grain: int = 1) -> list[Result]:
+        """Call `function(start, stop)` over `range(count)`, in parts of at least `grain`."""
+        parts = max(1, min(count // grain, self.threads * _RANGES_PER_THREAD))
+        bounds = [count * part // parts for part in range(parts + 1)]
+        return self.map(lambda span: function(*span), pairwise(bounds))
+
+
+def _default_memory_limit() -> int:
+    """Most of the least of: the machine, the container, and what `ulimit -v` leaves."""
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        address_space = process.rlimit(psutil.RLIMIT_AS)[0]
+        if address_space != psutil.RLIM_INFINITY:
+            used = process.memory_info()
+            limits.append(address_space - (used.vms - used.rss))
+    return int(min(limits) * _DEFAULT_MEMORY_SHARE)

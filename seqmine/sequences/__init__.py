@@ -1,0 +1,1 @@
+"""Rows to baskets to integer-coded sequences."""

@@ -1,0 +1,156 @@
+"""Integer-coded sequences: what mining, analysis and prediction all read."""
+
+import math
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.arrays import Floats, Int32s, Int64s
+from seqmine.errors import InputError
+from seqmine.settings import Gaps
+from seqmine.settings.values import parse_duration
+
+UNBOUNDED = 2**62
+"""A gap or span, in ticks, that rules nothing out. Compare it with differences of times."""
+
+
+class Histories(NamedTuple):
+    """Customers' baskets in time order. All arrays are writable and contiguous; no basket is empty."""
+
+    basket_starts: Int64s
+    """(customers + 1) Customer c has baskets `basket_starts[c]` up to `basket_starts[c + 1]`."""
+    item_starts: Int64s
+    """(baskets + 1) Basket b holds `items[item_starts[b]:item_starts[b + 1]]`."""
+    items: Int32s
+    """(entries) Item codes, strictly ascending within a basket."""
+    times: Int64s
+    """(baskets) Ticks of the `Clock`, strictly ascending within a customer."""
+    weights: Int64s
+    """(customers) How many customers each stands for: 1 without `--weight`."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Some of the customers, each whole, in memory."""
+
+    histories: Histories
+    customer_ids: pa.Array
+    """(customers) Text."""
+    segments: Int32s | None = None
+    """(customers) Indexes into `Sequences.segments`."""
+    values: Floats | None = None
+    """(entries) What was spent on each item of each basket."""
+
+    def load(self) -> "Shard":
+        return self
+
+
+class ShardSource(Protocol):
+    """A shard, or a small picklable handle on a stored one."""
+
+    def load(self) -> Shard: ...
+
+
+class GapTicks(NamedTuple):
+    """Inclusive bounds on a pattern's occurrence, in ticks."""
+
+    min_gap: int = 0
+    max_gap: int = UNBOUNDED
+    max_span: int = UNBOUNDED
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What a tick means."""
+
+    kind: Literal["timestamp", "number"] = "number"
+    ticks_per_unit: int = 1
+    """Ticks in a second for timestamps, which count from 1970 in UTC; ticks in 1 for numbers."""
+    timezone: str = "UTC"
+    """The zone in which to show a timestamp."""
+
+    def ticks(self, duration: str, option: str, *, round_up: bool = False) -> int:
+        """A duration as the user typed it for `option`, in ticks."""
+        amount, has_unit = parse_duration(duration)
+        if self.kind == "timestamp" and not has_unit and amount:
+            raise InputError(f"{option} {duration} needs a unit, since times are dates: {duration}d, say.")
+        if self.kind == "number" and has_unit:
+            raise InputError(f"{option} {duration} must be a plain number, since times are numbers.")
+        return min((math.ceil if round_up else math.floor)(amount * self.ticks_per_unit), UNBOUNDED)
+
+    def gaps(self, settings: Gaps) -> GapTicks:
+        return GapTicks(
+            self.ticks(settings.min_gap, "--min-gap", round_up=True) if settings.min_gap else 0,
+            self.ticks(settings.max_gap, "--max-gap") if settings.max_gap else UNBOUNDED,
+            self.ticks(settings.max_span, "--max-span") if settings.max_span else UNBOUNDED,
+        )
+
+
+@dataclass(frozen=True)
+class Items:
+    """The items, by code. Codes follow the ids' order by code point, so sorted codes are sorted ids."""
+
+    ids: pa.Array
+    """(items) Text, of type `pa.string()`."""
+    labels: pa.Array | None = None
+    """(items) Display names, without nulls."""
+    ancestors: Int32s = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    """(pairs, 2) An item, and a value of a catalogue level above that always accompanies it."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def names(self) -> pa.Array:
+        """What to show for each item."""
+        return self.ids if self.labels is None else self.labels
+
+    def find(self, name: str) -> list[int]:
+        """The code of the item with this id, or else the codes of those with this label."""
+        return self._codes_by_name.get(unicodedata.normalize("NFC", name.strip()), [])
+
+    @cached_property
+    def _codes_by_name(self) -> dict[str, list[int]]:
+        codes: dict[str, list[int]] = {}
+        for code, label in enumerate(self.names.to_pylist()):
+            codes.setdefault(label, []).append(code)
+        return codes | {item: [code] for code, item in enumerate(self.ids.to_pylist())}
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What became of the input: `read` = `accepted` + all that was set aside."""
+
+    read: int
+    accepted: int
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """Rows by reason."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The column that each option named or found."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the user, fit for a shared report: no customer ids, no absolute paths."""
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Every customer's history. Small data is one shard; no result may depend on how it is split."""
+
+    parts: tuple[ShardSource, ...]
+    items: Items
+    clock: Clock
+    customers: int
+    """The sum of the weights: what a support divides by."""
+    baskets: int
+    period: tuple[int, int]
+    """The first and last basket's time, in ticks."""
+    ledger: Ledger
+    segments: tuple[str, ...] = ()
+
+    def shards(self) -> Iterator[Shard]:
+        """Load one shard at a time."""
+        return (part.load() for part in self.parts)

@@ -1,0 +1,23 @@
+"""One model behind the flags, seqmine.toml, Python keywords and flow parameters."""
+
+from seqmine.settings.analysis import Analysis
+from seqmine.settings.base import Options
+from seqmine.settings.compute import Compute
+from seqmine.settings.file import Settings, load_settings
+from seqmine.settings.mining import Gaps, Mining
+from seqmine.settings.prediction import Prediction
+from seqmine.settings.reading import Reading
+from seqmine.settings.workspace import Workspace
+
+__all__ = [
+    "Analysis",
+    "Compute",
+    "Gaps",
+    "Mining",
+    "Options",
+    "Prediction",
+    "Reading",
+    "Settings",
+    "Workspace",
+    "load_settings",
+]

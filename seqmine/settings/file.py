@@ -1,0 +1,51 @@
+"""All options together, and seqmine.toml."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from seqmine.errors import InputError
+from seqmine.settings.analysis import Analysis
+from seqmine.settings.compute import Compute
+from seqmine.settings.mining import Gaps, Mining
+from seqmine.settings.prediction import Prediction
+from seqmine.settings.reading import Reading
+from seqmine.settings.values import Texts
+from seqmine.settings.workspace import Workspace
+
+DEFAULT_FILE = Path("seqmine.toml")
+
+
+class Settings(Workspace, Compute, Prediction, Analysis, Gaps, Mining, Reading):
+    inputs: Texts = Field([], description="Files, folders or globs to read.")
+
+
+def load_settings(given: Mapping[str, Any], config: str | Path | None = None) -> Settings:
+    """The options given, over those of the settings file, over the defaults."""
+    given = {name: value for name, value in given.items() if value is not None}
+    saved = _read(Path(config)) if config is not None else {}
+    for names in Settings.all_alternatives():
+        if given.keys() & set(names):
+            saved = {name: value for name, value in saved.items() if name not in names}
+    return Settings.parse(saved | given)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """The file's options. Its paths are relative to its own folder."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    saved = Settings.parse(values, origin=f"{path}: ").given()
+
+    def beside(name: str) -> str:
+        return name if "://" in name else str(path.parent / Path(name).expanduser())
+
+    if "inputs" in saved:
+        saved["inputs"] = [beside(name) for name in saved["inputs"]]
+    return saved | {name: beside(saved[name]) for name in ("items", "workspace") if name in saved}

@@ -1,0 +1,50 @@
+"""Which patterns are sought."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from seqmine.settings.base import Options
+from seqmine.settings.values import DurationText, ShareText, Texts, parse_duration
+
+Count = Annotated[int, Field(ge=1, le=2**62)]
+
+
+class Gaps(Options):
+    min_gap: DurationText | None = Field(None, description="Least time between consecutive steps.")
+    max_gap: DurationText | None = Field(None, description="Most time between consecutive steps: 30d, 2h.")
+    max_span: DurationText | None = Field(None, description="Most time from the first step to the last.")
+
+    @model_validator(mode="after")
+    def _gaps_leave_room(self) -> Self:
+        for name, most in (("--max-gap", self.max_gap), ("--max-span", self.max_span)):
+            if self.min_gap and most:
+                low, high = parse_duration(self.min_gap), parse_duration(most)
+                if low.has_unit == high.has_unit and low.amount > high.amount:
+                    raise ValueError(f"--min-gap {self.min_gap} is more than {name} {most}")
+        return self
+
+
+class Mining(Options):
+    alternatives = ("min_support", "min_count", "top_k")
+
+    min_support: ShareText | None = Field(None, description="Least share of customers: 2% or 0.02.")
+    min_count: Count | None = Field(None, description="Least number of customers.")
+    top_k: Count | None = Field(None, description="Set the threshold to the k-th highest count.")
+    patterns: Literal["maximal", "closed", "all"] = Field("maximal", description="Which patterns to keep.")
+    min_length: Count = Field(1, description="Fewest baskets in a pattern.")
+    max_length: Count | None = Field(None, description="Most baskets in a pattern.")
+    max_items: Count | None = Field(None, description="Most items in a whole pattern.")
+    include: Texts = Field([], description="Mine only these items.")
+    exclude: Texts = Field([], description="Leave these items out.")
+    contains: Texts = Field([], description="Keep patterns with all of these items.")
+    starts_with: Texts = Field([], description="Keep patterns with any of these in the first basket.")
+    ends_with: Texts = Field([], description="Keep patterns with any of these in the last basket.")
+    max_patterns: Count = Field(20_000_000, description="Stop when more patterns than this are frequent.")
+
+    @model_validator(mode="after")
+    def _lengths_leave_room(self) -> Self:
+        for name, most in (("--max-length", self.max_length), ("--max-items", self.max_items)):
+            if most is not None and self.min_length > most:
+                raise ValueError(f"--min-length {self.min_length} is more than {name} {most}")
+        return self
