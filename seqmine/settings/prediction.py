@@ -1,7 +1,67 @@
 """How next items are predicted and tested."""
 
-from seqmine.settings.base import Options
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from seqmine.settings.base import Options, flag
+from seqmine.settings.values import ShareText, Text, Texts
+
+DEFAULT_TOP = 10
 
 
-class Prediction(Options):
-    pass
+class Ranking(Options):
+    top: int | None = Field(
+        None, ge=1, le=1000, description="Predictions for each customer. Default: 10 items, or every pattern."
+    )
+
+
+class Predicting(Ranking):
+    method: Literal["model", "patterns"] | None = Field(
+        None,
+        description="Rank next items with the fitted model, or apply the patterns as rules. "
+        "Default: model, unless --prefix-length, --similarity or --target is given.",
+    )
+    prefix_length: int | None = Field(
+        None,
+        ge=1,
+        le=2**31,
+        description="Baskets of a pattern that must have occurred. Default: all but one.",
+    )
+    similarity: ShareText | None = Field(
+        None, description="Share of a step's items that a basket must have, such as 0.8. Default: all."
+    )
+    target: Text | None = Field(None, description="List the customers heading toward this item.")
+    new_only: bool = Field(False, description="Predict only items that the customer has never had.")
+    for_customers: Texts = Field([], description="Predict for these customer ids only.")
+
+    @model_validator(mode="after")
+    def _options_suit_the_method(self) -> Self:
+        for name in ("prefix_length", "similarity"):
+            if self.method == "model" and getattr(self, name) is not None:
+                raise ValueError(f"{flag(name)} applies to --method patterns, not to --method model")
+        return self
+
+    @property
+    def applies_rule(self) -> bool:
+        if self.method is not None:
+            return self.method == "patterns"
+        return any(option is not None for option in (self.prefix_length, self.similarity, self.target))
+
+
+class Backtesting(Ranking):
+    holdout: Literal["date", "every-step", "last-basket"] = Field(
+        "date",
+        description="What a backtest predicts: each customer's first basket after the cutoff, "
+        "every basket after it, or each customer's last basket.",
+    )
+    cutoff: Text | None = Field(
+        None,
+        description="Last day that a backtest learns from, or a duration back from the end, such as 30d. "
+        "Default: the last fifth of the baskets is held out.",
+    )
+
+
+class Prediction(Backtesting, Predicting):
+    predict: bool = Field(False, description="Also write each customer's predictions, outside the report.")
+    backtest: bool = Field(False, description="Also test the predictions, and show the result in the report.")
