@@ -1,0 +1,84 @@
+"""Numbers, times and durations as a reader would say them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from seqmine.sequences.model import Clock
+
+_DAY = 86400
+# A unit takes over at the given number of seconds, so 36 hours is not rounded to 2 days.
+_UNITS = (("day", _DAY, 2 * _DAY), ("hour", 3600, 7200), ("minute", 60, 120))
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def number(value: float) -> str:
+    """Three significant digits, but never fewer than the whole part has.
+
+    >>> number(1234.5), number(2.345), number(7)
+    ('1,234', '2.35', '7')
+    """
+    return f"{value:,.0f}" if abs(value) >= 99.5 else f"{value:.3g}"
+
+
+def plural(count: float, noun: str, nouns: str = "") -> str:
+    """
+    >>> plural(1, "row"), plural(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number(count)} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounds some to none, or most to all.
+
+    >>> percent(0.413), percent(0.0123), percent(0.00004), percent(0.999)
+    ('41%', '1.2%', '<0.01%', '>99%')
+    """
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{100 * share:,.0f}%" if abs(share) >= 0.0995 else f"{100 * share:.2g}%"
+
+
+def duration_in_words(amount: float, clock: Clock) -> str:
+    """`amount` is in seconds where times are timestamps, and otherwise in the data's own unit.
+
+    >>> duration_in_words(12.4 * 86400, Clock("timestamp")), duration_in_words(3, Clock())
+    ('12 days', '3 time units')
+    """
+    if clock.kind == "number":
+        return plural(amount, "time unit")
+    unit, seconds = duration_unit(amount, clock)
+    return plural(round(amount / seconds) if amount >= 1 else amount, unit)
+
+
+def duration_unit(amount: float, clock: Clock) -> tuple[str, int]:
+    """The unit in which to say a duration, and its size."""
+    if clock.kind == "number":
+        return "time unit", 1
+    for unit, seconds, least in _UNITS:
+        if amount >= least or amount == seconds:
+            return unit, seconds
+    return "second", 1
+
+
+def time_in_words(ticks: int, clock: Clock) -> str:
+    """
+    >>> time_in_words(86400, Clock("timestamp")), time_in_words(25, Clock("number", 10))
+    ('2 Jan 1970', '2.5')
+    """
+    amount = ticks / clock.ticks_per_unit
+    if clock.kind == "number":
+        return f"{amount:,.15g}"
+    return date_in_words((_EPOCH + timedelta(seconds=amount)).astimezone(ZoneInfo(clock.timezone)))
+
+
+def date_in_words(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def markdown_text(text: str) -> str:
+    """One line that Markdown shows as written: no links, markup, HTML or table cells."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
