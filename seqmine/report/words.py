@@ -1,6 +1,7 @@
 """Numbers, times and durations as a reader would say them."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,14 @@ _DAY = 86400
 # A unit takes over at the given number of seconds, so 36 hours is not rounded to 2 days.
 _UNITS = (("day", _DAY, 2 * _DAY), ("hour", 3600, 7200), ("minute", 60, 120))
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Name(str):
+    """Users' text within a sentence, which pages and Markdown set in bold."""
+
+
+Sentence = list[str]
+"""Plain text and `Name`s, to be joined as they are."""
 
 
 def number(value: float) -> str:
@@ -79,6 +88,36 @@ def date_in_words(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
+def setting_in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        value = ", ".join(map(str, value)) or None
+    return "not set" if value is None else str(value)
+
+
+def listed(names: Sequence[str]) -> Sentence:
+    """
+    >>> "".join(listed(["fuel", "pot", "stove"]))
+    'fuel, pot and stove'
+    """
+    sentence: Sentence = []
+    for place, name in enumerate(names):
+        if place:
+            sentence.append(" and " if place == len(names) - 1 else ", ")
+        sentence.append(Name(name))
+    return sentence
+
+
+def path_in_words(steps: Sequence[Sequence[str]]) -> Sentence:
+    """
+    >>> "".join(path_in_words([["tent"], ["fuel", "stove"]]))
+    'tent, then fuel and stove'
+    """
+    return [part for step in steps for part in (", then ", *listed(step))][1:]
+
+
 def markdown_text(text: str) -> str:
     """One line that Markdown shows as written: no links, markup, HTML or table cells."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    line = re.sub(r"[\s\x00-\x1f]+", " ", text)
+    return re.sub(r"[\\`*_\[\]<>#|~&$@!]|^[-+=]|[.:](?=[A-Za-z/])", r"\\\g<0>", line)

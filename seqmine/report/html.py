@@ -1,0 +1,71 @@
+"""Self-contained pages: templates, styles, scripts and the chart library in one file."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from seqmine.report import words
+
+
+def render_page(template: str, scripts: Sequence[str] = (), **context: Any) -> str:
+    """Render a template that extends `base.html`, with these scripts of `assets/` beside the shared ones.
+
+    The page's own policy lets only those scripts run, and lets nothing be fetched.
+    """
+    # The library comes late, so that the text and the tables work while it loads.
+    sources = [*map(_asset, scripts), get_plotlyjs(), _asset("charts.js")]
+    policy = "; ".join(
+        (
+            "default-src 'none'",
+            "img-src data:",
+            "style-src 'unsafe-inline'",
+            "base-uri 'none'",
+            "form-action 'none'",
+            "script-src " + " ".join(map(_fingerprint, sources)),
+        )
+    )
+    return render(template, style=_asset("style.css"), scripts=sources, policy=policy, **context)
+
+
+def render(template: str, **context: Any) -> str:
+    """Every value is escaped, and a name that the context lacks is an error."""
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("seqmine.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=words.number,
+        percent=words.percent,
+        plural=words.plural,
+        date=words.date_in_words,
+        setting=words.setting_in_words,
+    )
+    environment.tests["name"] = lambda part: isinstance(part, words.Name)
+    environment.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "ensure_ascii": False,
+        "allow_nan": False,
+    }
+    return environment
+
+
+def _asset(name: str) -> str:
+    return (files("seqmine.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _fingerprint(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,151 @@
+"""What a report says first, in sentences: the data, its faults, and the findings most worth acting on."""
+
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.report.run import Run
+from seqmine.report.text import relabel
+from seqmine.report.words import (
+    Sentence,
+    duration_in_words,
+    listed,
+    number,
+    path_in_words,
+    percent,
+    plural,
+    time_in_words,
+)
+from seqmine.sequences.model import Clock, Items
+from seqmine.settings.values import parse_duration
+
+Row = dict[str, Any]
+
+HEADLINES = 5
+_PATHS_SEARCHED = 2000
+
+
+class Overview(NamedTuple):
+    data: str
+    alerts: list[str]
+    """What to know before trusting or forwarding the report."""
+    checks: list[str]
+    """What was set aside or noticed in the input."""
+    findings: list[Sentence]
+    paths: list[Sentence]
+    """The commonest paths. These and `repeats` lead where there are no findings."""
+    repeats: list[Sentence]
+
+
+def overview(run: Run) -> Overview:
+    items, clock = run.sequences.items, run.sequences.clock
+    repeats = named_rows(run.findings.repeats, items, HEADLINES) if run.findings else []
+    return Overview(
+        _data(run),
+        _alerts(run),
+        _checks(run),
+        [_finding(row, clock) for row in proven_journeys(run, HEADLINES)],
+        [_path(row, clock) for row in common_paths(run.table, items, HEADLINES)],
+        [_repeat(row, clock) for row in repeats],
+    )
+
+
+def named_rows(table: pa.Table, items: Items, most: int) -> list[Row]:
+    """The first rows, each with `steps`: its pattern by labels."""
+    head = table.slice(0, most)
+    rows: list[Row] = head.append_column("steps", relabel(head["pattern"], items)).to_pylist()
+    return rows
+
+
+def proven_journeys(run: Run, most: int) -> list[Row]:
+    if run.findings is None:
+        return []
+    return [row for row in named_rows(run.findings.journeys, run.sequences.items, most) if row["proven"]]
+
+
+def common_paths(patterns: pa.Table, items: Items, most: int) -> list[Row]:
+    """The commonest patterns of several steps. Those in which no item recurs come first."""
+    paths = pc.indices_nonzero(pc.greater(pc.list_value_length(patterns["pattern"]), 1).combine_chunks())
+    rows = named_rows(patterns.take(paths[:_PATHS_SEARCHED]), items, _PATHS_SEARCHED)
+    return sorted(rows, key=_repeats_an_item)[:most]
+
+
+def window_in_words(window: str, clock: Clock) -> str:
+    if window == "any":
+        return "at any distance"
+    return f"within {duration_in_words(float(parse_duration(window).amount), clock)}"
+
+
+def _repeats_an_item(row: Row) -> bool:
+    entries = [item for basket in row["pattern"] for item in basket]
+    return len(set(entries)) < len(entries)
+
+
+def _data(run: Run) -> str:
+    sequences = run.sequences
+    totals = (
+        f"{plural(sequences.customers, 'customer')}, {plural(sequences.baskets, 'basket')} "
+        f"and {plural(len(sequences.items), 'different item')}"
+    )
+    if sequences.clock.kind == "number" or not sequences.baskets:
+        return f"{totals}."
+    first, last = (time_in_words(ticks, sequences.clock) for ticks in sequences.period)
+    return f"{totals}, on {first}." if first == last else f"{totals}, from {first} to {last}."
+
+
+def _alerts(run: Run) -> list[str]:
+    alerts = list(run.changes.alerts) if run.changes else []
+    if pc.min(run.patterns["count"]).as_py() == 1:
+        alerts.append(
+            "The threshold was set to one customer. A pattern with a count of 1 is one customer's own "
+            "history, so take care with whom you share this report."
+        )
+    return alerts
+
+
+def _checks(run: Run) -> list[str]:
+    ledger = run.sequences.ledger
+    reasons = sorted(ledger.set_aside.items(), key=lambda reason: -reason[1])
+    aside = ledger.read - ledger.accepted
+    if not aside:
+        return [f"All {plural(ledger.read, 'row')} could be used.", *ledger.notes]
+    why = ", ".join(f"{reason} ({number(rows)})" for reason, rows in reasons if rows)
+    return [
+        f"Set aside {number(aside)} of {plural(ledger.read, 'row')} ({percent(aside / ledger.read)}): {why}.",
+        *ledger.notes,
+    ]
+
+
+def _finding(row: Row, clock: Clock) -> Sentence:
+    *before, last = row["steps"]
+    window = "" if row["window"] == "any" else " " + window_in_words(row["window"], clock)
+    expected = number(round(row["expected"]))
+    surprise = (
+        f"{row['order_lift']:.1f} times the {expected}" if row["expected"] >= 1 else "far more than the"
+    )
+    return [
+        "After ",
+        *path_in_words(before),
+        f", {plural(row['count'], 'customer')} ({percent(row['support'])}) went on to ",
+        *listed(last),
+        f"{window}, typically after {duration_in_words(row['gap_median'], clock)}: ",
+        f"{surprise} expected.",
+    ]
+
+
+def _path(row: Row, clock: Clock) -> Sentence:
+    waits = " and then ".join(duration_in_words(gap, clock) for gap in row.get("gap_median") or [])
+    timing = f", typically after {waits}" if waits and len(row["steps"]) <= 3 else ""
+    return [
+        *path_in_words(row["steps"]),
+        f": {plural(row['count'], 'customer')} ({percent(row['support'])}){timing}.",
+    ]
+
+
+def _repeat(row: Row, clock: Clock) -> Sentence:
+    return [
+        *listed(row["steps"][0]),
+        f": {percent(row['repeat_rate'])} of its {plural(row['buyers'], 'customer')} had it again, "
+        f"typically after {duration_in_words(row['gap_median'], clock)}.",
+    ]

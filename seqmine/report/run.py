@@ -1,0 +1,56 @@
+"""Everything that a report shows about one mining run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from seqmine.sequences.model import Sequences
+from seqmine.settings import Settings
+
+if TYPE_CHECKING:
+    from seqmine.analysis.changes import Changes
+    from seqmine.analysis.findings import Findings
+    from seqmine.analysis.measures import Measures
+    from seqmine.prediction.scores import Backtest
+
+
+class PastRun(NamedTuple):
+    """An earlier run that counted patterns in the same way."""
+
+    started: datetime
+    patterns: Path
+    """Its published patterns.parquet."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    name: str
+    run_id: str
+    started: datetime
+    settings: Settings
+    sequences: Sequences
+    """Read for its totals, items, clock and ledger, and never for a customer's rows."""
+    patterns: pa.Table
+    """By count, descending."""
+    min_count: int
+    levels: Sequence[int] = ()
+    """Frequent patterns of one basket, of two, and so on."""
+    notes: Sequence[str] = ()
+    stages: Sequence[Mapping[str, Any]] = ()
+    """As in the manifest: `name`, `cached` and `seconds`."""
+    measures: "Measures | None" = None
+    findings: "Findings | None" = None
+    changes: "Changes | None" = None
+    backtest: "Backtest | None" = None
+    history: Sequence[PastRun] = ()
+    """Oldest first."""
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """The patterns with their measures: what is published."""
+        return self.patterns if self.measures is None else self.measures.beside(self.patterns)
