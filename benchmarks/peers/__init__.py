@@ -1,0 +1,1 @@
+"""seqmine and other miners side by side, on the same sequence files."""
