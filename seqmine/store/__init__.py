@@ -1,1 +1,1 @@
-"""Stage outputs by content key, manifests and publishing."""
+"""What a workspace keeps: stage outputs by content key, the history of runs, and published reports."""

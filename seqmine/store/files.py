@@ -1,0 +1,60 @@
+"""Files that are whole or absent, and that say which format they are in."""
+
+import hashlib
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from seqmine.errors import InputError
+
+FORMAT = 1
+"""The version of the store's layout, its records and the manifest."""
+PARTIAL = ".partial"
+"""Ends the name of whatever is still being written."""
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_folder(folder: Path) -> dict[str, str]:
+    """The SHA-256 of every file in or below the folder, by its path from there."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): hash_file(path) for path in files}
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file in one step, with one that only its owner can read."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        partial.touch(0o600)
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_versioned(path: Path) -> dict[str, Any] | None:
+    """A JSON file of ours, or None if it is absent or damaged. One in a newer format is refused."""
+    try:
+        content = json.loads(path.read_bytes())
+        version = int(content["format"])
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if version > FORMAT:
+        raise InputError(
+            f"{path} was written by a newer seqmine: it has format {version}, and this one reads "
+            f"format {FORMAT}. Upgrade seqmine, or choose another --workspace."
+        )
+    return dict(content)

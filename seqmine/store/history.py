@@ -1,0 +1,71 @@
+"""The record of every run, failed ones too. It stays in the store, so it may name paths and bad values."""
+
+import shutil
+from datetime import datetime
+from typing import Any, Literal
+
+from filelock import Timeout
+from pydantic import BaseModel
+
+from seqmine.store.files import FORMAT, read_versioned, write_whole
+from seqmine.store.layout import Store
+
+
+class RunRecord(BaseModel):
+    format: int = FORMAT
+    run_id: str
+    name: str
+    kind: str
+    started: datetime
+    status: Literal["running", "completed", "failed", "interrupted"] = "running"
+    seconds: float | None = None
+    error: str | None = None
+    rerun_of: str | None = None
+    summary: dict[str, Any] = {}
+    entries: list[str] = []
+    """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
+    borrowed: list[str] = []
+    """Outputs of other runs, which `clean` keeps while this one goes on."""
+
+    def save(self, store: Store) -> None:
+        write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
+
+
+def read_history(store: Store) -> list[RunRecord]:
+    """Every run, oldest first."""
+    records = (read_record(store, path.stem) for path in store.runs.glob("*.json"))
+    return sorted(filter(None, records), key=lambda record: record.started)
+
+
+def read_record(store: Store, run_id: str) -> RunRecord | None:
+    path = store.runs / f"{run_id}.json"
+    content = read_versioned(path)
+    if content and content["status"] == "running" and not _is_alive(store, run_id):
+        # Read again, since it may have ended properly in between.
+        content = read_versioned(path)
+        if content and content["status"] == "running":
+            is_published = (store.reports / content["name"] / run_id).exists()
+            content["status"] = "completed" if is_published else "interrupted"
+    return RunRecord.model_validate(content) if content else None
+
+
+def discard_unfinished(store: Store, record: RunRecord) -> None:
+    """Remove what a run was in the middle of writing."""
+    shutil.rmtree(store.partial_report(record.name, record.run_id), ignore_errors=True)
+    shutil.rmtree(store.scratch / record.run_id, ignore_errors=True)
+
+
+def discard_abandoned(store: Store) -> None:
+    """Free the space that killed runs took."""
+    for folder in store.scratch.iterdir():
+        record = read_record(store, folder.name)
+        if record and record.status != "running":
+            discard_unfinished(store, record)
+
+
+def _is_alive(store: Store, run_id: str) -> bool:
+    try:
+        with store.lock(run_id).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,88 @@
+"""Where everything lies in a workspace."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import BaseFileLock, FileLock
+
+from seqmine.errors import InputError
+from seqmine.store.files import FORMAT, PARTIAL, read_versioned, write_whole
+
+_MARKER = "seqmine-store.json"
+
+
+@dataclass(frozen=True)
+class Store:
+    workspace: Path
+
+    @classmethod
+    def open(cls, workspace: str | Path) -> Self:
+        """For reading: nothing is created."""
+        store = cls(Path(workspace).expanduser().absolute())
+        read_versioned(store.root / _MARKER)
+        return store
+
+    @classmethod
+    def create(cls, workspace: str | Path) -> Self:
+        """For writing. The store holds customers' rows, so it is closed to other users and to git."""
+        try:
+            store = cls.open(workspace)
+            store._prepare()
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to the workspace {workspace}: {error.strerror} ({error.filename}). "
+                "Mend that, or choose another --workspace."
+            ) from error
+        return store
+
+    def _prepare(self) -> None:
+        self.root.mkdir(0o700, parents=True, exist_ok=True)
+        names = [path.name for path in self.root.iterdir() if not path.name.startswith(".")]
+        if names and not (self.root / _MARKER).exists() and not (self.locks / "store").exists():
+            raise InputError(
+                f"{self.root} holds files that seqmine did not write, such as {min(names)}. "
+                "Move them, or choose another --workspace."
+            )
+        self.root.chmod(0o700)
+        write_whole(self.root / ".gitignore", "*\n")
+        write_whole(self.root / _MARKER, json.dumps({"format": FORMAT}))
+        for folder in (self.stages, self.runs, self.locks, self.scratch, self.reports):
+            folder.mkdir(exist_ok=True)
+
+    @property
+    def root(self) -> Path:
+        return self.workspace / "data" / "store"
+
+    @property
+    def stages(self) -> Path:
+        """Holds `STAGE/KEY/`."""
+        return self.root / "stages"
+
+    @property
+    def runs(self) -> Path:
+        """Holds `RUN_ID.json`."""
+        return self.root / "runs"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
+    @property
+    def scratch(self) -> Path:
+        """Holds `RUN_ID/` while that run goes on."""
+        return self.root / "scratch"
+
+    @property
+    def reports(self) -> Path:
+        """Holds `NAME/RUN_ID/` and `NAME/latest`."""
+        return self.workspace / "reports"
+
+    def partial_report(self, name: str, run_id: str) -> Path:
+        """Beside its final place, since a rename cannot cross disks."""
+        return self.reports / name / f".{run_id}{PARTIAL}"
+
+    def lock(self, name: str = "store") -> BaseFileLock:
+        """A lock that dies with its process. The store's own is held briefly, to claim, publish or clean."""
+        return FileLock(self.locks / name)

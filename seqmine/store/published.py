@@ -1,0 +1,125 @@
+"""A published run, opened without Prefect."""
+
+import glob
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seqmine.errors import InputError, did_you_mean
+from seqmine.settings import Settings
+from seqmine.store.entries import Entry, read_entry
+from seqmine.store.files import hash_file, read_versioned
+from seqmine.store.history import read_history
+from seqmine.store.layout import Store
+from seqmine.store.manifest import MANIFEST
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from seqmine.sequences.model import Sequences
+
+LATEST = "latest"
+
+
+@dataclass(frozen=True)
+class PublishedRun:
+    folder: Path
+    """`reports/NAME/RUN_ID`."""
+    manifest: dict[str, Any] = field(repr=False)
+    store: Store = field(repr=False)
+
+    @property
+    def run_id(self) -> str:
+        return str(self.manifest["run_id"])
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those of a mining run. Its `inputs` and `items` are names to show, and may not be paths to open."""
+        self._require_mining()
+        origin = f"{self.folder / MANIFEST}: "
+        return Settings.parse(self.manifest["settings"] | {"workspace": self.store.workspace}, origin)
+
+    @cached_property
+    def patterns(self) -> "pa.Table":
+        self._require_mining()
+        return self.table("patterns")
+
+    @cached_property
+    def sequences(self) -> "Sequences":
+        """The customers' histories, from the store."""
+        from seqmine.sequences.storage import open_sequences
+
+        self._require_mining()
+        return open_sequences(self.stage("sequences").folder)
+
+    def table(self, name: str) -> "pa.Table":
+        """The report's NAME.parquet, as it was published."""
+        import pyarrow.parquet as pq
+
+        path = self.folder / f"{name}.parquet"
+        if not path.exists() or hash_file(path) != self.manifest["outputs"].get(path.name):
+            raise InputError(
+                f"{path} is missing, or is not as it was published. "
+                f"`seqmine rerun {self.run_id}` makes the run's tables again."
+            )
+        return pq.ParquetFile(path).read()
+
+    def key_of(self, stage: str) -> str | None:
+        return next((str(done["key"]) for done in self.manifest["stages"] if done["name"] == stage), None)
+
+    def stage(self, name: str) -> Entry:
+        """A stage's stored output, checked against its hashes."""
+        key = self.key_of(name)
+        entry = read_entry(self.store.stages / name / key) if key else None
+        if entry is None:
+            raise InputError(
+                f"The {name} stage of run {self.run_id} is not in {self.store.root}, or is damaged. "
+                "Give the --workspace in which it ran, or mine the input again with `seqmine run`."
+            )
+        return entry
+
+    def _require_mining(self) -> None:
+        if self.manifest["kind"] != "mining":
+            raise InputError(f"Run {self.run_id} is a {self.manifest['kind']} run, and has no patterns.")
+
+
+def open_run(run: str | Path = LATEST, workspace: str | Path = ".", name: str = "patterns") -> PublishedRun:
+    """A run by its id or the start of it, by the path of its folder, or the `latest` of the report `name`."""
+    store = Store.open(workspace)
+    path = Path(run).expanduser()
+    if str(run) == LATEST:
+        folder = store.reports / name / LATEST
+    elif path.name in (MANIFEST, "index.html") and path.is_file():
+        folder = path.parent
+    elif (path / MANIFEST).is_file():
+        folder = path
+    elif (store.reports / path / LATEST).exists():
+        folder = store.reports / path / LATEST
+    else:
+        folder = _find_by_id(store, str(run))
+    folder = folder.resolve()
+    manifest = read_versioned(folder / MANIFEST)
+    if manifest is None or "run_id" not in manifest:
+        raise InputError(
+            f"There is no published run at {folder}. Make one with `seqmine run`, "
+            "or give the --workspace and --name of an earlier one."
+        )
+    if not store.root.exists() and folder.parent.parent.name == store.reports.name:
+        store = Store.open(folder.parents[2])
+    return PublishedRun(folder, manifest, store)
+
+
+def _find_by_id(store: Store, start: str) -> Path:
+    folders = [] if "/" in start else sorted(store.reports.glob(f"*/{glob.escape(start)}*/{MANIFEST}"))
+    if len(folders) == 1:
+        return folders[0].parent
+    if folders:
+        raise InputError(f"{len(folders)} runs begin with {start!r}. `seqmine runs` lists their whole ids.")
+    records = {record.run_id: record for record in read_history(store)}
+    if start in records and records[start].status != "completed":
+        raise InputError(f"Run {start} has published nothing: its status is {records[start].status}.")
+    raise InputError(
+        f"There is no run {start!r} in {store.reports}.{did_you_mean(start, records.keys() - {start})} "
+        "`seqmine runs` lists them."
+    )

@@ -1,0 +1,50 @@
+"""Publishing: a report appears whole or not at all, and `latest` always leads to a whole one."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from seqmine.errors import InputError
+from seqmine.store.files import PARTIAL, flush_to_disk, hash_folder, read_versioned
+from seqmine.store.manifest import MANIFEST, describe_run
+from seqmine.store.published import LATEST, PublishedRun
+from seqmine.store.run import Run
+
+
+def publish(
+    run: Run[Any], facts: Mapping[str, Any], write: Callable[[Path, dict[str, Any]], object]
+) -> PublishedRun:
+    """Have `write(folder, manifest)` fill the run's folder, then show it. `facts` go in the manifest."""
+    record = run.record
+    partial = run.store.partial_report(record.name, record.run_id)
+    partial.mkdir(parents=True, exist_ok=True)
+    manifest = describe_run(run, facts)
+    write(partial, manifest)
+    manifest["outputs"] = hash_folder(partial)
+    text = json.dumps(manifest, indent=2)
+    (partial / MANIFEST).write_text(text + "\n", encoding="utf-8")
+    for path in (*partial.rglob("*"), partial):
+        flush_to_disk(path)
+
+    folder = partial.with_name(record.run_id)
+    latest = folder.with_name(LATEST)
+    record.summary = {name: value for name, value in facts.items() if isinstance(value, int | float | str)}
+    with run.store.lock():
+        if latest.exists() and not latest.is_symlink():
+            raise InputError(f"{latest} should be a link to the newest run. Move it away, and run again.")
+        partial.rename(folder)
+        if not record.rerun_of and not _is_overtaken(record.started, latest):
+            link = latest.with_name(f".{LATEST}{PARTIAL}")
+            link.unlink(missing_ok=True)
+            link.symlink_to(folder.name, target_is_directory=True)
+            link.replace(latest)
+    flush_to_disk(folder.parent)
+    return PublishedRun(folder, json.loads(text), run.store)
+
+
+def _is_overtaken(started: datetime, latest: Path) -> bool:
+    """Whether a run that began later, and so read newer data, has been published meanwhile."""
+    manifest = read_versioned(latest / MANIFEST)
+    return manifest is not None and started < datetime.fromisoformat(manifest["started"]) < datetime.now(UTC)

@@ -1,0 +1,87 @@
+"""A run in progress: its claim on the store, and the stages that it has been through."""
+
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from seqmine.settings import Workspace
+from seqmine.store.entries import Entry, commit_entry, read_entry
+from seqmine.store.history import RunRecord, discard_abandoned, discard_unfinished
+from seqmine.store.layout import Store
+
+RunSettings = TypeVar("RunSettings", bound=Workspace)
+
+
+class Run(Generic[RunSettings]):
+    def __init__(self, store: Store, record: RunRecord, settings: RunSettings) -> None:
+        self.store = store
+        self.record = record
+        self.settings = settings
+        self.stages: list[dict[str, Any]] = []
+        """As the manifest lists them."""
+        self.repeat_from: str | None = None
+        """In a rerun, the stage that is computed afresh, and with it all that depend on it."""
+        self._began = time.perf_counter()
+
+    @property
+    def scratch(self) -> Path:
+        """A private folder that is removed when the run ends."""
+        return self.store.scratch / self.record.run_id
+
+    @property
+    def seconds(self) -> float:
+        return round(time.perf_counter() - self._began, 3)
+
+    def fetch(self, stage: str, key: str, write: Callable[[Path], dict[str, Any]]) -> tuple[Entry, bool]:
+        """The stored output, and whether it was there already. If not, `write` fills a folder and sums it up.
+
+        Of two runs that want one output, the second waits and reuses it.
+        """
+        self._claim(self.record.entries, stage, key)
+        folder = self.store.stages / stage / key
+        with self.store.lock(key):
+            if entry := read_entry(folder):
+                return entry, True
+            written = Path(tempfile.mkdtemp(prefix=stage, dir=self.scratch))
+            return commit_entry(written, folder, write(written)), False
+
+    def borrow(self, stage: str, key: str) -> None:
+        """Keep another run's output from being cleaned away until this run ends."""
+        self._claim(self.record.borrowed, stage, key)
+
+    def _claim(self, claims: list[str], stage: str, key: str) -> None:
+        with self.store.lock():
+            claims.append(f"{stage}/{key}")
+            self.record.save(self.store)
+
+
+@contextmanager
+def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
+    """Enter a run in the workspace's history, and record how it ends."""
+    store = Store.create(settings.workspace)
+    discard_abandoned(store)
+    started = datetime.now(UTC)
+    run_id = f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    record = RunRecord(run_id=run_id, name=settings.name, kind=kind, started=started)
+    run = Run(store, record, settings)
+    with store.lock(run_id):
+        record.save(store)
+        try:
+            run.scratch.mkdir()
+            yield run
+            record.status = "completed"
+        except BaseException as error:
+            record.status = "failed" if isinstance(error, Exception) else "interrupted"
+            record.error = str(error) or None
+            raise
+        finally:
+            discard_unfinished(store, record)
+            record.seconds = run.seconds
+            # A full disk must not hide the error that ended the run.
+            with suppress(OSError):
+                record.save(store)
