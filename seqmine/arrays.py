@@ -15,6 +15,8 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
+Indexes = NDArray[np.uint32]
+"""Unsigned, so that kernels index with them without testing for a negative."""
 Words = NDArray[np.uint64]
 
 

@@ -20,7 +20,25 @@ _KERNEL_MODULES: set[str] = set()
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Keep each call short: Ctrl-C waits for it."""
-    compiled = _compile(function, no_cfunc_wrapper=True)
+    return _cached(function, _compile(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. It is cached as part of them."""
+    return cast(Function, _compile(function, no_cpython_wrapper=True))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so needn't count references: threads contend for those counts."""
+    return _cached(function, _compile(function, _nrt=False))
+
+
+def lean_step(function: Function) -> Function:
+    """A step that allocates nothing, and is inlined."""
+    return cast(Function, _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True))
+
+
+def _cached(function: Function, compiled: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     try:
@@ -33,14 +51,9 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def step(function: Function) -> Function:
-    """Compile a function that only kernels call. It is cached as part of them."""
-    return cast(Function, _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True))
-
-
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     _KERNEL_MODULES.add(function.__module__)
-    return numba.njit(nogil=True, error_model="numpy", **options)(function)
+    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 @cache

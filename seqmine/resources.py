@@ -1,10 +1,12 @@
 """The threads and memory that a job may use."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Self, TypeVar
@@ -13,6 +15,7 @@ import psutil
 
 from seqmine.errors import BudgetError
 from seqmine.settings import Compute
+from seqmine.settings.compute import MAX_THREADS
 from seqmine.settings.values import format_size, parse_size
 
 Job = TypeVar("Job")
@@ -51,17 +54,45 @@ class Resources:
 
     def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         """Run jobs on the threads, and give their results in order. A failure cancels those not begun."""
-        jobs = list(jobs)
-        if self.threads == 1 or len(jobs) < 2:
-            return [function(job) for job in jobs]
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(function, jobs))
+        waiting = deque(enumerate(jobs))
+        results: dict[int, Result] = {}
+
+        def work() -> None:
+            try:
+                while job := _next(waiting):
+                    results[job[0]] = function(job[1])
+            finally:
+                waiting.clear()
+
+        # The caller works too, so small jobs don't wait for a thread, and a job may itself call `map`.
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(min(self.threads, len(waiting)) - 1)]
+        try:
+            work()
+        except Exception:
+            wait([helper for helper in helpers if not helper.cancel()])
+            raise
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return [results[index] for index in range(len(results))]
 
     def map_ranges(self, function: Callable[[int, int], Result], count: int, grain: int = 1) -> list[Result]:
         """Call `function(start, stop)` over `range(count)`, in parts of at least `grain`."""
         parts = max(1, min(count // grain, self.threads * _RANGES_PER_THREAD))
         bounds = [count * part // parts for part in range(parts + 1)]
         return self.map(lambda span: function(*span), pairwise(bounds))
+
+
+def _next(waiting: deque[Job]) -> Job | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads don't survive a fork. It starts threads only as they are needed."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="seqmine")
 
 
 def _default_memory_limit() -> int:

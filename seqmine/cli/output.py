@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+_MOST_WRAPPED_ROWS = 500
+"""Fitting a table to the terminal takes about a millisecond a row."""
 _CONTROL_CODES = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROL_CODES}
 
@@ -31,19 +33,28 @@ def print_json(summary: Mapping[str, Any]) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first `text_columns` columns are text, and wrap; the rest are figures, aligned right."""
+    lines = [[*map(printable, row)] for row in (headers, *rows)]
+    if sys.stdout.isatty() and len(lines) <= _MOST_WRAPPED_ROWS:
+        _print_wrapped(lines, text_columns)
+        return
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{'<' if n < text_columns else '>'}{width}}}" for n, width in enumerate(widths))
+    sys.stdout.writelines(layout.format(*line).rstrip() + "\n" for line in lines)
+
+
+def _print_wrapped(lines: list[list[str]], text_columns: int) -> None:
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)
-    for column, header in enumerate(headers):
+    for column, header in enumerate(lines[0]):
         if column < text_columns:
-            table.add_column(printable(header), overflow="fold")
+            table.add_column(header, overflow="fold")
         else:
-            table.add_column(printable(header), justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    width = None if sys.stdout.isatty() else 10_000
-    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+            table.add_column(header, justify="right", no_wrap=True)
+    for line in lines[1:]:
+        table.add_row(*line)
+    Console(markup=False, highlight=False, emoji=False).print(table)
 
 
 class _NoteHandler(logging.Handler):

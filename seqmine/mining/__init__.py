@@ -1,1 +1,29 @@
-"""AprioriAll: arrays in, arrays out."""
+"""AprioriAll: litemsets, transform, a level for each length, and the maximal filter."""
+
+from seqmine.mining.extension import first_level, has_next_level, next_level
+from seqmine.mining.level import Level
+from seqmine.mining.litemsets import Litemsets, find_litemsets
+from seqmine.mining.pipeline import mine_sequences
+from seqmine.mining.search import Search, stated_min_count
+from seqmine.mining.selection import Mined, select_patterns
+from seqmine.mining.shards import Transformed
+from seqmine.mining.threshold import choose_min_count, describe_threshold
+from seqmine.mining.transformation import transform
+
+__all__ = [
+    "Level",
+    "Litemsets",
+    "Mined",
+    "Search",
+    "Transformed",
+    "choose_min_count",
+    "describe_threshold",
+    "find_litemsets",
+    "first_level",
+    "has_next_level",
+    "mine_sequences",
+    "next_level",
+    "select_patterns",
+    "stated_min_count",
+    "transform",
+]

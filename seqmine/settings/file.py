@@ -17,6 +17,7 @@ from seqmine.settings.values import Texts
 from seqmine.settings.workspace import Workspace
 
 DEFAULT_FILE = Path("seqmine.toml")
+_SECTIONS = ("learn",)
 
 
 class Settings(Workspace, Compute, Prediction, Analysis, Gaps, Mining, Reading):
@@ -33,14 +34,26 @@ def load_settings(given: Mapping[str, Any], config: str | Path | None = None) ->
     return Settings.parse(saved | given)
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """The file's options. Its paths are relative to its own folder."""
+def read_section(config: str | Path | None, name: str) -> dict[str, Any]:
+    """One table of the settings file, such as `[learn]`."""
+    section = _read_toml(Path(config)).get(name, {}) if config is not None else {}
+    if not isinstance(section, dict):
+        raise InputError(f"{config}: {name} must be a table, headed [{name}].")
+    return section
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """The file's options. Its paths are relative to its own folder."""
+    values = {name: value for name, value in _read_toml(path).items() if name not in _SECTIONS}
     saved = Settings.parse(values, origin=f"{path}: ").given()
 
     def beside(name: str) -> str:

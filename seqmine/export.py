@@ -1,0 +1,101 @@
+"""Writing a table where the user asks, in the format that the name says."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.errors import InputError
+
+TABLE_FORMATS = (".parquet", ".csv", ".jsonl")
+PATTERN_FORMATS = (*TABLE_FORMATS, ".spmf")
+_BATCH_ROWS = 1 << 16
+
+
+def check_output(path: str | Path, formats: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
+    """Refuse before the work is done, and never write over an input."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in formats:
+        raise InputError(f"Cannot tell the format of {path}: end its name with one of {', '.join(formats)}.")
+    if path.is_dir() or not path.parent.is_dir():
+        problem = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise InputError(f"Cannot write {path}: {problem}.")
+    target = path.resolve()
+    for source in (Path(name).expanduser().resolve() for name in inputs if name):
+        if source == target or source in target.parents or target.match(str(source)):
+            raise InputError(
+                f"{path} is among the inputs, or would be next time. Write the output elsewhere."
+            )
+    return path
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Gives a draft to write, which takes the place of `path` only once it is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        draft.touch(mode=0o600 if private else 0o666)
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(table: pa.Table, path: str | Path, formats: tuple[str, ...] = TABLE_FORMATS) -> None:
+    path = check_output(path, formats)
+    with replacing(path) as draft:
+        _WRITERS[path.suffix.lower()](table, draft)
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    with path.open("wb") as file:
+        pq.write_table(table, file)
+
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    from seqmine.report.text import write_csv
+
+    write_csv(table, path)
+
+
+def _write_jsonl(table: pa.Table, path: Path) -> None:
+    import duckdb
+
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.register("result", table)
+        connection.execute(
+            "COPY result TO ? (FORMAT json, COMPRESSION none, USE_TMP_FILE false)", [str(path.resolve())]
+        )
+
+
+def _write_spmf(table: pa.Table, path: Path) -> None:
+    """As SPMF prints patterns. Ids that its format can't hold are numbered, and named in `@ITEM` lines."""
+    ids = pc.unique(pc.list_flatten(pc.list_flatten(table["pattern"]))).sort()
+    numbered = pc.any(pc.match_substring_regex(ids, r"^[-#%@<]|\s")).as_py()
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        if numbered:
+            file.write("@CONVERTED_FROM_TEXT\n")
+            file.writelines(
+                f"@ITEM={n}={' '.join(item.splitlines())}\n" for n, item in enumerate(ids.to_pylist(), 1)
+            )
+        for batch in table.to_batches(_BATCH_ROWS):
+            baskets = pc.list_flatten(batch["pattern"])
+            items = pc.list_flatten(baskets)
+            if numbered:
+                items = pc.add(pc.index_in(items, value_set=ids), 1).cast(pa.string())
+            steps = pc.binary_join(_grouped_like(baskets, items), " ")
+            patterns = pc.binary_join(_grouped_like(batch["pattern"], steps), " -1 ")
+            lines = pc.binary_join_element_wise(patterns, batch["count"].cast(pa.string()), " -1 #SUP: ")
+            file.write("\n".join([*lines.to_pylist(), ""]))
+
+
+def _grouped_like(lists: pa.Array, values: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(pc.subtract(lists.offsets, lists.offsets[0]), values)
+
+
+_WRITERS = {".parquet": _write_parquet, ".csv": _write_csv, ".jsonl": _write_jsonl, ".spmf": _write_spmf}

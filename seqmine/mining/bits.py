@@ -1,0 +1,146 @@
+"""Bit and vector operations for kernels. LLVM turns them into whatever the processor has.
+
+A set of litemsets is held in 64-bit words: litemset x is bit `x % 64` of word `x // 64`. `Lanes` are 64
+one-byte counters in a register, so one addition counts a customer for all 64 litemsets of a word.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+from seqmine.compiled import lean_step
+
+WORD = 64
+LANE_LIMIT = 255
+"""How many additions `Lanes` can take."""
+BLOCK = 16
+"""Bytes that `copy_block` moves."""
+NONE = np.uint64(0)
+ALL = np.uint64(2**64 - 1)
+
+_BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_LANES, _COUNTS = ir.VectorType(_BYTE, WORD), ir.VectorType(_INT32, WORD)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = Lanes()
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
+
+
+def _operation(result: Any, *arguments: Any) -> Any:
+    """Makes a kernel-callable function of one that emits LLVM code. An array arrives as its address."""
+
+    def define(emit: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(arguments, values, strict=True)
+            ]
+            emitted = emit(builder, *values)
+            return context.get_dummy_value() if result is types.void else emitted
+
+        typed = result(*arguments), generate
+        by_arity = (lambda _: typed, lambda _, a: typed, lambda _, a, b: typed)
+        return intrinsic(by_arity[len(arguments)])
+
+    return define
+
+
+@_operation(types.int64, types.uint64)
+def lowest_bit(builder: Any, word: Any) -> Any:
+    return builder.cttz(word, ir.Constant(ir.IntType(1), 0))
+
+
+@_operation(types.int64, types.uint64)
+def bit_count(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
+
+
+@_operation(_lanes)
+def no_lanes(builder: Any) -> Any:
+    return ir.Constant(_LANES, None)
+
+
+@_operation(_lanes, _lanes, types.uint64)
+def add_bits(builder: Any, lanes: Any, word: Any) -> Any:
+    """Add one to lane i for each bit i that is set."""
+    octets = builder.bitcast(word, ir.VectorType(_BYTE, 8))
+    spread = builder.shuffle_vector(octets, octets, ir.Constant(_COUNTS, [lane // 8 for lane in range(WORD)]))
+    own_bit = builder.and_(spread, ir.Constant(_LANES, [1 << lane % 8 for lane in range(WORD)]))
+    is_set = builder.icmp_unsigned("!=", own_bit, ir.Constant(_LANES, None))
+    return builder.add(lanes, builder.zext(is_set, _LANES))
+
+
+@_operation(types.void, types.int32[::1], _lanes)
+def add_lanes(builder: Any, counts: Any, lanes: Any) -> None:
+    """Add the lanes to the first 64 counts."""
+    address = builder.bitcast(counts, _COUNTS.as_pointer())
+    builder.store(builder.add(builder.load(address, align=4), builder.zext(lanes, _COUNTS)), address, align=4)
+
+
+@_operation(types.void, types.int32[::1])
+def clear_counts(builder: Any, counts: Any) -> None:
+    """Zero the first 64 counts."""
+    builder.store(ir.Constant(_COUNTS, None), builder.bitcast(counts, _COUNTS.as_pointer()), align=4)
+
+
+@_operation(types.uint64, types.int32[::1], types.int32)
+def at_least(builder: Any, counts: Any, floor: Any) -> Any:
+    """Bit i says whether `counts[i]` reaches the floor."""
+    one = builder.insert_element(ir.Constant(_COUNTS, None), floor, ir.Constant(_INT32, 0))
+    floors = builder.shuffle_vector(one, one, ir.Constant(_COUNTS, None))
+    values = builder.load(builder.bitcast(counts, _COUNTS.as_pointer()), align=4)
+    return builder.bitcast(builder.icmp_signed(">=", values, floors), _INT64)
+
+
+@_operation(types.void, types.uint8[::1], types.uint8[::1])
+def copy_block(builder: Any, target: Any, source: Any) -> None:
+    """Copy the first `BLOCK` bytes, which both arrays must have."""
+    block = ir.VectorType(_BYTE, BLOCK).as_pointer()
+    builder.store(
+        builder.load(builder.bitcast(source, block), align=1), builder.bitcast(target, block), align=1
+    )
+
+
+@lean_step
+def bit(index: Any) -> Any:
+    """The bit that stands for `index` in its word."""
+    return np.uint64(1) << np.uint64(index & 63)
+
+
+@lean_step
+def below(index: Any) -> Any:
+    """The bits under that of `index` in its word."""
+    return bit(index) - np.uint64(1)
+
+
+@lean_step
+def without_lowest(word: Any) -> Any:
+    return word & (word - np.uint64(1))
+
+
+@lean_step
+def next_set(bitmap: Any, start: Any) -> Any:
+    """The first set bit from `start` on. There must be one, and a spare word after it."""
+    word, shift = np.uint64(start) >> np.uint64(6), np.uint64(start & 63)
+    # Reading across the word's end makes the loop below rare, and so well predicted.
+    ahead = bitmap[word] >> shift | (bitmap[word + np.uint64(1)] << np.uint64(1)) << (np.uint64(63) - shift)
+    if ahead:
+        return start + lowest_bit(ahead)
+    word += np.uint64(1)
+    while not bitmap[word]:
+        word += np.uint64(1)
+    return np.int64(word) * WORD + lowest_bit(bitmap[word])
+
+
+def words_for(bits: int) -> int:
+    return -(-bits // WORD)

@@ -1,0 +1,139 @@
+"""Stage 3: from the frequent sequences of one length to those of the next.
+
+A level goes in rounds by the size of the litemset added: `p > a,b` is counted only if `p > a` and `p > b` are frequent.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from seqmine.arrays import Indexes, Int32s, Int64s
+from seqmine.compiled import lean_kernel, lean_step
+from seqmine.mining.counter import concatenate
+from seqmine.mining.counting import Candidates, Counted
+from seqmine.mining.families import MISSING, Families, find_member, pack
+from seqmine.mining.level import Level, row_bytes
+from seqmine.mining.litemsets import Litemsets
+from seqmine.mining.occurrences import Lists
+from seqmine.mining.search import Budget, Search
+from seqmine.mining.shards import Transformed
+from seqmine.mining.trie import Links
+from seqmine.sequences.model import UNBOUNDED
+
+_GRAIN = 5_000
+
+
+def first_level(litemsets: Litemsets) -> Level:
+    return Level.first(litemsets.counts)
+
+
+def has_next_level(level: Level, search: Search) -> bool:
+    return bool(len(level)) and level.length < min(search.max_length, search.max_items)
+
+
+def next_level(
+    transformed: Transformed, litemsets: Litemsets, level: Level, search: Search, found: int
+) -> Level:
+    """`found` is the number of frequent patterns so far, this level's included."""
+    length = level.length + 1
+    budget = Budget(search, found, f"level {length}", f"--max-length {level.length}")
+    contiguous = search.gaps.max_gap != UNBOUNDED
+    room = _room(level, litemsets, search)
+    rounds: list[Counted] = []
+
+    def allow(more: int) -> None:
+        budget.allow_patterns(more + sum(len(counted.counts) for counted in rounds), row_bytes(length))
+
+    candidates = level.join((room > 0) * np.uint32(litemsets.size_starts[1]), contiguous=contiguous)
+    while entries := int(level.counts.sum(where=candidates.limits > 0)):
+        rounds.append(transformed.count(candidates, entries, budget, allow))
+        if len(rounds) + 1 == len(litemsets.size_starts):
+            break
+        candidates = _widen(rounds[-1], litemsets, level, level.partners(contiguous=contiguous), budget)
+        candidates.limits[room <= len(rounds)] = 0
+    frequent = concatenate(rounds)
+    if len(rounds) > 1:
+        order = np.argsort(frequent.prefixes, kind="stable")
+        frequent = Counted(*(column[order] for column in frequent))
+    return level.extended(frequent, search.resources)
+
+
+def _room(level: Level, litemsets: Litemsets, search: Search) -> Any:
+    """How many more items each row may take: none if the threshold has since risen above its count."""
+    frequent = level.counts >= search.min_count
+    if search.max_items == UNBOUNDED:
+        return frequent * np.int32(len(litemsets.size_starts))
+    return frequent * (search.max_items - litemsets.sizes[level.sequences].sum(axis=1))
+
+
+def _widen(
+    frequent: Counted, litemsets: Litemsets, level: Level, partners: Int32s, budget: Budget
+) -> Candidates:
+    """The next round's candidates: litemsets with one item more, all of whose subsets follow the prefix."""
+    wider, families = litemsets.wider, level.families
+
+    def widen(start: int, stop: int) -> Int64s:
+        # Whole prefixes only: a range begins where its first row's prefix does.
+        start, stop = (
+            int(np.searchsorted(frequent.prefixes, frequent.prefixes[at]))
+            if at < len(frequent.counts)
+            else at
+            for at in (start, stop)
+        )
+        part = Counted(*(column[start:stop] for column in frequent))
+        follows = np.full(len(litemsets), MISSING, np.int32)
+        keys, size = np.empty(0, np.int64), 4 * (stop - start) + 1
+        while size > len(keys):
+            budget.allow_bytes(40 * size)
+            keys = np.empty(size, np.int64)
+            size = _wider_keys(
+                part, wider, litemsets.links, families, level.suffixes, partners, follows, keys
+            )
+        return np.sort(keys[:size])
+
+    keys = np.concatenate(budget.search.resources.map_ranges(widen, len(frequent.counts), _GRAIN))
+    own = pack((keys >> 32).astype(np.int32), keys.astype(np.uint32), len(level))
+    rows = np.arange(len(level), dtype=np.int32)
+    limits: Indexes = (np.diff(own.starts) > 0) * np.uint32(len(litemsets))
+    return Candidates(level.sequences, own, rows, rows, limits, singles=False)
+
+
+@lean_kernel
+def _wider_keys(
+    frequent: Counted,
+    wider: Lists,
+    subsets: Links,
+    families: Families,
+    suffixes: Int32s,
+    partners: Int32s,
+    follows: Int32s,
+    keys: Int64s,
+) -> int:
+    """Writes `prefix << 32 | litemset` for as many candidates as fit, and gives how many there are."""
+    size = start = 0
+    while start < len(frequent.counts):
+        prefix, stop = frequent.prefixes[start], start
+        while stop < len(frequent.counts) and frequent.prefixes[stop] == prefix:
+            follows[frequent.litemsets[stop]] = prefix
+            stop += 1
+        # A wider litemset has a second subset, and ids put its rarest one last.
+        for rarest in frequent.litemsets[start + 1 : stop]:
+            for litemset in wider.members[wider.starts[rarest] : wider.starts[rarest + 1]]:
+                if (
+                    _all_follow(subsets, litemset, follows, prefix)
+                    and find_member(families, suffixes[prefix], litemset) != MISSING
+                    and find_member(families, partners[prefix], litemset) != MISSING
+                ):
+                    if size < len(keys):
+                        keys[size] = np.int64(prefix) << 32 | np.int64(litemset)
+                    size += 1
+        start = stop
+    return size
+
+
+@lean_step
+def _all_follow(subsets: Links, litemset: Any, follows: Int32s, prefix: Any) -> bool:
+    for subset in subsets.targets[subsets.starts[litemset] : subsets.starts[litemset + 1]]:
+        if follows[np.uint32(subset)] != prefix:
+            return False
+    return True

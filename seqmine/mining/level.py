@@ -1,0 +1,99 @@
+"""A level: all frequent sequences of one length, and the Apriori join that gives the next level's candidates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from seqmine.arrays import Indexes, Int32s
+from seqmine.compiled import lean_kernel
+from seqmine.mining.counting import Candidates, Counted
+from seqmine.mining.families import Families, find_member, pack
+from seqmine.resources import Resources
+
+_GRAIN = 20_000
+
+
+@dataclass(frozen=True)
+class Level:
+    """Rows are in ascending order of their litemset ids, first basket first."""
+
+    sequences: Indexes
+    """(rows, length) Litemset ids."""
+    counts: Int32s
+    prefixes: Int32s
+    suffixes: Int32s
+    """The row of the level before that lacks the last litemset, and the one that lacks the first."""
+
+    @classmethod
+    def first(cls, counts: Int32s) -> Self:
+        """Each litemset alone. Its prefix and suffix are the empty sequence, row 0 of level 0."""
+        empty = np.zeros(len(counts), np.int32)
+        return cls(np.arange(len(counts), dtype=np.uint32).reshape(-1, 1), counts, empty, empty)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def length(self) -> int:
+        return int(self.sequences.shape[1])
+
+    @cached_property
+    def lasts(self) -> Indexes:
+        return np.ascontiguousarray(self.sequences[:, -1])
+
+    @cached_property
+    def families(self) -> Families:
+        """The litemsets that frequently follow each row of the level before."""
+        parents = max(self.prefixes.max(initial=0), self.suffixes.max(initial=0)) + 1
+        return pack(self.prefixes, self.lasts, int(parents))
+
+    def partners(self, *, contiguous: bool) -> Int32s:
+        """Along with its suffix, the row of the level before whose family bounds each row's candidates.
+
+        `a > b > x` needs `b > x` and `a > x` to be frequent, but under a maximum gap only the `contiguous` one.
+        """
+        return self.suffixes if contiguous else self.prefixes
+
+    def join(self, limits: Indexes, *, contiguous: bool) -> Candidates:
+        """For each row, the singles under its limit that may follow it."""
+        partners = self.partners(contiguous=contiguous)
+        return Candidates(self.sequences, self.families, self.suffixes, partners, limits, singles=True)
+
+    def extended(self, frequent: Counted, resources: Resources) -> Self:
+        rows = len(frequent.counts)
+        sequences, suffixes = np.empty((rows, self.length + 1), np.uint32), np.empty(rows, np.int32)
+        families = self.families
+
+        def fill(start: int, stop: int) -> None:
+            part = Counted(*(column[start:stop] for column in frequent))
+            _extend(
+                self.sequences, self.suffixes, families, part, sequences[start:stop], suffixes[start:stop]
+            )
+
+        resources.map_ranges(fill, rows, _GRAIN)
+        return type(self)(sequences, frequent.counts, frequent.prefixes, suffixes)
+
+
+def row_bytes(length: int) -> int:
+    """Memory that a frequent sequence takes while its level is made and joined."""
+    return 4 * length + 48
+
+
+@lean_kernel
+def _extend(
+    before: Indexes,
+    suffixes_before: Int32s,
+    families: Families,
+    frequent: Counted,
+    sequences: Indexes,
+    suffixes: Int32s,
+) -> None:
+    length = before.shape[1]
+    for row in range(len(suffixes)):
+        prefix, litemset = frequent.prefixes[row], frequent.litemsets[row]
+        for position in range(length):
+            sequences[row, position] = before[prefix, position]
+        sequences[row, length] = litemset
+        suffixes[row] = find_member(families, suffixes_before[prefix], litemset)

@@ -1,0 +1,155 @@
+"""Stage 1: the item sets that lie inside some basket of at least `min_count` customers."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from seqmine.arrays import Bools, Int32s, Int64s, groups_of, starts_of
+from seqmine.mining.counting import Counted
+from seqmine.mining.families import MISSING
+from seqmine.mining.level import Level, row_bytes
+from seqmine.mining.narrow import narrow
+from seqmine.mining.occurrences import Lists, count_items, keep_singles
+from seqmine.mining.search import Budget, Search
+from seqmine.mining.shards import Transformed
+from seqmine.mining.trie import Links, Trie
+from seqmine.sequences.model import Sequences
+
+
+@dataclass(frozen=True)
+class Litemsets:
+    """Ids go by size, and then by falling count, which puts the most used in the fewest words."""
+
+    counts: Int32s
+    starts: Int64s
+    items: Int32s
+    """Litemset x has the item codes `items[starts[x]:starts[x + 1]]`, ascending."""
+    subsets: Int32s
+    """Beside each of those items, the litemset that lacks it: `MISSING`, for a single."""
+    singles: Transformed | None = field(default=None, repr=False)
+    """The baskets in which these were found, if still at hand, to spare `transform` making them again."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def sizes(self) -> Int64s:
+        return np.diff(self.starts)
+
+    @cached_property
+    def size_starts(self) -> Int64s:
+        """Litemsets of size s have the ids from `size_starts[s - 1]` up to `size_starts[s]`."""
+        return np.searchsorted(self.sizes, np.arange(self.sizes.max(initial=1) + 1), side="right")
+
+    @property
+    def single_items(self) -> Int32s:
+        return self.items[: self.size_starts[1]]
+
+    @property
+    def links(self) -> Links:
+        return Links(self.starts, self.subsets)
+
+    @cached_property
+    def rarest_subsets(self) -> Int32s:
+        return np.maximum.reduceat(self.subsets, self.starts[:-1])
+
+    @cached_property
+    def wider(self) -> Lists:
+        """For each litemset, those of which it is the rarest subset."""
+        rarest = self.rarest_subsets[self.size_starts[1] :]
+        members = np.argsort(rarest, kind="stable") + self.size_starts[1]
+        return Lists(starts_of(np.bincount(rarest, minlength=len(self))), members.astype(np.uint32))
+
+    def holding(self, items: Bools) -> Bools:
+        """Which litemsets have any of the flagged items."""
+        return np.bincount(groups_of(self.starts)[items[self.items]], minlength=len(self)) > 0
+
+
+def count_customers(sequences: Sequences, search: Search) -> Int64s:
+    """How many customers have each item that is to be mined; 0 for the rest."""
+    counts = np.zeros(len(sequences.items), np.int64)
+    for shard in sequences.shards():
+        counts += count_items(narrow(shard.histories, search.filters), len(counts), search.resources)
+    return counts * search.filters.mined
+
+
+def single_baskets(sequences: Sequences, single_items: Int32s, search: Search) -> Transformed:
+    """The baskets with only these items, renumbered in this order."""
+    single_of = np.full(len(sequences.items), MISSING, np.int32)
+    single_of[single_items] = np.arange(len(single_items))
+    shards = (
+        keep_singles(narrow(shard.histories, search.filters), single_of, search.resources)
+        for shard in sequences.shards()
+    )
+    return Transformed.of(shards, len(sequences.parts), None, search.resources)
+
+
+def find_litemsets(sequences: Sequences, search: Search) -> Litemsets:
+    """Apriori, one size at a time. A set is a sequence of singles in one basket, rarest first."""
+    counts = count_customers(sequences, search)
+    frequent = np.flatnonzero(counts >= search.min_count)
+    single_items = frequent[np.argsort(-counts[frequent], kind="stable")].astype(np.int32)
+    Budget(search, 0, "litemsets of 1 item").allow_patterns(len(single_items), 0)
+    singles = single_baskets(sequences, single_items, search)
+    levels = [Level.first(counts[single_items].astype(np.int32))]
+    while len(levels) < search.max_items and singles.has_pairs:
+        larger = _count_larger(singles, levels, search)
+        if len(levels) == 1:
+            larger = _without_ancestors(larger, single_items, sequences)
+        if not len(larger.counts):
+            break
+        levels.append(levels[-1].extended(larger, search.resources))
+    return _number(levels, single_items, singles, search)
+
+
+def _count_larger(singles: Transformed, levels: list[Level], search: Search) -> Counted:
+    size, level = len(levels) + 1, levels[-1]
+    budget = Budget(search, sum(map(len, levels)), f"litemsets of {size} items", f"--max-items {size - 1}")
+    return singles.count(
+        level.join(level.lasts, contiguous=False),
+        int(level.counts.sum()),
+        budget,
+        lambda found: budget.allow_patterns(found, row_bytes(size)),
+    )
+
+
+def _without_ancestors(pairs: Counted, single_items: Int32s, sequences: Sequences) -> Counted:
+    """Drop each pair of an item and a catalogue value that always accompanies it."""
+    ancestors, items = sequences.items.ancestors.astype(np.int64), len(sequences.items)
+    if not len(ancestors):
+        return pairs
+    barred = np.concatenate([ancestors @ [items, 1], ancestors @ [1, items]])
+    keys = single_items[pairs.prefixes].astype(np.int64) * items + single_items[pairs.litemsets]
+    kept = ~np.isin(keys, barred)
+    return Counted(*(column[kept] for column in pairs))
+
+
+def _number(levels: list[Level], single_items: Int32s, singles: Transformed, search: Search) -> Litemsets:
+    """Give the sets their ids."""
+    count = len(single_items)
+    subsets = np.full(count, MISSING, np.int32)
+    links = Links(np.arange(count + 1), subsets)
+    counts, items, all_subsets = [levels[0].counts], [single_items], [subsets]
+    if len(levels) > 1:
+        trie = Trie(levels)
+        Budget(search, 0, "the litemsets' subsets").allow_bytes(
+            32 * sum(level.sequences.size for level in levels)
+        )
+        links = trie.links(links, search.resources)
+        ids = np.arange(-1, len(trie.parents) - 1, dtype=np.int32)
+        for level, first in zip(levels[1:], trie.level_starts[2:], strict=False):
+            order = np.argsort(-level.counts, kind="stable")
+            ids[first + order] = ids[first : first + len(level)].copy()
+            nodes = links.targets[links.starts[first] : links.starts[first + len(level)]]
+            codes = single_items[level.sequences[order]]
+            by_code = np.argsort(codes, axis=1)
+            counts.append(level.counts[order])
+            items.append(np.take_along_axis(codes, by_code, axis=1).ravel())
+            all_subsets.append(
+                np.take_along_axis(ids[nodes].reshape(codes.shape)[order], by_code, axis=1).ravel()
+            )
+    sizes = np.repeat(np.arange(1, len(levels) + 1), [len(level) for level in levels])
+    return Litemsets(
+        np.concatenate(counts), starts_of(sizes), np.concatenate(items), np.concatenate(all_subsets), singles
+    )

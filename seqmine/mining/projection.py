@@ -1,0 +1,204 @@
+"""Where a prefix leaves each customer, and how one more litemset moves them on.
+
+A prefix's projection is an ascending list of baskets, its entries. What an entry means depends on the mode:
+
+- `EARLIEST`: the end of the customer's earliest match. Any later basket is open to the next litemset.
+- `WINDOWS`, under a maximum gap or span: one open basket. Every match is followed, not only the earliest.
+- `TOGETHER`, for finding litemsets: one open basket, which holds the whole prefix.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqmine.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
+from seqmine.compiled import lean_step
+from seqmine.mining.bits import ALL, NONE, below, bit, next_set
+from seqmine.mining.occurrences import Lists
+from seqmine.sequences.model import UNBOUNDED, GapTicks
+
+EARLIEST, WINDOWS, TOGETHER = 0, 1, 2
+UNBUILT = -1
+
+BASKET = np.dtype([(name, np.uint32) for name in ("owner", "scan_start", "scan_stop", "reach_stop")])
+"""What is known of an entry, side by side so that one cache line has it.
+
+`scanned[scan_start:scan_stop]` are the singles open to it, each once. Baskets from `reach_stop` on are too late
+to follow it.
+"""
+
+
+class Tables(NamedTuple):
+    """One shard, ready for counting."""
+
+    mode: int
+    gaps: GapTicks
+    baskets: Array
+    """(baskets) `BASKET` records."""
+    reach_starts: Indexes
+    """(baskets) The first basket late enough to follow each. Empty where that is simply the next."""
+    times: Int64s
+    weights: Int64s
+    """(customers) Empty where all are 1."""
+    scanned: Indexes
+    holders: Lists
+    """The baskets that hold each litemset."""
+    slots: Int32s
+    """(words) Where a word's dense tables are, or `UNBUILT`."""
+    ahead: Words
+    """(slots, baskets) The word's litemsets that are open to an entry."""
+    bitmaps: Words
+    """(slots * 64, baskets / 64) The baskets that hold each of the word's litemsets. `EARLIEST` only."""
+    mean_scan: float
+    """Singles that a typical entry has to scan."""
+    mean_holders: Floats
+    """(words) Baskets that hold a typical litemset of the word."""
+    regrets: Floats
+    """(words) The work that the word's dense tables would have saved so far. Threads race on it, harmlessly."""
+
+
+class Path(NamedTuple):
+    """One thread's projections of a prefix's first litemset, first two, and so on."""
+
+    entries: Indexes
+    """(depths, room)"""
+    sizes: Int64s
+    begins: Int64s
+    """(depths, room) Under a maximum span: the latest time at which a match that reaches the entry begins."""
+    open_baskets: Words
+    """(depths, baskets / 64) A projection as a bitmap, filled in when it is first probed."""
+    marked: Bools
+    matches: Indexes
+    """(baskets + 1) Where the litemset being added was found."""
+
+
+@lean_step
+def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
+    """Work out the projection at `depth` from the one above it. Gives the work done."""
+    if path.marked[depth]:
+        _unmark(tables, path, depth)
+    holders = tables.holders.members[tables.holders.starts[litemset] : tables.holders.starts[litemset + 1]]
+    slot = tables.slots[litemset >> 6]
+    matches, work = holders, len(holders)
+    one_each = False
+    if depth:
+        entries = path.entries[depth - 1, : path.sizes[depth - 1]]
+        if slot != UNBUILT and len(entries) < 2 * len(holders):
+            matches = path.matches[: _look_up(tables, entries, slot, litemset, path.matches)]
+            one_each, work = True, len(entries)
+        else:
+            matches = path.matches[: probe(tables, path, depth - 1, holders)]
+            if slot == UNBUILT:
+                tables.regrets[litemset >> 6] += max(len(holders) + 2 * len(matches) - len(entries), 0)
+    if tables.mode == WINDOWS:
+        path.sizes[depth] = _open_windows(tables, path, depth, matches)
+    else:
+        path.sizes[depth] = _keep_matches(tables, matches, one_each, path.entries[depth])
+    return work + path.sizes[depth]
+
+
+@lean_step
+def _look_up(tables: Tables, entries: Indexes, slot: Any, litemset: Any, matches: Indexes) -> Any:
+    """Match through the dense tables: work in proportion to the entries."""
+    ahead, wanted = tables.ahead[slot], bit(litemset)
+    size = np.uint64(0)
+    for entry in entries:
+        matches[size] = entry
+        size += np.uint64(ahead[entry] & wanted != NONE)
+    if tables.mode == EARLIEST:
+        bitmap = tables.bitmaps[slot * 64 + (litemset & 63)]
+        for match in range(size):
+            matches[match] = next_set(bitmap, matches[match] + 1)
+    return np.int64(size)
+
+
+@lean_step
+def probe(tables: Tables, path: Path, depth: Any, holders: Indexes) -> Any:
+    """Put the holders that are open at `depth` in `path.matches`: work in proportion to the holders."""
+    if not path.marked[depth]:
+        _mark(tables, path, depth)
+    open_baskets = path.open_baskets[depth]
+    size = np.uint64(0)
+    for basket in holders:
+        path.matches[size] = basket
+        size += np.uint64(open_baskets[basket >> 6] & bit(basket) != NONE)
+    return np.int64(size)
+
+
+@lean_step
+def _mark(tables: Tables, path: Path, depth: Any) -> None:
+    open_baskets = path.open_baskets[depth]
+    for entry in path.entries[depth, : path.sizes[depth]]:
+        if tables.mode == EARLIEST:
+            start, stop = np.int64(entry) + 1, np.int64(tables.baskets[entry].reach_stop)
+            from_start = ~below(start)
+            for word in range(start >> 6, stop >> 6):
+                open_baskets[word] |= from_start
+                from_start = ALL
+            open_baskets[stop >> 6] |= from_start & below(stop)
+        else:
+            open_baskets[entry >> 6] |= bit(entry)
+    path.marked[depth] = True
+
+
+@lean_step
+def _unmark(tables: Tables, path: Path, depth: Any) -> None:
+    """Every stretch of marked words begins at an entry's word or the next."""
+    open_baskets = path.open_baskets[depth]
+    for entry in path.entries[depth, : path.sizes[depth]]:
+        word = np.int64(entry >> 6)
+        open_baskets[word] = NONE
+        while open_baskets[word + 1]:
+            word += 1
+            open_baskets[word] = NONE
+    path.marked[depth] = False
+
+
+@lean_step
+def _keep_matches(tables: Tables, matches: Indexes, one_each: bool, entries: Indexes) -> Any:
+    size = np.uint64(0)
+    if one_each or tables.mode == TOGETHER:
+        for basket in matches:
+            entries[size] = basket
+            size += np.uint64(1)
+    else:
+        previous = -1
+        for basket in matches:
+            owner = np.int64(tables.baskets[basket].owner)
+            entries[size] = basket
+            size += np.uint64(owner != previous)
+            previous = owner
+    if len(tables.reach_starts):
+        # Under a minimum gap, it is as if the match ended just before the first basket that is late enough.
+        for entry in range(size):
+            entries[entry] = tables.reach_starts[entries[entry]] - 1
+    return np.int64(size)
+
+
+@lean_step
+def _open_windows(tables: Tables, path: Path, depth: Any, matches: Indexes) -> Any:
+    """List the baskets that may follow any match.
+
+    A later match never begins earlier, so where windows overlap the later one serves.
+    """
+    entries, spanned = path.entries[depth], tables.gaps.max_span != UNBOUNDED
+    size = above = begin = 0
+    for match in range(len(matches)):
+        basket = matches[match]
+        stop = tables.baskets[basket].reach_stop
+        if match + 1 < len(matches):
+            stop = min(stop, tables.reach_starts[matches[match + 1]])
+        if spanned and depth:
+            while path.entries[depth - 1, above] != basket:
+                above += 1
+            begin = path.begins[depth - 1, above]
+        elif spanned:
+            begin = tables.times[basket]
+        for later in range(tables.reach_starts[basket], stop):
+            if spanned:
+                if tables.times[later] - begin > tables.gaps.max_span:
+                    break
+                path.begins[depth, size] = begin
+            entries[size] = later
+            size += 1
+    return size

@@ -1,0 +1,139 @@
+"""What a search looks for, in the data's own codes and ticks."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from seqmine.arrays import Bools
+from seqmine.errors import BudgetError, InputError, did_you_mean
+from seqmine.resources import Resources
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Items, Sequences
+from seqmine.settings import Settings
+from seqmine.settings.base import flag
+from seqmine.settings.values import parse_share
+
+MAX_CUSTOMERS = 2**31 - 2
+"""Counts are 32 bits wide."""
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Each mask has a flag for every item."""
+
+    mined: Bools
+    contains: tuple[Bools, ...]
+    """One mask for each name given: a label may stand for several items."""
+    starts_with: Bools | None
+    ends_with: Bools | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, items: Items, settings: Settings) -> Self:
+        notes = []
+
+        def mask(option: str, names: list[str]) -> Bools:
+            flags = np.zeros(len(items), np.bool_)
+            for name in names:
+                codes = _codes(items, name)
+                flags[codes] = True
+                if not codes:
+                    hint = did_you_mean(name, {*items.ids.to_pylist(), *items.names.to_pylist()})
+                    notes.append(f"{flag(option)}: the data has no item {name!r}.{hint}")
+            return flags
+
+        included = mask("include", settings.include) if settings.include else True
+        return cls(
+            included & ~mask("exclude", settings.exclude),
+            tuple(mask("contains", [part]) for name in settings.contains for part in _parts(items, name)),
+            mask("starts_with", settings.starts_with) if settings.starts_with else None,
+            mask("ends_with", settings.ends_with) if settings.ends_with else None,
+            tuple(notes),
+        )
+
+    @property
+    def on_patterns(self) -> bool:
+        return bool(self.contains) or self.starts_with is not None or self.ends_with is not None
+
+
+def _parts(items: Items, name: str) -> list[str]:
+    """`a,b` means two items, unless one has that very name."""
+    parts = name.split(",")
+    return parts if not items.find(name) and all(map(items.find, parts)) else [name]
+
+
+def _codes(items: Items, name: str) -> list[int]:
+    return [code for part in _parts(items, name) for code in items.find(part)]
+
+
+@dataclass(frozen=True)
+class Search:
+    min_count: int
+    kind: Literal["maximal", "closed", "all"]
+    min_length: int
+    max_length: int
+    max_items: int
+    gaps: GapTicks
+    filters: Filters
+    max_patterns: int
+    resources: Resources
+
+    @classmethod
+    def of(cls, sequences: Sequences, settings: Settings, min_count: int) -> Self:
+        if sequences.customers > MAX_CUSTOMERS:
+            raise InputError(f"The weights add up to {sequences.customers:,}; the most is {MAX_CUSTOMERS:,}.")
+        return cls(
+            min(min_count, MAX_CUSTOMERS + 1),
+            settings.patterns,
+            settings.min_length,
+            settings.max_length or UNBOUNDED,
+            settings.max_items or UNBOUNDED,
+            sequences.clock.gaps(settings),
+            Filters.of(sequences.items, settings),
+            settings.max_patterns,
+            Resources.of(settings),
+        )
+
+
+def stated_min_count(settings: Settings, customers: int) -> int | None:
+    """The threshold, unless it has to be searched for."""
+    if settings.min_support is not None:
+        return max(1, math.ceil(parse_share(settings.min_support) * customers))
+    return settings.min_count
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What one stage may still find and allocate, and what to tell the user if that isn't enough."""
+
+    search: Search
+    found: int
+    """Frequent patterns before this stage."""
+    stage: str
+    fits: str = ""
+    """An option under which the search would have ended before this stage."""
+
+    def allow_patterns(self, more: int, bytes_each: int) -> None:
+        if self.found + more > self.search.max_patterns:
+            raise BudgetError(
+                f"More than {self.search.max_patterns:,} patterns are frequent (--max-patterns), "
+                f"at {self.stage}. {self._advice('--max-patterns')}"
+            )
+        self.allow_bytes(more * bytes_each)
+
+    def allow_bytes(self, size: int) -> None:
+        # Asking the system costs more than a small allocation does.
+        if size > 1 << 20:
+            self.search.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
+
+    def _advice(self, limit: str) -> str:
+        fits = (
+            f"{self.fits} would stop before it, at {self.found:,} patterns. Or raise"
+            if self.fits
+            else "Raise"
+        )
+        return (
+            f"{fits} --min-count above {self.search.min_count:,} (or --min-support), "
+            f"let --top-k 1000 choose it, or raise {limit}."
+        )

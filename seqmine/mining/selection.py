@@ -1,0 +1,93 @@
+"""The result of mining: the patterns chosen from the levels, and what to tell the user about them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.arrays import Int32s, Int64s
+from seqmine.mining.level import Level
+from seqmine.mining.litemsets import Litemsets, count_customers
+from seqmine.mining.maximal import choose_nodes
+from seqmine.mining.search import Search
+from seqmine.mining.table import Rows, build_table, by_falling_count
+from seqmine.mining.trie import Trie
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import CodedPatterns
+
+
+@dataclass(frozen=True)
+class Mined:
+    table: pa.Table
+    """pattern, count, support, length, confidence, lift and, if items have them, labels. Commonest first."""
+    min_count: int
+    levels: tuple[int, ...]
+    """How many frequent patterns have 1 basket, 2 baskets, and so on."""
+    notes: tuple[str, ...]
+    code: Callable[[], CodedPatterns] = field(repr=False)
+
+    @cached_property
+    def coded(self) -> CodedPatterns:
+        """The table's patterns in item codes."""
+        return self.code()
+
+
+def select_patterns(
+    sequences: Sequences, litemsets: Litemsets, levels: Sequence[Level], search: Search
+) -> Mined:
+    trie = Trie(levels)
+    nodes = by_falling_count(choose_nodes(trie, litemsets, search), trie.counts)
+    rows = Rows(trie, litemsets)
+    counts = _recount_rules(rows, nodes, sequences, search) if search.filters.on_patterns else trie.counts
+    sizes = tuple(len(level) for level in levels if len(level))
+    return Mined(
+        build_table(rows, nodes, counts, sequences, search.resources),
+        search.min_count,
+        sizes,
+        (*search.filters.notes, *_explain(len(nodes), sizes, sequences, search)),
+        partial(rows.coded, nodes),
+    )
+
+
+def _recount_rules(rows: Rows, nodes: Int64s, sequences: Sequences, search: Search) -> Int32s:
+    """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
+    from seqmine.analysis.matching import count_patterns
+
+    trie = rows.trie
+    divisors = np.setdiff1d(np.concatenate([trie.parents[nodes], trie.lasts[nodes] + 1]), np.append(nodes, 0))
+    counts = trie.counts.copy()
+    counts[divisors] = count_patterns(sequences, rows.coded(divisors), search.gaps, search.resources)
+    return counts
+
+
+def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, search: Search) -> list[str]:
+    """Why there is no pattern, or none with an order."""
+    need = f"{search.min_count:,} customer{'s' if search.min_count > 1 else ''}"
+    if not sizes:
+        most = int(count_customers(sequences, search).max(initial=0))
+        if not most:
+            return ["No pattern: no customer has the items that the filters ask for."]
+        among = (
+            " that the filters leave" if search.filters.on_patterns or not search.filters.mined.all() else ""
+        )
+        return [f"No pattern reaches {need}: the commonest item{among} has {most:,}. Lower the threshold."]
+    if len(sizes) == 1 and min(search.max_length, search.max_items) > 1:
+        if one_basket_each(sequences):
+            return [
+                "Every customer has one basket, so there is no order to find. Check --customer and --time."
+            ]
+        if chosen or search.min_length > 1:
+            return [
+                f"No sequence of two baskets reaches {need}. Lower the threshold, or loosen the constraints."
+            ]
+    if chosen:
+        return []
+    if len(sizes) < search.min_length:
+        return [f"No pattern of {search.min_length} baskets reaches {need}: the longest has {len(sizes)}."]
+    return [f"No pattern that reaches {need} passes the filters."]
+
+
+def one_basket_each(sequences: Sequences) -> bool:
+    return all(np.diff(shard.histories.basket_starts).max(initial=0) < 2 for shard in sequences.shards())

@@ -1,0 +1,84 @@
+"""Each mining stage's output as a folder of Parquet. `folder` exists, and is empty when saving."""
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from seqmine.arrays import from_arrow, to_arrow
+from seqmine.mining.level import Level
+from seqmine.mining.litemsets import Litemsets
+from seqmine.mining.search import Search
+from seqmine.mining.selection import Mined
+from seqmine.mining.shard_files import list_column, list_starts, read_columns, write_columns, write_shard
+from seqmine.mining.shards import Transformed
+from seqmine.sequences.model import Items
+from seqmine.sequences.patterns import code_patterns
+
+
+def save_litemsets(litemsets: Litemsets, items: Items, folder: Path) -> None:
+    columns = {
+        "litemset": np.arange(len(litemsets)),
+        "items": list_column(litemsets.starts, items.ids.take(to_arrow(litemsets.items))),
+        "count": litemsets.counts,
+        "subsets": list_column(litemsets.starts, litemsets.subsets),
+    }
+    write_columns(columns, folder / "litemsets.parquet")
+
+
+def load_litemsets(folder: Path, items: Items) -> Litemsets:
+    table = read_columns(folder / "litemsets.parquet")
+    return Litemsets(
+        from_arrow(table["count"], np.int32),
+        list_starts(table["items"]),
+        from_arrow(pc.index_in(pc.list_flatten(table["items"]), value_set=items.ids), np.int32),
+        from_arrow(pc.list_flatten(table["subsets"]), np.int32),
+    )
+
+
+def save_transformed(transformed: Transformed, folder: Path) -> None:
+    for number, part in enumerate(transformed.parts):
+        target = folder / f"shard-{number:05}"
+        if isinstance(part, Path):
+            shutil.copytree(part, target)
+        else:
+            write_shard(part, target)
+
+
+def load_transformed(folder: Path, search: Search) -> Transformed:
+    return Transformed(tuple(sorted(folder.glob("shard-*"))), search.gaps, search.resources)
+
+
+def save_level(level: Level, folder: Path) -> None:
+    steps = {f"litemset_{position + 1}": level.sequences[:, position] for position in range(level.length)}
+    links = {"count": level.counts, "prefix": level.prefixes, "suffix": level.suffixes}
+    write_columns(steps | links, folder / "sequences.parquet")
+
+
+def load_level(folder: Path) -> Level:
+    *steps, counts, prefixes, suffixes = read_columns(folder / "sequences.parquet").columns
+    sequences = np.stack([from_arrow(step, np.uint32) for step in steps], axis=1)
+    return Level(sequences, *(from_arrow(column, np.int32) for column in (counts, prefixes, suffixes)))
+
+
+def save_mined(mined: Mined, folder: Path) -> None:
+    about = json.dumps({"min_count": mined.min_count, "levels": mined.levels, "notes": mined.notes})
+    table = mined.table.replace_schema_metadata({"seqmine": about})
+    pq.write_table(table, folder / "patterns.parquet", write_statistics=False, use_dictionary=False)
+
+
+def load_mined(folder: Path, items: Items) -> Mined:
+    table = read_columns(folder / "patterns.parquet")
+    about = json.loads(table.schema.metadata[b"seqmine"])
+    code = partial(code_patterns, table["pattern"], items)
+    return Mined(
+        table.replace_schema_metadata(),
+        about["min_count"],
+        tuple(about["levels"]),
+        tuple(about["notes"]),
+        code,
+    )

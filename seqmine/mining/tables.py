@@ -1,0 +1,115 @@
+"""Building the tables through which a shard is counted."""
+
+import numpy as np
+
+from seqmine.arrays import Array, Indexes, Int64s
+from seqmine.compiled import lean_kernel
+from seqmine.mining.bits import NONE, WORD, bit, words_for
+from seqmine.mining.occurrences import Lists, Occurrences, split
+from seqmine.mining.projection import BASKET, EARLIEST, TOGETHER, UNBUILT, WINDOWS, Tables
+from seqmine.resources import Resources
+from seqmine.sequences.model import UNBOUNDED, GapTicks
+
+_SAMPLE = 1000
+
+
+def mode_of(gaps: GapTicks | None) -> int:
+    if gaps is None:
+        return TOGETHER
+    return EARLIEST if gaps.max_gap == gaps.max_span == UNBOUNDED else WINDOWS
+
+
+def word_bytes(shard: Occurrences) -> int:
+    """The size of one word's dense tables."""
+    return 16 * len(shard.times) + 3 * WORD * 8
+
+
+def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resources: Resources) -> Tables:
+    """With room for `slots` dense words, none built yet. Without `gaps`, items are counted within baskets."""
+    mode, gaps = mode_of(gaps), gaps or GapTicks()
+    size, litemsets = len(shard.times), len(shard.baskets.starts) - 1
+    baskets = np.empty(size, BASKET)
+    reach_starts = np.empty(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32)
+    scanned = np.empty_like(shard.singles.members) if mode == EARLIEST else shard.singles.members
+
+    def describe(span: tuple[int, int]) -> None:
+        _describe(shard, span, mode == EARLIEST, np.full(litemsets, -1), baskets, scanned)
+        if len(reach_starts):
+            _find_reach(shard, span, gaps, baskets, reach_starts)
+
+    resources.map(describe, split(shard.singles.starts[shard.basket_starts], resources))
+    typical = baskets[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
+    word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
+    return Tables(
+        mode,
+        gaps,
+        baskets,
+        reach_starts,
+        shard.times,
+        shard.weights if (shard.weights != 1).any() else shard.weights[:0],
+        scanned,
+        shard.baskets,
+        np.full(words_for(litemsets), UNBUILT, np.int32),
+        np.zeros((slots, size), np.uint64),
+        np.zeros((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
+        float((typical["scan_stop"] - typical["scan_start"]).sum() / max(len(typical), 1)),
+        np.diff(shard.baskets.starts[word_bounds]) / np.diff(word_bounds),
+        np.zeros(words_for(litemsets)),
+    )
+
+
+@lean_kernel
+def _describe(
+    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, baskets: Array, scanned: Indexes
+) -> None:
+    """With `later`, list each customer's singles once, latest first: those after a basket are then a prefix."""
+    singles = shard.singles
+    for customer in range(span[0], span[1]):
+        first, stop = shard.basket_starts[customer], shard.basket_starts[customer + 1]
+        start = listed = singles.starts[first]
+        for basket in range(stop - 1, first - 1, -1):
+            record = baskets[basket]
+            record.owner, record.reach_stop = customer, stop
+            if not later:
+                record.scan_start, record.scan_stop = singles.starts[basket], singles.starts[basket + 1]
+                continue
+            record.scan_start, record.scan_stop = start, listed
+            for single in singles.members[singles.starts[basket] : singles.starts[basket + 1]]:
+                scanned[listed] = single
+                listed += seen_by[single] != customer
+                seen_by[single] = customer
+
+
+@lean_kernel
+def _find_reach(
+    shard: Occurrences, span: tuple[int, int], gaps: GapTicks, baskets: Array, reach_starts: Indexes
+) -> None:
+    times = shard.times
+    for customer in range(span[0], span[1]):
+        early = late = shard.basket_starts[customer]
+        stop = shard.basket_starts[customer + 1]
+        for basket in range(shard.basket_starts[customer], stop):
+            while early < stop and times[early] - times[basket] < max(gaps.min_gap, 1):
+                early += 1
+            while late < stop and times[late] - times[basket] <= gaps.max_gap:
+                late += 1
+            reach_starts[basket], baskets[basket].reach_stop = early, late
+
+
+@lean_kernel
+def build_word(tables: Tables, holders: Lists, basket_starts: Int64s, word: int, slot: int) -> None:
+    """Fill a slot of the dense tables."""
+    ahead = tables.ahead[slot]
+    for litemset in range(word * WORD, min((word + 1) * WORD, len(holders.starts) - 1)):
+        baskets = holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
+        for basket in baskets:
+            ahead[basket] |= bit(litemset)
+        if tables.mode == EARLIEST:
+            bitmap = tables.bitmaps[slot * WORD + litemset % WORD]
+            for basket in baskets:
+                bitmap[basket >> 6] |= bit(basket)
+    if tables.mode == EARLIEST:
+        for customer in range(len(basket_starts) - 1):
+            later = NONE
+            for index in range(basket_starts[customer + 1] - 1, basket_starts[customer] - 1, -1):
+                ahead[np.uint64(index)], later = later, later | ahead[np.uint64(index)]

@@ -1,0 +1,92 @@
+"""Choosing the threshold: as stated, or the k-th highest count."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from seqmine.arrays import Int32s
+from seqmine.errors import BudgetError
+from seqmine.mining.extension import first_level, has_next_level, next_level
+from seqmine.mining.litemsets import count_customers, find_litemsets
+from seqmine.mining.maximal import passing
+from seqmine.mining.search import Search, stated_min_count
+from seqmine.mining.selection import one_basket_each
+from seqmine.mining.transformation import transform
+from seqmine.sequences.model import Sequences
+from seqmine.settings import Settings
+
+AUTOMATIC_K = 1000
+LOWEST = 2
+"""A count of 1 is one customer's history, not a pattern."""
+_BOLDEST_STEP, _GENTLEST_STEP = 0.5, 0.9
+
+
+def choose_min_count(sequences: Sequences, settings: Settings) -> int:
+    stated = stated_min_count(settings, sequences.customers)
+    if stated is not None:
+        return stated
+    search = Search.of(sequences, settings, LOWEST)
+    if (
+        settings.top_k is None
+        and min(search.max_length, search.max_items) > 1
+        and not one_basket_each(sequences)
+    ):
+        search = replace(search, min_length=max(search.min_length, 2))
+    return _kth_count(sequences, search, settings.top_k or AUTOMATIC_K)
+
+
+def describe_threshold(settings: Settings, min_count: int, customers: int) -> tuple[str, ...]:
+    """A note on the threshold, if the user didn't state it."""
+    if stated_min_count(settings, customers) is not None:
+        return ()
+    share = f"{min_count:,} of {customers:,} customers ({min_count / customers:.2%})"
+    if settings.top_k:
+        return (f"--top-k {settings.top_k} sets the threshold to {share}.",)
+    return (
+        f"No threshold was given, so it is {share}. Change it with --min-support, --min-count or --top-k.",
+    )
+
+
+def _kth_count(sequences: Sequences, search: Search, k: int) -> int:
+    """Lower a trial threshold until k patterns reach it. The steps affect the time taken, never the answer."""
+    too_high, had = int(count_customers(sequences, search).max(initial=0)) + 1, 0
+    too_low, step = LOWEST - 1, _GENTLEST_STEP**3
+    while too_high > LOWEST:
+        trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
+        try:
+            counts = _highest_counts(sequences, replace(search, min_count=trial), k)
+        except BudgetError:
+            if trial == too_high - 1:
+                raise
+            too_low = trial
+            continue
+        if len(counts) == k:
+            return int(counts.min())
+        step = _next_step(trial / too_high, had, len(counts), k)
+        too_high, had = trial, len(counts)
+    return LOWEST
+
+
+def _next_step(step: float, had: int, have: int, k: int) -> float:
+    """Patterns multiply about as a power of the threshold: aim a little past k."""
+    if not 0 < had < have:
+        return _GENTLEST_STEP**3 if have > had else _BOLDEST_STEP
+    aimed = math.exp(math.log(step) * math.log(1.5 * k / have) / math.log(have / had))
+    return min(max(aimed, _BOLDEST_STEP), _GENTLEST_STEP)
+
+
+def _highest_counts(sequences: Sequences, search: Search, k: int) -> Int32s:
+    """Those of the top k passing patterns. Once k are known, only a higher count can matter."""
+    litemsets = find_litemsets(sequences, search)
+    transformed = transform(sequences, litemsets, search)
+    level, found = first_level(litemsets), 0
+    counts = np.empty(0, np.int32)
+    while True:
+        counts = np.sort(np.concatenate([counts, level.counts[passing(level, litemsets, search)]]))[-k:]
+        if len(counts) == k:
+            search = replace(search, min_count=int(counts[0]) + 1)
+        if not has_next_level(level, search):
+            return counts
+        found += len(level)
+        level = next_level(transformed, litemsets, level, search, found)

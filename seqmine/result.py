@@ -1,0 +1,143 @@
+"""What `seqmine.mine` returns. Its methods import what they need when called, to keep a plain run quick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from seqmine.export import PATTERN_FORMATS, write_table
+from seqmine.mining import Mined
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import CodedPatterns
+from seqmine.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from seqmine.analysis.explain import Explanation
+    from seqmine.analysis.findings import Findings
+    from seqmine.analysis.matrix import CustomerMatrix
+    from seqmine.analysis.measures import Measures
+    from seqmine.prediction.predictions import Predictions
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Patterns:
+    """Patterns, commonest first, with the data and settings that gave them."""
+
+    mined: Mined
+    sequences: Sequences
+    settings: Settings
+    measures: "Measures | None" = None
+
+    def __len__(self) -> int:
+        return len(self.mined.table)
+
+    @property
+    def customers(self) -> int:
+        return self.sequences.customers
+
+    @property
+    def min_count(self) -> int:
+        return self.mined.min_count
+
+    @property
+    def coded(self) -> CodedPatterns:
+        return self.mined.coded
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """On how the input was read, the threshold chosen, and why a result is empty."""
+        return (
+            *self.sequences.ledger.notes,
+            *self.mined.notes,
+            *(self.measures.notes if self.measures else ()),
+        )
+
+    def to_arrow(self) -> pa.Table:
+        return self.measures.beside(self.mined.table) if self.measures else self.mined.table
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Each pattern is a list of lists."""
+        table = self.to_arrow()
+        nested = [name for name in ("pattern", "labels") if name in table.column_names]
+        frame: pd.DataFrame = table.drop_columns(nested).to_pandas()
+        for name in nested:
+            frame[name] = table[name].to_pylist()
+        return frame[table.column_names]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def write(self, path: str | Path) -> None:
+        """To a .parquet, .csv, .jsonl or .spmf file."""
+        write_table(self.to_arrow(), path, PATTERN_FORMATS)
+
+    def summary(self) -> dict[str, Any]:
+        """What `seqmine mine --json` prints."""
+        ledger = self.sequences.ledger
+        return {
+            "patterns": len(self),
+            "kind": self.settings.patterns,
+            "customers": self.customers,
+            "baskets": self.sequences.baskets,
+            "items": len(self.sequences.items),
+            "min_count": self.min_count,
+            "levels": list(self.mined.levels),
+            "columns": dict(ledger.columns),
+            "ledger": {"read": ledger.read, "accepted": ledger.accepted, "set_aside": dict(ledger.set_aside)},
+            "notes": list(self.notes),
+        }
+
+    def headline(self) -> str:
+        kind = "frequent" if self.settings.patterns == "all" else self.settings.patterns
+        noun = "pattern" if len(self) == 1 else "patterns"
+        return f"{len(self):,} {kind} {noun} in at least {self.min_count:,} of {self.customers:,} customers."
+
+    def measured(self) -> Self:
+        """With each pattern's funnel, timing, value and segments as more columns."""
+        from seqmine.analysis.measures import measure_patterns
+
+        return replace(self, measures=measure_patterns(self.sequences, self.coded, self.settings))
+
+    def findings(self) -> "Findings":
+        """The journeys that habit and the calendar don't explain, and the repeat purchases."""
+        from seqmine.analysis.findings import find_journeys
+
+        return find_journeys(self.sequences, self.settings)
+
+    def explain(self, pattern: str | Sequence[Sequence[str]]) -> "Explanation":
+        """Any pattern's customers, timing and value, whether it is frequent or not."""
+        from seqmine.analysis.explain import explain_pattern
+
+        return explain_pattern(self.sequences, pattern, self.settings)
+
+    def matrix(self) -> "CustomerMatrix":
+        """Which customer has which pattern, as a sparse matrix."""
+        from seqmine.analysis.matrix import customer_matrix
+
+        return customer_matrix(self.sequences, self.coded, self.settings)
+
+    def predict(self, source: Any = None, **options: Any) -> "Predictions":
+        """What these customers, or those in `source`, do next."""
+        from seqmine.prediction.api import predict_from
+
+        return predict_from(self.sequences, self.coded, self.settings, source, options)
+
+    def __repr__(self) -> str:
+        from seqmine.report.text import pattern_text
+
+        top = self.mined.table.slice(0, _SHOWN)
+        rows = zip(
+            top["count"].to_pylist(),
+            pattern_text(top["pattern"], self.sequences.items).to_pylist(),
+            strict=True,
+        )
+        more = ["         ..."] if len(self) > _SHOWN else []
+        return "\n".join(
+            [self.headline(), *(f"{count:>12,}  {text}" for count, text in rows), *more, *self.notes]
+        )
