@@ -100,6 +100,19 @@ def find_matches(histories: Histories, plan: Plan, gaps: GapTicks) -> Iterator[M
             start = stop
 
 
+def match_pairs(sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks) -> tuple[Int64s, Int64s]:
+    """The customer, numbered shard after shard, and the pattern of every match."""
+    plan, first = plan_patterns(patterns), np.int64(0)
+    customers, rows = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for shard in sequences.shards():
+        for part in split_by_size(plan.starts, _STEPS_PER_JOB):
+            for matches in find_matches(shard.histories, slice_plan(plan, *part), gaps):
+                customers.append(matches.customers + first)
+                rows.append(matches.match_rows())
+        first += len(shard.customer_ids)
+    return np.concatenate(customers), np.concatenate(rows)
+
+
 def _count_group(histories: Histories, plan: Plan, gaps: GapTicks, customers: tuple[int, int]) -> Int64s:
     funnel = np.zeros(len(plan.steps), np.int64)
     for _, block, trail in _blocks(histories, plan, gaps, customers):

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, Clock, GapTicks, Histories, Items, Ledger, Sequences, Shard
+from seqmine.settings import Settings
 
 ITEMS = "abcde"
 RESOURCES = Resources(2, 2**40)
@@ -95,6 +96,12 @@ def sequences_of(customers, shards=1, segments=(), ids=ITEMS, ledger=None):
         (min(times), max(times)),
         ledger or Ledger(len(times), len(times)),
         tuple(segments),
+    )
+
+
+def settings_of(gaps, **options):
+    return Settings.parse(
+        {name: ticks for name, ticks in gaps._asdict().items() if ticks < UNBOUNDED} | options
     )
 
 

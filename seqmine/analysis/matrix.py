@@ -1,0 +1,69 @@
+"""Which customers have which patterns: features for a model, or examples for concept learning."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from seqmine.analysis.customers import customer_table
+from seqmine.analysis.matching import count_patterns, match_pairs
+from seqmine.errors import InputError
+from seqmine.report.text import pattern_text
+from seqmine.resources import Resources
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import code_patterns
+from seqmine.settings import Settings
+
+MOST_COLUMNS = 5_000
+_CELLS_PER_TABLE = 2**25
+_BYTES_PER_MATCH = 48
+
+
+@dataclass(frozen=True)
+class CustomerMatrix:
+    matrix: csr_array
+    """(customers, patterns) 1.0 where the customer has the pattern."""
+    customers: pa.Table = field(repr=False)
+    """A row for each row of the matrix: `customer`, and `segment` and `weight` where they were given."""
+    patterns: list[str] = field(repr=False)
+    """A name for each column, which `explain` reads. By labels, unless two would then be the same."""
+
+    def to_arrow(self) -> pa.Table:
+        """The columns of `customers`, and then one of true or false for each pattern."""
+        return pa.concat_tables(self._tables())
+
+    def _tables(self) -> Iterator[pa.Table]:
+        if len(self.patterns) > MOST_COLUMNS:
+            raise InputError(
+                f"A table takes at most {MOST_COLUMNS:,} patterns as columns, not {len(self.patterns):,}. "
+                "Mine fewer, with --top-k."
+            )
+        own = self.customers.column_names
+        names = [*own, *(f'"{name}"' if name in own else name for name in self.patterns)]
+        rows = _CELLS_PER_TABLE // len(names)
+        for start in range(0, len(self.customers), rows):
+            cells = self.matrix[start : start + rows].astype(np.bool_).toarray(order="F")
+            yield pa.Table.from_arrays([*self.customers.slice(start, rows).columns, *cells.T], names)
+
+
+def customer_matrix(
+    sequences: Sequences, patterns: pa.Array | pa.ChunkedArray, settings: Settings
+) -> CustomerMatrix:
+    """`patterns` is the column of a pattern table, which may come from other data."""
+    coded, gaps, resources = (
+        code_patterns(patterns, sequences.items),
+        sequences.clock.gaps(settings),
+        Resources.of(settings),
+    )
+    customers = pa.concat_tables(customer_table(sequences, shard) for shard in sequences.shards())
+    matches = int(np.minimum(count_patterns(sequences, coded, gaps, resources), len(customers)).sum())
+    resources.require(matches * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns.")
+    # Many of scikit-learn's estimators refuse 64-bit indexes.
+    cells = tuple(numbers.astype(np.int32) for numbers in match_pairs(sequences, coded, gaps))
+    matrix = csr_array((np.ones(len(cells[0]), np.float32), cells), (len(customers), len(patterns)))
+    names = pattern_text(patterns, sequences.items)
+    if len(names.unique()) < len(names):
+        names = pattern_text(patterns)
+    return CustomerMatrix(matrix, customers, names.to_pylist())

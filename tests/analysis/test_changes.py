@@ -1,0 +1,140 @@
+import json
+from dataclasses import replace
+from itertools import product
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from seqmine.analysis.alerts import data_alerts
+from seqmine.analysis.changes import RunData, compare_runs
+from seqmine.analysis.matching import count_patterns
+from seqmine.analysis.overlap import Side, count_switchers, shared_customers
+from seqmine.sequences.model import GapTicks, Ledger
+from seqmine.sequences.patterns import patterns_of
+from tests.analysis import cases
+
+
+def run_of(customers, patterns, min_count, gaps=GapTicks(), **options):  # noqa: B008
+    column = pa.array(
+        [[list(step) for step in text.split(">")] for text in patterns], pa.list_(pa.list_(pa.string()))
+    )
+    return RunData(cases.sequences_of(customers, **options), pa.table({"pattern": column}), min_count, gaps)
+
+
+def shop(prefix="c", **having):
+    """A thousand customers, of whom the first so many buy each item after an `a`."""
+    return [
+        cases.customer(
+            f"{prefix}{n}",
+            " ".join(
+                ["a@0", *(f"{item}@{t}" for t, (item, count) in enumerate(having.items(), 1) if n < count)]
+            ),
+        )
+        for n in range(1000)
+    ]
+
+
+def changes_of(table):
+    return {">".join(map("".join, row["pattern"])): row["change"] for row in table.to_pylist()}
+
+
+def test_each_kind_of_change_is_found():
+    before = run_of(shop(b=300, c=20, d=200, e=500), ["a>b", "a>d", "a>e"], 100)
+    after = run_of(shop(b=10, c=200, d=300, e=300), ["a>c", "a>d", "a>e"], 100, shards=3)
+    changes = compare_runs(before, after, cases.RESOURCES)
+    assert changes_of(changes.table) == {"a>b": "gone", "a>c": "new", "a>d": "rising", "a>e": "falling"}
+    assert changes.headline == "4 patterns changed: 1 new, 1 gone, 1 rising, 1 falling."
+    first = json.loads(json.dumps(changes.summary()))["changes"][0]
+    assert (first["count_before"], first["count_after"], first["support_after"]) == (300, 10, 0.01)
+
+
+def test_slipping_under_the_threshold_or_ceasing_to_be_maximal_is_not_gone():
+    before = run_of(shop(b=101, c=200, d=99, e=300), ["a>b", "a>c", "a>e"], 100)
+    after = run_of(shop(b=98, c=200, d=100, e=99), ["a>c>d"], 100)
+    changes = compare_runs(before, after, cases.RESOURCES)
+    assert changes_of(changes.table) == {"a>e": "falling"}
+    assert changes.notes == ("2 patterns crossed the threshold by no more than noise.",)
+
+
+def test_a_change_among_the_same_customers_needs_less_evidence_than_among_others():
+    before = run_of(shop(b=100), ["a>b"], 50)
+    same, others = (run_of(shop(prefix, b=125), ["a>b"], 50) for prefix in "cx")
+    assert changes_of(compare_runs(before, same, cases.RESOURCES).table) == {"a>b": "rising"}
+    assert compare_runs(before, others, cases.RESOURCES).headline == "No pattern changed beyond noise."
+
+
+def test_a_few_customers_with_an_unseen_item_are_listed_as_unproven():
+    before = run_of([cases.customer(name, "a@0") for name in "xy"], ["a"], 2, ids="a")
+    after = run_of([cases.customer(name, "a@0 b@1") for name in "xy"], ["a>b"], 2)
+    changes = compare_runs(before, after, cases.RESOURCES)
+    assert (changes_of(changes.table), changes_of(changes.unproven)) == ({}, {"a>b": "new"})
+
+
+def test_runs_without_patterns_compare_and_different_gaps_are_flagged():
+    changes = compare_runs(run_of(shop(), [], 2), run_of(shop(), [], 2, GapTicks(max_gap=3)), cases.RESOURCES)
+    assert len(changes.table) == 0
+    assert "different time constraints" in changes.alerts[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_histories_that_only_grow_or_slide_make_no_headline(seed):
+    customers = cases.random_customers(Random(seed), 1500, 9)
+    customers = [member._replace(weight=1) for member in customers]
+    patterns = [">".join(steps) for length in (2, 3) for steps in product(cases.ITEMS, repeat=length)]
+
+    def night(start, stop):
+        cut = [
+            member._replace(baskets=[b for b in member.baskets if start <= b[0] < stop])
+            for member in customers
+        ]
+        return run_of([member for member in cut if member.baskets], patterns, 10)
+
+    for later in (night(-5, 16), night(-5, 27), night(-3, 17)):
+        assert len(compare_runs(night(-5, 15), later, cases.RESOURCES).table) == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_switchers_equal_the_brute_force(seed):
+    random = Random(seed)
+    before, after = cases.random_customers(random, 30)[:22], cases.random_customers(random, 30)[9:]
+    patterns, gaps = cases.random_patterns(random, 12, 3), cases.random_gaps(random)
+    sides = [
+        Side(cases.sequences_of(group, shards), patterns_of(patterns), gaps)
+        for group, shards in ((before, 2), (after, 3))
+    ]
+    sizes = np.add(*(count_patterns(*side, cases.RESOURCES) for side in sides))
+    shared = shared_customers(sides[0].sequences, sides[1].sequences)
+    assert count_switchers(sides, shared, sizes, cases.RESOURCES).tolist() == [
+        sum(
+            min(old.weight, new.weight)
+            for old, new in product(before, after)
+            if old.name == new.name
+            and bool(cases.occurrence(old, pattern, gaps)) != bool(cases.occurrence(new, pattern, gaps))
+        )
+        for pattern in patterns
+    ]
+
+
+@pytest.mark.parametrize(
+    ("read", "no_customer", "customers", "days", "alert"),
+    [
+        (100_270, 1003, 1002, 366, None),
+        (100_000, 1000, 1000, 365, None),
+        (60_000, 600, 1000, 365, "Rows read fell by 40%"),
+        (100_000, 1000, 2000, 365, "Customers rose by 100%"),
+        (100_000, 30_000, 1000, 365, "from 1% to 30%"),
+        (100_270, 1200, 1000, 366, "74% of the 270 added rows were set aside (no customer)"),
+        (100_009, 1000, 1000, 366, "brought 9 rows, where about 271 is usual"),
+    ],
+)
+def test_sharp_changes_in_the_data_are_flagged(read, no_customer, customers, days, alert):
+    def data(read, no_customer, customers, days):
+        ledger = Ledger(read, read - no_customer, {"no customer": no_customer})
+        return replace(
+            cases.sequences_of([cases.customer("x", f"a@0 a@{days}")]), ledger=ledger, customers=customers
+        )
+
+    alerts = data_alerts(data(100_000, 1000, 1000, 365), data(read, no_customer, customers, days))
+    assert [alert in text for text in alerts] == ([True] if alert else [])
