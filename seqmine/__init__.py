@@ -11,12 +11,34 @@ from seqmine.errors import InputError as InputError
 from seqmine.errors import SeqmineError as SeqmineError
 
 if TYPE_CHECKING:
+    from seqmine.analysis.api import explain as explain
     from seqmine.api import mine as mine
+    from seqmine.flows.api import rerun as rerun
+    from seqmine.flows.api import run as run
+    from seqmine.generate import generate_file as generate_file
+    from seqmine.generate import generate_table as generate_table
+    from seqmine.learning.api import learn as learn
+    from seqmine.learning.concept import learn_concept as learn_concept
+    from seqmine.learning.policy import load_policy as load_policy
+    from seqmine.prediction.api import backtest as backtest
+    from seqmine.prediction.api import predict as predict
     from seqmine.result import Patterns as Patterns
+    from seqmine.store.published import open_run as open_run
 
 _HOMES = {
     "mine": "seqmine.api",
     "Patterns": "seqmine.result",
+    "backtest": "seqmine.prediction.api",
+    "explain": "seqmine.analysis.api",
+    "generate_file": "seqmine.generate",
+    "generate_table": "seqmine.generate",
+    "learn": "seqmine.learning.api",
+    "learn_concept": "seqmine.learning.concept",
+    "load_policy": "seqmine.learning.policy",
+    "open_run": "seqmine.store.published",
+    "predict": "seqmine.prediction.api",
+    "rerun": "seqmine.flows.api",
+    "run": "seqmine.flows.api",
 }
 
 

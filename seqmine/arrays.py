@@ -3,6 +3,7 @@
 A ragged array is a flat array and its `starts`: group `g` is `flat[starts[g]:starts[g + 1]]`.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,13 @@ def to_arrow(values: Array) -> pa.Array:
     """A numeric array as Arrow, without the copy or the import of pandas that `pa.array` brings."""
     values = np.ascontiguousarray(values)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def to_texts(values: Sequence[str]) -> pa.Array:
+    """Text as Arrow, without the import of pandas that `pa.array` brings."""
+    encoded = [value.encode() for value in values]
+    starts = starts_of(np.array([len(value) for value in encoded], np.int64)).astype(np.int32)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
 
 
 def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> Array:

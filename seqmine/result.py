@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from seqmine.export import PATTERN_FORMATS, write_table
+from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -116,11 +117,12 @@ class Patterns:
 
         return explain_pattern(self.sequences, pattern, self.settings)
 
-    def matrix(self) -> "CustomerMatrix":
-        """Which customer has which pattern, as a sparse matrix."""
+    def matrix(self, source: Any = None) -> "CustomerMatrix":
+        """Which of these customers, or of those in `source`, has which pattern, as a sparse matrix."""
         from seqmine.analysis.matrix import customer_matrix
 
-        return customer_matrix(self.sequences, self.coded, self.settings)
+        sequences = self.sequences if source is None else load_sequences(source, self.settings)
+        return customer_matrix(sequences, self.mined.table["pattern"], self.settings)
 
     def predict(self, source: Any = None, **options: Any) -> "Predictions":
         """What these customers, or those in `source`, do next."""

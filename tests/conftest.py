@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from seqmine.cli.app import main
+from tests.prefect_server import prefect_server, shared_server  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 

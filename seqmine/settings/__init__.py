@@ -4,6 +4,7 @@ from seqmine.settings.analysis import Analysis
 from seqmine.settings.base import Options
 from seqmine.settings.compute import Compute
 from seqmine.settings.file import Settings, load_settings
+from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
@@ -12,6 +13,7 @@ from seqmine.settings.workspace import Workspace
 __all__ = [
     "Analysis",
     "Compute",
+    "Finding",
     "Gaps",
     "Mining",
     "Options",

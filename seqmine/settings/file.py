@@ -10,6 +10,7 @@ from pydantic import Field
 from seqmine.errors import InputError
 from seqmine.settings.analysis import Analysis
 from seqmine.settings.compute import Compute
+from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
@@ -20,7 +21,7 @@ DEFAULT_FILE = Path("seqmine.toml")
 _SECTIONS = ("learn",)
 
 
-class Settings(Workspace, Compute, Prediction, Analysis, Gaps, Mining, Reading):
+class Settings(Workspace, Compute, Prediction, Finding, Analysis, Gaps, Mining, Reading):
     inputs: Texts = Field([], description="Files, folders or globs to read.")
 
 
