@@ -1,42 +1,11 @@
-"""A run's settings as a shared report may show them, and the command that they amount to."""
+"""The commands that reproduce a run, as a shared report may show them."""
 
-import os
 import shlex
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from seqmine.settings import Settings
 from seqmine.settings.base import flag
-
-
-def shareable_settings(settings: Settings) -> dict[str, Any]:
-    """Every setting, without the machine's folders, passwords in addresses, or customers' ids."""
-    values = settings.model_dump(mode="json")
-    workspace = Path(settings.workspace)
-    return values | {
-        "workspace": ".",
-        "inputs": [shareable_path(name, workspace) for name in settings.inputs],
-        "items": settings.items and shareable_path(settings.items, workspace),
-        "for_customers": [],
-    }
-
-
-def shareable_path(name: str, workspace: Path) -> str:
-    """A path from the workspace for a file inside it, and otherwise just the file's name.
-
-    >>> shareable_path("/srv/shop/in/a.csv", Path("/srv/shop")), shareable_path("/home/a.csv", Path("/srv"))
-    ('in/a.csv', 'a.csv')
-    >>> shareable_path("https://user:secret@example.com/a.csv?token=1", Path())
-    'https://example.com/a.csv'
-    """
-    if "://" in name:
-        address = urlsplit(name)
-        if address.scheme != "file":
-            return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
-        name = address.path
-    path, home = Path(os.path.abspath(os.path.expanduser(name))), os.path.abspath(workspace)
-    return path.relative_to(home).as_posix() if path.is_relative_to(home) else path.name
+from seqmine.store.manifest import shareable_settings
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
@@ -59,3 +28,8 @@ def run_command(settings: Settings) -> str:
         for text in map(str, value if isinstance(value, list) else [value]):
             parts += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
     return shlex.join(parts)
+
+
+def rerun_command(run_id: str, settings: Settings) -> str:
+    named = ["--name", settings.name] if "name" in changed_settings(settings) else []
+    return shlex.join(["seqmine", "rerun", run_id, *named])

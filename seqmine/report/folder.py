@@ -11,17 +11,25 @@ from seqmine.report.workbook import write_workbook
 from seqmine.resources import Resources
 
 
-def write_report(run: Run, folder: Path) -> None:
-    """Write the page, the full tables and the workbook into an existing folder."""
+def write_tables(run: Run, folder: Path) -> None:
+    """The full tables. They depend only on the data and the settings, so a rerun gives the same bytes."""
     table = run.table
     jobs = [
         lambda: write_csv(table, folder / "patterns.csv", run.sequences.items),
         lambda: pq.write_table(table, folder / "patterns.parquet", compression="zstd"),
-        lambda: (folder / "index.html").write_bytes(render_report(run).encode()),
-        lambda: write_workbook(run, folder / "report.xlsx"),
     ]
     Resources.of(run.settings).map(lambda job: job(), jobs)
+    if run.measures and len(run.measures.segments):
+        pq.write_table(run.measures.segments, folder / "segments.parquet")
     if run.findings:
         from seqmine.analysis.findings import save_findings
 
         save_findings(run.findings, folder)
+
+
+def write_page(run: Run, folder: Path) -> None:
+    """The page, the workbook and the changes, which depend on when the run was and what came before it."""
+    (folder / "index.html").write_bytes(render_report(run).encode())
+    write_workbook(run, folder / "report.xlsx")
+    if run.changes:
+        pq.write_table(run.changes.table, folder / "changes.parquet")

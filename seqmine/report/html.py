@@ -13,8 +13,10 @@ from plotly.offline import get_plotlyjs
 from seqmine.report import words
 
 
-def render_page(template: str, scripts: Sequence[str] = (), **context: Any) -> str:
-    """Render a template that extends `base.html`, with these scripts of `assets/` beside the shared ones.
+def render_page(
+    template: str, scripts: Sequence[str] = (), styles: Sequence[str] = (), **context: Any
+) -> str:
+    """Render a template that extends `base.html`, with these files of `assets/` beside the shared ones.
 
     The page's own policy lets only those scripts run, and lets nothing be fetched.
     """
@@ -30,7 +32,8 @@ def render_page(template: str, scripts: Sequence[str] = (), **context: Any) -> s
             "script-src " + " ".join(map(_fingerprint, sources)),
         )
     )
-    return render(template, style=_asset("style.css"), scripts=sources, policy=policy, **context)
+    style = "".join(map(_asset, ["style.css", *styles]))
+    return render(template, style=style, scripts=sources, policy=policy, **context)
 
 
 def render(template: str, **context: Any) -> str:
@@ -38,11 +41,17 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def json_size(data: object) -> int:
+    """The bytes that the data takes in a page."""
+    return len(_environment().call_filter("tojson", data).encode())
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("seqmine.report"),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -54,6 +63,10 @@ def _environment() -> Environment:
         date=words.date_in_words,
         setting=words.setting_in_words,
     )
+    environment.filters.update(
+        duration=words.duration_in_words, window=words.window_in_words, q_value=words.q_value_in_words
+    )
+    environment.globals.update(duration_range=words.range_in_words, path_in_words=words.path_in_words)
     environment.tests["name"] = lambda part: isinstance(part, words.Name)
     environment.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),

@@ -1,12 +1,11 @@
 """What a report says first, in sentences: the data, its faults, and the findings most worth acting on."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqmine.report.rows import Row, named_rows
 from seqmine.report.run import Run
-from seqmine.report.text import relabel
 from seqmine.report.words import (
     Sentence,
     duration_in_words,
@@ -16,14 +15,11 @@ from seqmine.report.words import (
     percent,
     plural,
     time_in_words,
+    window_in_words,
 )
-from seqmine.sequences.model import Clock, Items
-from seqmine.settings.values import parse_duration
-
-Row = dict[str, Any]
+from seqmine.sequences.model import Clock
 
 HEADLINES = 5
-_PATHS_SEARCHED = 2000
 
 
 class Overview(NamedTuple):
@@ -32,6 +28,8 @@ class Overview(NamedTuple):
     """What to know before trusting or forwarding the report."""
     checks: list[str]
     """What was set aside or noticed in the input."""
+    found: str
+    """How many patterns, and how common."""
     findings: list[Sentence]
     paths: list[Sentence]
     """The commonest paths. These and `repeats` lead where there are no findings."""
@@ -45,41 +43,11 @@ def overview(run: Run) -> Overview:
         _data(run),
         _alerts(run),
         _checks(run),
-        [_finding(row, clock) for row in proven_journeys(run, HEADLINES)],
-        [_path(row, clock) for row in common_paths(run.table, items, HEADLINES)],
+        _found(run),
+        [_finding(row, clock) for row in run.journeys[:HEADLINES]],
+        [_path(row, clock) for row in run.paths[:HEADLINES]],
         [_repeat(row, clock) for row in repeats],
     )
-
-
-def named_rows(table: pa.Table, items: Items, most: int) -> list[Row]:
-    """The first rows, each with `steps`: its pattern by labels."""
-    head = table.slice(0, most)
-    rows: list[Row] = head.append_column("steps", relabel(head["pattern"], items)).to_pylist()
-    return rows
-
-
-def proven_journeys(run: Run, most: int) -> list[Row]:
-    if run.findings is None:
-        return []
-    return [row for row in named_rows(run.findings.journeys, run.sequences.items, most) if row["proven"]]
-
-
-def common_paths(patterns: pa.Table, items: Items, most: int) -> list[Row]:
-    """The commonest patterns of several steps. Those in which no item recurs come first."""
-    paths = pc.indices_nonzero(pc.greater(pc.list_value_length(patterns["pattern"]), 1).combine_chunks())
-    rows = named_rows(patterns.take(paths[:_PATHS_SEARCHED]), items, _PATHS_SEARCHED)
-    return sorted(rows, key=_repeats_an_item)[:most]
-
-
-def window_in_words(window: str, clock: Clock) -> str:
-    if window == "any":
-        return "at any distance"
-    return f"within {duration_in_words(float(parse_duration(window).amount), clock)}"
-
-
-def _repeats_an_item(row: Row) -> bool:
-    entries = [item for basket in row["pattern"] for item in basket]
-    return len(set(entries)) < len(entries)
 
 
 def _data(run: Run) -> str:
@@ -117,9 +85,16 @@ def _checks(run: Run) -> list[str]:
     ]
 
 
+def _found(run: Run) -> str:
+    least = f"at least {plural(run.min_count, 'customer')}"
+    if not len(run.patterns):
+        return f"No pattern passes the limits and filters and is shared by {least}."
+    return f"{plural(len(run.patterns), 'pattern')} shared by {least}."
+
+
 def _finding(row: Row, clock: Clock) -> Sentence:
     *before, last = row["steps"]
-    window = "" if row["window"] == "any" else " " + window_in_words(row["window"], clock)
+    window = "" if row["window"] == "any" else f" within {window_in_words(row['window'], clock)}"
     expected = number(round(row["expected"]))
     surprise = (
         f"{row['order_lift']:.1f} times the {expected}" if row["expected"] >= 1 else "far more than the"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from seqmine.report.rows import Row, common_paths, proven_journeys
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
@@ -54,3 +55,11 @@ class Run:
     def table(self) -> pa.Table:
         """The patterns with their measures: what is published."""
         return self.patterns if self.measures is None else self.measures.beside(self.patterns)
+
+    @cached_property
+    def paths(self) -> list[Row]:
+        return common_paths(self.table, self.sequences.items)
+
+    @cached_property
+    def journeys(self) -> list[Row]:
+        return proven_journeys(self.findings.journeys, self.sequences.items) if self.findings else []

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 
 from seqmine.report.overview import overview
 from seqmine.report.run import Run
-from seqmine.report.words import Name, Sentence, markdown_text, plural
+from seqmine.report.words import Name, Sentence, markdown_text
 
 
 def markdown_summary(run: Run) -> str:
     said = overview(run)
-    found = (
-        f"{plural(len(run.patterns), 'pattern')}, each followed by at least "
-        f"{plural(run.min_count, 'customer')}. Other purchases may lie between a pattern's steps."
-    )
     blocks = [f"# {markdown_text(run.name)}", markdown_text(said.data)]
     blocks += [f"> {markdown_text(alert)}" for alert in said.alerts]
-    blocks += [markdown_text(text) for text in (*said.checks, found, *run.notes)]
+    blocks += [markdown_text(text) for text in (*said.checks, said.found, *run.notes)]
     if run.changes:
         blocks += ["## Since the last run", markdown_text(run.changes.headline)]
     if said.findings:
@@ -24,6 +20,7 @@ def markdown_summary(run: Run) -> str:
         if run.findings:
             blocks.append("No journey stands out from what habit and the calendar explain.")
         blocks += _section("Common paths", said.paths) + _section("Repeat cycles", said.repeats)
+    blocks.append("Other purchases may lie between a pattern's steps.")
     return "\n\n".join(blocks) + "\n"
 
 

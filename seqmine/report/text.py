@@ -49,12 +49,13 @@ def spreadsheet_safe(texts: Column) -> Column:
 
 
 def flat_table(table: pa.Table, items: Items | None = None) -> pa.Table:
-    """The table with its lists as text. Where items have labels, `names` follows `pattern`."""
+    """The table with its lists as text. It gains `labels` where it lacks them and `items` has them."""
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         columns[name] = _flat(column)
-        if name == "pattern" and items is not None and items.labels is not None:
-            columns["names"] = pattern_text(column, items)
+        unlabelled = name == "pattern" and "labels" not in table.column_names
+        if unlabelled and items is not None and items.labels is not None:
+            columns["labels"] = pattern_text(column, items)
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 

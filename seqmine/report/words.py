@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from seqmine.sequences.model import Clock
+from seqmine.settings.values import parse_duration
 
 _DAY = 86400
 # A unit takes over at the given number of seconds, so 36 hours is not rounded to 2 days.
@@ -63,6 +64,18 @@ def duration_in_words(amount: float, clock: Clock) -> str:
     return plural(round(amount / seconds) if amount >= 1 else amount, unit)
 
 
+def range_in_words(low: float, high: float, clock: Clock) -> str:
+    """
+    >>> range_in_words(86400, 9 * 86400, Clock("timestamp")), range_in_words(30, 9 * 86400, Clock("timestamp"))
+    ('1 to 9 days', '30 seconds to 9 days')
+    """
+    start, end = duration_in_words(low, clock), duration_in_words(high, clock)
+    if start == end:
+        return end
+    same_unit = duration_unit(low, clock) == duration_unit(high, clock)
+    return f"{start.split()[0] if same_unit else start} to {end}"
+
+
 def duration_unit(amount: float, clock: Clock) -> tuple[str, int]:
     """The unit in which to say a duration, and its size."""
     if clock.kind == "number":
@@ -71,6 +84,15 @@ def duration_unit(amount: float, clock: Clock) -> tuple[str, int]:
         if amount >= least or amount == seconds:
             return unit, seconds
     return "second", 1
+
+
+def window_in_words(window: str, clock: Clock) -> str:
+    """A finding's window: a duration as it is typed, or `any`."""
+    return "any time" if window == "any" else duration_in_words(float(parse_duration(window).amount), clock)
+
+
+def q_value_in_words(q_value: float) -> str:
+    return "<0.001" if q_value < 0.001 else f"{q_value:.2g}"
 
 
 def time_in_words(ticks: int, clock: Clock) -> str:

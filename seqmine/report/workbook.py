@@ -1,65 +1,51 @@
-"""The main tables as an Excel workbook. Text is written as text, so no cell is ever a formula or a link."""
+"""The main tables as an Excel workbook, under the page's headings. No cell is ever a formula or a link."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import xlsxwriter
 
-from seqmine.report.command import shareable_settings
-from seqmine.report.overview import overview
 from seqmine.report.run import Run
-from seqmine.report.text import flat_table
-from seqmine.report.words import number
+from seqmine.report.sheets import Column, sheets
 
-MOST_ROWS = 5000
-_SHARES = {"support", "support_before", "support_after", "confidence", "repeat_rate"}
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+_WIDEST = 70
 
 
 def write_workbook(run: Run, path: Path) -> None:
-    with xlsxwriter.Workbook(path, {"in_memory": True}) as book:
+    # In memory, xlsxwriter leaves nothing in the temporary folder.
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"title": run.name, "created": run.started.replace(tzinfo=None)})
-        _write_summary(book, run)
-        for title, table in _tables(run):
-            _write_table(book, title, flat_table(table.slice(0, MOST_ROWS), run.sequences.items))
+        for title, columns in sheets(run):
+            _write_sheet(book, title, columns)
 
 
-def _tables(run: Run) -> Iterator[tuple[str, pa.Table]]:
-    if run.findings:
-        yield "Findings", run.findings.journeys
-        yield "Repeats", run.findings.repeats
-    yield "Patterns", run.table
-    if run.changes:
-        yield "Changes", run.changes.table
-    if run.backtest:
-        yield "Backtest", run.backtest.table
-    settings = shareable_settings(run.settings)
-    yield "Settings", pa.table({"setting": list(settings), "value": list(map(str, settings.values()))})
-
-
-def _write_summary(book: Any, run: Run) -> None:
-    said = overview(run)
-    lines = [said.data, *said.alerts, *said.checks, *run.notes, *map("".join, said.findings)]
-    if len(run.patterns) > MOST_ROWS:
-        lines.append(f"Patterns has the first {number(MOST_ROWS)} of {number(len(run.patterns))} rows.")
-    sheet = book.add_worksheet("Summary")
-    sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True, "valign": "top"}))
-    sheet.write_string(0, 0, run.name, book.add_format({"bold": True, "font_size": 16}))
-    for row, line in enumerate(lines, 1):
-        sheet.write_string(row, 0, line)
-
-
-def _write_table(book: Any, title: str, table: pa.Table) -> None:
+def _write_sheet(book: Any, title: str, columns: Sequence[Column]) -> None:
     sheet = book.add_worksheet(title)
-    heading = book.add_format({"bold": True, "bottom": 1})
-    for place, name in enumerate(table.column_names):
-        sheet.set_column(place, place, 16, book.add_format({"num_format": "0.0%" if name in _SHARES else ""}))
-        sheet.write_string(0, place, name, heading)
-        for row, value in enumerate(table[name].to_pylist(), 1):
-            if isinstance(value, str):
-                sheet.write_string(row, place, value)
-            elif value is not None and math.isfinite(value):
-                sheet.write(row, place, value)
+    heading = {"bold": True, "font_color": "white", "bg_color": "#10293F", "quote_prefix": True}
+    heading_style = book.add_format(heading)
+    for place, column in enumerate(columns):
+        longest = max((len(cell) for cell in column.cells if isinstance(cell, str)), default=8)
+        style = {"num_format": column.number_format, "text_wrap": longest > _WIDEST, "valign": "top"}
+        # The prefix keeps such text from becoming a formula when someone edits the cell.
+        plain, guarded = book.add_format(style), book.add_format(style | {"quote_prefix": True})
+        sheet.set_column(place, place, min(max(longest, len(column.heading) + 2) + 2, _WIDEST))
+        _write_text(sheet, 0, place, column.heading, heading_style)
+        for row, cell in enumerate(column.cells, 1):
+            if isinstance(cell, str):
+                _write_text(sheet, row, place, cell, guarded if cell.startswith(_FORMULA_SIGNS) else plain)
+            elif cell is not None and math.isfinite(cell):
+                sheet.write_number(row, place, cell, plain)
     sheet.freeze_panes(1, 0)
+    if len(columns) > 1:
+        sheet.autofilter(0, 0, len(columns[0].cells), len(columns) - 1)
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str, style: Any) -> None:
+    if text.startswith("<r>"):
+        # `write_string` takes this for its own rich-text markup, and would not escape it.
+        sheet.write_rich_string(row, place, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(row, place, text, style)

@@ -60,8 +60,8 @@ def test_csv_flattens_every_kind_of_list(tmp_path):
     )
     text.write_csv(table, tmp_path / "out.csv", Items(pa.array(["1"]), pa.array(["@tent"])))
     assert read_csv(tmp_path / "out.csv") == [
-        {"pattern": "1", "names": "'@tent", "'=gaps": "1.5; ; 2", "similar": "a > b"},
-        {"pattern": "1", "names": "'@tent", "'=gaps": "", "similar": ""},
+        {"pattern": "1", "labels": "'@tent", "'=gaps": "1.5; ; 2", "similar": "a > b"},
+        {"pattern": "1", "labels": "'@tent", "'=gaps": "", "similar": ""},
     ]
 
 

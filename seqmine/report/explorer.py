@@ -1,0 +1,107 @@
+"""The patterns that the page carries, as the data behind its table and its detail."""
+
+from typing import Any
+
+import numpy as np
+
+from seqmine.arrays import Int64s
+from seqmine.report import charts, plots
+from seqmine.report.html import json_size
+from seqmine.report.rows import Row, rows_at
+from seqmine.report.run import Run
+from seqmine.report.trend import past_supports
+from seqmine.report.words import date_in_words
+
+MOST_PATTERNS = 3000
+MOST_BYTES = 2_500_000
+"""With the chart library's 4.7 MB, this keeps a page under 8 MB."""
+
+_PAST_RUNS = 11
+
+
+def explorer_data(run: Run) -> dict[str, Any]:
+    """What assets/patterns.js reads. Long patterns or names lower the number carried."""
+    most = MOST_PATTERNS
+    while True:
+        data = _data(run, rows_at(run.table, _best_places(run, most), run.sequences.items))
+        size = json_size(data)
+        if size <= MOST_BYTES or not most:
+            return data
+        most = int(len(data["columns"]["steps"]) * 0.95 * MOST_BYTES / size)
+
+
+def _best_places(run: Run, most: int) -> Int64s:
+    """The commonest patterns, with room kept for paths and for those in which segments differ."""
+    places = [np.array([row["place"] for row in run.paths[: most // 3]], np.int64)]
+    if run.measures:
+        places.append(run.measures.differing_rows()[: most // 10])
+    kept = np.unique(np.concatenate(places))
+    rest = np.setdiff1d(np.arange(min(most, len(run.patterns))), kept)
+    return np.union1d(kept, rest[: most - len(kept)])
+
+
+def _data(run: Run, rows: list[Row]) -> dict[str, Any]:
+    names = {
+        item: name
+        for row in rows
+        for ids, labels in zip(row["pattern"], row["steps"], strict=True)
+        for item, name in zip(ids, labels, strict=True)
+    }
+    codes = {item: code for code, item in enumerate(names)}
+    columns: dict[str, list[Any]] = {
+        "steps": [[[codes[item] for item in basket] for basket in row["pattern"]] for row in rows]
+    }
+    for name in (
+        "count",
+        "confidence",
+        "lift",
+        "funnel",
+        "gap_q1",
+        "gap_median",
+        "gap_q3",
+        "value",
+        "segment_counts",
+    ):
+        if name in run.table.column_names:
+            columns[name] = [_brief(row[name]) for row in rows]
+    if run.measures:
+        clock = run.sequences.clock
+        columns["waits"] = [row["funnel"] and plots.waits_in_words(row, clock) for row in rows]
+    history = run.history[-_PAST_RUNS:]
+    if history:
+        columns["trend"] = _brief(past_supports(rows, history))
+    places = [row["place"] for row in rows]
+    first = run.paths[0]["place"] if run.paths else 0
+    dates = [date_in_words(each.started) for each in history]
+    return {
+        "ids": list(names),
+        "names": list(names.values()),
+        "customers": run.sequences.customers,
+        "segments": _segments(run),
+        "columns": columns,
+        "first": places.index(first) if first in places else 0,
+        "bars": {"template": charts.BAR_TEMPLATE, "row": charts.BAR_ROW, "caption": charts.BAR_CAPTION},
+        "trend": plots.trend_chart(dates, []),
+    }
+
+
+def _segments(run: Run) -> list[Row]:
+    """Largest first, each with its place in `segment_counts`."""
+    if run.measures is None:
+        return []
+    segments = run.measures.segments.to_pylist()
+    return [
+        segments[place] | {"place": place, "drawn": rank < plots.SEGMENTS_DRAWN}
+        for rank, place in enumerate(plots.largest_segments(run.measures.segments))
+    ]
+
+
+def _brief(value: Any) -> Any:
+    """Numbers with no more digits than the page shows."""
+    if isinstance(value, list):
+        return [_brief(part) for part in value]
+    if not isinstance(value, float):
+        return value
+    if not np.isfinite(value):
+        return None
+    return round(value) if abs(value) >= 1000 or value.is_integer() else float(f"{value:.5g}")

@@ -1,0 +1,112 @@
+"""The charts of a mining run, but for its flow diagram. assets/detail.js draws one pattern's in the page."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from seqmine.report import charts
+from seqmine.report.rows import Row, step_text
+from seqmine.report.words import duration_in_words, number, percent, range_in_words
+from seqmine.sequences.model import Clock
+
+if TYPE_CHECKING:
+    from seqmine.prediction.scores import Backtest
+
+SEGMENTS_DRAWN = 8
+
+
+def funnel_chart(row: Row) -> charts.Chart:
+    names = [f"{place}. {step_text(basket)}" for place, basket in enumerate(row["steps"], 1)]
+    return charts.bars(names, row["funnel"], [number(count) for count in row["funnel"]])
+
+
+def timing_chart(row: Row, clock: Clock) -> charts.Chart:
+    names = [f"Step {place} to {place + 1}" for place in range(1, len(row["steps"]))]
+    ranges = list(zip(row["gap_q1"], row["gap_q3"], strict=True))
+    return charts.bars(names, row["gap_median"], waits_in_words(row, clock), ranges=ranges)
+
+
+def waits_in_words(row: Row, clock: Clock) -> list[str]:
+    """Each step's median wait, and then the middle half of the waits in brackets."""
+    gaps = zip(row["gap_q1"], row["gap_median"], row["gap_q3"], strict=True)
+    return [
+        duration_in_words(median, clock) + (f" ({range_in_words(low, high, clock)})" if low < high else "")
+        for low, median, high in gaps
+    ]
+
+
+def segment_chart(row: Row, segments: pa.Table) -> charts.Chart:
+    names, sizes = segments["segment"].to_pylist(), segments["customers"].to_pylist()
+    drawn = largest_segments(segments)[:SEGMENTS_DRAWN]
+    shares = [row["segment_counts"][place] / sizes[place] for place in drawn]
+    return charts.bars([names[place] for place in drawn], shares, [percent(share) for share in shares])
+
+
+def largest_segments(segments: pa.Table) -> list[int]:
+    sizes = segments["customers"].to_pylist()
+    return sorted(range(len(sizes)), key=lambda place: -sizes[place])
+
+
+def trend_chart(earlier: Sequence[str], supports: Sequence[float | None]) -> charts.Chart:
+    """The support in each earlier run and in this one, evenly spaced whenever they ran."""
+    runs = [*earlier, "This run"]
+    trace = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "y": list(supports),
+        "customdata": runs,
+        "cliponaxis": False,
+        "hovertemplate": "%{customdata}: %{y:.1%}<extra></extra>",
+    }
+    ends = {"tickvals": [0, len(runs) - 1], "ticktext": [runs[0], runs[-1]], "showgrid": False}
+    room = 0.15 * len(runs)
+    return charts.chart(
+        [trace],
+        180,
+        xaxis=ends | {"range": [-room, len(runs) - 1 + room]},
+        yaxis={"rangemode": "tozero", "tickformat": ".2~%", "nticks": 5},
+    )
+
+
+def level_chart(levels: Sequence[int]) -> charts.Chart:
+    trace = {
+        "type": "bar",
+        "x": list(range(1, len(levels) + 1)),
+        "y": list(levels),
+        "width": min(0.7, 0.15 * len(levels)),
+        "hovertemplate": "%{y:,} patterns<extra></extra>",
+    }
+    steps = charts.axis("Steps in the pattern", dtick=1 + len(levels) // 12, range=[0.4, len(levels) + 0.6])
+    whole = {"dtick": 1} if max(levels, default=0) < 6 else {}
+    return charts.chart([trace], 230, xaxis=steps, yaxis={"tickformat": ",d", "rangemode": "tozero"} | whole)
+
+
+def ranked_methods(backtest: "Backtest", items: str) -> list[Row]:
+    """The methods scored on `all`, `repeat` or `new` items, by falling recall."""
+    rows = [row for row in backtest.table.to_pylist() if row["items"] == items and row["baskets"]]
+    return sorted(rows, key=lambda row: -row["recall"])
+
+
+def backtest_chart(backtest: "Backtest", items: str = "all") -> charts.Chart:
+    rows = ranked_methods(backtest, items)
+    return charts.bars(
+        [row["method"] for row in rows],
+        [row["recall"] for row in rows],
+        [f"{row['recall']:.1%}" for row in rows],
+        ranges=[(row["recall_low"], row["recall_high"]) for row in rows],
+        highlight=[row["method"] == "default" for row in rows],
+    )
+
+
+def calibration_chart(backtest: "Backtest") -> charts.Chart:
+    predicted, observed = (backtest.calibration[name].to_pylist() for name in ("predicted", "observed"))
+    ends = [0, max(predicted, default=1)]
+    drawn = charts.lines(
+        [charts.Line("Observed", predicted, observed), charts.Line("If exact", ends, ends)],
+        "Predicted chance",
+        "Share that came true",
+    )
+    for axis in ("xaxis", "yaxis"):
+        drawn["layout"][axis]["tickformat"] = ".1~%"
+    return drawn

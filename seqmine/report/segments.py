@@ -1,0 +1,50 @@
+"""Segments side by side: the patterns in which they differ most, and each one's share."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from seqmine.report.plots import largest_segments
+from seqmine.report.rows import Row, rows_at
+from seqmine.report.run import Run
+
+_MOST_ROWS = 10
+_MOST_COLUMNS = 6
+_SEARCHED = 500
+
+
+class Comparison(NamedTuple):
+    segments: list[Row]
+    """Those shown, largest first: `segment`, `customers` and `place` in `segment_counts`."""
+    rows: list[Row]
+    differing: int
+    """Patterns in which a segment differs by more than chance. Without any, `rows` are common ones."""
+    left_out: int
+
+
+def compare_segments(run: Run) -> Comparison | None:
+    if run.measures is None or not len(run.measures.segments) or not len(run.patterns):
+        return None
+    segments = run.measures.segments.to_pylist()
+    places = run.measures.differing_rows()
+    rows = _varied(rows_at(run.table, places[:_SEARCHED], run.sequences.items), len(segments))
+    named = {row["segment"] for row in rows}
+    largest = largest_segments(run.measures.segments)
+    wanted = sorted(
+        largest, key=lambda place: place != largest[0] and segments[place]["segment"] not in named
+    )
+    shown = [segments[place] | {"place": place} for place in largest if place in wanted[:_MOST_COLUMNS]]
+    common = [row for row in run.paths if row["segment_counts"]][:_MOST_ROWS]
+    return Comparison(shown, rows or common, len(places), len(segments) - len(shown))
+
+
+def _varied(rows: list[Row], segments: int) -> list[Row]:
+    """The first rows, with no one segment taking them all, and no more segments than have a column."""
+    most = max(2, -(-_MOST_ROWS // min(segments, 3)))
+    taken: Counter[str] = Counter()
+    chosen = []
+    for row in rows:
+        has_column = row["segment"] in taken or len(taken) < _MOST_COLUMNS - 1
+        if has_column and taken[row["segment"]] < most:
+            taken[row["segment"]] += 1
+            chosen.append(row)
+    return chosen[:_MOST_ROWS]
