@@ -22,7 +22,7 @@ _BLOCK_BYTES = 2**24
 _BLOCK_BASKETS = 2**15
 _STEPS_PER_JOB = 2**18
 _BASKETS_PER_JOB = 2**17
-_FOUND_BASKETS = 2**19
+_FOUND_BASKETS = 2**17
 _NOTHING_FOUND = Found(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int64))
 
 
@@ -83,7 +83,7 @@ def count_plan(histories: Histories, plan: Plan, gaps: GapTicks, resources: Reso
 
 
 def find_matches(histories: Histories, plan: Plan, gaps: GapTicks) -> Iterator[Matches]:
-    """Every match, a few megabytes at a time. A pattern recurs in later pieces, with later customers."""
+    """Every match, about a megabyte at a time. A pattern recurs in later pieces, with later customers."""
     lengths = np.diff(plan.starts)
     for first_customer, block, trail in _blocks(histories, plan, gaps, (0, len(histories.weights))):
         room = max(_FOUND_BASKETS, len(block.weights) * len(trail.counts))
@@ -143,7 +143,7 @@ def _blocks(
             histories.weights[start:stop],
             np.empty(baskets, np.int32),
             np.empty(baskets, np.int32),
-            np.zeros((rows, baskets // 64 + 1), np.uint64),
+            np.zeros((rows, baskets // 64 + 2), np.uint64),
             np.zeros((steps, words), np.uint64),
         )
         index_block(histories, first, slots[:-1], slots[plan.items], plan.item_starts, block)

@@ -49,11 +49,6 @@ class Measures:
         return np.lexsort((-abs(lifts - 1), q_values))[: np.count_nonzero(q_values <= FALSE_DISCOVERY_RATE)]
 
 
-def wants_measures(sequences: Sequences, settings: Settings) -> bool:
-    """Whether a quick look needs them. A run always does."""
-    return settings.measures or bool(sequences.segments)
-
-
 def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Settings) -> Measures:
     """Measure the first `settings.measure_limit` patterns. The rows of the rest are null."""
     total, groups = len(patterns.basket_starts) - 1, pool_segments(sequences)
@@ -81,7 +76,7 @@ def _measure(
     count, gap_starts = len(plan.rows), patterns.basket_starts - np.arange(len(patterns.basket_starts))
     resources.require(count * len(groups.names) * 32, "Support by segment", "Lower --measure-limit.")
     funnel, sizes = np.zeros(len(plan.steps), np.int64), np.zeros(count, np.int64)
-    weighted = valued = False
+    weighted, valued, entries = False, False, 0
     baskets = take_groups(patterns.basket_starts, plan.rows)[1]
     for shard in sequences.shards():
         histories = shard.histories
@@ -94,10 +89,11 @@ def _measure(
             )
         sizes += counts[plan.starts[1:] - 1]
         valued |= shard.values is not None
+        entries += len(histories.items)
 
     quartiles, values = np.empty((3, gap_starts[-1])), np.empty(count)
     group_counts = np.empty((count, len(groups.names)), np.int64)
-    for jobs in _waves(sequences, plan, sizes, resources):
+    for jobs in _waves(sequences, plan, sizes, entries, resources):
         tallies = [Tally(slice_plan(plan, *job), sizes[slice(*job)], gaps, weighted, groups) for job in jobs]
         for shard in sequences.shards():
             resources.map(partial(Tally.add, shard=shard), tallies)
@@ -124,14 +120,14 @@ def _measure(
 
 
 def _waves(
-    sequences: Sequences, plan: Plan, sizes: Int64s, resources: Resources
+    sequences: Sequences, plan: Plan, sizes: Int64s, entries: int, resources: Resources
 ) -> Iterator[list[tuple[int, int]]]:
     """Ranges of the plan, in sets whose gaps fit in memory together. Each set reads every shard once."""
     work = starts_of((sizes + 1) * np.diff(plan.starts))
     room = max(resources.free_memory() // 2 // _BYTES_PER_STEP, _LEAST_JOB)
-    job_size = min(max(_LEAST_JOB, 16 * sequences.baskets), _MOST_JOB, room // resources.threads)
+    job_size = min(max(_LEAST_JOB, 4 * entries), _MOST_JOB, room // resources.threads)
     if len(sequences.parts) == 1:
-        room = min(room, 4 * resources.threads * job_size)
+        room = min(room, 2 * resources.threads * job_size)
     jobs = split_by_size(work, job_size)
     job_starts = work[[0, *(stop for _, stop in jobs)]]
     for start, stop in split_by_size(job_starts, room):

@@ -106,9 +106,11 @@ def _keep_waits(
         for gap in range(length - 1):
             target, source = cursors[row] + gap * sizes[row], matches.basket_starts[piece] + gap
             for match in range(count):
-                at = source + match * length
-                waits[target + match] = times[baskets[at + 1]] - times[baskets[at]]
-                if len(weights):
+                at = np.uint64(source + match * length)
+                earlier, later = np.uint64(baskets[at]), np.uint64(baskets[at + np.uint64(1)])
+                waits[np.uint64(target + match)] = times[later] - times[earlier]
+            if len(weights):
+                for match in range(count):
                     weights[target + match] = histories.weights[matches.customers[first + match]]
         cursors[row] += count
 

@@ -17,6 +17,8 @@ from seqmine.compiled import kernel, lean_kernel, lean_step
 from seqmine.mining.bits import bit, lowest_bit, without_lowest
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Histories
 
+_ONE, _LAST = np.uint64(1), np.uint64(63)
+
 
 class Block(NamedTuple):
     """Consecutive customers. Customers and baskets are numbered from the block's first."""
@@ -29,7 +31,10 @@ class Block(NamedTuple):
     last_before: Int32s
     """(baskets) The last basket that the minimum gap lets come before."""
     basket_bits: Words
-    """(steps + depth + items, words) The baskets with each step; where each prefix can end; each item's."""
+    """(steps + depth + items, words) The baskets with each step; where each prefix can end; each item's.
+
+    A row has a spare word after the one that holds the end of the last history.
+    """
     customer_bits: Words
     """(steps, words) The customers with each step."""
 
@@ -140,22 +145,27 @@ def walk(
 @lean_step
 def _extend_earliest(block: Block, trail: Trail, depth: int, row: int) -> int:
     """Add a step to the prefix. Gives the weight of those who complete it, or -1 for nobody."""
-    bits, ends, starts, first_after = block.basket_bits, trail.ends, block.basket_starts, block.first_after
+    bits, starts, ends, earlier = (
+        block.basket_bits[row],
+        block.basket_starts,
+        trail.ends[depth],
+        trail.ends[depth - 1],
+    )
     count, anyone = 0, np.uint64(0)
     for word in range(trail.customers.shape[1]):
         kept = rest = block.customer_bits[row, word]
         if depth:
             kept = rest = rest & trail.customers[depth - 1, word]
         while rest:
-            customer = word * 64 + lowest_bit(rest)
-            rest = without_lowest(rest)
-            stop = starts[customer + 1]
+            place = lowest_bit(rest)
+            customer, rest = np.uint64(word * 64 + place), without_lowest(rest)
+            stop = starts[customer + _ONE]
             basket = _next(
-                bits, row, first_after[ends[depth - 1, customer]] if depth else starts[customer], stop
+                bits, block.first_after[np.uint32(earlier[customer])] if depth else starts[customer], stop
             )
-            ends[depth, customer] = basket
+            ends[customer] = basket
             count += block.weights[customer] * (basket < stop)
-            kept ^= bit(customer) * np.uint64(basket >= stop)
+            kept ^= np.uint64(basket >= stop) << np.uint64(place)
         trail.customers[depth, word] = kept
         anyone |= kept
     return count if anyone else -1
@@ -179,15 +189,15 @@ def _extend_every_end(block: Block, trail: Trail, depth: int, row: int, gaps: Ga
             earliest = stop = block.basket_starts[customer + 1]
             basket = block.first_after[ends[depth - 1, customer]] if depth else block.basket_starts[customer]
             while basket < stop:
-                basket = _next(bits, row, basket, stop)
+                basket = _next(bits[row], basket, stop)
                 if basket >= stop:
                     break
                 start = times[basket]
                 if depth:
-                    before = _previous(bits, marks - 1, block.last_before[basket])
+                    before = _previous(bits[marks - 1], block.last_before[basket])
                     start = began[depth - 1, before]
                     if times[basket] - times[before] > gaps.max_gap or times[basket] - start > gaps.max_span:
-                        before = _next(bits, marks - 1, before + 1, stop)
+                        before = _next(bits[marks - 1], before + 1, stop)
                         basket = block.first_after[before] if before < stop else stop
                         continue
                 bits[marks, basket >> 6] |= bit(basket)
@@ -208,39 +218,43 @@ def _trace(
     block: Block, trail: Trail, steps: Int32s, bounded: bool, found: Found, at: tuple[int, int]
 ) -> int:
     """Write each customer's occurrence, going back from its earliest end. Gives how many there are."""
-    (match, filled), last = at, len(steps) - 1
-    bits, last_before, baskets = block.basket_bits, block.last_before, found.baskets
+    length, size = len(steps), 0
+    customers, baskets = found.customers[at[0] :], found.baskets[at[1] :]
     for word in range(trail.customers.shape[1]):
-        rest = trail.customers[last, word]
+        rest = trail.customers[length - 1, word]
         while rest:
-            customer = word * 64 + lowest_bit(rest)
+            customer = np.uint64(word * 64 + lowest_bit(rest))
             rest = without_lowest(rest)
-            found.customers[match] = customer
-            baskets[filled + last] = basket = np.int64(trail.ends[last, customer])
-            for depth in range(last - 1, -1, -1):
-                row = len(block.customer_bits) + depth if bounded else steps[depth]
-                baskets[filled + depth] = basket = _previous(bits, row, last_before[basket])
-            match, filled = match + 1, filled + last + 1
-    return match - at[0]
+            customers[size] = customer
+            baskets[np.uint64(size * length + length - 1)] = trail.ends[length - 1, customer]
+            size += 1
+    # One step at a time, so that the processor can work on several customers at once.
+    for depth in range(length - 2, -1, -1):
+        bits = block.basket_bits[len(block.customer_bits) + depth if bounded else steps[depth]]
+        for match in range(size):
+            later = baskets[np.uint64(match * length + depth + 1)]
+            baskets[np.uint64(match * length + depth)] = _previous(bits, block.last_before[np.uint64(later)])
+    return size
 
 
 @lean_step
-def _next(bits: Words, row: int, position: int, stop: int) -> int:
+def _next(bits: Words, position: int, stop: int) -> int:
     """The first set bit from `position` on, if that is before `stop`; otherwise `stop` or more."""
-    word = bits[row, position >> 6] >> np.uint64(position & 63)
-    while not word:
-        position = (position | 63) + 1
-        if position >= stop:
-            return position
-        word = bits[row, position >> 6]
-    return position + lowest_bit(word)
+    while True:
+        # Reading across the end of a word makes a second round rare, and so well predicted.
+        word, shift = np.uint64(position >> 6), np.uint64(position & 63)
+        ahead = bits[word] >> shift | bits[word + _ONE] << _ONE << (_LAST - shift)
+        if ahead or position + 64 >= stop:
+            return position + int(lowest_bit(ahead))
+        position += 64
 
 
 @lean_step
-def _previous(bits: Words, row: int, position: int) -> int:
+def _previous(bits: Words, position: int) -> int:
     """The last set bit up to `position`. There must be one."""
-    word = bits[row, position >> 6] << np.uint64(63 - (position & 63))
-    while not word:
-        position = (position & -64) - 1
-        word = bits[row, position >> 6]
-    return position - np.int64(leading_zeros(word))
+    while True:
+        word, shift = np.uint64(position >> 6), np.uint64(position & 63)
+        behind = bits[word] << (_LAST - shift) | bits[max(word, _ONE) - _ONE] >> _ONE >> shift
+        if behind:
+            return position - int(np.int64(leading_zeros(behind)))
+        position -= 64

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from seqmine.analysis import measures
-from seqmine.analysis.measures import measure_patterns, wants_measures
+from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.segments import MOST_SEGMENTS, compare_groups, pool_segments
 from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.errors import BudgetError
@@ -90,13 +90,6 @@ def test_too_little_memory_is_a_budget_error():
             patterns_of([[[0]]]),
             Settings(memory_limit="1MB"),
         )
-
-
-def test_a_quick_look_measures_only_when_asked_or_segmented():
-    customers = [cases.customer("x", "a@0")]
-    assert not wants_measures(cases.sequences_of(customers), Settings())
-    assert wants_measures(cases.sequences_of(customers), Settings(measures=True))
-    assert wants_measures(cases.sequences_of(customers, segments="x"), Settings())
 
 
 def pooled(sizes):
