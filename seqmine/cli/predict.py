@@ -1,0 +1,203 @@
+"""`seqmine predict` and `seqmine backtest`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from seqmine.cli.options import (
+    ComputeFlags,
+    Config,
+    GapFlags,
+    Json,
+    MiningFlags,
+    ReadingFlags,
+    WorkspaceFlags,
+    flags,
+    settings_from,
+)
+from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.cli.progress import show_progress
+from seqmine.errors import InputError
+from seqmine.settings import Options
+from seqmine.settings.file import DEFAULT_FILE
+from seqmine.settings.prediction import Backtesting, Predicting
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from seqmine.prediction.predictions import Predictions
+    from seqmine.prediction.scores import Backtest
+
+_SHOWN = 30
+
+
+def predict(
+    *inputs: Annotated[
+        str, Parameter(help="Files with the customers to predict for. Default: the run's own.")
+    ],
+    run: Annotated[str, Parameter(help="The published run to learn from.")] = "latest",
+    output: Annotated[Path | None, Parameter(help="Write all rows: .parquet, .csv or .jsonl.")] = None,
+    show: Annotated[int | None, Parameter(help="Rows to print. Default: 30 on a terminal, else all.")] = None,
+    config: Config = None,
+    json: Json = False,
+    predicting: Annotated[Predicting | None, flags("Prediction")] = None,
+    reading: ReadingFlags = None,
+    workspace: WorkspaceFlags = None,
+    compute: ComputeFlags = None,
+) -> None:
+    """Say what each customer does next, by what a published run learned.
+
+    A new file is read as the run's inputs were, unless reading options say otherwise.
+    """
+    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.prediction import api
+    from seqmine.report.words import plural
+    from seqmine.store.layout import Store
+
+    settings = settings_from(config, predicting, reading, workspace, compute)
+    if show is not None and show < 0:
+        raise InputError(f"--show must be 0 or more, not {show}.")
+    if output:
+        output = check_output(output, TABLE_FORMATS, [*inputs, *settings.inputs, settings.items])
+        if Store.open(settings.workspace).reports.resolve() in output.resolve().parents:
+            raise InputError(
+                f"{output} would name customers among the shareable reports. Write it elsewhere."
+            )
+    with show_progress():
+        given = _given(predicting, reading, workspace, compute)
+        predictions = api.predict(list(inputs) or None, run=run, config=_settings_file(config), **given)
+        rows = predictions.write(output) if output else None
+    if rows is not None:
+        note(f"Wrote {plural(rows, 'prediction')} to {output}.")
+    if json:
+        method = "patterns" if settings.applies_rule else "model"
+        listed = {} if output else {"predictions": _head(predictions, show).to_pylist()}
+        count = len(listed["predictions"]) if rows is None else rows
+        print_json({"method": method, "rows": count, "output": output, **listed})
+    elif show or (show is None and not output):
+        _print_predictions(predictions, _SHOWN if show is None and sys.stdout.isatty() else show)
+
+
+def backtest(
+    *inputs: Annotated[
+        str,
+        Parameter(help="Files, folders or globs. Default: inputs in seqmine.toml, or the latest run's data."),
+    ],
+    run: Annotated[str | None, Parameter(help="Use the data and options of this published run.")] = None,
+    output: Annotated[Path | None, Parameter(help="Write the table: .parquet, .csv or .jsonl.")] = None,
+    config: Config = None,
+    json: Json = False,
+    backtesting: Annotated[Backtesting | None, flags("Backtest")] = None,
+    reading: ReadingFlags = None,
+    mining: MiningFlags = None,
+    gaps: GapFlags = None,
+    workspace: WorkspaceFlags = None,
+    compute: ComputeFlags = None,
+) -> None:
+    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple rivals."""
+    from seqmine.export import TABLE_FORMATS, check_output, write_table
+    from seqmine.prediction import api
+
+    groups = backtesting, reading, mining, gaps, workspace, compute
+    settings = settings_from(config, *groups, inputs=inputs)
+    if output:
+        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+    with show_progress():
+        result = api.backtest(list(inputs) or None, run=run, config=_settings_file(config), **_given(*groups))
+    for line in (result.description, *result.notes):
+        note(line)
+    if output:
+        write_table(result.table, output)
+        note(f"Wrote {output}.")
+    if json:
+        print_json(result.summary() | {"output": output})
+    else:
+        _print_backtest(result)
+
+
+def _given(*groups: Options | None) -> dict[str, Any]:
+    return {name: value for group in groups if group for name, value in group.given().items()}
+
+
+def _settings_file(config: Path | None) -> Path | None:
+    return config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+
+
+def _head(predictions: "Predictions", most: int | None) -> "pa.Table":
+    """Stops predicting once it has `most` rows."""
+    import pyarrow as pa
+
+    reader, batches, rows = predictions.batches(), [], 0
+    for batch in reader:
+        batches.append(batch)
+        rows += len(batch)
+        if most is not None and rows >= most:
+            break
+    return pa.Table.from_batches(batches, reader.schema)[:most]
+
+
+def _print_predictions(predictions: "Predictions", show: int | None) -> None:
+    from seqmine.report.text import pattern_text
+    from seqmine.report.words import duration_in_words, percent
+
+    table = _head(predictions, None if show is None else show + 1)
+    more, table = show is not None and len(table) > show, table[:show]
+    items, clock = predictions.audience.items, predictions.audience.sequences.clock
+    columns = {"customer": table["customer"].to_pylist()}
+    if predictions.settings.applies_rule:
+        for name in ("pattern", "remainder"):
+            columns[name] = pattern_text(table[name], items).to_pylist()
+        columns["status"] = table["status"].to_pylist()
+        figures = {
+            "confidence": map(percent, table["confidence"].to_pylist()),
+            "usual wait": (
+                "" if wait is None else duration_in_words(wait, clock)
+                for wait in table["usual_wait"].to_pylist()
+            ),
+        }
+    else:
+        columns |= {"item": table["label"].to_pylist(), "reason": table["reason"].to_pylist()}
+        figures = {"probability": map(percent, table["probability"].to_pylist())}
+    if not len(table):
+        note("There is nothing to predict for these customers.")
+        return
+    print_table([*columns, *figures], zip(*columns.values(), *figures.values(), strict=True), len(columns))
+    if more:
+        note(f"These are the first {show:,} rows. For more, use --show or --output.")
+
+
+def _print_backtest(result: "Backtest") -> None:
+    from itertools import groupby
+
+    from seqmine.prediction.scores import MEASURES
+    from seqmine.report.words import percent, plural
+
+    for kind, group in groupby(result.table.to_pylist(), key=lambda row: row["items"]):
+        rows = list(group)
+        say(
+            f"{kind.capitalize()} items, in {plural(rows[0]['baskets'], 'basket')} (95% intervals in brackets)"
+        )
+        if rows[0]["baskets"]:
+            print_table(
+                ["method", *(f"{name}@{result.top}" for name in ("recall", "NDCG", "hit rate")), "coverage"],
+                [
+                    [
+                        row["method"],
+                        *(f"{row[m]:.3f} ({row[m + '_low']:.3f}–{row[m + '_high']:.3f})" for m in MEASURES),
+                        percent(row["coverage"]),
+                    ]
+                    for row in rows
+                ],
+            )
+        say()
+    say("The default's probabilities")
+    print_table(
+        ["predicted", "observed", "predictions"],
+        [
+            [percent(row["predicted"]), percent(row["observed"]), f"{row['predictions']:,}"]
+            for row in result.calibration.to_pylist()
+        ],
+        text_columns=0,
+    )

@@ -1,0 +1,83 @@
+"""The customers to predict for: a run's own, or those of another file."""
+
+import logging
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.analysis.notation import parse_pattern
+from seqmine.arrays import Int32s, from_arrow
+from seqmine.errors import InputError
+from seqmine.prediction.moments import known_at, take_customers
+from seqmine.report.words import plural
+from seqmine.sequences.model import Histories, Items, Sequences
+
+_NAMED_IN_A_NOTE = 5
+
+log = logging.getLogger("seqmine")
+
+
+@dataclass(frozen=True)
+class Audience:
+    sequences: Sequences
+    items: Items
+    """The run's items under their own codes, and then those that only the audience has."""
+    codes: Int32s
+    """The code in `items` of each item of `sequences`."""
+    chosen: tuple[str, ...]
+    """Customer ids. Empty for everyone."""
+
+    @classmethod
+    def of(cls, run: Sequences, customers: Sequences, chosen: list[str]) -> Self:
+        if customers.clock.kind != run.clock.kind:
+            kinds = {"timestamp": "dates", "number": "numbers"}
+            raise InputError(
+                f"The run's times are {kinds[run.clock.kind]}, but these are {kinds[customers.clock.kind]}. "
+                "Name a column of the same kind with --time."
+            )
+        unknown = pc.invert(pc.is_in(customers.items.ids, value_set=run.items.ids))
+        strange = customers.items.ids.filter(unknown)
+        if len(strange):
+            log.info(
+                f"The run never saw {len(strange):,} of this file's {plural(len(unknown), 'item')}, such as "
+                f"{strange[0].as_py()!r}. They match no pattern, and are predicted only as repeats."
+            )
+        ids = pa.concat_arrays([run.items.ids, strange])
+        names = [run.items.names.cast(pa.string()), customers.items.names.filter(unknown).cast(pa.string())]
+        items = Items(ids, None if run.items.labels is None else pa.concat_arrays(names))
+        codes = from_arrow(pc.index_in(customers.items.ids, value_set=ids), np.int32)
+        cleaned = (unicodedata.normalize("NFC", name.strip()) for name in chosen)
+        return cls(customers, items, codes, tuple(dict.fromkeys(cleaned)))
+
+    @property
+    def now(self) -> int:
+        return self.sequences.period[1]
+
+    def code_of(self, name: str) -> int:
+        return parse_pattern([name], self.items)[0][0]
+
+    def groups(self) -> Iterator[tuple[pa.Array, Histories]]:
+        """Ids and histories, a shard at a time. Chosen customers who are not in the data come last."""
+        absent = dict.fromkeys(self.chosen)
+        for shard in self.sequences.shards():
+            ids, histories = shard.customer_ids.cast(pa.string()), shard.histories
+            if self.chosen:
+                wanted = pc.indices_nonzero(pc.is_in(ids, value_set=pa.array(self.chosen)))
+                ids, histories = ids.take(wanted), take_customers(histories, from_arrow(wanted, np.int64))
+                for name in ids.to_pylist():
+                    del absent[name]
+            yield ids, histories._replace(items=self.codes[histories.items])
+        if absent:
+            named = ", ".join(map(repr, list(absent)[:_NAMED_IN_A_NOTE]))
+            more = ", ..." if len(absent) > _NAMED_IN_A_NOTE else ""
+            log.info(
+                f"Taken as new, since the data doesn't have them: {plural(len(absent), 'customer')} ({named}{more})."
+            )
+            nothing = np.zeros(len(absent), np.int64)
+            blank = shard.histories
+            yield pa.array(list(absent), pa.string()), known_at(blank, nothing, nothing)

@@ -1,0 +1,102 @@
+"""Predictions for any number of customers, made a batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.arrays import to_arrow
+from seqmine.export import write_table
+from seqmine.prediction.audience import Audience
+from seqmine.prediction.moments import take_customers
+from seqmine.prediction.rule import Rule
+from seqmine.resources import Resources
+from seqmine.sequences.model import Histories, Sequences
+from seqmine.sequences.patterns import CodedPatterns
+from seqmine.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 1024
+_ROWS_A_BATCH = 1 << 16
+
+
+class Method(Protocol):
+    def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch: ...
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Rows are made when they are read, each time. docs/prediction.md describes the columns."""
+
+    method: Method
+    audience: Audience
+    settings: Settings
+
+    def batches(self) -> pa.RecordBatchReader:
+        """By customer, best first. With a target, one row a customer, the most likely first."""
+        batches = self._stream()
+        first = next(batches)
+        reader = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
+        if self.settings.target is None:
+            return reader
+        likelihood = "confidence" if self.settings.applies_rule else "probability"
+        table = reader.read_all().sort_by([(likelihood, "descending")])[: self.settings.top]
+        return table.set_column(1, "rank", to_arrow(np.arange(1, len(table) + 1))).to_reader()
+
+    def to_arrow(self) -> pa.Table:
+        return self.batches().read_all()
+
+    def to_pandas(self) -> "pd.DataFrame":
+        frame: pd.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def write(self, path: str | Path) -> int:
+        """Write .parquet, .csv or .jsonl, for the owner's eyes only. Gives the number of rows."""
+        reader, sizes = self.batches(), []
+
+        def counted() -> Iterator[pa.RecordBatch]:
+            for batch in reader:
+                sizes.append(len(batch))
+                yield batch
+
+        write_table(pa.RecordBatchReader.from_batches(reader.schema, counted()), path, private=True)
+        return sum(sizes)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.batches().__arrow_c_stream__(requested_schema)
+
+    def _stream(self) -> Iterator[pa.RecordBatch]:
+        """At least one batch. Each has as many customers as have lately filled one."""
+        resources, size = Resources.of(self.settings), _FIRST_CUSTOMERS
+        for ids, histories in self.audience.groups():
+            start = 0
+            while start < max(len(ids), 1):
+                bounds = np.minimum(start + size * np.arange(2 * resources.threads + 1), len(ids))
+                jobs = [
+                    (ids[first:stop], take_customers(histories, np.arange(first, stop)))
+                    for first, stop in pairwise(bounds.tolist())
+                    if first < stop or not len(ids)
+                ]
+                batches = resources.map(lambda job: self.method.predict(*job), jobs)
+                start += size * 2 * resources.threads
+                filling = size * _ROWS_A_BATCH // max(1, *map(len, batches))
+                size = max(1, min(2 * size, filling, _MOST_CUSTOMERS))
+                yield from batches
+
+
+def predict_next(
+    sequences: Sequences, patterns: CodedPatterns, settings: Settings, customers: Sequences | None = None
+) -> Predictions:
+    """Apply what the `sequences` and their patterns teach, to their own customers or to others."""
+    audience = Audience.of(sequences, customers or sequences, settings.for_customers)
+    if settings.applies_rule:
+        return Predictions(Rule(sequences, patterns, settings, audience), audience, settings)
+    from seqmine.prediction.ranking import Ranking  # LightGBM is slow to import.
+
+    return Predictions(Ranking(sequences, patterns, settings, audience), audience, settings)

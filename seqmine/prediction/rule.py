@@ -1,0 +1,223 @@
+"""The pattern rule: where a pattern's first baskets have occurred, the rest is expected."""
+
+import logging
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.analysis.matching import count_steps
+from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow
+from seqmine.compiled import lean_kernel, lean_step
+from seqmine.mining.bits import bit, lowest_bit
+from seqmine.prediction.audience import Audience
+from seqmine.prediction.moments import ranks_within, sample_customers, spans
+from seqmine.prediction.timing import waits_before
+from seqmine.prediction.tree import grow_tree, transpose
+from seqmine.prediction.walk import LAST_END, LAST_START, NODE, Matches, walk_tree
+from seqmine.report.text import relabel
+from seqmine.resources import Resources
+from seqmine.sequences.model import Clock, GapTicks, Histories, Items, Sequences
+from seqmine.sequences.patterns import CodedPatterns
+from seqmine.settings import Settings
+from seqmine.settings.values import parse_share
+
+STATUSES = ("open", "completed", "expired")
+_OPEN, _COMPLETED, _EXPIRED = range(3)
+_NO_TARGET = -1
+
+log = logging.getLogger("seqmine")
+
+
+class _Cases(NamedTuple):
+    """A case is a pattern, split into a prefix and a remainder. The most confident comes first."""
+
+    prefixes: Int32s
+    """(cases) The prefix's node."""
+    wholes: Int32s
+    """(cases) The whole pattern's node."""
+    step_starts: Int64s
+    """(cases + 1) Case c's next step is `step_items[step_starts[c]:step_starts[c + 1]]`."""
+    step_items: Int32s
+    node_starts: Int64s
+    """(nodes + 1) The cases with node n as prefix are `by_node[node_starts[n]:node_starts[n + 1]]`."""
+    by_node: Int32s
+
+
+class _Wanted(NamedTuple):
+    top: int
+    target: int
+    new_only: bool
+    now: int
+    gaps: GapTicks
+
+
+class _Scratch(NamedTuple):
+    applicable: Words
+    """A bit for each case. Zeros between customers."""
+    node_rows: Int64s
+    """(nodes) Each node's latest row in the matches, or -1."""
+    item_baskets: Int64s
+    """(items) Each item's latest basket, or -1."""
+
+
+class Rule:
+    """Confidences and waits are those of the run's customers, whoever the audience is."""
+
+    def __init__(self, sequences: Sequences, patterns: CodedPatterns, settings: Settings, audience: Audience):
+        target = _NO_TARGET if settings.target is None else audience.code_of(settings.target)
+        nexts, goals = _splits(patterns, settings.prefix_length, target)
+        if not len(nexts):
+            log.info(_why_nothing_applies(patterns, settings))
+        funnel = count_steps(sequences, patterns, sequences.clock.gaps(settings), Resources.of(settings))
+        confidences = funnel[goals] / funnel[nexts - 1]
+        order = np.argsort(-confidences, kind="stable")
+        nexts, confidences = nexts[order], confidences[order]
+        rows = groups_of(patterns.basket_starts)[nexts]
+        firsts, stops = patterns.basket_starts[rows], patterns.basket_starts[rows + 1]
+        waits = waits_before(patterns, "gap_median", sequences, sample_customers(sequences), settings)[nexts]
+
+        similarity = parse_share(settings.similarity) if settings.similarity else Fraction(1)
+        self._tree, nodes = grow_tree(patterns, len(audience.items), similarity)
+        step_starts, entries = take_groups(patterns.item_starts, nexts)
+        by_node = transpose(np.arange(len(rows), dtype=np.int32), nodes[nexts - 1], len(self._tree.steps))
+        self._cases = _Cases(
+            nodes[nexts - 1], nodes[stops - 1], step_starts, patterns.items[entries], *by_node
+        )
+        self._clock = audience.sequences.clock
+        top = (settings.top or len(rows)) if settings.target is None else 1
+        self._wanted = _Wanted(top, target, settings.new_only, audience.now, self._clock.gaps(settings))
+
+        remainders = _spell(patterns, nexts, stops, audience.items)
+        self._columns = {
+            "pattern": _spell(patterns, firsts, stops, audience.items),
+            "prefix_length": to_arrow((nexts - firsts).astype(np.int32)),
+            "remainder": remainders,
+            **({} if audience.items.labels is None else {"labels": relabel(remainders, audience.items)}),
+            "confidence": to_arrow(confidences),
+            "usual_wait": pa.array(waits, from_pandas=True),
+        }
+
+    def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
+        cases, wanted = self._cases, self._wanted
+        parts = [np.empty((4, 0), np.int64)]
+        for matches in walk_tree(self._tree, histories, wanted.gaps):
+            nodes = matches.rows[:, NODE]
+            applicable = int((cases.node_starts[nodes + 1] - cases.node_starts[nodes]).sum())
+            found = np.empty((4, min(applicable, wanted.top * (len(matches.starts) - 1))), np.int64)
+            scratch = _Scratch(
+                np.zeros(len(cases.prefixes) // 64 + 1, np.uint64),
+                np.full(len(self._tree.steps), -1),
+                np.full(len(self._tree.holder_starts) - 1, -1),
+            )
+            parts.append(found[:, : _apply(cases, wanted, histories, matches, scratch, found)])
+        customers, chosen, times, statuses = np.concatenate(parts, axis=1)
+        return pa.record_batch(
+            {
+                "customer": ids.take(to_arrow(customers)),
+                "rank": to_arrow(ranks_within(customers)),
+                **{name: column.take(to_arrow(chosen)) for name, column in self._columns.items()},
+                "matched_at": _times(times, self._clock),
+                "status": pa.array(STATUSES).take(to_arrow(statuses)),
+            }
+        )
+
+
+def _splits(patterns: CodedPatterns, prefix_length: int | None, target: int) -> tuple[Int64s, Int64s]:
+    """For each case, the basket that comes next and the one whose confidence counts."""
+    owners = groups_of(patterns.basket_starts)
+    baskets = np.arange(len(owners))
+    places, lasts = baskets - patterns.basket_starts[owners], patterns.basket_starts[owners + 1] - 1
+    if target == _NO_TARGET:
+        goals, by_default = lasts, baskets == lasts
+    else:
+        holders = np.append(groups_of(patterns.item_starts)[patterns.items == target], len(baskets))
+        goals, by_default = holders[np.searchsorted(holders, baskets)], np.ones(len(baskets), np.bool_)
+    wanted = by_default if prefix_length is None else places == prefix_length
+    nexts = np.flatnonzero(wanted & (places > 0) & (goals <= lasts))
+    return nexts, goals[nexts]
+
+
+def _why_nothing_applies(patterns: CodedPatterns, settings: Settings) -> str:
+    length = settings.prefix_length or 1
+    longest = np.diff(patterns.basket_starts).max(initial=0)
+    if longest > length:
+        return (
+            f"No pattern of the run has {settings.target!r} after basket {length}. Mine with --ends-with "
+            f"{settings.target!r} or a lower threshold, or use --method model."
+        )
+    return f"No pattern of the run goes on after basket {length}: the longest has {longest}."
+
+
+def _spell(patterns: CodedPatterns, firsts: Int64s, stops: Int64s, items: Items) -> pa.Array:
+    """Runs of the patterns' baskets, as lists of lists of ids."""
+    starts, chosen = spans(firsts, stops)
+    baskets = pa.ListArray.from_arrays(patterns.item_starts.astype(np.int32), items.ids.take(patterns.items))
+    return pa.ListArray.from_arrays(starts.astype(np.int32), baskets.take(chosen))
+
+
+def _times(ticks: Array, clock: Clock) -> pa.Array:
+    if clock.kind == "timestamp":
+        return to_arrow(ticks * (10**6 // clock.ticks_per_unit)).cast(pa.timestamp("us", clock.timezone))
+    return to_arrow(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)
+
+
+@lean_kernel
+def _apply(
+    cases: _Cases, wanted: _Wanted, histories: Histories, matches: Matches, scratch: _Scratch, found: Int64s
+) -> int:
+    """Fill `found` with the customer, case, time and status of each prediction. Gives their number."""
+    applicable, node_rows, item_baskets = scratch
+    rows, times, filled = matches.rows, histories.times, 0
+    for index in range(len(matches.starts) - 1):
+        customer, own_rows = matches.first + index, matches.starts[index]
+        first = histories.basket_starts[customer]
+        for basket in range(first, histories.basket_starts[customer + 1]):
+            for entry in range(histories.item_starts[basket], histories.item_starts[basket + 1]):
+                item_baskets[histories.items[entry]] = basket
+        for row in range(own_rows, matches.starts[index + 1]):
+            node_rows[rows[row, NODE]] = row
+            for case in cases.by_node[
+                cases.node_starts[rows[row, NODE]] : cases.node_starts[rows[row, NODE] + 1]
+            ]:
+                applicable[case >> 6] |= bit(case)
+        full = filled + wanted.top
+        for word in range(len(applicable) if own_rows < matches.starts[index + 1] else 0):
+            bits, applicable[word] = applicable[word], 0
+            while bits and filled < full:
+                case = 64 * word + lowest_bit(bits)
+                bits &= bits - np.uint64(1)
+                row = node_rows[cases.prefixes[case]]
+                end, start = first + rows[row, LAST_END], first + rows[row, LAST_START]
+                late = (
+                    wanted.now - times[end] > wanted.gaps.max_gap
+                    or wanted.now - times[start] > wanted.gaps.max_span
+                )
+                if wanted.target == _NO_TARGET:
+                    if wanted.new_only and _had_next_step(cases, case, item_baskets, first):
+                        continue
+                    status = (
+                        _COMPLETED
+                        if node_rows[cases.wholes[case]] >= own_rows
+                        else _EXPIRED
+                        if late
+                        else _OPEN
+                    )
+                elif late or item_baskets[wanted.target] >= (first if wanted.new_only else end + 1):
+                    continue
+                else:
+                    status = _OPEN
+                found[0, filled], found[1, filled] = customer, case
+                found[2, filled], found[3, filled] = times[end], status
+                filled += 1
+    return filled
+
+
+@lean_step
+def _had_next_step(cases: _Cases, case: int, item_baskets: Int64s, first: int) -> bool:
+    """Whether the customer, whose baskets begin at `first`, has had every item of the next step."""
+    for entry in range(cases.step_starts[case], cases.step_starts[case + 1]):
+        if item_baskets[cases.step_items[entry]] < first:
+            return False
+    return True
