@@ -20,6 +20,8 @@ from seqmine.store.manifest import public_path
 activity = logging.getLogger("seqmine.activity")
 
 _START_SECONDS = 600
+_NO_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+"""For the processes of scheduled runs. Their log still goes to the server."""
 
 
 def run_flow(flow: str, parameters: Mapping[str, Any], workspace: str | Path) -> Any:
@@ -37,7 +39,7 @@ def prefect_session(workspace: str | Path, port: int = 0) -> Iterator[Server | N
     store = Store.create(workspace)
     with ExitStack() as stack:
         server = None if _has_configured_server() else stack.enter_context(workspace_server(store, port))
-        quiet = {name: os.environ.get(name, value) for name, value in NO_TELEMETRY.items()}
+        quiet = {name: os.environ.get(name, value) for name, value in (NO_TELEMETRY | _NO_LOG).items()}
         stack.enter_context(_environment(quiet | (server.environment if server else {})))
         stack.enter_context(_prefect_client(server))
         yield server

@@ -4,9 +4,9 @@ import errno
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
@@ -37,43 +37,66 @@ class Work:
         """Figures for the manifest. Its whole numbers are also shown as progress."""
 
 
+class Outcome(Protocol):
+    """What the manifest says of a stage."""
+
+    key: str
+    cached: bool
+    summary: Mapping[str, Any]
+
+
+Done = TypeVar("Done", bound=Outcome)
+
+
 class Output(Generic[Value]):
     """What a stage hands on: the place of its files, and their content if it is wanted."""
 
-    def __init__(self, entry: Entry, load: Callable[[Path], Value], computed: Value | None = None) -> None:
+    def __init__(self, entry: Entry, cached: bool, load: Callable[[Path], Value]) -> None:
         self.key = entry.key
         self.folder = entry.folder
         self.files = entry.files
         self.summary = entry.summary
+        self.cached = cached
         self._load = load
-        self._computed = computed
 
     @cached_property
     def value(self) -> Value:
         """What this process computed, or else what is stored, loaded once."""
-        return self._load(self.folder) if self._computed is None else self._computed
+        return self._load(self.folder)
+
+    def forget(self) -> None:
+        """Free the value's memory. Prefect keeps every task's result until the flow ends."""
+        vars(self).pop("value", None)
 
 
 def stage(
-    name: str, *, reads: Iterable[str] = (), load: Callable[[Path], Value]
+    name: str, *, reads: Iterable[str] = (), load: Callable[..., Value], load_with_input: bool = False
 ) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
-    """Turn `function(work, *inputs)` into `function(run, *inputs) -> Output`.
+    """A stage with one stored output: `stored` as a `stage_task`."""
+    store = stored(name, reads=reads, load=load, load_with_input=load_with_input)
+    return lambda function: stage_task(name)(store(function))
 
-    The function writes into `work.folder`, and returns what `load` would give, or None to have it loaded.
+
+def stored(
+    name: str, *, reads: Iterable[str] = (), load: Callable[..., Value], load_with_input: bool = False
+) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
+    """Turn `function(work, *inputs)` into `function(run, *inputs) -> Output`, computed only if not stored.
+
+    The function writes into `work.folder`, and returns what `load(folder)` would give, or None to have it
+    loaded. `load_with_input` hands `load` the first input too. Keyword inputs fill the braces in `name`.
     The key covers the function's module with all that it imports, the settings named in `reads`, and the
-    inputs, which are `Output`s or values that JSON can hold. Keyword inputs fill the braces in `name`.
+    inputs, each of which has a `key` or is a value that JSON can hold.
     """
     options = set(reads)
 
     def decorate(function: Callable[..., Value | None]) -> Callable[..., Output[Value]]:
-        def fetch(run: Run[Any], inputs: list[Any], named: dict[str, Any]) -> State[Output[Value]]:
-            title, began, computed = name.format(**named), time.perf_counter(), None
-            activity.debug(title)
+        @wraps(function)
+        def fetch(run: Run[Any], *inputs: Any, **named: Any) -> Output[Value]:
+            title, computed = name.format(**named), []
 
             def write(folder: Path) -> dict[str, Any]:
-                nonlocal computed
                 work = Work(run, folder)
-                computed = function(work, *inputs, **named)
+                computed.append(function(work, *inputs, **named))
                 return work.summary
 
             key = content_key(
@@ -81,17 +104,36 @@ def stage(
                 code_key(function.__module__),
                 run.settings.model_dump(mode="json", include=options),
                 _identify([inputs, named]),
-                run.record.run_id if title == run.repeat_from else None,
+                run.record.run_id if run.is_repeating else None,
             )
-            entry, cached = run.fetch(title, key, write)
-            record_stage(run, title, entry, cached, time.perf_counter() - began)
-            return Completed(name="Cached" if cached else "Completed", data=Output(entry, load, computed))
+            context = inputs[:1] if load_with_input else ()
+            output = Output(*run.fetch(title, key, write), lambda folder: load(folder, *context))
+            if computed and computed[0] is not None:
+                output.value = computed[0]
+            return output
 
-        as_task = retrying_task(fetch, function.__name__, function.__doc__)
+        return fetch
 
-        def call(run: Run[Any], *inputs: Any, **named: Any) -> Output[Value]:
+    return decorate
+
+
+def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]]:
+    """Run `function(run, *inputs)` as a Prefect task, list it in the manifest, and show it as progress."""
+
+    def decorate(function: Callable[..., Done]) -> Callable[..., Done]:
+        def perform(run: Run[Any], inputs: list[Any], named: dict[str, Any]) -> State[Done]:
+            title, began = name.format(**named), time.perf_counter()
+            activity.debug(title)
+            run.is_repeating |= title == run.repeat_from
+            done = function(run, *inputs, **named)
+            _record(run, title, done, time.perf_counter() - began)
+            return Completed(name="Cached" if done.cached else "Completed", data=done)
+
+        as_task = retrying_task(perform, function.__name__, function.__doc__)
+
+        def call(run: Run[Any], *inputs: Any, **named: Any) -> Done:
             named_task = as_task.with_options(task_run_name=name.format(**named))
-            return cast(Output[Value], named_task(run, list(inputs), named, return_state=True).result())
+            return cast(Done, named_task(run, list(inputs), named, return_state=True).result())
 
         return call
 
@@ -111,14 +153,15 @@ def retrying_task(
     )
 
 
-def record_stage(run: Run[Any], name: str, entry: Entry, cached: bool, seconds: float) -> None:
-    """List a finished stage in the manifest, and show it."""
+def _record(run: Run[Any], name: str, done: Outcome, seconds: float) -> None:
     run.stages.append(
-        {"name": name, "cached": cached, "seconds": round(seconds, 3), "key": entry.key, **entry.summary}
+        {"name": name, "cached": done.cached, "seconds": round(seconds, 3), "key": done.key, **done.summary}
     )
-    figures = [f"{value:,} {unit}" for unit, value in entry.summary.items() if type(value) is int]
-    timing = "cached" if cached else f"{seconds:.2f} s"
-    log.info(f"{name:<12}{timing:>9}  {', '.join(figures).replace('_', ' ')}".rstrip())
+    figures = [
+        f"{unit.replace('_', ' ')}: {value:,}" for unit, value in done.summary.items() if type(value) is int
+    ]
+    timing = "cached" if done.cached else f"{seconds:.2f} s"
+    log.info(f"{name:<12}{timing:>9}  {', '.join(figures)}".rstrip())
 
 
 def _identify(value: Any) -> Any:
@@ -126,7 +169,7 @@ def _identify(value: Any) -> Any:
         return {name: _identify(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
         return [_identify(part) for part in value]
-    return value.key if isinstance(value, Output) else value
+    return getattr(value, "key", value)
 
 
 def _should_retry(task: Any, task_run: Any, state: State[Any]) -> bool:

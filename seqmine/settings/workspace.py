@@ -5,6 +5,7 @@ import re
 from pydantic import Field, field_validator
 
 from seqmine.settings.base import Options
+from seqmine.settings.compute import Compute
 from seqmine.settings.values import Text
 
 
@@ -21,3 +22,8 @@ class Workspace(Options):
                 "with spaces, dots, dashes or underscores between them"
             )
         return name
+
+
+class Repeating(Workspace, Compute):
+    run: Text = Field("latest", description="The run to repeat: its id, its folder, or latest.")
+    from_stage: Text = Field("sequences", description="The first stage to compute again.")

@@ -37,6 +37,14 @@ def write_whole(path: Path, text: str) -> None:
         partial.unlink(missing_ok=True)
 
 
+def point_link(link: Path, target: Path) -> None:
+    """Make or turn a symbolic link in one step. It is relative, so the workspace can be moved."""
+    partial = link.with_name(f".{link.name}{PARTIAL}")
+    partial.unlink(missing_ok=True)
+    partial.symlink_to(os.path.relpath(target, link.parent))
+    partial.replace(link)
+
+
 def flush_to_disk(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

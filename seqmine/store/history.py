@@ -1,14 +1,18 @@
 """The record of every run, failed ones too. It stays in the store, so it may name paths and bad values."""
 
+import re
+import secrets
 import shutil
-from datetime import datetime
-from typing import Any, Literal
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
 
 from filelock import Timeout
 from pydantic import BaseModel
 
 from seqmine.store.files import FORMAT, read_versioned, write_whole
 from seqmine.store.layout import Store
+
+RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
 
 
 class RunRecord(BaseModel):
@@ -22,10 +26,26 @@ class RunRecord(BaseModel):
     error: str | None = None
     rerun_of: str | None = None
     summary: dict[str, Any] = {}
+    locations: dict[str, str] = {}
+    """Where each input was, by its content hash."""
+    private_settings: dict[str, Any] = {}
+    """Those that the manifest leaves out."""
     entries: list[str] = []
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
     borrowed: list[str] = []
     """Outputs of other runs, which `clean` keeps while this one goes on."""
+
+    @classmethod
+    def begin(cls, name: str, kind: str) -> Self:
+        started = datetime.now(UTC)
+        return cls(
+            run_id=f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", name=name, kind=kind, started=started
+        )
+
+    @property
+    def outcome(self) -> str:
+        """What it found, or why it failed."""
+        return self.error or str(self.summary.get("result", ""))
 
     def save(self, store: Store) -> None:
         write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
@@ -33,7 +53,9 @@ class RunRecord(BaseModel):
 
 def read_history(store: Store) -> list[RunRecord]:
     """Every run, oldest first."""
-    records = (read_record(store, path.stem) for path in store.runs.glob("*.json"))
+    records = (
+        read_record(store, path.stem) for path in store.runs.glob("*.json") if RUN_ID.fullmatch(path.stem)
+    )
     return sorted(filter(None, records), key=lambda record: record.started)
 
 

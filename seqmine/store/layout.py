@@ -40,7 +40,7 @@ class Store:
     def _prepare(self) -> None:
         self.root.mkdir(0o700, parents=True, exist_ok=True)
         names = [path.name for path in self.root.iterdir() if not path.name.startswith(".")]
-        if names and not (self.root / _MARKER).exists() and not (self.locks / "store").exists():
+        if names and not (self.root / _MARKER).exists():
             raise InputError(
                 f"{self.root} holds files that seqmine did not write, such as {min(names)}. "
                 "Move them, or choose another --workspace."
@@ -78,6 +78,10 @@ class Store:
     def reports(self) -> Path:
         """Holds `NAME/RUN_ID/` and `NAME/latest`."""
         return self.workspace / "reports"
+
+    def predictions(self, name: str) -> Path:
+        """A link to the predictions of the latest run. They name customers, so they stay in the store."""
+        return self.root / "predictions" / f"{name}.parquet"
 
     def partial_report(self, name: str, run_id: str) -> Path:
         """Beside its final place, since a rename cannot cross disks."""

@@ -2,6 +2,7 @@
 
 import glob
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,14 @@ from seqmine.errors import InputError, did_you_mean
 from seqmine.settings import Settings
 from seqmine.store.entries import Entry, read_entry
 from seqmine.store.files import hash_file, read_versioned
-from seqmine.store.history import read_history
+from seqmine.store.history import RUN_ID, read_history
 from seqmine.store.layout import Store
 from seqmine.store.manifest import MANIFEST
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from seqmine.analysis.changes import RunData
     from seqmine.sequences.model import Sequences
 
 LATEST = "latest"
@@ -32,6 +34,10 @@ class PublishedRun:
     @property
     def run_id(self) -> str:
         return str(self.manifest["run_id"])
+
+    @property
+    def started(self) -> datetime:
+        return datetime.fromisoformat(self.manifest["started"])
 
     @cached_property
     def settings(self) -> Settings:
@@ -58,12 +64,24 @@ class PublishedRun:
         import pyarrow.parquet as pq
 
         path = self.folder / f"{name}.parquet"
-        if not path.exists() or hash_file(path) != self.manifest["outputs"].get(path.name):
+        if not self.is_intact(path.name):
             raise InputError(
                 f"{path} is missing, or is not as it was published. "
                 f"`seqmine rerun {self.run_id}` makes the run's tables again."
             )
         return pq.ParquetFile(path).read()
+
+    def is_intact(self, name: str) -> bool:
+        """Whether the report's file of this name is as it was published."""
+        path = self.folder / name
+        return path.is_file() and hash_file(path) == self.manifest["outputs"].get(name)
+
+    def comparable(self) -> "RunData":
+        """What `compare_runs` needs."""
+        from seqmine.analysis.changes import RunData
+
+        gaps = self.sequences.clock.gaps(self.settings)
+        return RunData(self.sequences, self.patterns, self.manifest["min_count"], gaps)
 
     def key_of(self, stage: str) -> str | None:
         return next((str(done["key"]) for done in self.manifest["stages"] if done["name"] == stage), None)
@@ -110,8 +128,30 @@ def open_run(run: str | Path = LATEST, workspace: str | Path = ".", name: str = 
     return PublishedRun(folder, manifest, store)
 
 
+def published_runs(store: Store) -> list[PublishedRun]:
+    """All in the workspace, newest first. A copy under another name is the user's own, and is left out."""
+    runs = []
+    for path in store.reports.glob(f"*/*/{MANIFEST}"):
+        if RUN_ID.fullmatch(path.parent.name) and not path.parent.is_symlink():
+            manifest = read_versioned(path)
+            if manifest and [manifest.get("name"), manifest.get("run_id")] == list(path.parts[-3:-1]):
+                runs.append(PublishedRun(path.parent, manifest, store))
+    return sorted(runs, key=lambda run: run.started, reverse=True)
+
+
+def earlier_runs(store: Store, name: str, before: datetime) -> list[PublishedRun]:
+    """The mining runs of one report, newest first. A rerun holds old data, and is left out."""
+    return [
+        run
+        for run in published_runs(store)
+        if (run.manifest["name"], run.manifest["kind"], run.manifest["rerun_of"]) == (name, "mining", None)
+        and run.started < before
+    ]
+
+
 def _find_by_id(store: Store, start: str) -> Path:
     folders = [] if "/" in start else sorted(store.reports.glob(f"*/{glob.escape(start)}*/{MANIFEST}"))
+    folders = [path for path in folders if RUN_ID.fullmatch(path.parent.name)]
     if len(folders) == 1:
         return folders[0].parent
     if folders:

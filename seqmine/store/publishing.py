@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from seqmine.errors import InputError
-from seqmine.store.files import PARTIAL, flush_to_disk, hash_folder, read_versioned
+from seqmine.store.files import flush_to_disk, hash_folder, point_link, read_versioned
 from seqmine.store.manifest import MANIFEST, describe_run
 from seqmine.store.published import LATEST, PublishedRun
 from seqmine.store.run import Run
 
 
 def publish(
-    run: Run[Any], facts: Mapping[str, Any], write: Callable[[Path, dict[str, Any]], object]
+    run: Run[Any],
+    facts: Mapping[str, Any],
+    write: Callable[[Path, dict[str, Any]], object],
+    predictions: Path | None = None,
 ) -> PublishedRun:
     """Have `write(folder, manifest)` fill the run's folder, then show it. `facts` go in the manifest."""
     record = run.record
@@ -36,12 +39,18 @@ def publish(
             raise InputError(f"{latest} should be a link to the newest run. Move it away, and run again.")
         partial.rename(folder)
         if not record.rerun_of and not _is_overtaken(record.started, latest):
-            link = latest.with_name(f".{LATEST}{PARTIAL}")
-            link.unlink(missing_ok=True)
-            link.symlink_to(folder.name, target_is_directory=True)
-            link.replace(latest)
+            point_link(latest, folder)
+            _point_to_predictions(run.store.predictions(record.name), predictions)
     flush_to_disk(folder.parent)
     return PublishedRun(folder, json.loads(text), run.store)
+
+
+def _point_to_predictions(link: Path, predictions: Path | None) -> None:
+    if predictions:
+        link.parent.mkdir(exist_ok=True)
+        point_link(link, predictions)
+    elif link.is_symlink():
+        link.unlink()
 
 
 def _is_overtaken(started: datetime, latest: Path) -> bool:

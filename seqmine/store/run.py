@@ -1,11 +1,9 @@
 """A run in progress: its claim on the store, and the stages that it has been through."""
 
-import secrets
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +14,9 @@ from seqmine.store.layout import Store
 
 RunSettings = TypeVar("RunSettings", bound=Workspace)
 
+PRIVATE_OPTIONS = {"for_customers"}
+"""They name customers, so the run's record has them and its manifest doesn't."""
+
 
 class Run(Generic[RunSettings]):
     def __init__(self, store: Store, record: RunRecord, settings: RunSettings) -> None:
@@ -25,7 +26,8 @@ class Run(Generic[RunSettings]):
         self.stages: list[dict[str, Any]] = []
         """As the manifest lists them."""
         self.repeat_from: str | None = None
-        """In a rerun, the stage that is computed afresh, and with it all that depend on it."""
+        """In a rerun, the first stage to compute afresh."""
+        self.is_repeating = False
         self._began = time.perf_counter()
 
     @property
@@ -50,6 +52,11 @@ class Run(Generic[RunSettings]):
             written = Path(tempfile.mkdtemp(prefix=stage, dir=self.scratch))
             return commit_entry(written, folder, write(written)), False
 
+    def adopt(self, stage: str, key: str) -> Entry | None:
+        """Take an earlier run's output as this run's own, if it is still whole."""
+        self._claim(self.record.entries, stage, key)
+        return read_entry(self.store.stages / stage / key)
+
     def borrow(self, stage: str, key: str) -> None:
         """Keep another run's output from being cleaned away until this run ends."""
         self._claim(self.record.borrowed, stage, key)
@@ -65,11 +72,10 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
     """Enter a run in the workspace's history, and record how it ends."""
     store = Store.create(settings.workspace)
     discard_abandoned(store)
-    started = datetime.now(UTC)
-    run_id = f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-    record = RunRecord(run_id=run_id, name=settings.name, kind=kind, started=started)
+    record = RunRecord.begin(settings.name, kind)
+    record.private_settings = settings.model_dump(mode="json", include=PRIVATE_OPTIONS)
     run = Run(store, record, settings)
-    with store.lock(run_id):
+    with store.lock(record.run_id):
         record.save(store)
         try:
             run.scratch.mkdir()

@@ -1,0 +1,50 @@
+"""The flows from Python. Prefect is imported only when one is run."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
+
+from seqmine.errors import InputError
+from seqmine.flows.session import run_flow
+from seqmine.settings import Settings, load_settings
+from seqmine.settings.workspace import Repeating
+from seqmine.store.published import LATEST, PublishedRun, open_run
+from seqmine.store.repeating import Repeat, repeat_settings
+
+Place = str | PathLike[str]
+
+
+def run(
+    source: Place | Sequence[Place] | None = None, *, config: str | Path | None = None, **options: Any
+) -> PublishedRun:
+    """Run the mining flow on files, folders or globs, and publish its report, as `seqmine run` does."""
+    if source is not None:
+        places = source if isinstance(source, list | tuple) else [source]
+        if not all(isinstance(place, str | PathLike) for place in places):
+            raise InputError("A run reads files. Save the data to one, or give it to seqmine.mine instead.")
+        options["inputs"] = places
+    return run_mining(load_settings(options, config))
+
+
+def run_mining(settings: Settings) -> PublishedRun:
+    require_inputs(settings)
+    flow = "seqmine.flows.mining:mining_flow"
+    return cast(PublishedRun, run_flow(flow, settings.given(), settings.workspace))
+
+
+def rerun(run: Place = LATEST, **options: Any) -> Repeat:
+    """Repeat a published run. The options are `from_stage`, `workspace`, `name` and those of compute."""
+    asked = Repeating.parse({"run": run, **options})
+    original = open_run(asked.run, asked.workspace, asked.name)
+    # A wrong stage or manifest is refused before a server is started.
+    workspace = repeat_settings(original, asked).workspace
+    parameters = asked.given() | {"run": str(original.folder), "workspace": workspace}
+    return Repeat(original, run_flow("seqmine.flows.rerun:rerun_flow", parameters, workspace))
+
+
+def require_inputs(settings: Settings) -> None:
+    if not settings.inputs:
+        raise InputError(
+            "There is no input. Name a file or folder, or write seqmine.toml with `seqmine init`."
+        )

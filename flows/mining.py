@@ -1,0 +1,49 @@
+"""The mining flow: AprioriAll, a stage a line."""
+
+from typing import Any
+
+from seqmine.flows.overlap import without_overlap
+from seqmine.flows.parameters import flow_with
+from seqmine.mining import Level
+from seqmine.settings import Settings
+from seqmine.store.published import PublishedRun
+from seqmine.store.run import Run, start_run
+from seqmine.tasks.analysis import analyse
+from seqmine.tasks.ingest import Ingested, group_sequences, ingest
+from seqmine.tasks.mining import (
+    count_level,
+    find_litemsets,
+    has_next_level,
+    pose_problem,
+    select_patterns,
+    transform,
+)
+from seqmine.tasks.prediction import backtest, predict
+from seqmine.tasks.publishing import publish_report
+from seqmine.tasks.report import Results, write_report
+from seqmine.tasks.stage import Output
+
+
+@flow_with(Settings, "seqmine")
+@without_overlap
+def mining_flow(**options: Any) -> PublishedRun:
+    """Raw transactions to a published report of sequential patterns."""
+    with start_run(Settings.parse(options), "mining") as run:
+        return mine_and_publish(run, ingest(run))
+
+
+def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
+    sequences = group_sequences(run, ingested)
+    problem = pose_problem(run, sequences)
+    litemsets = find_litemsets(run, problem)
+    transformed = transform(run, problem, litemsets)
+    levels: list[Output[Level]] = []
+    while has_next_level(problem, litemsets, levels):
+        levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
+    transformed.forget()
+    mined = select_patterns(run, problem, litemsets, levels)
+    results = Results(sequences, mined, analyse(run, sequences, mined))
+    predictions = predict(run, sequences, mined) if run.settings.predict else None
+    scores = backtest(run, sequences) if run.settings.backtest else None
+    tables = write_report(run, results)
+    return publish_report(run, ingested, results, tables, predictions, scores)

@@ -1,0 +1,21 @@
+"""The flow that repeats a published run from its manifest and stored ingest."""
+
+from typing import Any
+
+from seqmine.flows.mining import mine_and_publish
+from seqmine.flows.parameters import flow_with
+from seqmine.settings.workspace import Repeating
+from seqmine.store.published import PublishedRun, open_run
+from seqmine.store.repeating import repeat_settings
+from seqmine.store.run import start_run
+from seqmine.tasks.ingest import reuse_ingest
+
+
+@flow_with(Repeating, "seqmine-rerun")
+def rerun_flow(**options: Any) -> PublishedRun:
+    """Compute a run's stages again. The report is published beside the original, and `latest` stays."""
+    asked = Repeating.parse(options)
+    original = open_run(asked.run, asked.workspace, asked.name)
+    with start_run(repeat_settings(original, asked), "mining") as run:
+        run.record.rerun_of, run.repeat_from = original.run_id, asked.from_stage
+        return mine_and_publish(run, reuse_ingest(run, original))

@@ -1,0 +1,150 @@
+"""Serving the mining flow as a Prefect deployment, on a cron schedule."""
+
+import asyncio
+import json
+import logging
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from filelock import Timeout
+
+from seqmine.errors import InputError, SeqmineError, did_you_mean
+from seqmine.flows.api import require_inputs
+from seqmine.flows.server import Server
+from seqmine.flows.session import await_server, prefect_session
+from seqmine.settings import Settings
+from seqmine.store.files import FORMAT, read_versioned, write_whole
+from seqmine.store.history import read_history, read_record
+from seqmine.store.keys import content_key
+from seqmine.store.layout import Store
+
+log = logging.getLogger("seqmine")
+
+_POLL_SECONDS = 2
+
+
+class Schedule(NamedTuple):
+    cron: str
+    timezone: str
+
+    def check(self) -> None:
+        if self.timezone not in (zones := available_timezones()):
+            hint = did_you_mean(self.timezone, zones) or " Write one like Europe/Berlin."
+            raise InputError(f"--timezone: {self.timezone!r} is not a time zone.{hint}")
+        try:
+            if len(self.cron.split()) != 5:
+                raise CronSimError("Wrong number of fields")
+            self.slot(datetime.now(UTC))
+        except (CronSimError, StopIteration) as error:
+            raise InputError(
+                f"--cron: {self.cron!r} is not a schedule ({str(error) or 'it never comes'}). "
+                'Give the minute, hour, day, month and weekday, in quotes: "0 2 * * *" is 02:00 every day.'
+            ) from None
+
+    def slot(self, moment: datetime, *, before: bool = False) -> datetime:
+        """The first scheduled time after a moment, or the last before it."""
+        return next(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone)), reverse=before))
+
+
+def serve(settings: Settings, schedule: Schedule, port: int = 0) -> None:
+    """Run until interrupted or terminated. `port` is that of the workspace's server: 0 for any."""
+    require_inputs(settings)
+    schedule.check()
+    store = Store.create(settings.workspace)
+    try:
+        serving = store.lock(f"serve-{settings.name}").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"The report {settings.name!r} is already being served in this workspace. "
+            "Stop that command, or give this one another --name."
+        ) from None
+    with serving, prefect_session(store.workspace, port) as server:
+        asyncio.run(_serve(settings, schedule, store, server))
+
+
+def missed_slot(store: Store, name: str, schedule: Schedule, now: datetime) -> datetime | None:
+    """The last scheduled time, if the report was served before it and no run has seen it through since."""
+    path = store.root / f"served-{name}.json"
+    served = read_versioned(path)
+    if served is None:
+        write_whole(path, json.dumps({"format": FORMAT, "since": now.isoformat()}))
+        return None
+    slot = schedule.slot(now, before=True)
+    runs = [run for run in read_history(store) if run.name == name and not run.rerun_of]
+    seen = [datetime.fromisoformat(served["since"]), *(r.started for r in runs if r.status != "interrupted")]
+    return slot if slot > max(seen) else None
+
+
+async def _serve(settings: Settings, schedule: Schedule, store: Store, server: Server | None) -> None:
+    from prefect import get_client
+    from prefect.runner import Runner
+    from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
+
+    from seqmine.flows.mining import mining_flow
+
+    await_server(server)
+    # On a shared server, two workspaces with the same report name must not take each other's runs.
+    name = settings.name if server else f"{settings.name}-{content_key(str(store.workspace.resolve()))[:8]}"
+    deployment = await mining_flow.ato_deployment(
+        name,
+        schedule=Cron(schedule.cron, timezone=schedule.timezone),
+        parameters=_parameters(settings),
+        paused=False,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+    runner = Runner("seqmine", query_seconds=_POLL_SECONDS, prefetch_seconds=0)
+    deployment_id = await runner.aadd_deployment(deployment)
+    now = datetime.now(UTC)
+    await _drop_overdue(deployment_id, now)
+    if missed := missed_slot(store, settings.name, schedule, now):
+        log.info(f"The run of {missed:%Y-%m-%d %H:%M %Z} was missed, and is made up now.")
+        async with get_client() as client:
+            await client.create_flow_run_from_deployment(deployment_id)
+    log.info(f"Serving seqmine/{name}. The next run is at {schedule.slot(now):%Y-%m-%d %H:%M %Z}.")
+    if server:
+        log.info(f"Prefect's UI is at {server.url}. Log in with the line in {server.home / 'password'}.")
+    announcing = asyncio.create_task(_announce_runs(store, settings.name))
+    try:
+        await runner.start()
+    except (RuntimeError, ExceptionGroup) as error:
+        raise SeqmineError(f"Serving stopped, since the Prefect server no longer answers: {error}") from error
+    finally:
+        announcing.cancel()
+
+
+def _parameters(settings: Settings) -> dict[str, Any]:
+    """With whole paths, so that they mean the same in any folder."""
+
+    def whole(place: str) -> str:
+        return place if "://" in place else str(Path(place).expanduser().absolute())
+
+    paths = {"workspace": whole(settings.workspace), "inputs": [whole(place) for place in settings.inputs]}
+    return settings.given() | paths | ({"items": whole(settings.items)} if settings.items else {})
+
+
+async def _drop_overdue(deployment_id: UUID, now: datetime) -> None:
+    """A server that stayed up has queued every slot that nobody served. One run makes up for them all."""
+    from prefect import get_client
+
+    async with get_client() as client:
+        while overdue := await client.get_scheduled_flow_runs_for_deployments([deployment_id], now):
+            for flow_run in overdue:
+                await client.delete_flow_run(flow_run.id)
+
+
+async def _announce_runs(store: Store, name: str) -> None:
+    """Runs have processes of their own. Log a line for each as it ends."""
+    told = {record.run_id for record in read_history(store) if record.status != "running"}
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        for run_id in sorted({path.stem for path in store.runs.glob("*.json")} - told):
+            record = read_record(store, run_id)
+            if record and record.status != "running":
+                told.add(run_id)
+                if record.name == name:
+                    log.info(f"Run {run_id} {record.status}. {record.outcome}".strip())

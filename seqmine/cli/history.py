@@ -1,0 +1,149 @@
+"""`seqmine runs`, `diff` and `clean`."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from seqmine.cli import options
+from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.errors import InputError
+from seqmine.report.words import percent, plural
+from seqmine.settings import Workspace
+from seqmine.settings.values import format_size, parse_duration
+
+RunName = Annotated[str | None, Parameter(help="A run's id, the start of one, its folder, or latest.")]
+_TIMES = ("before", "after")
+_POSITIVE = validators.Number(gte=1)
+_LISTED = {"run_id", "name", "kind", "status", "started", "seconds", "error", "rerun_of"}
+
+
+def runs(
+    *,
+    workspace: options.WorkspaceFlags = None,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    from seqmine.store.history import read_history
+    from seqmine.store.layout import Store
+
+    settings = options.settings_from(config, workspace)
+    store = Store.open(settings.workspace)
+    records = [record for record in read_history(store) if _only_name(workspace) in (None, record.name)]
+    if json:
+        print_json({"runs": [run.summary | run.model_dump(mode="json", include=_LISTED) for run in records]})
+    elif not records:
+        say(f"There are no runs in {store.workspace}.")
+    else:
+        rows = [
+            (
+                run.run_id,
+                run.name,
+                run.status,
+                "" if run.seconds is None else f"{run.seconds:.1f}",
+                (f"Rerun of {run.rerun_of}. " if run.rerun_of else "") + run.outcome.partition("\n")[0],
+            )
+            for run in records
+        ]
+        print_table(["run (UTC)", "name", "status", "seconds", "result"], rows, text_columns=5)
+
+
+def diff(
+    before: RunName = None,
+    after: RunName = "latest",
+    /,
+    *,
+    limit: Annotated[int, Parameter(help="Most changes to show.", validator=_POSITIVE)] = 20,
+    workspace: options.WorkspaceFlags = None,
+    compute: options.ComputeFlags = None,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    """Without runs, compares the latest with the one before it."""
+    from seqmine.analysis.changes import compare_runs
+    from seqmine.report.text import pattern_text
+    from seqmine.resources import Resources
+    from seqmine.store.published import earlier_runs, open_run
+
+    settings = options.settings_from(config, workspace, compute)
+    new = open_run(str(after), settings.workspace, settings.name)
+    if before:
+        old = open_run(before, settings.workspace, settings.name)
+    elif earlier := earlier_runs(new.store, new.manifest["name"], new.started):
+        old = earlier[0]
+    else:
+        raise InputError(f"There is no run before {new.run_id} to compare it with.")
+    changes = compare_runs(old.comparable(), new.comparable(), Resources.of(settings))
+    shown = changes.table.slice(0, limit)
+    if json:
+        print_json(
+            {"before": old.run_id, "after": new.run_id, **changes.summary(), "changes": shown.to_pylist()}
+        )
+        return
+    for alert in changes.alerts:
+        say(f"Warning: {alert}")
+    say(f"From {old.run_id} to {new.run_id}: {changes.headline}")
+    names = pattern_text(shown["pattern"], new.sequences.items).to_pylist()
+    rows = [
+        (row["change"], name, *(f"{row[f'count_{at}']:,} ({percent(row[f'support_{at}'])})" for at in _TIMES))
+        for name, row in zip(names, shown.to_pylist(), strict=True)
+    ]
+    if rows:
+        print_table(["change", "pattern", *_TIMES], rows, text_columns=2)
+    if len(changes.table) > limit:
+        note(f"These are the surest {limit:,}. Raise --limit for more.")
+    for text in changes.notes:
+        note(text)
+
+
+def clean(
+    *,
+    keep: Annotated[
+        int | None, Parameter(help="Keep each report's last N runs.", validator=_POSITIVE)
+    ] = None,
+    older_than: Annotated[
+        str | None, Parameter(help="Remove only runs older than this, such as 90d.")
+    ] = None,
+    dry_run: Annotated[bool, Parameter(negative=(), help="Say what would go, and remove nothing.")] = False,
+    workspace: options.WorkspaceFlags = None,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    """Without --keep or --older-than, removes only what no run needs. The latest run always stays."""
+    from seqmine.store import cleaning
+    from seqmine.store.layout import Store
+
+    store = Store.open(options.settings_from(config, workspace).workspace)
+    age = None if older_than is None else _age(older_than)
+    if not store.locks.exists():
+        raise InputError(
+            f"There is no store in {store.workspace}. Give the --workspace in which the runs are."
+        )
+    cleaned = cleaning.clean(store, keep=keep, older_than=age, name=_only_name(workspace), dry_run=dry_run)
+    if json:
+        print_json({"dry_run": dry_run, **vars(cleaned)})
+        return
+    verb = "Would remove" if dry_run else "Removed"
+    for run_id in cleaned.runs:
+        say(f"{verb} run {run_id}")
+    for path in cleaned.left:
+        note(f"{path} stays: seqmine did not write it, or it was edited.")
+    outputs = plural(cleaned.outputs, "stored output")
+    say(f"{verb} {plural(len(cleaned.runs), 'run')} and {outputs}: {format_size(cleaned.size)}.")
+    if keep is None and age is None:
+        note("To remove runs, give --keep N or --older-than 90d.")
+
+
+def _only_name(workspace: Workspace | None) -> str | None:
+    """All reports are meant, unless --name is given."""
+    return workspace.given().get("name") if workspace else None
+
+
+def _age(text: str) -> timedelta:
+    try:
+        seconds, has_unit = parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"--older-than: {error}.") from None
+    if not has_unit:
+        raise InputError(f"--older-than {text} needs a unit: {text}d, say.")
+    return timedelta(seconds=float(min(seconds, timedelta.max.days * 86400)))

@@ -1,0 +1,103 @@
+"""`seqmine run` and `seqmine rerun`."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from seqmine.cli import options
+from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.cli.progress import show_progress
+from seqmine.settings import Compute, Workspace
+
+if TYPE_CHECKING:
+    from seqmine.store.published import PublishedRun
+
+
+def run(
+    *inputs: options.Inputs,
+    reading: options.ReadingFlags = None,
+    mining: options.MiningFlags = None,
+    gaps: options.GapFlags = None,
+    analysis: options.AnalysisFlags = None,
+    finding: options.FindingFlags = None,
+    prediction: options.PredictionFlags = None,
+    workspace: options.WorkspaceFlags = None,
+    compute: options.ComputeFlags = None,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    from seqmine.flows.api import run_mining
+
+    groups = reading, mining, gaps, analysis, finding, prediction, workspace, compute
+    settings = options.settings_from(config, *groups, inputs=inputs)
+    with show_progress():
+        published = run_mining(settings)
+    for text in published.manifest["notes"]:
+        note(text)
+    if json:
+        print_json(published.manifest | {"report": published.folder})
+    else:
+        _summarise(published)
+
+
+def rerun(
+    run: Annotated[str, Parameter(help="A run's id, the start of one, its folder, or latest.")],
+    /,
+    *,
+    from_stage: Annotated[str, Parameter(name="--from", help="First stage to compute again.")] = "sequences",
+    workspace: options.WorkspaceFlags = None,
+    compute: options.ComputeFlags = None,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    from seqmine.flows import api
+
+    settings = options.settings_from(config, workspace, compute)
+    here = settings.model_dump(include={*Workspace.model_fields, *Compute.model_fields})
+    with show_progress():
+        repeat = api.rerun(run, from_stage=from_stage, **here)
+    outputs = repeat.outputs
+    if json:
+        print_json(
+            {
+                "run_id": repeat.repeated.run_id,
+                "rerun_of": repeat.original.run_id,
+                "identical": repeat.identical,
+                "outputs": outputs,
+                "changed_versions": repeat.changed_versions,
+                "stages": repeat.repeated.manifest["stages"],
+                "report": repeat.repeated.folder,
+            }
+        )
+    else:
+        rows = [(name, "identical" if same else "DIFFERENT") for name, same in outputs.items()]
+        print_table(["output", f"against {repeat.original.run_id}"], rows, text_columns=2)
+        for name, (then, now) in repeat.changed_versions.items():
+            say(f"The version of {name} was {then}, and is {now}.")
+        say(f"Report: {_shown(repeat.repeated.folder / 'index.html')}")
+    if not repeat.identical:
+        sys.exit(1)
+
+
+def _summarise(published: "PublishedRun") -> None:
+    manifest = published.manifest
+    say()
+    for alert in manifest["alerts"]:
+        say(f"Warning: {alert}")
+    say(f"{manifest['result']}.")
+    if manifest["changes"]:
+        say(f"Since the last run: {manifest['changes']['headline']}")
+    title = "Journeys worth acting on" if manifest["findings"] else "Common paths"
+    if sentences := manifest["findings"] or manifest["common_paths"]:
+        say(f"\n{title} (other purchases may lie between the steps):")
+        for place, sentence in enumerate(sentences, 1):
+            say(f"{place}. {sentence}")
+    say(f"\nReport: {_shown(published.folder / 'index.html')}")
+    if "predictions.parquet" in manifest["results"]:
+        say(f"Predictions, which name customers: {_shown(published.store.predictions(manifest['name']))}")
+
+
+def _shown(path: os.PathLike[str]) -> str:
+    return min(os.path.relpath(path), os.fspath(path), key=len)

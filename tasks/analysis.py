@@ -1,0 +1,59 @@
+"""The stage `analysis`. Findings don't depend on the threshold, so they are stored apart from the measures."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from seqmine.analysis.findings import Findings, find_journeys, load_findings, save_findings
+from seqmine.analysis.measures import Measures, measure_patterns
+from seqmine.mining import Mined
+from seqmine.sequences.model import Sequences
+from seqmine.settings import Analysis, Gaps, Mining, Settings
+from seqmine.settings.findings import Finding
+from seqmine.store.run import Run
+from seqmine.tasks.stage import Output, Work, stage_task, stored
+
+_FINDING_OPTIONS = {*Finding.model_fields, *Gaps.model_fields, *Mining.model_fields} - {
+    "patterns",
+    *Mining.alternatives,
+}
+
+
+class Analysed:
+    def __init__(self, measures: Output[Measures], findings: Output[Findings]) -> None:
+        self.measures = measures
+        self.findings = findings
+        self.key = measures.key
+        self.cached = measures.cached and findings.cached
+        self.summary: Mapping[str, Any] = {**findings.summary, "findings_key": findings.key}
+
+
+@stage_task("analysis")
+def analyse(run: Run[Settings], sequences: Output[Sequences], mined: Output[Mined]) -> Analysed:
+    """Each pattern's funnel, timing, value and segments, and the journeys that chance doesn't explain."""
+    return Analysed(_measure(run, sequences, mined), _find(run, sequences))
+
+
+def _load_measures(folder: Path) -> Measures:
+    table, segments = (pq.ParquetFile(folder / f"{name}.parquet").read() for name in ("measures", "segments"))
+    return Measures(table, segments, tuple(json.loads((folder / "notes.json").read_bytes())))
+
+
+@stored("analysis", reads={*Analysis.model_fields, *Gaps.model_fields}, load=_load_measures)
+def _measure(work: Work, sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
+    measures = measure_patterns(sequences.value, mined.value.coded, work.settings)
+    pq.write_table(measures.table, work.folder / "measures.parquet")
+    pq.write_table(measures.segments, work.folder / "segments.parquet")
+    (work.folder / "notes.json").write_text(json.dumps(measures.notes), encoding="utf-8")
+    return measures
+
+
+@stored("findings", reads=_FINDING_OPTIONS, load=load_findings)
+def _find(work: Work, sequences: Output[Sequences]) -> Findings:
+    findings = find_journeys(sequences.value, work.settings)
+    save_findings(findings, work.folder)
+    work.summary["proven_journeys"] = findings.proven
+    return findings

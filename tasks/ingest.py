@@ -1,0 +1,136 @@
+"""The stages `ingest` and `sequences`. Each file is stored by itself, so only new or changed ones are parsed."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seqmine import ingest as reading
+from seqmine.errors import InputError
+from seqmine.resources import Resources
+from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.storage import open_sequences
+from seqmine.settings import Settings
+from seqmine.store.history import read_record
+from seqmine.store.keys import content_key
+from seqmine.store.published import PublishedRun
+from seqmine.store.run import Run
+from seqmine.tasks.stage import Output, Work, stage, stage_task, stored
+
+activity = logging.getLogger("seqmine.activity")
+
+
+class _Raw:
+    """A file whose key is its bytes."""
+
+    def __init__(self, file: reading.InputFile) -> None:
+        self.file = file
+        self.sha256 = file.content_hash()
+        self.key = content_key(self.sha256, file.is_spmf)
+
+
+class Source(NamedTuple):
+    name: str
+    sha256: str
+    size: int
+    rows: Output[Path]
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": self.name, "sha256": self.sha256, "bytes": self.size, "key": self.rows.key}
+
+
+class Ingested:
+    def __init__(self, files: list[Source], catalogue: Source | None, notes: list[str]) -> None:
+        self.files = files
+        self.catalogue = catalogue
+        self.facts = {
+            "inputs": [file.describe() for file in files],
+            "catalogue": catalogue.describe() if catalogue else None,
+            "input_notes": notes,
+        }
+        """For the manifest: all that a rerun needs."""
+        self.key = content_key(self.facts)
+        parsed = sum(not file.rows.cached for file in files)
+        self.cached = not parsed and (catalogue is None or catalogue.rows.cached)
+        self.summary: Mapping[str, Any] = {"files": len(files), "parsed": parsed}
+
+
+@stored("ingest", reads=reading.INGEST_SETTINGS, load=Path)
+def _parse_file(work: Work, raw: _Raw) -> None:
+    activity.debug(f"ingest {raw.file.name}")
+    reading.ingest_file(raw.file, work.settings, work.folder)
+
+
+@stored("catalogue", reads=reading.CATALOGUE_SETTINGS, load=Path)
+def _parse_catalogue(work: Work, raw: _Raw) -> None:
+    reading.ingest_catalogue(raw.file, work.settings, work.folder)
+
+
+_PARSERS = {"ingest": _parse_file, "catalogue": _parse_catalogue}
+
+
+@stage_task("ingest")
+def ingest(run: Run[Settings]) -> Ingested:
+    """Raw files to Parquet."""
+
+    def take(raw: _Raw, kind: str) -> Source:
+        run.record.locations[raw.sha256] = raw.file.location
+        return Source(raw.file.name, raw.sha256, raw.file.size, _PARSERS[kind](run, raw))
+
+    settings = run.settings
+    found = reading.find_inputs(settings.inputs)
+    files = [take(raw, "ingest") for raw in Resources.of(settings).map(_Raw, found.files)]
+    catalogue = take(_Raw(reading.find_file(settings.items)), "catalogue") if settings.items else None
+    return Ingested(files, catalogue, list(found.notes))
+
+
+@stage_task("ingest")
+def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
+    """What an earlier run ingested: from the store, or else from raw files that still have the same bytes."""
+    record = read_record(run.store, original.run_id)
+    run.record.locations = record.locations if record else {}
+
+    def take(listed: Mapping[str, Any], kind: str) -> Source:
+        entry = None if run.is_repeating else run.adopt(kind, listed["key"])
+        rows = Output(entry, True, Path) if entry else _PARSERS[kind](run, _find_again(run, listed))
+        return Source(listed["name"], listed["sha256"], listed["bytes"], rows)
+
+    manifest = original.manifest
+    return Ingested(
+        [take(listed, "ingest") for listed in manifest["inputs"]],
+        take(manifest["catalogue"], "catalogue") if manifest["catalogue"] else None,
+        manifest["input_notes"],
+    )
+
+
+def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
+    """Where it was, or among the inputs that the manifest names from the workspace."""
+    places = [run.store.workspace / name for name in (*run.settings.inputs, run.settings.items) if name]
+    for place in filter(None, [run.record.locations.get(listed["sha256"]), *places]):
+        try:
+            files = reading.find_inputs([str(place)]).files
+        except InputError:
+            continue
+        for raw in (_Raw(file) for file in files if file.size == listed["bytes"]):
+            if raw.sha256 == listed["sha256"]:
+                return raw
+    advice = (
+        "Leave out --from ingest to use its stored rows."
+        if run.is_repeating
+        else f"Its stored rows are missing or damaged too. Restore it, or {run.store.root}, from a backup."
+    )
+    raise InputError(f"{listed['name']} has changed or gone since run {run.record.rerun_of}. {advice}")
+
+
+@stage("sequences", reads=reading.SEQUENCE_SETTINGS, load=open_sequences)
+def group_sequences(work: Work, ingested: Ingested) -> Sequences | None:
+    """Rows to baskets, by customer and time."""
+    sequences = reading.build_sequences(
+        {file.name: file.rows.folder for file in ingested.files},
+        ingested.catalogue.rows.folder if ingested.catalogue else None,
+        work.settings,
+        work.folder,
+        ingested.facts["input_notes"],
+    )
+    work.summary.update(rows=sequences.ledger.read, customers=sequences.customers, baskets=sequences.baskets)
+    return sequences if all(isinstance(part, Shard) for part in sequences.parts) else None

@@ -1,0 +1,113 @@
+"""The stages of AprioriAll."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from seqmine import mining
+from seqmine.mining import Level, Litemsets, Mined, Search, Transformed, storage
+from seqmine.sequences.model import Sequences
+from seqmine.settings import Gaps, Mining, Settings
+from seqmine.store.keys import content_key
+from seqmine.store.run import Run
+from seqmine.tasks.stage import Output, Work, stage
+
+_LIMITS = {*Mining.model_fields, *Gaps.model_fields} - {"patterns", *Mining.alternatives}
+"""What decides which patterns are frequent, apart from the threshold."""
+
+
+class Problem:
+    """The data and what is sought in it. A support and the count that it comes to share one key."""
+
+    def __init__(self, sequences: Output[Sequences], settings: Settings, min_count: int) -> None:
+        self.min_count = min_count
+        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json", include=_LIMITS))
+        self._sequences = sequences
+        self._settings = settings
+
+    @property
+    def sequences(self) -> Sequences:
+        return self._sequences.value
+
+    @cached_property
+    def search(self) -> Search:
+        return Search.of(self.sequences, self._settings, self.min_count)
+
+
+def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
+    stated = mining.stated_min_count(run.settings, sequences.summary["customers"])
+    return Problem(sequences, run.settings, stated or choose_threshold(run, sequences).summary["min_count"])
+
+
+@stage("threshold", reads={*_LIMITS, "top_k"}, load=Path)
+def choose_threshold(work: Work, sequences: Output[Sequences]) -> None:
+    """The k-th highest count, when no threshold is stated."""
+    work.summary["min_count"] = mining.choose_min_count(sequences.value, work.settings)
+    pq.write_table(pa.Table.from_pylist([work.summary]), work.folder / "threshold.parquet")
+
+
+def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
+    return storage.load_litemsets(folder, problem.sequences.items)
+
+
+@stage("litemsets", load=_load_litemsets, load_with_input=True)
+def find_litemsets(work: Work, problem: Problem) -> Litemsets:
+    """The item sets that enough customers have in one basket."""
+    litemsets = mining.find_litemsets(problem.sequences, problem.search)
+    storage.save_litemsets(litemsets, problem.sequences.items, work.folder)
+    work.summary["patterns"] = len(litemsets)
+    return litemsets
+
+
+def _load_transformed(folder: Path, problem: Problem) -> Transformed:
+    return storage.load_transformed(folder, problem.search)
+
+
+@stage("transform", load=_load_transformed, load_with_input=True)
+def transform(work: Work, problem: Problem, litemsets: Output[Litemsets]) -> Transformed:
+    """Each basket as the litemsets that it contains."""
+    transformed = mining.transform(problem.sequences, litemsets.value, problem.search)
+    storage.save_transformed(transformed, work.folder)
+    return transformed
+
+
+def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]) -> bool:
+    last = levels[-1].value if levels else mining.first_level(litemsets.value)
+    return mining.has_next_level(last, problem.search)
+
+
+@stage("level-{length}", load=storage.load_level)
+def count_level(
+    work: Work,
+    problem: Problem,
+    litemsets: Output[Litemsets],
+    transformed: Output[Transformed],
+    levels: list[Output[Level]],
+    *,
+    length: int,
+) -> Level:
+    """The frequent sequences of `length` baskets. `levels` are the shorter ones, from level 2."""
+    last = levels[-1].value if levels else mining.first_level(litemsets.value)
+    found = sum(output.summary["patterns"] for output in (litemsets, *levels))
+    level = mining.next_level(transformed.value, litemsets.value, last, problem.search, found)
+    storage.save_level(level, work.folder)
+    work.summary["patterns"] = len(level)
+    return level
+
+
+def _load_mined(folder: Path, problem: Problem) -> Mined:
+    return storage.load_mined(folder, problem.sequences.items)
+
+
+@stage("maximal", reads={"patterns"}, load=_load_mined, load_with_input=True)
+def select_patterns(
+    work: Work, problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
+) -> Mined:
+    """The maximal, closed or all patterns, as a table."""
+    frequent = [mining.first_level(litemsets.value), *(level.value for level in levels)]
+    mined = mining.select_patterns(problem.sequences, litemsets.value, frequent, problem.search)
+    storage.save_mined(mined, work.folder)
+    work.summary["patterns"] = len(mined.table)
+    return mined
