@@ -1,0 +1,54 @@
+"""From the worlds' counts to how sure each journey is."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.analysis.findings.contrast import Contrast
+from seqmine.analysis.significance import q_values
+from seqmine.arrays import Floats
+
+LEAST_LIFT = 1.1
+"""With very many customers, a smaller excess can be the null model's own error."""
+
+
+class Evidence(NamedTuple):
+    """One entry for each trial, over the tested customers."""
+
+    count: Floats
+    expected: Floats
+    strength: Floats
+    """In standard deviations: the weaker of beating the expected count, and beating the reverse order."""
+    q_value: Floats
+
+
+def weigh(having: Contrast, direction: Contrast, worlds: int, tests: int) -> Evidence:
+    """The trials are some of `tests` in all; the others count as having shown nothing."""
+    expected = np.maximum(having.all_up - having.up, 0.5) / (worlds - 1)
+    # Items bought around the same time, in either order, vary more than shuffled ones. The reverse order
+    # shows by how much, since a real journey doesn't add to it.
+    bunching = (direction.down + 1) / ((direction.all_down - direction.down) / (worlds - 1) + 1)
+    strength = np.minimum(
+        _deviations(having, worlds), _deviations(direction, worlds) / np.maximum(bunching, 1) ** 0.5
+    )
+    strength[having.up < LEAST_LIFT * expected] = 0
+    p_values = np.array([math.erfc(deviations / math.sqrt(2)) / 2 for deviations in strength])
+    q_value = q_values(p_values * max(1, tests / max(len(p_values), 1)))
+    return Evidence(having.up, expected, strength, q_value)
+
+
+def _deviations(contrast: Contrast, worlds: int) -> Floats:
+    """The normal deviate with the same upper tail as the real world's score; 0 below the mean.
+
+    A normal curve would overstate rare events. This takes the signed root of the saddlepoint exponent for a
+    difference of two Poisson counts with the same variance and skew, whose tails are at least as heavy.
+    """
+    variance = np.maximum(contrast.variance / worlds**2, 1e-9)
+    skew = np.clip(contrast.skew / worlds**3, 0, variance)
+    excess = contrast.up - contrast.down - (contrast.all_up - contrast.all_down) / worlds
+    score = np.maximum(excess - 0.5, 0) + skew
+    rises, falls = (variance + skew) / 2, (variance - skew) / 2
+    tilt = (score + np.sqrt(score**2 + 4 * rises * falls)) / (2 * rises)
+    exponent = score * np.log(tilt) - rises * (tilt - 1) - falls * (1 / tilt - 1)
+    return np.asarray(np.sqrt(2 * np.maximum(exponent, 0)))

@@ -1,0 +1,150 @@
+"""Findings as tables, and on disk."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from seqmine.analysis.findings.contrast import Steps
+from seqmine.analysis.findings.journeys import Journey
+from seqmine.analysis.findings.survey import ANY, Window
+from seqmine.analysis.measures import measure_patterns
+from seqmine.errors import InputError
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import patterns_of
+from seqmine.settings import Settings
+
+_FORMAT = 1
+_PATTERN = pa.list_(pa.list_(pa.string()))
+_QUARTILES = ("gap_q1", "gap_median", "gap_q3")
+_SHARED = [("pattern", _PATTERN), ("count", pa.int64()), ("support", pa.float64())]
+_TIMING = [(name, pa.float64()) for name in _QUARTILES]
+_JOURNEYS = pa.schema(
+    [
+        *_SHARED,
+        ("length", pa.int32()),
+        ("window", pa.string()),
+        ("expected", pa.float64()),
+        ("order_lift", pa.float64()),
+        ("q_value", pa.float64()),
+        ("proven", pa.bool_()),
+        ("reverse_count", pa.int64()),
+        *_TIMING,
+        ("similar", pa.list_(_PATTERN)),
+    ]
+)
+_REPEATS = pa.schema([*_SHARED, ("buyers", pa.int64()), ("repeat_rate", pa.float64()), *_TIMING])
+
+
+@dataclass(frozen=True)
+class Findings:
+    """docs/findings.md describes the columns."""
+
+    journeys: pa.Table
+    """The proven ones, best first, and then the strongest candidates."""
+    repeats: pa.Table
+    """Items that customers have again, the commonest first."""
+    floor: int
+    """The fewest customers in a journey or a repeat."""
+    windows: tuple[str, ...]
+    tested: int
+    """Two-step patterns times windows: what the q-values correct for."""
+    notes: tuple[str, ...]
+
+    @property
+    def proven(self) -> int:
+        return int(pc.sum(self.journeys["proven"], min_count=0).as_py())
+
+    def __repr__(self) -> str:
+        from seqmine.report.text import flat_table
+
+        shown = flat_table(self.journeys.slice(0, 20).select(_JOURNEYS.names[:9])).to_pandas()
+        return "\n".join(
+            [*self.notes, *([shown.to_string(float_format="{:.3g}".format)] if len(shown) else [])]
+        )
+
+
+def journey_table(
+    journeys: Sequence[Journey], proven: int, windows: list[Window], sequences: Sequences, settings: Settings
+) -> pa.Table:
+    """The first `proven` journeys are. Counts and timing are those of `seqmine explain` with that `--max-gap`."""
+    ids, rows = sequences.items.ids.to_pylist(), {}
+    for number, window in enumerate(windows):
+        members = [rank for rank, journey in enumerate(journeys) if journey.window == number]
+        patterns = [journeys[rank].steps[::way] for rank in members for way in (1, -1)]
+        within = settings if window.name == ANY else settings.model_copy(update={"max_gap": window.name})
+        measured = _measure(patterns, sequences, within)
+        for rank, forward, backward in zip(members, measured[::2], measured[1::2], strict=True):
+            journey, count = journeys[rank], forward["count"]
+            # A history too long to test is taken as it is, so it adds equally to both.
+            expected = journey.expected + (count - journey.customers)
+            rows[rank] = forward | {
+                "pattern": _spell(journey.steps, ids),
+                "length": len(journey.steps),
+                "window": window.name,
+                "expected": expected,
+                "order_lift": count / expected,
+                "q_value": journey.q_value,
+                "proven": rank < proven,
+                "reverse_count": backward["count"],
+                "similar": [_spell(steps, ids) for steps in journey.similar],
+            }
+    return pa.Table.from_pylist([rows[rank] for rank in range(len(rows))], _JOURNEYS)
+
+
+def repeat_table(patterns: Sequence[Steps], floor: int, sequences: Sequences, settings: Settings) -> pa.Table:
+    ids = sequences.items.ids.to_pylist()
+    rows = [
+        row | {"pattern": _spell(steps, ids), "repeat_rate": row["count"] / row["buyers"]}
+        for steps, row in zip(patterns, _measure(patterns, sequences, settings), strict=True)
+        if row["count"] >= floor
+    ]
+    return pa.Table.from_pylist(sorted(rows, key=lambda row: -row["count"]), _REPEATS)
+
+
+def _spell(steps: Steps, ids: list[str]) -> list[list[str]]:
+    return [[ids[item] for item in step] for step in steps]
+
+
+def _measure(patterns: Sequence[Steps], sequences: Sequences, settings: Settings) -> list[dict[str, float]]:
+    if not patterns:
+        return []
+    settings = settings.model_copy(update={"measure_limit": len(patterns)})
+    table = measure_patterns(replace(sequences, segments=()), patterns_of(patterns), settings).table
+    return [
+        {
+            "buyers": row["funnel"][0],
+            "count": row["funnel"][-1],
+            "support": row["funnel"][-1] / sequences.customers,
+        }
+        | {name: row[name][-1] for name in _QUARTILES}
+        for row in table.to_pylist()
+    ]
+
+
+def save_findings(findings: Findings, folder: Path) -> None:
+    about = {field.name: getattr(findings, field.name) for field in fields(findings)[2:]}
+    metadata = {"seqmine": json.dumps(about | {"format": _FORMAT})}
+    pq.write_table(findings.journeys.replace_schema_metadata(metadata), folder / "findings.parquet")
+    pq.write_table(findings.repeats, folder / "repeats.parquet")
+
+
+def load_findings(folder: Path) -> Findings:
+    journeys, repeats = (
+        pq.ParquetFile(folder / f"{name}.parquet").read() for name in ("findings", "repeats")
+    )
+    about = json.loads(journeys.schema.metadata[b"seqmine"])
+    if about["format"] != _FORMAT:
+        raise InputError(f"The findings in {folder} are from another version of seqmine. Run again.")
+    return Findings(
+        journeys.cast(_JOURNEYS),
+        repeats.cast(_REPEATS),
+        about["floor"],
+        tuple(about["windows"]),
+        about["tested"],
+        tuple(about["notes"]),
+    )

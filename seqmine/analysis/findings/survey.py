@@ -1,0 +1,94 @@
+"""A first look at the data, and the windows that suit its rhythm."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.analysis.findings.index import Indexes
+from seqmine.arrays import Floats, Int64s, groups_of
+from seqmine.sequences.model import UNBOUNDED, Clock, Sequences
+from seqmine.settings import Settings
+
+ANY = "any"
+DAY = 86400
+_BINS_PER_DOUBLING = 8
+_SHOPPING_WINDOWS = ("7d", "14d", "30d")
+_RHYTHMS_PER_WINDOW = (1, 3, 10)
+_ROUND_AMOUNTS = {
+    "ms": (1, 10, 100),
+    "s": (1, 2, 5, 10, 30),
+    "m": (1, 2, 5, 10, 30),
+    "h": (1, 2, 4, 8, 12),
+    "d": (1, 2, 3, 7, 14, 31, 62, 92, 183, 366, 731),
+}
+_ROUND_DURATIONS = [f"{amount}{unit}" for unit, amounts in _ROUND_AMOUNTS.items() for amount in amounts]
+
+
+class Survey(NamedTuple):
+    buyers: Int64s
+    """(items) Customers who have each."""
+    purchases: int
+    pauses: Floats
+    """How many of the times between one basket and the next are under 2^((bin + 1) / 8) ticks."""
+    start_together: bool
+    """Whether most customers begin at the very first time, as they do where time is a position."""
+    untested: int
+    """Customers whose histories are too long to test."""
+
+    def pause(self, quantile: float) -> float:
+        """In ticks, rounded down by less than a tenth."""
+        reached = int(np.searchsorted(self.pauses, quantile * self.pauses[-1]))
+        return float(2 ** (reached / _BINS_PER_DOUBLING))
+
+
+class Window(NamedTuple):
+    """The most time between a journey's steps."""
+
+    name: str
+    ticks: int
+
+
+def survey(sequences: Sequences, indexes: Indexes) -> Survey:
+    buyers, pauses = np.zeros(len(sequences.items)), np.zeros(64 * _BINS_PER_DOUBLING)
+    purchases = first = untested = 0
+    for index in indexes:
+        buyers += np.bincount(index.run_items, index.weights[index.run_customers], len(buyers))
+        owners = groups_of(index.basket_starts)
+        follows = np.flatnonzero(owners[1:] == owners[:-1])
+        bins = np.log2(index.times[follows + 1] - index.times[follows]) * _BINS_PER_DOUBLING
+        pauses += np.bincount(bins.astype(np.int64), index.weights[owners[follows]], len(pauses))
+        purchases += len(index.places)
+        baskets = np.diff(index.basket_starts)
+        first += int(index.weights[owners[index.times == sequences.period[0]]].sum())
+        untested += int(index.weights[(index.tested == 0) & (baskets > 1)].sum())
+    return Survey(
+        buyers.astype(np.int64), purchases, pauses.cumsum(), 2 * first > sequences.customers, untested
+    )
+
+
+def choose_windows(sequences: Sequences, settings: Settings, seen: Survey) -> list[Window]:
+    """From the shortest to the longest, which is any distance unless the gaps bound it."""
+    clock, gaps = sequences.clock, sequences.clock.gaps(settings)
+    longest = Window(ANY, UNBOUNDED)
+    for name, ticks in ((settings.max_gap, gaps.max_gap), (settings.max_span, gaps.max_span)):
+        if name and ticks < longest.ticks:
+            longest = Window(name, ticks)
+    names = {clock.ticks(name, "--windows"): name for name in settings.windows or _to_scale(clock, seen)}
+    room = min(longest.ticks, sequences.period[1] - sequences.period[0])
+    return [Window(names[ticks], ticks) for ticks in sorted(names) if gaps.min_gap <= ticks < room] + [
+        longest
+    ]
+
+
+def _to_scale(clock: Clock, seen: Survey) -> list[str]:
+    """A week, a fortnight and a month where people come back in days; else multiples of the usual pause."""
+    rhythm = seen.pause(0.5) / clock.ticks_per_unit
+    wanted = [rhythm * multiple for multiple in _RHYTHMS_PER_WINDOW]
+    if clock.kind == "number":
+        units = [10.0 ** math.floor(math.log10(amount)) for amount in wanted]
+        return [f"{round(amount / unit) * unit:.15g}" for amount, unit in zip(wanted, units, strict=True)]
+    if rhythm >= DAY / 2 and seen.pause(0.05) <= 14 * DAY * clock.ticks_per_unit:
+        return list(_SHOPPING_WINDOWS)
+    seconds = [clock.ticks(name, "--windows") / clock.ticks_per_unit for name in _ROUND_DURATIONS]
+    return [_ROUND_DURATIONS[at] for at in np.searchsorted(seconds[:-1], wanted)]
