@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
+from seqmine.export import check_output, replacing
 from seqmine.generate.purchases import Model, Purchases, spmf_lines
 from seqmine.generate.quest import Quest
 from seqmine.generate.shop import Shop
@@ -36,23 +36,14 @@ def generate_table(**options: Any) -> pa.Table:
 
 def generate_file(output: str | Path, *, overwrite: bool = False, **options: Any) -> int:
     """Write synthetic transactions to a .parquet, .csv or .spmf file, and return the number of rows."""
-    settings, path = Generating.parse(options), Path(output).expanduser()
-    suffix = path.suffix.lower()
-    if suffix not in (".parquet", ".csv", ".spmf"):
-        raise InputError(f"Cannot tell the format of {path}. End its name with .parquet, .csv or .spmf.")
-    if path.is_dir() or (path.exists() and not overwrite):
-        raise InputError(f"{path} exists. Choose another name, or replace a file with --overwrite.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    model = _model(settings)
-    with TemporaryDirectory(dir=path.parent, prefix=".seqmine-") as folder:
-        draft = Path(folder) / path.name
-        blocks = _blocks(model, settings)
-        rows = (
-            _write_spmf(draft, blocks, model.item_names) if suffix == ".spmf" else _write_rows(draft, blocks)
-        )
-        draft.replace(path)
-    return rows
+    settings, path = Generating.parse(options), check_output(output, (".parquet", ".csv", ".spmf"))
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
+    model, suffix = _model(settings), path.suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".spmf":
+            return _write_spmf(draft, _blocks(model, settings), model.item_names)
+        return _write_rows(draft, _blocks(model, settings), suffix)
 
 
 def _model(settings: Generating) -> Model:
@@ -86,12 +77,12 @@ def _write_spmf(path: Path, blocks: Iterator[tuple[Purchases, pa.Table]], names:
     return rows
 
 
-def _write_rows(path: Path, blocks: Iterator[tuple[Purchases, pa.Table]]) -> int:
+def _write_rows(path: Path, blocks: Iterator[tuple[Purchases, pa.Table]], suffix: str) -> int:
     tables = (table for _, table in blocks)
     first, rows = next(tables), 0
     with (
         pyarrow.csv.CSVWriter(path, first.schema, write_options=PLAIN_CSV)
-        if path.suffix.lower() == ".csv"
+        if suffix == ".csv"
         else pq.ParquetWriter(path, first.schema)
     ) as writer:
         for table in chain([first], tables):

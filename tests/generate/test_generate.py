@@ -95,7 +95,7 @@ def test_a_file_is_replaced_only_on_request(cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["rows.xlsx"], ".parquet, .csv or .spmf"),
+        (["rows.xlsx"], ".parquet, .csv, .spmf"),
         (["missing/rows.csv"], "no folder missing"),
         (["rows.csv", "--customers", 0], "--customers"),
         (["rows.csv", "--products", 5], "only with --model quest"),
