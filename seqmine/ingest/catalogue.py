@@ -1,0 +1,60 @@
+"""The item catalogue of `--items`."""
+
+import pyarrow as pa
+
+from seqmine.errors import InputError
+from seqmine.ingest.columns import likeliest, listed, matching, named_column
+from seqmine.ingest.files import InputFile
+from seqmine.ingest.ingested import Ingested
+from seqmine.ingest.reading import read_table
+from seqmine.ingest.table import about
+from seqmine.ingest.text import as_text, plain_name
+from seqmine.sequences.items import Catalogue
+from seqmine.settings import Reading
+
+
+def read_catalogue(file: InputFile, settings: Reading) -> pa.Table:
+    """The encoding, sheet and table given are those of the transactions, so they don't apply here."""
+    return read_table(file, Reading(item=settings.item, customer=next(iter(settings.level), settings.label)))
+
+
+def catalogue_of(rows: pa.Table | None, tables: list[Ingested], settings: Reading) -> Catalogue | None:
+    """Pick the key, the label and the levels out of the catalogue's columns."""
+    if rows is None:
+        if settings.level:
+            raise InputError(
+                "--level needs a catalogue: give --items FILE, which may be the export itself. "
+                f"To mine by one of the export's own columns, give --item {settings.level[0]}."
+            )
+        return None
+    if not settings.level and not settings.label:
+        raise InputError(
+            f"--items needs --level or --label to say which column to use. {listed(rows.column_names)}"
+        )
+    name, columns = "The catalogue", rows.column_names
+    with about(name):
+        key = _key(columns, tables[0].facts.columns.get("item", "item"))
+        levels = list(dict.fromkeys(named_column(columns, level, "--level") for level in settings.level))
+        label = pa.nulls(len(rows), pa.string())
+        in_rows = any("label" in table.facts.columns for table in tables)
+        if settings.label and (matching(columns, settings.label) or not in_rows):
+            label = as_text(rows.column(named_column(columns, settings.label, "--label")).combine_chunks())
+    chosen = {"product": key} | {f"level_{level}": place for level, place in enumerate(levels)}
+    picked = {role: as_text(rows.column(place).combine_chunks()) for role, place in chosen.items()}
+    names = tuple(columns[place] for place in levels)
+    return Catalogue(
+        name, pa.table(picked | {"label": label}), names, levels.index(key) if key in levels else None
+    )
+
+
+def _key(columns: list[str], item: str) -> int:
+    """The column named as the export's item column is, or else the only one that is plainly an item."""
+    if matching(columns, item):
+        return named_column(columns, item, "the items")
+    places = likeliest(columns, "item") + [
+        place for place, name in enumerate(columns) if plain_name(name) == "id"
+    ]
+    places = [place for place in places if plain_name(columns[place]) == "id"] or places
+    if len(places) != 1:
+        raise InputError(f"it needs a column named {item!r}, as the items' column is. {listed(columns)}")
+    return places[0]

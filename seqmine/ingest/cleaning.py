@@ -1,0 +1,203 @@
+"""The one cleaning step: any table to clean rows, and the facts needed to read them with other tables'."""
+
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.arrays import Bools, Int64s, to_arrow
+from seqmine.errors import InputError
+from seqmine.ingest.amounts import AmountReader
+from seqmine.ingest.columns import CLOCK, NEEDED, choose_columns
+from seqmine.ingest.dates import NONE
+from seqmine.ingest.table import (
+    MOST_SHOWN,
+    NOT_DATA,
+    Batch,
+    Findings,
+    Request,
+    Table,
+    Unreadable,
+    about,
+    describe_unreadable,
+)
+from seqmine.ingest.text import (
+    as_names,
+    as_text,
+    cell_text,
+    flags,
+    is_present,
+    masked,
+    numbers_of,
+    plain_name,
+    text_array,
+)
+from seqmine.ingest.times import TOTAL, TimeFacts, TimeReader, Times
+from seqmine.settings import Reading
+
+_NAMES = ("customer", "item", "basket", "label", "segment")
+_AMOUNTS = ("quantity", "value", "price", "weight")
+_HEAVIEST = 10**12
+_HOPELESS = 200_000
+"""With this many unreadable rows, and more than readable ones, reading on would only cost time and memory."""
+
+
+@dataclass
+class TableFacts:
+    member: str
+    place: str
+    header: list[str]
+    columns: dict[str, str]
+    """The column in each role."""
+    rows: int = 0
+    """Clean rows, some of which may yet be set aside."""
+    set_aside: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    times: TimeFacts = field(default_factory=TimeFacts)
+
+
+def clean_table(
+    table: Table, settings: Reading, keep: Callable[[pa.Table], None]
+) -> tuple[TableFacts, list[Unreadable]]:
+    """Give `keep` the clean rows, a batch at a time. A batch lacks the columns that it has no use for."""
+    chosen = choose_columns(table.columns, table.example, settings)
+    if "value" in chosen:
+        chosen.pop("price", None)
+    names = {role: table.columns[place] for role, place in chosen.items()}
+    facts = TableFacts(table.member, table.place, table.columns, names)
+    amounts = AmountReader(settings.decimal, table.decimal_point)
+    counts_orders = re.fullmatch(
+        r"(order|invoice|transaction|basket|receipt)(id|no|num|number)?", plain_name(names["time"])
+    )
+    times = TimeReader(settings.date_format, amounts, bool(counts_orders))
+    cleaner = _Cleaner(settings, names, amounts, times, Findings())
+    needed = ("basket", "item") if settings.basket else NEEDED
+    request = Request(
+        list(chosen.values()), max(chosen[role] for role in needed) + 1, [*chosen].index("item")
+    )
+    findings = Findings()
+    for batch in _read_ahead(table.read(request, findings)):
+        if len(rows := cleaner.clean(batch)):
+            keep(rows)
+        facts.rows += len(rows)
+        if len(findings.unreadable) + len(cleaner.findings.unreadable) > max(_HOPELESS, facts.rows):
+            unreadable = sorted(findings.unreadable + cleaner.findings.unreadable)
+            shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
+            raise InputError(describe_unreadable("most rows are unreadable", shown))
+    facts.times = times.facts
+    facts.set_aside = dict(findings.set_aside + cleaner.findings.set_aside)
+    facts.notes += findings.notes + amounts.finish() + list(dict.fromkeys(cleaner.findings.notes))
+    return facts, sorted(findings.unreadable + cleaner.findings.unreadable)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read the next batch while the last is cleaned."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+@dataclass
+class _Cleaner:
+    settings: Reading
+    names: dict[str, str]
+    amounts: AmountReader
+    times: TimeReader
+    findings: Findings
+
+    def clean(self, batch: Batch) -> pa.Table:
+        raw = dict(zip(self.names, batch.columns, strict=True))
+        clean = {"line": to_arrow(batch.lines)}
+        for role in raw.keys() & _NAMES:
+            with about(f"column {self.names[role]!r}"):
+                clean[role] = as_names(raw[role])
+        # A row that will be set aside anyway, such as a total, is not called unreadable as well.
+        wanted = is_present(clean["item"]) & is_present(clean["customer"])
+        if "basket" in clean:
+            wanted |= is_present(clean["basket"]) & (
+                is_present(clean["item"]) | is_present(clean["customer"])
+            )
+        faults: dict[str, Bools] = {}
+        for role in raw.keys() & _AMOUNTS:
+            with about(f"column {self.names[role]!r}"):
+                self.amounts.learn(raw[role])
+        with about(f"column {self.names['time']!r}"):
+            if CLOCK in raw:
+                raw["time"] = _joined(raw["time"], raw[CLOCK])
+            times = self.times.read(raw["time"], batch.lines, wanted)
+        faults["time"] = times.unreadable
+        clean |= _time_columns(times)
+        clean |= self._amount_columns(raw, faults)
+        rows = pa.table(dict(sorted(clean.items())))
+        dropped = np.zeros(len(rows), np.bool_)
+        for role, unreadable in faults.items():
+            self._reject(raw, role, np.flatnonzero(unreadable & wanted & ~dropped), batch)
+            dropped |= unreadable & wanted
+        return rows.filter(flags(~dropped)) if dropped.any() else rows
+
+    def _amount_columns(self, raw: dict[str, pa.Array], faults: dict[str, Bools]) -> dict[str, pa.Array]:
+        amounts = {}
+        for role in (role for role in _AMOUNTS if role in raw):
+            only_sign = role == "quantity" and "price" not in raw
+            amounts[role], unreadable = self.amounts.read(raw[role], exact=not only_sign)
+            if only_sign and not self.settings.quantity and unreadable.any():
+                negative = pc.match_substring_regex(as_text(raw[role]), r"^[-−(] ?[0-9.,]*[1-9]")
+                amounts[role][unreadable & numbers_of(negative.cast(pa.int8()), np.bool_)] = -1
+            else:
+                faults[role] = unreadable
+        if "price" in amounts:
+            amounts["value"] = amounts.pop("price") * np.nan_to_num(amounts.get("quantity", 1), nan=1)
+        if "weight" in amounts:
+            weights = amounts["weight"]
+            faults["weight"] |= (weights % 1 > 0) | (weights < 0) | (weights > _HEAVIEST)
+        return {role: masked(values, ~np.isnan(values)) for role, values in amounts.items()}
+
+    def _reject(self, raw: dict[str, pa.Array], role: str, rows: Int64s, batch: Batch) -> None:
+        if not len(rows):
+            return
+        taken = to_arrow(rows)
+        columns = {other: _shown(column.take(taken)) for other, column in raw.items() if other != CLOCK}
+        kind = {"time": "a time", "weight": "a whole number of customers"}.get(role, "a number")
+        for place, line in enumerate(batch.lines[rows]):
+            text, customer = columns[role][place], columns["customer"][place]
+            if (
+                plain_name(text) == plain_name(self.names[role])
+                or TOTAL.match(text)
+                or TOTAL.fullmatch(customer)
+            ):
+                self.findings.set_aside[NOT_DATA] += 1
+            else:
+                row = ", ".join(column[place] for column in columns.values())
+                self.findings.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
+
+
+def _shown(column: pa.Array) -> list[str]:
+    if pa.types.is_temporal(column.type):
+        column = column.cast(pa.string())
+    return [cell_text(cell) for cell in column.to_pylist()]
+
+
+def _joined(days: pa.Array, clocks: pa.Array) -> pa.Array:
+    """A date without its time of day stands for midnight."""
+    dates = pc.replace_substring_regex(as_text(days), r"[ T]00:00(:00)?$", "")
+    return pc.coalesce(pc.binary_join_element_wise(dates, as_text(clocks), text_array([" "])[0]), dates)
+
+
+def _time_columns(times: Times) -> dict[str, pa.Array]:
+    columns = {}
+    for name, dates in (("time", times.dates), ("time_if_month_first", times.month_first)):
+        if dates is not None and (present := dates != NONE).any():
+            columns[name] = masked(dates, present).view(pa.timestamp("us"))
+    if times.zoned is not None and times.zoned.any():
+        columns["in_utc"] = flags(times.zoned)
+    if times.numbers is not None:
+        columns["number"] = masked(times.numbers, times.numbers != NONE)
+    if times.fractions is not None:
+        columns["fraction"] = to_arrow(times.fractions)
+    return columns

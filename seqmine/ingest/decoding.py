@@ -1,0 +1,73 @@
+"""Bytes to text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from seqmine.errors import InputError
+from seqmine.ingest.limits import LONGEST_LINE
+
+_SAMPLE_BYTES = 1 << 20
+_ACCENTED = re.compile(r'[^,;|\t"\r\n]{0,20}[^\x00-\x7f\ufeff][^,;|\t"\r\n]{0,20}')
+
+
+class TextFile(NamedTuple):
+    path: Path
+    encoding: str
+    notes: tuple[str, ...] = ()
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """Every kind of line end reads as a newline."""
+        try:
+            with self.path.open(encoding=self.encoding) as stream:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
+                yield stream
+        except UnicodeError as error:
+            near = ""
+            if isinstance(error, UnicodeDecodeError):
+                near = f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
+            raise InputError(
+                f"it is not all {self.encoding} text{near}. Name its encoding with --encoding."
+            ) from None
+
+
+def text_file(path: Path, encoding: str | None) -> TextFile:
+    if encoding:
+        return TextFile(path, encoding)
+    sample = _telling_part(path)
+    if not sample:
+        return TextFile(path, "utf_8")
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError("it is not text in UTF-8, UTF-16 or cp1252. Name its encoding with --encoding.")
+    if match.encoding == "utf_8":
+        return TextFile(path, match.encoding)
+    accented = _ACCENTED.search(str(match))
+    shown = f", which gives {accented[0].strip()!r}" if accented else ""
+    note = f"Text was read as {match.encoding}{shown}. If that is wrong, give --encoding."
+    return TextFile(path, match.encoding, (note,))
+
+
+def read_lines(stream: TextIO, size: int) -> str:
+    """About `size` characters, up to the end of a line."""
+    text, rest = stream.read(size), stream.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
+        raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.")
+    return text + rest
+
+
+def _telling_part(path: Path) -> bytes:
+    """The first stretch that isn't plain ASCII, which reads the same in any encoding. No letter is cut."""
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, _SAMPLE_BYTES), b""):
+            if not block.isascii():
+                block += file.readline(_SAMPLE_BYTES)
+                return block + file.read(len(block) % 2) if b"\0" in block else block
+    return b""

@@ -1,0 +1,145 @@
+"""A file's clean rows, in memory or as a folder.
+
+ingest.json            the facts of each of the file's tables
+rows-T-N.parquet       table T's rows. Each N has its own set of columns
+unreadable.parquet     file, line, reason, text
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from seqmine.arrays import to_arrow
+from seqmine.ingest.cleaning import TableFacts, clean_table
+from seqmine.ingest.table import Table, Unreadable
+from seqmine.ingest.text import text_array
+from seqmine.ingest.times import TimeFacts
+from seqmine.sequences.storage import FORMAT, check_format
+from seqmine.settings import Reading
+
+_DESCRIPTION = "ingest.json"
+_UNREADABLE = "unreadable.parquet"
+_ASCENDING = ("line", "time", "time_if_month_first", "number")
+
+
+@dataclass
+class Piece:
+    """Rows that have the same columns."""
+
+    columns: list[str]
+    rows: pa.Table | Path
+
+
+@dataclass
+class Ingested:
+    """One table of one file."""
+
+    name: str
+    facts: TableFacts
+    pieces: list[Piece]
+    unreadable: list[Unreadable]
+
+
+@dataclass
+class Collector:
+    """Cleans tables, and keeps their rows in memory until they pass `room` bytes, then in `folder`."""
+
+    settings: Reading
+    folder: Path
+    room: int = 0
+    tables: list[Ingested] = field(default_factory=list)
+
+    def add(self, name: str, table: Table) -> None:
+        with _Pieces(self) as pieces:
+            facts, unreadable = clean_table(table, self.settings, pieces.add)
+        self.tables.append(Ingested(_full_name(name, facts), facts, pieces.done, unreadable))
+
+    def save(self) -> None:
+        """Needs all the rows to be in the folder."""
+        tables = [
+            asdict(table.facts)
+            | {
+                "pieces": {Path(piece.rows).name: piece.columns for piece in table.pieces},
+                "unreadable": len(table.unreadable),
+            }
+            for table in self.tables
+        ]
+        if any(table.unreadable for table in self.tables):
+            write_unreadable(self.tables, self.folder)
+        description = json.dumps({"format": FORMAT, "tables": tables}, indent=1)
+        (self.folder / _DESCRIPTION).write_text(description, encoding="utf-8")
+
+
+def open_ingested(name: str, folder: Path) -> list[Ingested]:
+    saved = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
+    check_format(saved["format"], folder)
+    rejected: list[Unreadable] = []
+    if any(table["unreadable"] for table in saved["tables"]):
+        with pq.ParquetFile(folder / _UNREADABLE) as file:
+            rejected = [Unreadable(**row) for row in file.read(Unreadable._fields).to_pylist()]
+    tables = []
+    for table in saved["tables"]:
+        pieces = [Piece(columns, folder.absolute() / file) for file, columns in table.pop("pieces").items()]
+        count = table.pop("unreadable")
+        facts = TableFacts(**table | {"times": TimeFacts(**table["times"])})
+        tables.append(Ingested(_full_name(name, facts), facts, pieces, rejected[:count]))
+        del rejected[:count]
+    return tables
+
+
+def write_unreadable(tables: list[Ingested], folder: Path) -> None:
+    rows = [row for table in tables for row in table.unreadable]
+    columns = {
+        "file": text_array([table.name for table in tables for _ in table.unreadable]),
+        "line": to_arrow(np.array([row.line for row in rows], np.int64)),
+        "reason": text_array([row.reason for row in rows]),
+        "text": text_array([row.text for row in rows]),
+    }
+    pq.write_table(pa.table(columns), folder / _UNREADABLE)
+
+
+def _full_name(name: str, facts: TableFacts) -> str:
+    return f"{name}/{facts.member}" if facts.member else name
+
+
+class _Pieces:
+    def __init__(self, collector: Collector) -> None:
+        self.collector = collector
+        self.done: list[Piece] = []
+        self.writers: dict[pa.Schema, pq.ParquetWriter] = {}
+        self.held: dict[pa.Schema, list[pa.Table]] = {}
+
+    def add(self, rows: pa.Table) -> None:
+        if rows.nbytes <= self.collector.room:
+            self.collector.room -= rows.nbytes
+            self.held.setdefault(rows.schema, []).append(rows.drop_columns("line"))
+            return
+        if rows.schema not in self.writers:
+            path = self.collector.folder / f"rows-{len(self.collector.tables)}-{len(self.done)}.parquet"
+            self.done.append(Piece(rows.column_names, path))
+            whole = [
+                field.name
+                for field in rows.schema
+                if field.name in _ASCENDING or pa.types.is_integer(field.type)
+            ]
+            self.writers[rows.schema] = pq.ParquetWriter(
+                path,
+                rows.schema,
+                use_dictionary=[name for name in rows.column_names if name not in whole],
+                column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+                write_statistics=False,
+            )
+        self.writers[rows.schema].write_table(rows)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        for writer in self.writers.values():
+            writer.close()
+        self.done += [Piece(held[0].column_names, pa.concat_tables(held)) for held in self.held.values()]

@@ -1,0 +1,79 @@
+"""Any supported file or frame as a table, whatever its columns."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.errors import InputError
+from seqmine.ingest.files import InputFile, find_file
+from seqmine.ingest.formats import read_tables
+from seqmine.ingest.frames import pandas_table, stream_table
+from seqmine.ingest.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
+from seqmine.ingest.text import as_names, cell_text, text_array
+from seqmine.settings import Reading
+
+
+def frame_table(source: object) -> Table:
+    """A DataFrame, a dictionary of columns, or an Arrow stream."""
+    if isinstance(source, dict):
+        import pandas
+
+        try:
+            source = pandas.DataFrame(source)
+        except ValueError as error:
+            raise InputError(f"The dictionary is not one of columns: {error}.") from None
+    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+        return pandas_table(source)
+    if hasattr(source, "__arrow_c_stream__"):
+        return stream_table(source)
+    raise InputError(
+        f"Cannot read a {type(source).__name__}. Give a path, a list of paths, a DataFrame, an Arrow stream, "
+        "or a list of customers, each a list of baskets."
+    )
+
+
+def read_file(file: InputFile, settings: Reading, use: Callable[[Table], None]) -> None:
+    with file.on_disk() as path, about(file.name):
+        read_tables(path, settings, use)
+
+
+def read_table(source: object, settings: Reading | None = None) -> pa.Table:
+    """Every column as text, cleaned as ids are. A blank is the empty text, and empty rows are left out."""
+    tables: list[pa.Table] = []
+
+    def use(table: Table) -> None:
+        if tables:
+            raise InputError("the archive holds several tables, and one is needed.")
+        tables.append(_as_text(table))
+
+    if isinstance(source, str | os.PathLike | InputFile):
+        read_file(source if isinstance(source, InputFile) else find_file(source), settings or Reading(), use)
+    else:
+        use(frame_table(source))
+    return tables[0]
+
+
+def _as_text(table: Table) -> pa.Table:
+    findings, blank = Findings(), text_array([""])[0]
+    schema = pa.schema([(name, pa.string()) for name in table.columns])
+    batches = []
+    for batch in table.read(Request(list(range(len(table.columns))), 1), findings):
+        columns = [_text_column(column) for column in batch.columns]
+        rows = pa.record_batch([column.fill_null(blank) for column in columns], schema=schema)
+        batches.append(rows.filter(pc.coalesce(*columns).is_valid()))
+    if findings.unreadable:
+        shown = [(f"{table.place} {row.line}", row) for row in findings.unreadable[:MOST_SHOWN]]
+        raise InputError(describe_unreadable("some rows are unreadable", shown))
+    for note in findings.notes:
+        logging.getLogger("seqmine").info(note)
+    return pa.Table.from_batches(batches, schema)
+
+
+def _text_column(column: pa.Array) -> pa.Array:
+    if pa.types.is_nested(column.type) or pa.types.is_floating(column.type):
+        column = text_array([cell_text(cell) for cell in column.to_pylist()])
+    return as_names(column).cast(pa.string())

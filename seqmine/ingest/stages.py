@@ -1,0 +1,98 @@
+"""Reading in stages, each of which a flow can keep, or all at once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from seqmine.ingest.catalogue import catalogue_of, read_catalogue
+from seqmine.ingest.columns import NEEDED, OPTIONAL
+from seqmine.ingest.combining import combine
+from seqmine.ingest.files import InputFile, find_file
+from seqmine.ingest.ingested import Collector, Ingested, open_ingested, write_unreadable
+from seqmine.ingest.load import are_spmf, spmf_sequences
+from seqmine.ingest.positional import Positional, as_they_are, check_options, rows_of
+from seqmine.ingest.reading import frame_table, read_file
+from seqmine.ingest.table import about
+from seqmine.resources import Resources
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.scratch import Scratch
+from seqmine.sequences.storage import DESCRIPTION, open_sequences, save_sequences
+from seqmine.settings import Reading, Settings
+
+_FILE_SETTINGS = ("date_format", "decimal", "separator", "encoding", "sheet", "table", "query")
+INGEST_SETTINGS = (*NEEDED, *OPTIONAL, *_FILE_SETTINGS)
+CATALOGUE_SETTINGS = ("item", "level", "label")
+SEQUENCE_SETTINGS = tuple(name for name in Reading.model_fields if name != "items")
+_CATALOGUE = "catalogue.parquet"
+_HELD_SHARE = 8
+"""Clean rows stay in memory up to one part in this many of it."""
+
+
+def ingest_file(file: InputFile, settings: Settings, folder: Path) -> None:
+    """Write one file's clean rows. They depend on its bytes and on `INGEST_SETTINGS` alone."""
+    if file.is_spmf:
+        save_sequences(spmf_sequences(file, settings), folder)
+        return
+    collector = Collector(settings, folder)
+    read_file(file, settings, partial(collector.add, ""))
+    collector.save()
+
+
+def ingest_catalogue(file: InputFile, settings: Settings, folder: Path) -> None:
+    pq.write_table(read_catalogue(file, settings), folder / _CATALOGUE)
+
+
+def build_sequences(
+    ingested: Mapping[str, Path],
+    catalogue: Path | None,
+    settings: Settings,
+    folder: Path,
+    notes: Iterable[str] = (),
+) -> Sequences:
+    """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` kept."""
+    notes, tables, sequences = tuple(notes), [], None
+    with Scratch(folder) as scratch:
+        if are_spmf({name: (path / DESCRIPTION).exists() for name, path in ingested.items()}):
+            check_options(settings, "an SPMF file")
+            sources = {name: open_sequences(path) for name, path in ingested.items()}
+            sequences = as_they_are(sources, settings, notes)
+            tables = [] if sequences else collect(Positional(sources), settings, scratch.path)
+        else:
+            tables = [table for name, path in ingested.items() for table in open_ingested(name, path)]
+        if sequences is None:
+            rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
+            sequences = combine(
+                tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder
+            )
+    write_unreadable(tables, folder)
+    save_sequences(sequences, folder)
+    return sequences
+
+
+def sequences_at_once(source: object, settings: Settings, notes: tuple[str, ...]) -> Sequences:
+    rows = read_catalogue(find_file(settings.items), settings) if settings.items else None
+    with Scratch() as scratch:
+        tables = collect(source, settings, scratch.path)
+        return combine(tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path)
+
+
+def collect(source: object, settings: Settings, scratch: Path) -> list[Ingested]:
+    """The clean rows of a list of files, a frame, or `Positional` sequences."""
+    room = Resources.of(settings).free_memory() // _HELD_SHARE
+    collector = Collector(settings, scratch, room)
+    if isinstance(source, Positional):
+        has_labels = any(each.items.labels is not None for each in source.sources.values())
+        collector.settings = Reading(date_format="number", label="label" if has_labels else None)
+        for name, sequences in source.sources.items():
+            collector.add(name, rows_of(sequences, f"{name}:" if len(source.sources) > 1 else ""))
+        return [replace(table, facts=replace(table.facts, columns={})) for table in collector.tables]
+    if isinstance(source, list):
+        for file in source:
+            read_file(file, settings, partial(collector.add, file.name))
+    else:
+        with about("The table"):
+            collector.add("the table", frame_table(source))
+    return collector.tables

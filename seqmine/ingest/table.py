@@ -1,0 +1,97 @@
+"""What every format is read as."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.arrays import Int64s
+from seqmine.errors import InputError
+from seqmine.ingest.limits import check_columns
+from seqmine.ingest.text import cell_text, text_array
+
+BATCH_ROWS = 1 << 18
+NOT_DATA = "heading, total or note"
+MOST_SHOWN = 5
+_LONGEST_QUOTE = 200
+
+
+class Batch(NamedTuple):
+    columns: list[pa.Array]
+    """Those asked for, of any type."""
+    lines: Int64s
+    """Where each row starts in the file, from 1."""
+
+
+class Unreadable(NamedTuple):
+    line: int
+    reason: str
+    text: str
+
+
+class Request(NamedTuple):
+    columns: list[int]
+    least_fields: int
+    """A row with fewer lacks something that it can't do without."""
+    item: int | None = None
+    """Which of the columns may hold lists, each element of which makes a row."""
+
+
+@dataclass
+class Findings:
+    """What turns up in a table besides its rows."""
+
+    unreadable: list[Unreadable] = field(default_factory=list)
+    set_aside: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def reject(self, line: int, reason: str, text: str) -> None:
+        self.unreadable.append(Unreadable(int(line), reason, text[:_LONGEST_QUOTE]))
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    example: Sequence[object]
+    """The first row, if there is one."""
+    read: Callable[[Request, Findings], Iterator[Batch]]
+    place: str = "row"
+    """What a batch's `lines` count."""
+    decimal_point: bool = True
+    """Whether 1.234 is a little over one, unless other amounts show otherwise."""
+    member: str = ""
+    """Its name within an archive."""
+
+    def __post_init__(self) -> None:
+        check_columns(len(self.columns))
+
+
+def batches_of(rows: Iterable[tuple[int, Sequence[object]]], columns: list[int]) -> Iterator[Batch]:
+    """From numbered rows of Python values. Each row must reach every column asked for."""
+    rows = iter(rows)
+    while some := list(islice(rows, BATCH_ROWS // 4)):
+        texts = [text_array([cell_text(cells[column]) for _, cells in some]) for column in columns]
+        yield Batch(texts, np.array([line for line, _ in some], np.int64))
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Name the file or column in any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}" if subject else str(error)) from None
+
+
+def describe_unreadable(summary: str, rows: Sequence[tuple[str, Unreadable]]) -> str:
+    """`rows` are the first few, each with the place where it is."""
+    advice = "Mend them"
+    if any(row.reason.endswith("is not a time") for _, row in rows):
+        advice += ", or say how times are written with --date-format"
+    shown = "".join(f"\n  {place}: {row.reason}: {row.text!r}" for place, row in rows)
+    return f"{summary}. {advice}. The first are:{shown}"

@@ -1,0 +1,167 @@
+"""Ids and items as text: trimmed, NFC-normalised, and otherwise as written."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.arrays import Array, Bools, Int32s, from_arrow, starts_of, to_arrow
+from seqmine.errors import InputError
+from seqmine.ingest.limits import LONGEST_FIELD
+
+BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—"})
+"""What stands for no time or no amount. As an id, each of these is a name."""
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
+_SPREADSHEET_FORM = r'^(?:(0|-?[1-9][0-9]*)[.,]0|="(.*)")$'
+"""A whole number stored as a fraction, and text that an export shields from Excel as a formula."""
+_LARGEST_EXACT = 2**53
+
+
+def cell_text(cell: object) -> str:
+    """A value of any type as a person would write it, and nothing for a missing one.
+
+    >>> [cell_text(cell) for cell in (17850.0, 2.5, None, float("nan"), "007")]
+    ['17850', '2.5', '', '', '007']
+    """
+    if isinstance(cell, str):
+        return cell
+    if cell is None:
+        return ""
+    if isinstance(cell, bool | Integral):
+        return str(cell)
+    if isinstance(cell, float | Real | Decimal):
+        return "" if cell != cell else f"{Decimal(str(cell)).normalize():f}"
+    if isinstance(cell, bytes):
+        return cell.hex()
+    return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    """Like `pa.array`, which would import pandas."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    starts = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers).cast(pa.string())
+
+
+def masked(values: Array, valid: Bools) -> pa.Array:
+    """Numbers as Arrow, null where they are not valid."""
+    array = to_arrow(values)
+    if valid.all():
+        return array
+    return pa.Array.from_buffers(array.type, len(array), [flags(valid).buffers()[1], array.buffers()[1]])
+
+
+def flags(values: Bools) -> pa.Array:
+    bits = np.packbits(values, bitorder="little")
+    return pa.Array.from_buffers(pa.bool_(), len(values), [None, pa.py_buffer(bits)])
+
+
+def is_present(column: pa.Array) -> Bools:
+    if not column.null_count:
+        return np.ones(len(column), np.bool_)
+    return from_arrow(column.is_valid().cast(pa.uint8()), np.bool_)
+
+
+def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
+    """A numeric column, with 0 for null."""
+    if column.null_count:
+        column = column.fill_null(to_arrow(np.zeros(1, np.int8)).cast(column.type)[0])
+    return from_arrow(column, dtype)
+
+
+def distinct(column: pa.Array) -> tuple[list[Any], Int32s]:
+    """The different values, with None for null, and which of them each row has."""
+    coded = column.dictionary_encode(null_encoding="encode")
+    return coded.dictionary.to_pylist(), from_arrow(coded.indices, np.int32)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Trimmed text, with null for a blank."""
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices)
+    if pa.types.is_nested(column.type):
+        raise InputError(f"it holds values of type {column.type}, where plain ones are needed.")
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = text_array([cell_text(value) for value in column.to_pylist()])
+    elif pa.types.is_integer(column.type) or pa.types.is_null(column.type):
+        return column.cast(pa.string())
+    elif not (is_text(column) or _is_utf8(column)):
+        values, rows = distinct(column)
+        return as_text(text_array([cell_text(value) for value in values])).take(to_arrow(rows))
+    column = pc.utf8_trim(column.cast(pa.string()), _SPACES)
+    lengths = numbers_of(pc.binary_length(column), np.int32)
+    if lengths.max(initial=0) > LONGEST_FIELD:
+        raise InputError(f"it has a field of {lengths.max():,} bytes, and the limit is {LONGEST_FIELD:,}.")
+    return column if lengths.all() else pc.if_else(flags(lengths > 0), column, pa.nulls(1, pa.string())[0])
+
+
+def as_names(column: pa.Array) -> pa.Array:
+    """Ids or names, with null for a blank. Whole numbers stay numbers, which are quicker to group."""
+    if pa.types.is_dictionary(column.type):
+        return as_names(column.dictionary).take(column.indices)
+    if pa.types.is_integer(column.type) and column.type != pa.uint64():
+        return column
+    if pa.types.is_floating(column.type):
+        sizes = np.abs(numbers_of(column.cast(pa.float64()), np.float64))
+        if np.any(sizes > _LARGEST_EXACT):
+            raise InputError(
+                "it holds ids as floating-point numbers too long to be exact. Store them as text."
+            )
+    column = as_text(column)
+    if not len(column) or column.null_count == len(column):
+        return column
+    letters = np.frombuffer(column.buffers()[2], np.uint8)
+    if letters.max() >= 0x80:
+        coded = column.dictionary_encode()
+        names = [unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()]
+        column = text_array(names).take(coded.indices)
+    if _may_be_spreadsheet_form(column):
+        coded = column.dictionary_encode()
+        plain = pc.replace_substring_regex(coded.dictionary, _SPREADSHEET_FORM, r"\1\2")
+        column = as_text(plain).take(coded.indices)
+    return column
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spacing or punctuation.
+
+    >>> plain_name(" Customer_ID ")
+    'customerid'
+    """
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def trimmed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip(_SPACES))
+
+
+def is_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _is_utf8(column: pa.Array) -> bool:
+    """Some writers of Parquet store text as plain bytes."""
+    if column.type not in (pa.binary(), pa.large_binary(), pa.binary_view()):
+        return False
+    try:
+        column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _may_be_spreadsheet_form(column: pa.Array) -> bool:
+    letters = np.frombuffer(column.buffers()[2], np.uint8)
+    ends = np.frombuffer(column.buffers()[1], np.int32)[column.offset + 1 : column.offset + len(column) + 1]
+    last, before = letters.take(ends - 1, mode="clip"), letters.take(ends - 2, mode="clip")
+    return bool(
+        np.any((last == ord('"')) | (last == ord("0")) & ((before == ord(".")) | (before == ord(","))))
+    )

@@ -1,0 +1,311 @@
+"""A column of times: dates in any usual spelling, or numbers, which may stand for dates."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.arrays import Bools, Floats, Int64s, from_arrow, to_arrow
+from seqmine.errors import InputError
+from seqmine.ingest.amounts import AmountReader, readings
+from seqmine.ingest.dates import DAY, HOUR, NONE, PM, Head, Tail, read_head, read_tail, respell
+from seqmine.ingest.text import BLANK_WORDS, as_text, distinct, is_present, numbers_of, text_array
+
+TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
+NUMBER_FORMATS = ("number", "unix", "excel")
+_EARLIEST, _LATEST = (int(np.datetime64(year, "us").astype(np.int64)) for year in ("1000", "3000"))
+_UNIX_SECONDS = (300_000_000, 4_200_000_000)
+"""From 1979 to 2103. Milliseconds, microseconds and nanoseconds are told by the same span."""
+_UNIX_UNITS = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+_EXCEL_EPOCH = 25_569
+_SPELLED_OUT = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "mmmm": "%B",
+    "mmm": "%b",
+    "mm": "%m",
+    "m": "%m",
+    "dd": "%d",
+    "d": "%d",
+}
+_KIND_SAMPLE = 1_000
+
+
+class Times(NamedTuple):
+    """One entry for each row. Dates are microseconds from 1970, and `NONE` where there is none."""
+
+    dates: Int64s
+    """The only reading, or else the one with the day first."""
+    unreadable: Bools
+    zoned: Bools | None = None
+    """Whether the date is in UTC, and not on the local wall clock."""
+    month_first: Int64s | None = None
+    """Where a date has two different readings, the one with the month first."""
+    numbers: Int64s | None = None
+    """The whole part, rounded down."""
+    fractions: Floats | None = None
+
+
+@dataclass
+class TimeFacts:
+    """What one table's times show, for settling how to read them together with other tables'."""
+
+    kind: str = ""
+    """"dates", "numbers", what numbers stand for (such as "Unix seconds"), or empty if there are no times."""
+    examples: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """A line and its text for each of "any", "day first", "month first" and "either" that there is."""
+    zoned: bool = False
+    unzoned: bool = False
+    has_clock: bool = False
+    has_fractions: bool = False
+    largest: int = 0
+    short_years: list[int] = field(default_factory=list)
+    """Of dates in three two-digit numbers: the least and greatest first number, and likewise last."""
+
+
+def date_format_of(text: str | None) -> str:
+    """The option as a `strptime` format or one of `NUMBER_FORMATS`.
+
+    >>> date_format_of("DD/MM/YYYY"), date_format_of("month-first")
+    ('%d/%m/%Y', '%m/%d/%Y')
+    """
+    text = (text or "").strip()
+    text = {"day-first": "%d/%m/%Y", "month-first": "%m/%d/%Y", "%s": "unix"}.get(text.lower(), text)
+    if not text or text.lower() in NUMBER_FORMATS:
+        return text.lower()
+    if "%" not in text:
+        day = re.split(r"[ t]h", text.lower())[0]
+        text = re.sub("|".join(_SPELLED_OUT), lambda part: _SPELLED_OUT[part[0]], day)
+    text = text.replace("%-", "%").replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%e", "%d")
+    with suppress(ValueError, re.error):
+        if datetime.strptime(datetime(2001, 2, 3).astimezone().strftime(text), text).year == 2001:
+            return text
+    raise InputError(
+        f"--date-format {text!r} is not a format with a year. Write one like %d/%m/%Y, or number, unix or excel."
+    )
+
+
+class TimeReader:
+    """Reads one table's times, a batch after another."""
+
+    def __init__(self, date_format: str | None, amounts: AmountReader, counts_orders: bool) -> None:
+        """`counts_orders` says that the column is named like an order number."""
+        self.format = date_format_of(date_format) or ("number" if counts_orders else "")
+        self.guessing = not date_format
+        letters = re.findall(r"%([dmbByY])", self.format)
+        self.order = "".join(letters).lower().replace("b", "m")
+        self.amounts = amounts
+        self.facts = TimeFacts()
+
+    def read(self, column: pa.Array, lines: Int64s, wanted: Bools) -> Times:
+        """Only `wanted` rows can be unreadable, or tell how the others are written."""
+        if pa.types.is_dictionary(column.type):
+            column = column.dictionary_decode()
+        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+            times = _typed(column)
+        else:
+            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+            column = column if is_number and "%" not in self.format else as_text(column)
+            if self._holds_numbers(column):
+                times = self._numbers(column)
+            else:
+                times = self._dates(as_text(column), lines, wanted)
+        if times.numbers is None:
+            outside = (times.dates != NONE) & ((times.dates < _EARLIEST) | (times.dates >= _LATEST))
+            times.dates[outside] = NONE
+            times.unreadable[outside] = True
+        self._note(times, column, lines)
+        return times._replace(unreadable=times.unreadable & wanted)
+
+    def _note(self, times: Times, column: pa.Array, lines: Int64s) -> None:
+        facts, dated = self.facts, times.dates != NONE
+        if times.numbers is None and dated.any():
+            facts.kind = "dates"
+        if "any" not in facts.examples:
+            self._example("any", dated if times.numbers is None else times.numbers != NONE, column, lines)
+        zoned = np.count_nonzero(dated & times.zoned) if times.zoned is not None else 0
+        facts.zoned |= bool(zoned)
+        facts.unzoned |= bool(zoned < np.count_nonzero(dated))
+        facts.has_clock = facts.has_clock or bool(np.any(times.dates[dated] % DAY))
+
+    def _example(self, kind: str, rows: Bools, column: pa.Array, lines: Int64s) -> None:
+        if kind not in self.facts.examples and rows.any():
+            row = int(rows.argmax())
+            self.facts.examples[kind] = int(lines[row]), column.slice(row, 1).cast(pa.string())[0].as_py()
+
+    def _holds_numbers(self, column: pa.Array) -> bool:
+        if self.facts.kind or "%" in self.format:
+            return self.facts.kind not in ("", "dates")
+        if column.type != pa.string() or not self.guessing:
+            return True
+        texts = column.drop_null().slice(0, _KIND_SAMPLE).to_pylist()
+        texts = [text for text in texts if text.lower() not in BLANK_WORDS]
+        return 2 * sum(not np.isnan(readings(text)).all() for text in texts) > len(texts)
+
+    def _numbers(self, column: pa.Array) -> Times:
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+        fractions = None
+        if column.type == pa.int64():
+            numbers, present = numbers_of(column, np.int64), is_present(column)
+            unreadable = present & (np.abs(numbers) >= -NONE // 2)
+        else:
+            amounts, unreadable = self.amounts.read(column)
+            unreadable |= np.abs(amounts) >= -NONE // 2
+            present = ~np.isnan(amounts) & ~unreadable
+            amounts[~present] = 0
+            numbers, fractions = np.floor(amounts).astype(np.int64), amounts % 1
+            _restore_digits(numbers, column)
+            self.facts.has_fractions |= bool(fractions.any())
+        present &= ~unreadable
+        self.facts.largest = max(self.facts.largest, int(np.abs(numbers).max(where=present, initial=0)))
+        numbers[~present] = NONE
+        times = Times(np.full(len(numbers), NONE), unreadable, None, None, numbers, fractions)
+        if self.facts.kind == "numbers" or not present.any():
+            return times
+        self.facts.kind, dates = _numbers_as_dates(numbers[present], self.format, fractions, present)
+        if dates is None:
+            return times
+        times.dates[present] = dates
+        return times._replace(zoned=present if self.facts.kind.startswith("Unix") else None)
+
+    def _dates(self, column: pa.Array, lines: Int64s, wanted: Bools) -> Times:
+        if self.order != "ydm":
+            for zone in (None, "UTC"):
+                with suppress(pa.ArrowInvalid):
+                    column.slice(0, 1).cast(pa.timestamp("us", zone))
+                    return _typed(column.cast(pa.timestamp("us", zone)))
+        coded = column.fill_null(text_array([""])[0]).dictionary_encode()
+        rows, parsed = from_arrow(coded.indices, np.int32), _parse(coded.dictionary, self.order)
+        failed = np.flatnonzero((parsed[0] == NONE) & (parsed[1] == NONE))
+        texts = coded.dictionary.take(to_arrow(failed)).to_pylist()
+        blank = np.zeros(len(coded.dictionary), np.bool_)
+        blank[failed] = [text.lower() in BLANK_WORDS or text.startswith("0000-00-00") for text in texts]
+        if texts:
+            order = self.order.replace("ydm", "ymd")
+            parsed[:, failed] = _parse(text_array([self._respell(text) for text in texts]), order)
+        first, second, zoned, short_year = parsed
+        has_first, has_second = first != NONE, second != NONE
+        two_readings = has_first & has_second & (first != second)
+        for kind, found in (
+            ("day first", has_first & ~has_second),
+            ("month first", has_second & ~has_first),
+            ("either", two_readings),
+        ):
+            self._example(kind, found[rows], column, lines)
+        self._note_short_years(coded.dictionary.take(to_arrow(np.flatnonzero(short_year))))
+        return Times(
+            np.where(has_first, first, second)[rows],
+            (~has_first & ~has_second & ~blank)[rows],
+            zoned.astype(np.bool_)[rows],
+            np.where(two_readings, second, NONE)[rows] if two_readings.any() else None,
+        )
+
+    def _respell(self, text: str) -> str:
+        if "%" in self.format:
+            # A number has lost any leading zero.
+            digits = len(datetime(2001, 2, 3).strftime(self.format)) if text.isdigit() else 0
+            with suppress(ValueError):
+                return datetime.strptime(text.zfill(digits), self.format).isoformat()
+        return respell(text)
+
+    def _note_short_years(self, texts: pa.Array) -> None:
+        parts = pc.extract_regex(
+            pc.unique(pc.utf8_slice_codeunits(texts, 0, 8)), r"^(?P<a>\d\d)\D\d\d\D(?P<b>\d\d)"
+        )
+        parts = parts.drop_null()
+        if len(parts):
+            first, last = (from_arrow(part.cast(pa.int64()), np.int64) for part in parts.flatten())
+            known = self.facts.short_years
+            firsts, lasts = [*known[:2], *first.tolist()], [*known[2:], *last.tolist()]
+            self.facts.short_years = [min(firsts), max(firsts), min(lasts), max(lasts)]
+
+
+def _typed(column: pa.Array) -> Times:
+    zone = getattr(column.type, "tz", None)
+    dates = numbers_of(column.cast(pa.timestamp("us", zone), safe=False).view(pa.int64()), np.int64)
+    if column.null_count:
+        dates[~is_present(column)] = NONE
+    return Times(dates, np.zeros(len(dates), np.bool_), np.ones(len(dates), np.bool_) if zone else None)
+
+
+def _parse(texts: pa.Array, order: str) -> Int64s:
+    """(4, texts) The day-first and month-first readings, whether they are in UTC, and `Head.short_year`."""
+    pieces = pc.split_pattern(texts, ":", max_splits=1)
+    starts = from_arrow(pieces.offsets, np.int64)
+    timed, flat = np.diff(starts) == 2, pieces.flatten()
+    heads = np.empty((len(texts), len(Head._fields)), np.int64)
+    tails = np.tile(np.array(Tail(0), np.int64), (len(texts), 1))
+    for has_time in (False, True):
+        if len(chosen := np.flatnonzero(timed == has_time)):
+            found, places = distinct(flat.take(to_arrow(starts[chosen])))
+            heads[chosen] = np.array([read_head(text, has_time, order) for text in found], np.int64)[places]
+    if timed.any():
+        found, places = distinct(flat.take(to_arrow(starts[:-1][timed] + 1)))
+        tails[timed] = np.array([read_tail(text) for text in found], np.int64)[places]
+    (first, second, hour, short_year), (past_hour, half, offset) = heads.T, tails.T
+    valid = (
+        (past_hour != NONE)
+        & ((hour < 24) | (hour == 24) & (past_hour == 0))
+        & ((half == 0) | (hour <= 12) | (half == PM))
+    )
+    hour = np.where(half == 0, hour, hour % 12 + 12 * (half == PM))
+    zoned = offset != NONE
+    clock = hour * HOUR + past_hour - np.where(zoned, offset, 0)
+    days = [np.where(valid & (day != NONE), day + clock, NONE) for day in (first, second)]
+    return np.array([*days, zoned, short_year], np.int64)
+
+
+def _restore_digits(numbers: Int64s, column: pa.Array) -> None:
+    """Whole numbers written as text keep the digits that a float loses."""
+    if column.type == pa.string():
+        long = np.flatnonzero(np.abs(numbers) > 2**53)
+        for row, text in zip(long, column.take(to_arrow(long)).to_pylist(), strict=True):
+            with suppress(ValueError):
+                numbers[row] = int(text)
+
+
+def _numbers_as_dates(
+    numbers: Int64s, given: str, fractions: Floats | None, present: Bools
+) -> tuple[str, Int64s | None]:
+    """What the numbers stand for, and the dates if every one of them is a date."""
+    if given == "number":
+        return "numbers", None
+    parts = 0.0 if fractions is None else fractions[present]
+    if given == "excel":
+        if np.abs(numbers).max() > 400_000:
+            raise InputError(f"--date-format excel counts days, and {np.abs(numbers).max()} is too many.")
+        return "Excel day numbers", (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * 86_400_000).astype(
+            np.int64
+        ) * 1000
+    low, high = _UNIX_SECONDS
+    if not given and numbers.min() < 19_000_101:
+        return "numbers", None
+    for digits in () if given else (8, 12, 14):
+        if 1900 <= numbers.min() // 10 ** (digits - 4) <= numbers.max() // 10 ** (digits - 4) <= 2100:
+            found, rows = np.unique(numbers, return_inverse=True)
+            dates = _compact_dates(found * 10 ** (14 - digits))
+            if dates is not None and not np.any(parts):
+                return "yyyymmddhhmmss"[:digits], dates[rows]
+    units = np.array(list(_UNIX_UNITS.values()))
+    unit = np.searchsorted(units[:-1] * high, np.abs(numbers))
+    per_second = units[unit]
+    if not given and not np.all((low <= numbers // per_second) & (numbers // per_second <= high)):
+        return "numbers", None
+    whole = numbers // per_second * 10**6 + numbers % per_second * 10**6 // per_second
+    return f"Unix {list(_UNIX_UNITS)[unit[0]]}", whole + np.round(parts * 10**6 / per_second).astype(np.int64)
+
+
+def _compact_dates(numbers: Int64s) -> Int64s | None:
+    """From yyyymmddhhmmss."""
+    days, rows = np.unique(numbers // 10**6, return_inverse=True)
+    dates = np.array([read_head(str(day), False, "").first for day in days], np.int64)
+    hours, minutes, seconds = numbers // 10**4 % 100, numbers // 100 % 100, numbers % 100
+    if np.any(dates == NONE) or hours.max() > 23 or minutes.max() > 59 or seconds.max() > 59:
+        return None
+    return dates[rows] + ((hours * 60 + minutes) * 60 + seconds) * 10**6

@@ -1,0 +1,60 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from seqmine.errors import InputError, did_you_mean
+from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
+from seqmine.ingest.table import Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.text import cell_text, plain_name
+from seqmine.settings import Reading
+
+
+def workbook_table(path: Path, settings: Reading) -> Table:
+    """The sheet named, or the only one whose header fits."""
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            sheets = [book.get_sheet_by_name(name) for name in _named(names, settings.sheet)]
+    except CalamineError as error:
+        raise InputError(f"it cannot be read as a workbook: {error}.") from None
+    found = [(sheet, header) for sheet in sheets if (header := _header(sheet, settings))]
+    if not found:
+        raise InputError("it is empty.")
+    best = max(header.roles for _, header in found)
+    found = [(sheet, header) for sheet, header in found if header.roles == best]
+    if len(found) > 1:
+        rivals = " or ".join(repr(sheet.name) for sheet, _ in found)
+        raise InputError(f"the data could be on sheet {rivals}. Choose with --sheet.")
+    sheet, header = found[0]
+
+    def read(request: Request, findings: Findings) -> Iterator[Batch]:
+        if len(names) > 1:
+            findings.notes.append(f"Only the sheet {sheet.name!r} was read.")
+        rows = islice(enumerate(sheet.iter_rows(), 1), header.row + 1, None)
+        return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request.columns)
+
+    return Table(header.columns, header.example, read)
+
+
+def _named(names: list[str], wanted: str | None) -> list[str]:
+    if wanted is None:
+        return names
+    found = [name for name in names if name == wanted]
+    found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
+    if not found:
+        sheets = ", ".join(map(repr, names))
+        raise InputError(
+            f"there is no sheet {wanted!r}.{did_you_mean(wanted, names)} The sheets are: {sheets}."
+        )
+    return found
+
+
+def _header(sheet: CalamineSheet, settings: Reading) -> Header | None:
+    if sheet.start is None:
+        return None
+    rows = [[cell_text(cell) for cell in row] for row in islice(sheet.iter_rows(), SAMPLE_ROWS)]
+    return find_header(rows, settings) if any(cell.strip() for row in rows for cell in row) else None

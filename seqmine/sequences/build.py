@@ -1,0 +1,201 @@
+"""Clean rows to `Sequences`: what is set aside, the items, and then a shard at a time."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.arrays import Array
+from seqmine.errors import InputError
+from seqmine.resources import Resources
+from seqmine.sequences.grouping import customer_segments, group_rows
+from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
+from seqmine.sequences.model import Clock, Ledger, Sequences, ShardSource
+from seqmine.sequences.partition import partition, shards_needed
+from seqmine.sequences.scratch import Scratch
+from seqmine.sequences.sql import Database, first_row
+from seqmine.sequences.storage import StoredShard
+from seqmine.sequences.timeline import basket_clock, period_of, show_time
+from seqmine.settings import Settings
+
+REPEATED = "repeated in another file"
+_FAULTS = (
+    ("empty row", "customer IS NULL AND item IS NULL AND time IS NULL"),
+    ("no customer", "customer IS NULL"),
+    ("no item", "item IS NULL"),
+    ("no time", "time IS NULL"),
+    ("return", "quantity < 0"),
+    ("zero weight", "weight = 0"),
+)
+"""A row is set aside for the first of these that it meets."""
+_HELD_PER_ENTRY = 150
+"""Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
+_MOST_CUSTOMERS = 2**53
+
+
+class Rows(NamedTuple):
+    query: str
+    """Gives file, customer, item, time (ticks), basket, label, quantity, value, segment and weight."""
+    files: int
+    clock: Clock
+    ledger: Ledger
+    """So far: its accepted rows are those of the query."""
+
+
+def sequences_of_rows(
+    database: Database,
+    rows: Rows,
+    catalogue: Catalogue | None,
+    settings: Settings,
+    scratch: Path,
+    folder: Path | None = None,
+) -> Sequences:
+    """Shards are written into `folder` if one is given, and to a temporary one if memory is short."""
+    clock = basket_clock(settings, rows.clock)
+    database.execute(
+        f"CREATE VIEW input AS {_by_order(database, rows.query) if settings.basket else rows.query}"
+    )
+    faults = _faults(database, settings, rows.clock)
+    set_aside = Counter(rows.ledger.set_aside) + _tally(database, faults)
+    items = code_items(database, catalogue)
+    accepted = f"SELECT * EXCLUDE (label) FROM input WHERE {_first_fault(faults)} IS NULL"
+    if catalogue and catalogue.levels:
+        set_aside.update(uncoded_rows(database))
+        accepted += " AND item IN (SELECT item FROM codes)"
+    count = rows.ledger.read - set_aside.total()
+    if not count:
+        raise InputError(_nothing_left(database, rows, set_aside))
+    segments = _list_segments(database, accepted) if settings.segment else ()
+    overlapping = rows.files > 1 and _files_overlap(database, accepted)
+
+    resources = Resources.of(settings)
+    entries = count * max(len(catalogue.levels) if catalogue else 1, 1)
+    shards = settings.shards or shards_needed(entries, resources)
+    temporary = None
+    if folder is None and shards > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
+        temporary = Scratch()
+        folder = temporary.path
+    parts: list[ShardSource] = []
+    customers, baskets, times, folded_ids = 0, 0, [], []
+    for query in partition(database, accepted, count, shards, scratch):
+        shard, repeats, folded = group_rows(database, query, settings, rows.clock, overlapping)
+        customers += int(shard.histories.weights.sum())
+        baskets += len(shard.histories.times)
+        times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
+        set_aside[REPEATED] += repeats
+        folded_ids.append(folded)
+        if folder:
+            stored = StoredShard(folder, len(parts), temporary)
+            stored.save(shard, clock)
+        parts.append(stored if folder else shard)
+        del shard
+    if customers > _MOST_CUSTOMERS:
+        raise InputError(f"--weight {settings.weight} adds up to more than {_MOST_CUSTOMERS:,} customers.")
+    ledger = replace(
+        rows.ledger,
+        accepted=count - set_aside[REPEATED],
+        set_aside=dict(sorted((+set_aside).items(), key=lambda entry: (-entry[1], entry[0]))),
+        notes=(*rows.ledger.notes, *_case_notes(database, np.concatenate(folded_ids))),
+    )
+    period = (min(times), max(times))
+    return Sequences(tuple(parts), items, clock, customers, baskets, period, ledger, segments)
+
+
+def _by_order(database: Database, rows: str) -> str:
+    """Rows with their order's customer and earliest time. A number that customers share lends no customer."""
+    database.execute(f"""
+        CREATE TABLE orders AS
+        SELECT basket, customer AS owner, min(time) AS start FROM ({rows}) WHERE basket IS NOT NULL GROUP BY ALL;
+        CREATE TABLE order_facts AS
+        SELECT basket, owner,
+            CASE WHEN owners = 1 THEN sole ELSE owner END AS buyer,
+            CASE WHEN owners = 1 THEN earliest ELSE start END AS start
+        FROM orders JOIN (
+            SELECT basket, count(owner) AS owners, max(owner) AS sole, min(start) AS earliest
+            FROM orders GROUP BY basket
+        ) USING (basket);
+        DROP TABLE orders
+    """)
+    return f"""
+        SELECT lines.* REPLACE (coalesce(buyer, customer) AS customer, coalesce(start, time) AS time)
+        FROM ({rows}) AS lines LEFT JOIN order_facts AS facts
+            ON lines.basket = facts.basket AND customer IS NOT DISTINCT FROM owner
+    """
+
+
+def _faults(database: Database, settings: Settings, clock: Clock) -> list[tuple[str, str]]:
+    """Each reason to set a row aside, with its condition."""
+    faults = list(_FAULTS)
+
+    def latest() -> int:
+        return (
+            first_row(database, f"SELECT max(time) FROM input WHERE {_first_fault(faults)} IS NULL")[0] or 0
+        )
+
+    first, last = period_of(settings, clock, latest)
+    outside = [f"time {sign} {bound}" for sign, bound in (("<", first), (">", last)) if bound is not None]
+    if outside:
+        faults.append(("outside the period", " OR ".join(outside)))
+    return faults
+
+
+def _first_fault(faults: list[tuple[str, str]]) -> str:
+    return f"CASE {' '.join(f'WHEN {test} THEN {place}' for place, (_, test) in enumerate(faults))} END"
+
+
+def _tally(database: Database, faults: list[tuple[str, str]]) -> Counter[str]:
+    """Make `tally`, the one scan from which the ledger and the items follow. Count the rows set aside."""
+    database.execute(f"""
+        CREATE TABLE tally AS
+        SELECT {_first_fault(faults)} AS reason, item, label, count(*) AS rows, min(time) AS first, max(time) AS last
+        FROM input GROUP BY ALL
+    """)
+    counts = database.execute("SELECT reason, sum(rows) FROM tally WHERE reason IS NOT NULL GROUP BY ALL")
+    return Counter({faults[reason][0]: rows for reason, rows in counts.fetchall()})
+
+
+def _list_segments(database: Database, rows: str) -> tuple[str, ...]:
+    database.execute(f"""
+        CREATE TABLE segments AS SELECT segment, (row_number() OVER (ORDER BY segment) - 1)::INTEGER AS segment_code
+        FROM (SELECT DISTINCT segment FROM ({customer_segments(rows)}))
+    """)
+    return tuple(name for name, _ in database.execute("FROM segments ORDER BY segment_code").fetchall())
+
+
+def _files_overlap(database: Database, rows: str) -> bool:
+    spans = sorted(database.execute(f"SELECT min(time), max(time) FROM ({rows}) GROUP BY file").fetchall())
+    ends = accumulate((last for _, last in spans), max)
+    return any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
+
+
+def _case_notes(database: Database, folded_ids: Array) -> list[str]:
+    notes = []
+    items = first_row(
+        database,
+        """SELECT min(id) AS one, max(id) AS other, count(*) OVER () FROM codes
+        GROUP BY lower(id) HAVING one <> other ORDER BY one LIMIT 1""",
+    )
+    if items:
+        more = f", as do {items[2] - 1:,} more sets of items" if items[2] > 1 else ""
+        notes.append(
+            f"Items {items[0]!r} and {items[1]!r} differ only by letter case{more}. They are kept apart."
+        )
+    folded_ids.sort()
+    if twins := np.count_nonzero(folded_ids[1:] == folded_ids[:-1]):
+        notes.append(f"Customer ids that differ from another only by letter case are kept apart: {twins:,}.")
+    return notes
+
+
+def _nothing_left(database: Database, rows: Rows, set_aside: Counter[str]) -> str:
+    if not rows.ledger.read:
+        return "The input has a header but no rows."
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in set_aside.most_common())
+    columns = ", ".join(f"{option} = {name}" for option, name in rows.ledger.columns.items())
+    message = f"No row is left to mine. Set aside: {reasons}." + (f" Columns: {columns}." if columns else "")
+    first, last = first_row(database, "SELECT min(first), max(last) FROM tally")
+    if first is not None:
+        message += f" The times run from {show_time(first, rows.clock)} to {show_time(last, rows.clock)}."
+    return message

@@ -1,0 +1,147 @@
+"""`Sequences` as a folder of Parquet.
+
+sequences.json             the clock, the totals and the ledger
+items.parquet              code, id, label, ancestors
+customers/part-N.parquet   customer, baskets, weight, segment
+baskets/part-N.parquet     customer, time, items (codes), values
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from seqmine.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.errors import InputError
+from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
+from seqmine.sequences.scratch import Scratch
+
+FORMAT = 1
+MICROSECONDS = 1_000_000
+DESCRIPTION = "sequences.json"
+
+
+@dataclass(frozen=True)
+class StoredShard:
+    folder: Path
+    number: int
+    scratch: Scratch | None = field(default=None, compare=False)
+    """Keeps a temporary folder in being."""
+
+    def path(self, table: str) -> Path:
+        return self.folder / table / f"part-{self.number:05}.parquet"
+
+    def load(self) -> Shard:
+        customers = _read(self.path("customers"))
+        baskets = _read(self.path("baskets"), without="customer")
+        histories = Histories(
+            starts_of(from_arrow(customers["baskets"], np.int64)),
+            starts_of(from_arrow(pc.list_value_length(baskets["items"]), np.int32)),
+            from_arrow(pc.list_flatten(baskets["items"]), np.int32),
+            from_arrow(baskets["time"].cast(pa.int64()), np.int64),
+            from_arrow(customers["weight"], np.int64),
+        )
+        has_segments, has_values = "segment" in customers.column_names, "values" in baskets.column_names
+        return Shard(
+            histories,
+            customers["customer"].combine_chunks(),
+            from_arrow(customers["segment"], np.int32) if has_segments else None,
+            from_arrow(pc.list_flatten(baskets["values"]), np.float64) if has_values else None,
+        )
+
+    def save(self, shard: Shard, clock: Clock) -> None:
+        histories = shard.histories
+        customers = {
+            "customer": shard.customer_ids,
+            "baskets": to_arrow(np.diff(histories.basket_starts)),
+            "weight": to_arrow(histories.weights),
+        }
+        times = to_arrow(histories.times)
+        if (clock.kind, clock.ticks_per_unit) == ("timestamp", MICROSECONDS):
+            times = times.view(pa.timestamp("us", None if clock.timezone == "UTC" else clock.timezone))
+        baskets = {
+            "customer": shard.customer_ids.take(to_arrow(groups_of(histories.basket_starts))),
+            "time": times,
+            "items": _lists(histories.item_starts, histories.items),
+        }
+        if shard.segments is not None:
+            customers["segment"] = to_arrow(shard.segments)
+        if shard.values is not None:
+            baskets["values"] = _lists(histories.item_starts, shard.values)
+        for name, columns in (("customers", customers), ("baskets", baskets)):
+            self.path(name).parent.mkdir(exist_ok=True)
+            _write(pa.table(columns), self.path(name))
+
+
+def save_sequences(sequences: Sequences, folder: Path) -> None:
+    """Shards that are already in their place are left there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, part in enumerate(sequences.parts):
+        if part != (stored := StoredShard(folder, number)):
+            stored.save(part.load(), sequences.clock)
+    items = sequences.items
+    pairs = items.ancestors[np.argsort(items.ancestors[:, 0], kind="stable")]
+    columns = {
+        "code": to_arrow(np.arange(len(items), dtype=np.int32)),
+        "id": items.ids,
+        "label": pa.nulls(len(items), pa.string()) if items.labels is None else items.labels,
+        "ancestors": _lists(starts_of(np.bincount(pairs[:, 0], minlength=len(items))), pairs[:, 1]),
+    }
+    _write(pa.table(columns), folder / "items.parquet")
+    description = {
+        "format": FORMAT,
+        "shards": len(sequences.parts),
+        "clock": asdict(sequences.clock),
+        "customers": sequences.customers,
+        "baskets": sequences.baskets,
+        "period": sequences.period,
+        "ledger": asdict(sequences.ledger),
+        "segments": sequences.segments,
+    }
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+
+
+def open_sequences(folder: Path) -> Sequences:
+    """A lone shard is loaded now. Several stay on disk until each is asked for."""
+    saved = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
+    check_format(saved["format"], folder)
+    shards = tuple(StoredShard(folder.absolute(), number) for number in range(saved["shards"]))
+    items = _read(folder / "items.parquet")
+    lengths = from_arrow(pc.list_value_length(items["ancestors"]), np.int64)
+    ancestors = from_arrow(pc.list_flatten(items["ancestors"]), np.int32)
+    return Sequences(
+        parts=(shards[0].load(),) if len(shards) == 1 else shards,
+        items=Items(
+            items["id"].combine_chunks(),
+            None if items["label"].null_count else items["label"].combine_chunks(),
+            np.column_stack([groups_of(starts_of(lengths)), ancestors]),
+        ),
+        clock=Clock(**saved["clock"]),
+        customers=saved["customers"],
+        baskets=saved["baskets"],
+        period=tuple(saved["period"]),
+        ledger=Ledger(**saved["ledger"] | {"notes": tuple(saved["ledger"]["notes"])}),
+        segments=tuple(saved["segments"]),
+    )
+
+
+def check_format(found: int, folder: Path) -> None:
+    if found != FORMAT:
+        raise InputError(f"{folder} is in format {found}, and this seqmine reads {FORMAT}. Upgrade seqmine.")
+
+
+def _lists(starts: Int64s, flat: Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(to_arrow(starts), to_arrow(flat))
+
+
+def _read(path: Path, without: str = "") -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read([name for name in file.schema_arrow.names if name != without])
+
+
+def _write(table: pa.Table, path: Path) -> None:
+    pq.write_table(table, path, use_dictionary=False, write_statistics=["customer", "time"])
