@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from heapq import nsmallest
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from seqmine.analysis.notation import Written, parse_pattern
 from seqmine.analysis.quartiles import quartiles
 from seqmine.arrays import Floats, Int32s, Int64s
 from seqmine.errors import InputError
+from seqmine.export import write_table
 from seqmine.report.text import pattern_text
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, GapTicks, Sequences, Shard
@@ -104,10 +106,15 @@ class Explanation:
 
     def customers(self, status: Status | None = None) -> pa.Table:
         """Those who completed the pattern or are partway, or just those with one status."""
-        return pa.concat_tables(self.customer_tables(status))
+        return pa.concat_tables(self._customer_tables(status))
 
-    def customer_tables(self, status: Status | None = None) -> Iterator[pa.Table]:
-        """The same, a shard at a time."""
+    def write(self, path: str | Path, status: Status | None = None) -> int:
+        """Write `customers` to a .parquet, .csv or .jsonl file, and give their number."""
+        table = self.customers(status)
+        write_table(table, path)
+        return len(table)
+
+    def _customer_tables(self, status: Status | None) -> Iterator[pa.Table]:
         if status not in (None, "completed", "partway"):
             raise InputError(f"A status is 'completed' or 'partway', not {status!r}.")
         codes, clock = parse_pattern(self.pattern, self.sequences.items), self.sequences.clock

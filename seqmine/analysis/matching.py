@@ -46,7 +46,8 @@ class Matches(NamedTuple):
     def last_baskets(self) -> Int64s:
         """The basket that completes each match."""
         sizes = np.diff(self.starts)
-        return self.baskets[np.cumsum(np.repeat(np.diff(self.basket_starts) // sizes, sizes)) - 1]
+        ends: Int64s = np.cumsum(np.repeat(np.diff(self.basket_starts) // sizes, sizes))
+        return self.baskets[ends - 1]
 
 
 def count_patterns(

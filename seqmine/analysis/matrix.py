@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 from seqmine.analysis.customers import customer_table
 from seqmine.analysis.matching import count_patterns, match_pairs
 from seqmine.errors import InputError
+from seqmine.export import write_table
 from seqmine.report.text import pattern_text
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
@@ -33,6 +35,10 @@ class CustomerMatrix:
     def to_arrow(self) -> pa.Table:
         """The columns of `customers`, and then one of true or false for each pattern."""
         return pa.concat_tables(self._tables())
+
+    def write(self, path: str | Path) -> None:
+        """Write that table to a .parquet, .csv or .jsonl file."""
+        write_table(self.to_arrow(), path)
 
     def _tables(self) -> Iterator[pa.Table]:
         if len(self.patterns) > MOST_COLUMNS:

@@ -12,7 +12,7 @@ from seqmine.analysis.plan import Plan, plan_patterns, slice_plan, split_by_size
 from seqmine.analysis.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
 from seqmine.analysis.tally import Tally
-from seqmine.arrays import Array, Int64s, from_arrow, starts_of, take_groups, to_arrow
+from seqmine.arrays import Array, Int64s, from_arrow, starts_of, take_groups, to_arrow, to_texts
 from seqmine.report.words import plural
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
@@ -64,7 +64,7 @@ def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Se
         pa.concat_arrays([column, pa.nulls(total - len(column), column.type)]) for column in columns.values()
     ]
     segments = pa.Table.from_arrays(
-        [pa.array(groups.names, pa.string()), to_arrow(groups.sizes)], ["segment", "customers"]
+        [to_texts(groups.names), to_arrow(groups.sizes)], ["segment", "customers"]
     )
     return Measures(pa.Table.from_arrays(padded, list(columns)), segments, tuple(notes))
 
@@ -113,7 +113,7 @@ def _measure(
     if groups.names:
         differences = compare_groups(group_counts, groups.sizes)
         columns["segment_counts"] = _lists(np.arange(count + 1) * len(groups.names), group_counts.ravel())
-        columns["segment"] = pa.array(groups.names, pa.string()).take(to_arrow(differences.groups))
+        columns["segment"] = to_texts(groups.names).take(to_arrow(differences.groups))
         columns["segment_lift"] = to_arrow(differences.lifts)
         columns["segment_q_value"] = to_arrow(differences.q_values)
     return columns

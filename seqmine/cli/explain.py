@@ -1,0 +1,61 @@
+"""`seqmine explain`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from seqmine.cli.options import (
+    ComputeFlags,
+    Config,
+    GapFlags,
+    Json,
+    ReadingFlags,
+    WorkspaceFlags,
+    settings_from,
+)
+from seqmine.cli.output import note, print_json, say
+from seqmine.errors import InputError
+
+
+def explain(
+    pattern: Annotated[str, Parameter(help='Steps by id or label, such as "tent > stove, fuel".')],
+    /,
+    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
+    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    output: Annotated[
+        Path | None,
+        Parameter(help="Write the customers who completed it or are partway: .parquet, .csv or .jsonl."),
+    ] = None,
+    status: Annotated[
+        Literal["completed", "partway"] | None, Parameter(help="Write only these customers.")
+    ] = None,
+    config: Config = None,
+    json: Json = False,
+    reading: ReadingFlags = None,
+    gaps: GapFlags = None,
+    workspace: WorkspaceFlags = None,
+    compute: ComputeFlags = None,
+) -> None:
+    """Show one pattern's customers, timing and value, whether it is frequent or not.
+
+    Quote the pattern, or the shell takes `>` for a redirection. Within it, put double quotes around a name that
+    holds a comma or `>`.
+    """
+    from seqmine.analysis.api import explain_from
+    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.report.words import plural
+
+    settings = settings_from(config, reading, gaps, workspace, compute, inputs=inputs)
+    if output:
+        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+    elif status:
+        raise InputError("--status chooses the customers to write. Give --output too.")
+    given = {name: value for group in (reading, gaps) if group for name, value in group.given().items()}
+    explanation = explain_from(pattern, list(inputs) or None, run, settings, given)
+    if output:
+        note(f"Wrote {plural(explanation.write(output, status), 'customer')} to {output}.")
+    if json:
+        print_json(explanation.summary() | {"output": output})
+    else:
+        say(str(explanation))
