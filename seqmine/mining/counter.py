@@ -5,7 +5,7 @@ from threading import Event, Lock
 
 import numpy as np
 
-from seqmine.mining.bits import WORD, words_for
+from seqmine.bits import WORD, words_for
 from seqmine.mining.counting import Candidates, Costs, Counted, Tally, count_candidates
 from seqmine.mining.occurrences import Occurrences
 from seqmine.mining.projection import EARLIEST, Path

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.arrays import Indexes, Int32s, Int64s, Words
-from seqmine.compiled import lean_kernel, lean_step
-from seqmine.mining.bits import (
+from seqmine.bits import (
     LANE_LIMIT,
     NONE,
     WORD,
@@ -26,10 +25,14 @@ from seqmine.mining.bits import (
     clear_counts,
     lowest_bit,
     no_lanes,
+    prefetch,
     without_lowest,
 )
+from seqmine.compiled import lean_kernel, lean_step
 from seqmine.mining.families import Families
 from seqmine.mining.projection import EARLIEST, UNBUILT, Path, Tables, probe, project
+
+_LOOK_AHEAD = 12
 
 
 class Costs(NamedTuple):
@@ -137,9 +140,9 @@ def _share(candidates: Candidates, prefix: Any, tally: Tally) -> Any:
     one, one_stop = families.starts[candidates.first[prefix]], families.starts[candidates.first[prefix] + 1]
     two, two_stop = families.starts[candidates.second[prefix]], families.starts[candidates.second[prefix] + 1]
     runs = 0
-    while one < one_stop and two < two_stop and families.words[one] <= limit >> 6:
-        word, other = families.words[one], families.words[two]
-        mask = families.masks[one] & families.masks[two]
+    while one < one_stop and two < two_stop and families.runs[one].word <= limit >> 6:
+        word, other = families.runs[one].word, families.runs[two].word
+        mask = families.runs[one].mask & families.runs[two].mask
         if word == limit >> 6:
             mask &= below(limit)
         tally.words[runs], tally.masks[runs] = word, mask
@@ -195,11 +198,13 @@ def _scan(tables: Tables, entries: Any, tally: Tally, plain: bool) -> None:
     counts, seen = tally.counts, tally.seen
     if plain:
         for entry in range(entries):
+            prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
             for at in range(tally.starts[entry], tally.stops[entry]):
                 counts[tables.scanned[np.uint64(at)]] += 1
         return
     visit, previous = seen[-1], -1
     for entry in range(entries):
+        prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
         owner = np.int64(tally.owners[entry])
         visit += owner != previous
         previous = owner
@@ -250,9 +255,8 @@ def _probe_each(tables: Tables, path: Path, depth: Any, base: Any, mask: Any, co
     holders = tables.holders
     while mask:
         litemset = base + lowest_bit(mask)
-        matches = probe(
-            tables, path, depth, holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
-        )
+        baskets = holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
+        matches = probe(tables, path, depth, baskets, path.matches)
         count, previous = 0, -1
         for basket in path.matches[:matches]:
             owner = np.int64(tables.baskets[basket].owner)

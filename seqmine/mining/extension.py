@@ -13,8 +13,7 @@ from seqmine.mining.counter import concatenate
 from seqmine.mining.counting import Candidates, Counted
 from seqmine.mining.families import MISSING, Families, find_member, pack
 from seqmine.mining.level import Level, row_bytes
-from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.occurrences import Lists
+from seqmine.mining.litemsets import Litemsets, Wider
 from seqmine.mining.search import Budget, Search
 from seqmine.mining.shards import Transformed
 from seqmine.mining.trie import Links
@@ -82,9 +81,9 @@ def _widen(
         )
         part = Counted(*(column[start:stop] for column in frequent))
         follows = np.full(len(litemsets), MISSING, np.int32)
-        keys, size = np.empty(0, np.int64), 4 * (stop - start) + 1
+        keys, size = np.empty(0, np.int64), 16 * (stop - start) + 1
         while size > len(keys):
-            budget.allow_bytes(40 * size)
+            budget.allow_bytes(24 * size)
             keys = np.empty(size, np.int64)
             size = _wider_keys(
                 part, wider, litemsets.links, families, level.suffixes, partners, follows, keys
@@ -101,7 +100,7 @@ def _widen(
 @lean_kernel
 def _wider_keys(
     frequent: Counted,
-    wider: Lists,
+    wider: Wider,
     subsets: Links,
     families: Families,
     suffixes: Int32s,
@@ -118,9 +117,11 @@ def _wider_keys(
             stop += 1
         # A wider litemset has a second subset, and ids put its rarest one last.
         for rarest in frequent.litemsets[start + 1 : stop]:
-            for litemset in wider.members[wider.starts[rarest] : wider.starts[rarest + 1]]:
+            for at in range(np.uint64(wider.starts[rarest]), np.uint64(wider.starts[rarest + 1])):
+                litemset = wider.members[at]
                 if (
-                    _all_follow(subsets, litemset, follows, prefix)
+                    follows[wider.seconds[at]] == prefix
+                    and _all_follow(subsets, litemset, follows, prefix)
                     and find_member(families, suffixes[prefix], litemset) != MISSING
                     and find_member(families, partners[prefix], litemset) != MISSING
                 ):

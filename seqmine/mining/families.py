@@ -4,68 +4,68 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Indexes, Int32s, Int64s, Words
+from seqmine.arrays import Array, Indexes, Int32s
+from seqmine.bits import NONE, below, bit, bit_count
 from seqmine.compiled import lean_kernel, lean_step
-from seqmine.mining.bits import NONE, below, bit, bit_count
 
 MISSING = -1
 
 
-class Families(NamedTuple):
-    """A family is a few runs. A run is the family's members within one word."""
+RUN = np.dtype([("mask", np.uint64), ("word", np.uint32), ("row", np.int32)])
+"""A family's members within one word, and where the first of them stands in the pairs that were packed."""
 
-    starts: Int64s
+
+class Families(NamedTuple):
+    starts: Indexes
     """(parents + 1) The runs of each parent, by ascending word."""
-    words: Indexes
-    masks: Words
-    rows: Int32s
-    """Where each run's first member stands in the pairs that were packed."""
+    runs: Array
+    """`RUN` records."""
 
 
 def pack(parents: Int32s, litemsets: Indexes, parent_count: int) -> Families:
     """From (parent, litemset) pairs in ascending order."""
-    most = len(parents) + 1
-    families = Families(
-        np.zeros(parent_count + 1, np.int64),
-        np.empty(most, np.uint32),
-        np.empty(most, np.uint64),
-        np.empty(most, np.int32),
-    )
-    runs = _pack(parents, litemsets, families)
-    return Families(families.starts, families.words[:runs], families.masks[:runs], families.rows[:runs])
+    families = Families(np.zeros(parent_count + 1, np.uint32), np.empty(len(parents), RUN))
+    _pack(parents, litemsets, families)
+    return Families(families.starts, families.runs[: families.starts[-1]])
 
 
 @lean_kernel
-def _pack(parents: Int32s, litemsets: Indexes, families: Families) -> int:
-    run = previous = -1
+def _pack(parents: Int32s, litemsets: Indexes, families: Families) -> None:
+    runs, previous = 0, -1
     mask, first = NONE, 0
     for row in range(len(parents)):
         word = litemsets[row] >> 6
         key = np.int64(parents[row]) << 32 | np.int64(word)
-        fresh = key != previous
-        run += fresh
-        mask = (NONE if fresh else mask) | bit(litemsets[row])
-        first = row if fresh else first
-        families.words[run], families.masks[run], families.rows[run] = word, mask, first
-        families.starts[parents[row] + 1] = run + 1
+        fresh = np.int64(key != previous)
+        runs += fresh
+        mask = mask & np.uint64(fresh - 1) | bit(litemsets[row])
+        first = max(first, row * fresh)
+        run = families.runs[np.uint64(runs - 1)]
+        run.mask, run.word, run.row = mask, word, first
+        families.starts[np.uint64(parents[row] + 1)] = runs
         previous = key
-    for parent in range(1, len(families.starts)):
-        families.starts[parent] = max(families.starts[parent], families.starts[parent - 1])
-    return run + 1
+    runs = 0
+    for parent in range(len(families.starts)):
+        runs = families.starts[parent] = max(families.starts[parent], runs)
 
 
 @lean_step
 def find_member(families: Families, parent: Any, litemset: Any) -> Any:
     """The row of the pair (parent, litemset), or `MISSING`."""
-    run = families.starts[parent]
-    runs = families.starts[parent + 1] - run
+    at, stop = (
+        np.uint64(families.starts[np.uint32(parent)]),
+        np.uint64(families.starts[np.uint32(parent + 1)]),
+    )
     word = litemset >> 6
-    if not runs:
+    if at == stop:
         return MISSING
-    while runs > 1:
-        half = runs >> 1
-        run += half * (families.words[run + half] <= word)
-        runs -= half
-    if families.words[run] != word or not families.masks[run] & bit(litemset):
+    if families.runs[at].word != word:
+        left = stop - at
+        while left > 1:
+            half = left >> np.uint64(1)
+            at += half * np.uint64(families.runs[at + half].word <= word)
+            left -= half
+    run = families.runs[at]
+    if run.word != word or not run.mask & bit(litemset):
         return MISSING
-    return families.rows[run] + bit_count(families.masks[run] & below(litemset))
+    return run.row + bit_count(run.mask & below(litemset))

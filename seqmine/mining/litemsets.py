@@ -1,20 +1,31 @@
 """Stage 1: the item sets that lie inside some basket of at least `min_count` customers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Bools, Int32s, Int64s, groups_of, starts_of
+from seqmine.arrays import Array, Bools, Indexes, Int32s, Int64s, groups_of, starts_of
 from seqmine.mining.counting import Counted
 from seqmine.mining.families import MISSING
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.narrow import narrow
-from seqmine.mining.occurrences import Lists, count_items, keep_singles
+from seqmine.mining.occurrences import count_items, keep_singles
 from seqmine.mining.search import Budget, Search
 from seqmine.mining.shards import Transformed
 from seqmine.mining.trie import Links, Trie
 from seqmine.sequences.model import Sequences
+
+
+class Wider(NamedTuple):
+    """For each litemset, those of which it is the rarest subset."""
+
+    starts: Int64s
+    members: Indexes
+    seconds: Indexes
+    """Each member's next rarest subset: the likeliest to rule it out."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +65,21 @@ class Litemsets:
     def rarest_subsets(self) -> Int32s:
         return np.maximum.reduceat(self.subsets, self.starts[:-1])
 
+    @property
+    def is_rarest_subset(self) -> Array:
+        """Beside `subsets`."""
+        return np.equal(self.subsets, np.repeat(self.rarest_subsets, self.sizes))
+
     @cached_property
-    def wider(self) -> Lists:
-        """For each litemset, those of which it is the rarest subset."""
-        rarest = self.rarest_subsets[self.size_starts[1] :]
-        members = np.argsort(rarest, kind="stable") + self.size_starts[1]
-        return Lists(starts_of(np.bincount(rarest, minlength=len(self))), members.astype(np.uint32))
+    def wider(self) -> Wider:
+        larger = slice(self.size_starts[1], None)
+        members = np.argsort(self.rarest_subsets[larger], kind="stable") + larger.start
+        others = np.where(self.is_rarest_subset, MISSING, self.subsets)
+        return Wider(
+            starts_of(np.bincount(self.rarest_subsets[larger], minlength=len(self))),
+            members.astype(np.uint32),
+            np.maximum.reduceat(others, self.starts[:-1])[members].astype(np.uint32),
+        )
 
     def holding(self, items: Bools) -> Bools:
         """Which litemsets have any of the flagged items."""
@@ -100,7 +120,8 @@ def find_litemsets(sequences: Sequences, search: Search) -> Litemsets:
         if not len(larger.counts):
             break
         levels.append(levels[-1].extended(larger, search.resources))
-    return _number(levels, single_items, singles, search)
+    # A copy of `singles` leaves its counting tables behind.
+    return _number(levels, single_items, replace(singles), search)
 
 
 def _count_larger(singles: Transformed, levels: list[Level], search: Search) -> Counted:
@@ -129,19 +150,17 @@ def _number(levels: list[Level], single_items: Int32s, singles: Transformed, sea
     """Give the sets their ids."""
     count = len(single_items)
     subsets = np.full(count, MISSING, np.int32)
-    links = Links(np.arange(count + 1), subsets)
     counts, items, all_subsets = [levels[0].counts], [single_items], [subsets]
     if len(levels) > 1:
         trie = Trie(levels)
         Budget(search, 0, "the litemsets' subsets").allow_bytes(
             32 * sum(level.sequences.size for level in levels)
         )
-        links = trie.links(links, search.resources)
+        links = islice(trie.links(Links(np.arange(count + 1), subsets), search.resources), 1, None)
         ids = np.arange(-1, len(trie.parents) - 1, dtype=np.int32)
-        for level, first in zip(levels[1:], trie.level_starts[2:], strict=False):
+        for level, first, (_, nodes) in zip(levels[1:], trie.level_starts[2:], links, strict=False):
             order = np.argsort(-level.counts, kind="stable")
             ids[first + order] = ids[first : first + len(level)].copy()
-            nodes = links.targets[links.starts[first] : links.starts[first + len(level)]]
             codes = single_items[level.sequences[order]]
             by_code = np.argsort(codes, axis=1)
             counts.append(level.counts[order])

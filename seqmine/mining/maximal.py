@@ -1,5 +1,6 @@
 """Stage 4: which patterns pass the filters, and which of those lie within another."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from seqmine.mining.search import Search
 from seqmine.mining.trie import Links, Trie
 from seqmine.sequences.model import UNBOUNDED
 
-_NODES_PER_CALL = 50_000
+_GRAIN = 20_000
 
 
 def passing(level: Level, litemsets: Litemsets, search: Search) -> Bools:
@@ -36,37 +37,46 @@ def choose_nodes(trie: Trie, litemsets: Litemsets, search: Search) -> Int64s:
         return np.flatnonzero(passes)
     # A pattern is dropped for a larger one of equal rank. For maximal patterns all ranks are equal.
     ranks = trie.counts if search.kind == "closed" else np.ones(len(passes), np.int32)
-    if search.gaps.max_gap == UNBOUNDED:
-        _drop_by_links(trie.links(litemsets.links, search.resources), ranks, np.zeros_like(ranks), passes)
-    else:
-        parts = len(trie.levels) * min(2 ** (len(litemsets.size_starts) - 1), len(litemsets))
-        visited, listed = np.zeros(len(passes), np.int64), np.zeros(len(litemsets) + 1, np.int64)
-        for stop in range(len(passes), 0, -_NODES_PER_CALL):
-            span = max(stop - _NODES_PER_CALL, 0), stop
-            _drop_by_search(
-                trie.parents,
-                trie.lasts,
-                trie.families,
-                litemsets.links,
-                ranks,
-                span,
-                parts,
-                len(trie.levels),
-                visited,
-                listed,
-                passes,
-            )
-    return np.flatnonzero(passes)
+    standing = _by_links if search.gaps.max_gap == UNBOUNDED else _by_search
+    return np.flatnonzero(standing(trie, litemsets, ranks, passes, search))
+
+
+def _by_links(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, search: Search) -> Bools:
+    """If a passing pattern lies within another, it lies within one that has just one item more.
+
+    That holds under the filters too: of the larger pattern's items, add first those that open and close it.
+    """
+    standing = passes.copy()
+    for first, links in zip(
+        trie.level_starts[1:].tolist(), trie.links(litemsets.links, search.resources), strict=False
+    ):
+        search.resources.map_ranges(
+            partial(_drop_linked, links, first, ranks, passes, standing), len(links.starts) - 1, _GRAIN
+        )
+    return standing
 
 
 @lean_kernel
-def _drop_by_links(links: Links, ranks: Int32s, best_above: Int32s, passes: Bools) -> None:
-    """Largest patterns first, hand down the highest rank of a passing pattern, through those that don't pass."""
-    for node in range(len(passes) - 1, 0, -1):
-        handed = max(best_above[node], ranks[node] * passes[node])
-        passes[node] &= best_above[node] < ranks[node]
-        for target in links.targets[links.starts[node] : links.starts[node + 1]]:
-            best_above[np.uint32(target)] = max(best_above[np.uint32(target)], handed)
+def _drop_linked(
+    links: Links, first: int, ranks: Int32s, passes: Bools, standing: Bools, start: int, stop: int
+) -> None:
+    for row in range(start, stop):
+        if passes[first + row]:
+            rank = ranks[first + row]
+            for target in links.targets[links.starts[row] : links.starts[row + 1]]:
+                if ranks[np.uint32(target)] == rank:
+                    standing[np.uint32(target)] = False
+
+
+def _by_search(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, search: Search) -> Bools:
+    """Under a maximum gap a pattern's parts may be infrequent, so links can't reach all that lies within it."""
+    length = len(trie.levels)
+    parts = length * min(2 ** (len(litemsets.size_starts) - 1), len(litemsets))
+    visited, listed = np.zeros(len(passes), np.int64), np.zeros(len(litemsets) + 1, np.int64)
+    drop = partial(_drop_by_search, trie.parents, trie.lasts, trie.families, litemsets.links, ranks)
+    for stop in range(len(passes), 0, -_GRAIN):
+        drop((max(stop - _GRAIN, 0), stop), parts, length, visited, listed, passes)
+    return passes
 
 
 @kernel
@@ -83,10 +93,7 @@ def _drop_by_search(
     listed: Int64s,
     passes: Bools,
 ) -> None:
-    """Under a maximum gap a pattern's parts may be infrequent, so links can't reach all that lies within it.
-
-    Walk the trie through each pattern that is still standing instead, taking each basket's subsets in order.
-    """
+    """Walk the trie through each pattern still standing, largest first, taking each basket's subsets in order."""
     parts, resumes = np.empty(most_parts, np.uint32), np.empty(most_parts, np.int64)
     nodes, cursors = np.empty(most_length + 1, np.int64), np.empty(most_length + 1, np.int64)
     for pattern in range(span[1] - 1, span[0] - 1, -1):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
+from seqmine.bits import ALL, NONE, below, bit, next_set
 from seqmine.compiled import lean_step
-from seqmine.mining.bits import ALL, NONE, below, bit, next_set
 from seqmine.mining.occurrences import Lists
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 
@@ -79,22 +79,30 @@ def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
         _unmark(tables, path, depth)
     holders = tables.holders.members[tables.holders.starts[litemset] : tables.holders.starts[litemset + 1]]
     slot = tables.slots[litemset >> 6]
-    matches, work = holders, len(holders)
-    one_each = False
-    if depth:
-        entries = path.entries[depth - 1, : path.sizes[depth - 1]]
-        if slot != UNBUILT and len(entries) < 2 * len(holders):
-            matches = path.matches[: _look_up(tables, entries, slot, litemset, path.matches)]
-            one_each, work = True, len(entries)
-        else:
-            matches = path.matches[: probe(tables, path, depth - 1, holders)]
-            if slot == UNBUILT:
-                tables.regrets[litemset >> 6] += max(len(holders) + 2 * len(matches) - len(entries), 0)
-    if tables.mode == WINDOWS:
-        path.sizes[depth] = _open_windows(tables, path, depth, matches)
+    own = path.entries[depth]
+    looks_up = depth > 0 and slot != UNBUILT and path.sizes[depth - 1] < 2 * len(holders)
+    # Where the matches are the new entries as they stand, they are written in place.
+    in_place = tables.mode == TOGETHER or (tables.mode == EARLIEST and looks_up)
+    matches, work = own if in_place else path.matches, len(holders)
+    if not depth:
+        matches, in_place = holders, False
+    elif looks_up:
+        work = path.sizes[depth - 1]
+        matches = matches[: _look_up(tables, path.entries[depth - 1, :work], slot, litemset, matches)]
     else:
-        path.sizes[depth] = _keep_matches(tables, matches, one_each, path.entries[depth])
-    return work + path.sizes[depth]
+        matches = matches[: probe(tables, path, depth - 1, holders, matches)]
+        if slot == UNBUILT:
+            tables.regrets[litemset >> 6] += max(work + 2 * len(matches) - path.sizes[depth - 1], 0)
+    if tables.mode == WINDOWS:
+        size = _open_windows(tables, path, depth, matches)
+    else:
+        size = len(matches) if in_place else _keep_matches(tables, matches, own)
+        if len(tables.reach_starts):
+            # Under a minimum gap, it is as if the match ended just before the first basket late enough.
+            for entry in range(size):
+                own[entry] = tables.reach_starts[own[entry]] - 1
+    path.sizes[depth] = size
+    return work + size
 
 
 @lean_step
@@ -113,14 +121,14 @@ def _look_up(tables: Tables, entries: Indexes, slot: Any, litemset: Any, matches
 
 
 @lean_step
-def probe(tables: Tables, path: Path, depth: Any, holders: Indexes) -> Any:
-    """Put the holders that are open at `depth` in `path.matches`: work in proportion to the holders."""
+def probe(tables: Tables, path: Path, depth: Any, holders: Indexes, matches: Indexes) -> Any:
+    """Put the holders that are open at `depth` in `matches`: work in proportion to the holders."""
     if not path.marked[depth]:
         _mark(tables, path, depth)
     open_baskets = path.open_baskets[depth]
     size = np.uint64(0)
     for basket in holders:
-        path.matches[size] = basket
+        matches[size] = basket
         size += np.uint64(open_baskets[basket >> 6] & bit(basket) != NONE)
     return np.int64(size)
 
@@ -155,23 +163,18 @@ def _unmark(tables: Tables, path: Path, depth: Any) -> None:
 
 
 @lean_step
-def _keep_matches(tables: Tables, matches: Indexes, one_each: bool, entries: Indexes) -> Any:
-    size = np.uint64(0)
-    if one_each or tables.mode == TOGETHER:
-        for basket in matches:
-            entries[size] = basket
-            size += np.uint64(1)
-    else:
-        previous = -1
-        for basket in matches:
-            owner = np.int64(tables.baskets[basket].owner)
-            entries[size] = basket
-            size += np.uint64(owner != previous)
-            previous = owner
-    if len(tables.reach_starts):
-        # Under a minimum gap, it is as if the match ended just before the first basket that is late enough.
-        for entry in range(size):
-            entries[entry] = tables.reach_starts[entries[entry]] - 1
+def _keep_matches(tables: Tables, matches: Indexes, entries: Indexes) -> Any:
+    """All of them when finding litemsets, and otherwise each customer's first."""
+    if tables.mode == TOGETHER:
+        for match in range(len(matches)):
+            entries[match] = matches[match]
+        return len(matches)
+    size, previous = np.uint64(0), -1
+    for basket in matches:
+        owner = np.int64(tables.baskets[basket].owner)
+        entries[size] = basket
+        size += np.uint64(owner != previous)
+        previous = owner
     return np.int64(size)
 
 

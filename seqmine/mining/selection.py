@@ -12,7 +12,7 @@ from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, count_customers
 from seqmine.mining.maximal import choose_nodes
 from seqmine.mining.search import Search
-from seqmine.mining.table import Rows, build_table, by_falling_count
+from seqmine.mining.table import build_table, by_falling_count, code_nodes
 from seqmine.mining.trie import Trie
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -39,26 +39,32 @@ def select_patterns(
 ) -> Mined:
     trie = Trie(levels)
     nodes = by_falling_count(choose_nodes(trie, litemsets, search), trie.counts)
-    rows = Rows(trie, litemsets)
-    counts = _recount_rules(rows, nodes, sequences, search) if search.filters.on_patterns else trie.counts
+    counts = (
+        _recount_rules(trie, litemsets, nodes, sequences, search)
+        if search.filters.on_patterns
+        else trie.counts
+    )
     sizes = tuple(len(level) for level in levels if len(level))
     return Mined(
-        build_table(rows, nodes, counts, sequences, search.resources),
+        build_table(trie, litemsets, nodes, counts, sequences, search.resources),
         search.min_count,
         sizes,
         (*search.filters.notes, *_explain(len(nodes), sizes, sequences, search)),
-        partial(rows.coded, nodes),
+        partial(code_nodes, trie, litemsets, nodes),
     )
 
 
-def _recount_rules(rows: Rows, nodes: Int64s, sequences: Sequences, search: Search) -> Int32s:
+def _recount_rules(
+    trie: Trie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, search: Search
+) -> Int32s:
     """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
     from seqmine.analysis.matching import count_patterns
 
-    trie = rows.trie
     divisors = np.setdiff1d(np.concatenate([trie.parents[nodes], trie.lasts[nodes] + 1]), np.append(nodes, 0))
     counts = trie.counts.copy()
-    counts[divisors] = count_patterns(sequences, rows.coded(divisors), search.gaps, search.resources)
+    counts[divisors] = count_patterns(
+        sequences, code_nodes(trie, litemsets, divisors), search.gaps, search.resources
+    )
     return counts
 
 

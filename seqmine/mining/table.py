@@ -5,18 +5,28 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Array, Bytes, Floats, Indexes, Int32s, Int64s, starts_of, take_groups, to_arrow
+from seqmine.arrays import (
+    Array,
+    Bools,
+    Bytes,
+    Floats,
+    Indexes,
+    Int32s,
+    Int64s,
+    take_groups,
+    to_arrow,
+)
+from seqmine.bits import BLOCK, copy_block
 from seqmine.compiled import lean_kernel
-from seqmine.mining.bits import BLOCK, copy_block
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.trie import Trie
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
 
-_CHUNK_BYTES = 1 << 30
+_BATCH_BYTES = 1 << 30
 """Arrow's offsets are 32 bits wide."""
-_GRAIN = 20_000
+_BATCH_ROWS = 1 << 15
 
 
 class Spelling(NamedTuple):
@@ -27,25 +37,10 @@ class Spelling(NamedTuple):
     letters: Bytes
 
 
-class Rows:
-    """Reads patterns out of a trie."""
-
-    def __init__(self, trie: Trie, litemsets: Litemsets) -> None:
-        self.trie, self.litemsets = trie, litemsets
-        self._flat = np.concatenate([level.sequences.ravel() for level in trie.levels])
-        self._flat_starts = starts_of(np.array([0, *(level.sequences.size for level in trie.levels)]))
-
-    def baskets(self, nodes: Int64s) -> tuple[Int32s, Indexes]:
-        """Each node's length, and all their litemsets."""
-        lengths = np.empty(len(nodes), np.int32)
-        baskets = np.empty(_measure(nodes, self.trie.level_starts, lengths), np.uint32)
-        _gather(nodes, lengths, self.trie.level_starts, self._flat_starts, self._flat, baskets)
-        return lengths, baskets
-
-    def coded(self, nodes: Int64s) -> CodedPatterns:
-        lengths, baskets = self.baskets(nodes)
-        item_starts, entries = take_groups(self.litemsets.starts, baskets)
-        return CodedPatterns(starts_of(lengths), item_starts, self.litemsets.items[entries])
+def code_nodes(trie: Trie, litemsets: Litemsets, nodes: Int64s) -> CodedPatterns:
+    basket_starts, baskets = trie.spell(nodes)
+    item_starts, entries = take_groups(litemsets.starts, baskets)
+    return CodedPatterns(basket_starts, item_starts, litemsets.items[entries])
 
 
 def by_falling_count(nodes: Int64s, counts: Int32s) -> Int64s:
@@ -57,41 +52,49 @@ def by_falling_count(nodes: Int64s, counts: Int32s) -> Int64s:
 
 
 def build_table(
-    rows: Rows, nodes: Int64s, counts: Int32s, sequences: Sequences, resources: Resources
+    trie: Trie,
+    litemsets: Litemsets,
+    nodes: Int64s,
+    counts: Int32s,
+    sequences: Sequences,
+    resources: Resources,
 ) -> pa.Table:
     """`counts` has the true count of these nodes, their prefixes and their last litemsets."""
-    trie, items = rows.trie, sequences.items
+    items = sequences.items
     names = {"pattern": items.ids} | ({} if items.labels is None else {"labels": items.labels})
-    spellings = {column: _spell(rows.litemsets, text) for column, text in names.items()}
+    spellings = {column: _spell(litemsets, text) for column, text in names.items()}
     parents, lasts = trie.parents, trie.lasts
 
-    def chunks(start: int, stop: int) -> list[pa.RecordBatch]:
-        part = nodes[start:stop]
-        lengths, baskets = rows.baskets(part)
+    def batches(part: Int64s) -> list[pa.RecordBatch]:
+        basket_starts, baskets = trie.spell(part)
         sizes = {column: _size(baskets, spelling) for column, spelling in spellings.items()}
         most = max(4 * (len(baskets) + entries) + letters for entries, letters in sizes.values())
-        if most > _CHUNK_BYTES and len(part) > 1:
-            return chunks(start, (start + stop) // 2) + chunks((start + stop) // 2, stop)
-        if most > 1 << 20:
+        if most > _BATCH_BYTES and len(part) > 1:
+            return batches(part[: len(part) // 2]) + batches(part[len(part) // 2 :])
+        if len(nodes) > _BATCH_ROWS:
             advice = "Raise --min-count, use --patterns maximal, or raise --memory-limit."
             resources.require(most * len(sizes) * resources.threads, "The pattern table", advice)
-        text = {column: _text(lengths, baskets, spellings[column], *sizes[column]) for column in sizes}
+        text = {column: _text(basket_starts, baskets, spellings[column], *sizes[column]) for column in sizes}
         count, figures = np.empty(len(part), np.int64), np.empty((3, len(part)))
         _rule_figures(part, counts, parents, lasts, sequences.customers, count, figures)
-        has_rest = pa.py_buffer(np.packbits(lengths > 1, bitorder="little"))
-        confidence, lift = (
-            pa.Array.from_buffers(pa.float64(), len(part), [has_rest, pa.py_buffer(f)]) for f in figures[1:]
-        )
-        columns = {"pattern": text.pop("pattern"), "count": to_arrow(count), "support": to_arrow(figures[0])}
-        return [
-            pa.record_batch(
-                columns | {"length": to_arrow(lengths), "confidence": confidence, "lift": lift} | text
-            )
-        ]
+        lengths = np.diff(basket_starts).astype(np.int32)
+        columns = {
+            "pattern": text.pop("pattern"),
+            "count": to_arrow(count),
+            "support": to_arrow(figures[0]),
+            "length": to_arrow(lengths),
+            "confidence": _where(lengths > 1, figures[1]),
+            "lift": _where(lengths > 1, figures[2]),
+        }
+        return [pa.record_batch(columns | text)]
 
-    return pa.Table.from_batches(
-        [batch for part in resources.map_ranges(chunks, len(nodes), _GRAIN) for batch in part]
-    )
+    parts = (nodes[start : start + _BATCH_ROWS] for start in range(0, max(len(nodes), 1), _BATCH_ROWS))
+    return pa.Table.from_batches([batch for made in resources.map(batches, parts) for batch in made])
+
+
+def _where(valid: Bools, values: Floats) -> pa.Array:
+    bitmap = pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(pa.float64(), len(values), [bitmap, pa.py_buffer(values)])
 
 
 def _spell(litemsets: Litemsets, names: pa.Array) -> Spelling:
@@ -102,41 +105,17 @@ def _spell(litemsets: Litemsets, names: pa.Array) -> Spelling:
     return Spelling(litemsets.starts, starts, letters)
 
 
-def _text(lengths: Int32s, baskets: Indexes, spelling: Spelling, entries: int, letters: int) -> pa.Array:
+def _text(
+    basket_starts: Int64s, baskets: Indexes, spelling: Spelling, entries: int, letters: int
+) -> pa.Array:
     item_ends, letter_ends = np.empty(len(baskets) + 1, np.int32), np.empty(entries + 1, np.int32)
     text = np.empty(letters + BLOCK, np.uint8)
     _write(baskets, spelling, item_ends, letter_ends, text)
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]
     )
-    basket_ends = to_arrow(starts_of(lengths).astype(np.int32))
+    basket_ends = to_arrow(basket_starts.astype(np.int32))
     return pa.ListArray.from_arrays(basket_ends, pa.ListArray.from_arrays(to_arrow(item_ends), items))
-
-
-@lean_kernel
-def _measure(nodes: Int64s, level_starts: Int64s, lengths: Int32s) -> int:
-    total, length = 0, 1
-    for row in range(len(nodes)):
-        while nodes[row] < level_starts[length]:
-            length -= 1
-        while nodes[row] >= level_starts[length + 1]:
-            length += 1
-        lengths[row] = length
-        total += length
-    return total
-
-
-@lean_kernel
-def _gather(
-    nodes: Int64s, lengths: Int32s, level_starts: Int64s, flat_starts: Int64s, flat: Indexes, baskets: Indexes
-) -> None:
-    at = np.uint64(0)
-    for row in range(len(nodes)):
-        length = lengths[row]
-        start = flat_starts[length] + (nodes[row] - level_starts[length]) * length
-        for litemset in flat[start : start + length]:
-            baskets[at] = litemset
-            at += np.uint64(1)
 
 
 @lean_kernel

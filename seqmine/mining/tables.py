@@ -3,8 +3,8 @@
 import numpy as np
 
 from seqmine.arrays import Array, Indexes, Int64s
+from seqmine.bits import NONE, WORD, bit, words_for
 from seqmine.compiled import lean_kernel
-from seqmine.mining.bits import NONE, WORD, bit, words_for
 from seqmine.mining.occurrences import Lists, Occurrences, split
 from seqmine.mining.projection import BASKET, EARLIEST, TOGETHER, UNBUILT, WINDOWS, Tables
 from seqmine.resources import Resources

@@ -26,7 +26,7 @@ def _add_larger(shard: Occurrences, litemsets: Litemsets, search: Search) -> Occ
     if len(litemsets) == litemsets.size_starts[1]:
         return shard
     by_item = np.argsort(litemsets.single_items)
-    others = litemsets.items[litemsets.subsets == np.repeat(litemsets.rarest_subsets, litemsets.sizes)]
+    others = litemsets.items[litemsets.is_rarest_subset]
     other_singles = by_item[np.searchsorted(litemsets.single_items, others, sorter=by_item)]
     by_size = [shard.baskets]
     for size, (first, stop) in enumerate(pairwise(litemsets.size_starts[1:]), start=2):

@@ -12,71 +12,56 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bytes, Int32s, Int64s, from_arrow, starts_of, to_arrow
+from seqmine.arrays import Int32s, from_arrow, starts_of, take_groups, to_arrow, to_texts
 from seqmine.compiled import lean_kernel
 from seqmine.errors import InputError
 from seqmine.resources import Resources
+from seqmine.sequences import spmf_tokens
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
+from seqmine.sequences.spmf_tokens import PADDING, Names, Tokens, tokenize
 
-_PIECE_BYTES = 1 << 19
-_MEMORY_PER_BYTE = 12
+_READ_BYTES = 1 << 18
+_LEAST_PIECE, _MOST_PIECE = 1 << 17, 1 << 24
+_MEMORY_PER_BYTE = 8
+_SHORT_BASKET = 256
+_FIRST_NAMES = 1 << 14
 _LINE_END = re.compile(rb"\r\n?|\n")
-_ITEM_NAME = re.compile(rb"^@ITEM=([^=\r\n]+)=([^\r\n]+)", re.MULTILINE)
-_NEWLINE, _RETURN, _SPACE, _MINUS, _ONE, _TWO, _ANGLE, _HASH, _PERCENT, _AT = b"\n\r -12<#%@"
-_PROBLEMS = (
-    "",
-    "it doesn't end with -2",
-    "something follows -2",
-    "the only negative numbers allowed are -1 and -2",
-    "time stamps such as <1> are not read; give a table of customer, time and item instead",
-)
-_NO_END, _AFTER_END, _NEGATIVE, _STAMPED = 1, 2, 3, 4
-
-
-class _Tokens(NamedTuple):
-    """A piece of the file, split up. Each `ends` array begins with 0."""
-
-    letters: Bytes
-    letter_ends: Int32s
-    item_ends: Int32s
-    positions: Int32s
-    """Of each basket on its line, from 1."""
-    basket_ends: Int32s
+_ITEM_NAME = re.compile(rb"@ITEM=([^=\r\n]+)=([^\r\n]+)")
+_PROBLEMS = {
+    spmf_tokens.NO_END: "it doesn't end with -2",
+    spmf_tokens.AFTER_END: "something follows -2",
+    spmf_tokens.NEGATIVE: "the only negative numbers allowed are -1 and -2",
+    spmf_tokens.STAMPED: "time stamps such as <1> are not read; give a table of customer, time and item instead",
+}
 
 
 class _Piece(NamedTuple):
     names: pa.Array
-    items: Int32s
-    """Indexes into `names`, as written: unsorted, and perhaps repeated."""
-    item_ends: Int32s
-    positions: Int32s
-    basket_ends: Int32s
+    tokens: Tokens
+    rows: int
 
 
 def read_spmf(path: str | Path, resources: Resources) -> Sequences:
     """Customers are numbered from 1. `@ITEM=id=name` lines give labels; `@`, `#` and `%` lines are notes."""
     path = Path(path)
-    text = _read_bytes(path, resources)
-    cuts = [len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0]
-    while cuts[-1] < len(text):
-        line_end = _LINE_END.search(text, cuts[-1] + _PIECE_BYTES)
-        cuts.append(line_end.end() if line_end else len(text))
-    pieces = resources.map(lambda span: _split(path, text, *span), pairwise(cuts))
-    rows = sum(len(piece.items) for piece in pieces)
+    pieces, labels = _split_file(path, resources)
+    rows = sum(piece.rows for piece in pieces)
     if not rows:
         raise InputError(f"{path.name} holds no sequences.")
-    names = pa.concat_arrays([piece.names for piece in pieces])
     try:
-        names = pc.utf8_normalize(names.cast(pa.string()), "NFC")
+        names = pa.concat_arrays([piece.names for piece in pieces]).cast(pa.string()).dictionary_encode()
     except pa.ArrowInvalid:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    ids = pc.unique(names)
-    ids = ids.take(pc.sort_indices(ids))
-    histories = _join(pieces, from_arrow(pc.index_in(names, value_set=ids), np.int32), resources)
+    normal = pc.utf8_normalize(names.dictionary, "NFC")
+    ranks = from_arrow(pc.rank(normal, tiebreaker="dense"), np.int32) - 1
+    ids = normal.take(to_arrow(np.unique(ranks, return_index=True)[1]))
+    if len(ids) < len(normal):
+        raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
+    histories = _join(pieces, ranks[from_arrow(names.indices, np.int32)], resources)
     customers = len(histories.weights)
     return Sequences(
         parts=(Shard(histories, to_arrow(np.arange(1, customers + 1)).cast(pa.string())),),
-        items=Items(ids, _labels(text, ids)),
+        items=Items(ids, to_texts([labels.get(item, item) for item in ids.to_pylist()]) if labels else None),
         clock=Clock(),
         customers=customers,
         baskets=len(histories.times),
@@ -85,141 +70,112 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
     )
 
 
-def _read_bytes(path: Path, resources: Resources) -> bytes:
-    most = max(resources.free_memory(), 0) // _MEMORY_PER_BYTE
+def _split_file(path: Path, resources: Resources) -> tuple[list[_Piece], dict[str, str]]:
+    text = _read_bytes(path, resources)
+    size = len(text) + 1
+    text += b"\n" + PADDING
+    piece_bytes = min(max(size // resources.threads, _LEAST_PIECE), _MOST_PIECE)
+    cuts = [len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0]
+    while cuts[-1] < size:
+        line_end = _LINE_END.search(text, cuts[-1] + piece_bytes, size)
+        cuts.append(line_end.end() if line_end else size)
+    named = _ITEM_NAME.findall(text) if b"@" in text else []
+    labels = {item.decode(errors="replace"): name.decode(errors="replace") for item, name in named}
+    return resources.map(lambda span: _split(path, text, *span), pairwise(cuts)), labels
+
+
+def _read_bytes(path: Path, resources: Resources) -> bytearray:
+    text, most = bytearray(), resources.free_memory() // _MEMORY_PER_BYTE
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            text = file.read(most + 1)
+            while block := file.read(_READ_BYTES):
+                text += block
+                if len(text) > most:
+                    advice = "Raise --memory-limit, or give the data as a table, which is read in parts."
+                    resources.require(len(text) * _MEMORY_PER_BYTE, f"Reading {path.name}", advice)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path.name}: {getattr(error, 'strerror', None) or error}.") from None
-    if len(text) > most:
-        advice = "Raise --memory-limit, or give the data as a table, which is read in parts."
-        resources.require(len(text) * _MEMORY_PER_BYTE, f"Reading {path.name}", advice)
-        raise InputError(f"{path.name} is too large to read. {advice}")
     return text
 
 
-def _split(path: Path, text: bytes, start: int, stop: int) -> _Piece:
-    piece = np.frombuffer(text[start:stop] + b"\n", np.uint8)
-    most = len(piece) // 2 + 2
-    tokens = _Tokens(np.empty(len(piece), np.uint8), *np.empty((4, most), np.int32))
-    problem, at, items, baskets, customers = _tokenize(piece, tokens)
-    if problem:
-        before = _LINE_END.split(text[: start + at])
-        line = (before[-1] + _LINE_END.split(text[start + at : start + at + 60])[0])[-60:]
-        raise InputError(
-            f"{path.name}, line {len(before)}, is not an SPMF sequence: {_PROBLEMS[problem]} "
-            f"(at {line.decode(errors='replace')!r})."
+def _split(path: Path, text: bytearray, start: int, stop: int) -> _Piece:
+    if stop - start >= 2**31:
+        raise InputError(f"{path.name} has a line of more than 2 GB.")
+    piece = np.frombuffer(text, np.uint8)[start:]
+    tokens = Tokens(*(np.empty((stop - start) // 2 + 2, np.uint32) for _ in Tokens._fields))
+    outcome, room = spmf_tokens.FULL, _FIRST_NAMES
+    while outcome == spmf_tokens.FULL:
+        names = Names(
+            np.zeros(4 * room, np.uint32),
+            *(np.empty(room, kind) for kind in (np.uint64, np.uint32, np.uint32, np.int32)),
         )
-    buffers = [None, pa.py_buffer(tokens.letter_ends), pa.py_buffer(tokens.letters)]
-    coded = pa.Array.from_buffers(pa.binary(), items, buffers).dictionary_encode()
-    return _Piece(
-        coded.dictionary,
-        from_arrow(coded.indices, np.int32),
-        tokens.item_ends[: baskets + 1].copy(),
-        tokens.positions[:baskets].copy(),
-        tokens.basket_ends[: customers + 1].copy(),
+        outcome, at, known, rows, baskets, customers = tokenize(piece, stop - start, names, tokens)
+        room *= 8
+    if outcome != spmf_tokens.DONE:
+        lines = _LINE_END.split(text[: start + at])
+        near = (lines[-1][-40:] + _LINE_END.split(text[start + at : start + at + 20])[0]).decode(
+            errors="replace"
+        )
+        raise InputError(
+            f"{path.name}, line {len(lines)}, is not an SPMF sequence: {_PROBLEMS[outcome]} (at {near!r})."
+        )
+    bounds = np.stack(
+        [names.starts[:known], names.starts[:known] + names.lengths[:known]], axis=1, dtype=np.int64
     )
-
-
-@lean_kernel
-def _tokenize(text: Bytes, out: _Tokens) -> tuple[int, int, int, int, int]:
-    """Gives a problem and its place, or 0; and how many items, baskets and customers. Text ends a line."""
-    at = letters = items = baskets = customers = position = 0
-    begun = ended = False
-    out.letter_ends[0] = out.item_ends[0] = out.basket_ends[0] = 0
-    while at < len(text):
-        first = text[at]
-        if first <= _SPACE:
-            if first == _NEWLINE or first == _RETURN:  # noqa: SIM109 - a tuple compiles slowly
-                if begun and not ended:
-                    return _NO_END, at, 0, 0, 0
-                begun = ended = False
-                position = 0
-            at += 1
-        elif ended:
-            return _AFTER_END, at, 0, 0, 0
-        elif first == _MINUS:
-            if not _ONE <= text[at + 1] <= _TWO or text[at + 2] > _SPACE:
-                return _NEGATIVE, at, 0, 0, 0
-            begun, ended = True, text[at + 1] == _TWO
-            position += 1
-            if items > out.item_ends[baskets]:
-                out.positions[baskets] = position
-                baskets += 1
-                out.item_ends[baskets] = items
-            if ended and baskets > out.basket_ends[customers]:
-                customers += 1
-                out.basket_ends[customers] = baskets
-            at += 2
-        elif first == _ANGLE:
-            return _STAMPED, at, 0, 0, 0
-        elif not begun and (first == _HASH or first == _PERCENT or first == _AT):  # noqa: SIM109
-            while text[at] != _NEWLINE and text[at] != _RETURN:
-                at += 1
-        else:
-            begun = True
-            while text[at] > _SPACE:
-                out.letters[letters] = text[at]
-                letters += 1
-                at += 1
-            items += 1
-            out.letter_ends[items] = letters
-    return 0, at, items, baskets, customers
+    starts, letters = take_groups(bounds.ravel(), np.arange(0, 2 * known, 2))
+    buffers = [None, pa.py_buffer(starts.astype(np.int32)), pa.py_buffer(piece[letters])]
+    used = Tokens(
+        tokens.items, tokens.item_ends[: baskets + 1], tokens.positions, tokens.basket_ends[: customers + 1]
+    )
+    return _Piece(pa.Array.from_buffers(pa.binary(), known, buffers), used, rows)
 
 
 def _join(pieces: list[_Piece], codes: Int32s, resources: Resources) -> Histories:
     """`codes` has the final code of every name of every piece."""
-    name_starts = starts_of(np.array([len(piece.names) for piece in pieces]))
-
-    def recode(index: int) -> None:
-        _sort_baskets(pieces[index].items, pieces[index].item_ends, codes[name_starts[index] :])
-
-    resources.map(recode, range(len(pieces)))
-    basket_starts = _join_ends([piece.basket_ends for piece in pieces])
-    return Histories(
-        basket_starts,
-        _join_ends([piece.item_ends for piece in pieces]),
-        np.concatenate([piece.items[: piece.item_ends[-1]] for piece in pieces]),
-        np.concatenate([piece.positions for piece in pieces], dtype=np.int64),
-        np.ones(len(basket_starts) - 1, np.int64),
+    sizes = [
+        (len(names), len(tokens.basket_ends) - 1, len(tokens.item_ends) - 1, tokens.item_ends[-1])
+        for names, tokens, _ in pieces
+    ]
+    names, customers, baskets, entries = (
+        starts_of(column).tolist() for column in np.array(sizes, np.int64).T
+    )
+    histories = Histories(
+        np.zeros(customers[-1] + 1, np.int64),
+        np.zeros(baskets[-1] + 1, np.int64),
+        np.empty(entries[-1], np.int32),
+        np.empty(baskets[-1], np.int64),
+        np.ones(customers[-1], np.int64),
     )
 
+    def fill(n: int) -> None:
+        _fill(pieces[n].tokens, codes[names[n] :], histories, customers[n], baskets[n], entries[n])
+        ends = pieces[n].tokens.item_ends
+        for basket in np.flatnonzero(np.diff(ends) > _SHORT_BASKET):
+            histories.items[entries[n] :][ends[basket] : ends[basket + 1]].sort()
 
-def _join_ends(parts: list[Int32s]) -> Int64s:
-    joined = np.zeros(sum(len(ends) - 1 for ends in parts) + 1, np.int64)
-    at = 0
-    for ends in parts:
-        np.add(ends, joined[at], out=joined[at : at + len(ends)])
-        at += len(ends) - 1
-    return joined
+    resources.map(fill, range(len(pieces)))
+    return histories
 
 
 @lean_kernel
-def _sort_baskets(items: Int32s, ends: Int32s, codes: Int32s) -> None:
-    """In place: recode each basket, sort it, and drop repeats."""
-    read = kept = 0
-    for basket in range(1, len(ends)):
-        first = kept
-        for entry in range(read, ends[basket]):
-            code = codes[items[entry]]
-            place = kept
-            while place > first and items[place - 1] > code:
-                place -= 1
-            if place == first or items[place - 1] != code:
-                for later in range(kept, place, -1):
-                    items[later] = items[later - 1]
-                items[place] = code
-                kept += 1
-        read = ends[basket]
-        ends[basket] = kept
-
-
-def _labels(text: bytes, ids: pa.Array) -> pa.Array | None:
-    if b"@" not in text:
-        return None
-    named = {
-        item.decode(errors="replace"): name.decode(errors="replace")
-        for item, name in _ITEM_NAME.findall(text)
-    }
-    return pa.array([named.get(item, item) for item in ids.to_pylist()], pa.string()) if named else None
+def _fill(
+    tokens: Tokens, codes: Int32s, histories: Histories, customers: int, baskets: int, entries: int
+) -> None:
+    """Put a piece after so many customers, baskets and entries, with each short basket sorted."""
+    for customer in range(1, len(tokens.basket_ends)):
+        histories.basket_starts[customers + customer] = baskets + tokens.basket_ends[customer]
+    items, times, item_ends = (
+        histories.items[entries:],
+        histories.times[baskets:],
+        histories.item_starts[baskets + 1 :],
+    )
+    for basket in range(len(tokens.item_ends) - 1):
+        first, stop = tokens.item_ends[basket], tokens.item_ends[basket + 1]
+        times[basket], item_ends[basket] = tokens.positions[basket], entries + stop
+        for entry in range(first, stop):
+            code = codes[tokens.items[entry]]
+            if entry - first < _SHORT_BASKET:
+                # Insertion by minimum and maximum has no branch to mispredict.
+                for place in range(first, entry):
+                    items[place], code = min(items[place], code), max(items[place], code)
+            items[entry] = code

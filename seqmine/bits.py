@@ -111,6 +111,23 @@ def copy_block(builder: Any, target: Any, source: Any) -> None:
     )
 
 
+@_operation(types.uint64, types.uint8[::1], types.int64)
+def read_word(builder: Any, octets: Any, start: Any) -> Any:
+    """The 8 bytes from `start` on, which the array must have. The first is the lowest."""
+    return builder.load(builder.bitcast(builder.gep(octets, [start]), _INT64.as_pointer()), align=1)
+
+
+@_operation(types.void, types.uint32[::1], types.int64)
+def prefetch(builder: Any, values: Any, index: Any) -> None:
+    """Start loading `values[index]` into the cache. Any index is safe."""
+    address = builder.bitcast(builder.gep(values, [index]), _BYTE.as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+    for_reading, keep, as_data = (ir.Constant(_INT32, flag) for flag in (0, 3, 1))
+    builder.call(
+        builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, for_reading, keep, as_data]
+    )
+
+
 @lean_step
 def bit(index: Any) -> Any:
     """The bit that stands for `index` in its word."""
