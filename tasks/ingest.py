@@ -24,6 +24,8 @@ class _Raw:
     """A file whose key is its bytes."""
 
     def __init__(self, file: reading.InputFile) -> None:
+        if not file.stamp:
+            raise InputError(f"{file.name} is a pipe, and a run must be repeatable. Save it to a file first.")
         self.file = file
         self.sha256 = file.content_hash()
         self.key = content_key(self.sha256, file.is_spmf)
@@ -78,7 +80,7 @@ def ingest(run: Run[Settings]) -> Ingested:
         return Source(raw.file.name, raw.sha256, raw.file.size, _PARSERS[kind](run, raw))
 
     settings = run.settings
-    found = reading.find_inputs(settings.inputs)
+    found = reading.find_inputs(settings.inputs, without=settings.items)
     files = [take(raw, "ingest") for raw in Resources.of(settings).map(_Raw, found.files)]
     catalogue = take(_Raw(reading.find_file(settings.items)), "catalogue") if settings.items else None
     return Ingested(files, catalogue, list(found.notes))

@@ -12,6 +12,7 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, State
 
+from seqmine.ingest.files import FileChangedError
 from seqmine.store.entries import Entry
 from seqmine.store.keys import code_key, content_key
 from seqmine.store.run import Run
@@ -22,6 +23,7 @@ log = logging.getLogger("seqmine")
 activity = logging.getLogger("seqmine.activity")
 
 RETRY_SECONDS = [1.0, 5.0, 30.0]
+_PASSING_ERRORS = (ConnectionError, FileChangedError, TimeoutError)
 _PASSING_FAULTS = {errno.EAGAIN, errno.EBUSY, errno.EHOSTUNREACH, errno.EIO, errno.ENETUNREACH, errno.ESTALE}
 
 
@@ -175,7 +177,7 @@ def _identify(value: Any) -> Any:
 def _should_retry(task: Any, task_run: Any, state: State[Any]) -> bool:
     error = state.data if isinstance(state.data, BaseException) else None
     while error:
-        if isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _PASSING_FAULTS:
+        if isinstance(error, _PASSING_ERRORS) or getattr(error, "errno", 0) in _PASSING_FAULTS:
             log.info(f"Trying again after a passing fault: {error}")
             return True
         error = error.__cause__ or error.__context__
