@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -41,7 +42,9 @@ def readings(text: str) -> tuple[float, float]:
     ((1234.0, 1.234), (nan, -1234.5))
     """
     match = (
-        _AMOUNT.fullmatch("".join(text.split()).translate(_SIGNS).removeprefix("'"))
+        _AMOUNT.fullmatch(
+            "".join(unicodedata.normalize("NFKC", text).split()).translate(_SIGNS).removeprefix("'")
+        )
         if len(text) < 100
         else None
     )

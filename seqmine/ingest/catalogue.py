@@ -14,8 +14,11 @@ from seqmine.settings import Reading
 
 
 def read_catalogue(file: InputFile, settings: Reading) -> pa.Table:
-    """The encoding, sheet and table given are those of the transactions, so they don't apply here."""
-    return read_table(file, Reading(item=settings.item, customer=next(iter(settings.level), settings.label)))
+    """The header, and the sheet or table, is the one with the key and the first column that is wanted."""
+    wanted = next(iter(settings.level), settings.label)
+    return read_table(
+        file, Reading(item=settings.item, customer=wanted, time=wanted, encoding=settings.encoding)
+    )
 
 
 def catalogue_of(rows: pa.Table | None, tables: list[Ingested], settings: Reading) -> Catalogue | None:

@@ -1,6 +1,6 @@
 """The one cleaning step: any table to clean rows, and the facts needed to read them with other tables'."""
 
-import re
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Int64s, to_arrow
+from seqmine.arrays import Bools, Int64s, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.amounts import AmountReader
 from seqmine.ingest.columns import CLOCK, NEEDED, choose_columns
@@ -34,7 +34,6 @@ from seqmine.ingest.text import (
     masked,
     numbers_of,
     plain_name,
-    text_array,
 )
 from seqmine.ingest.times import TOTAL, TimeFacts, TimeReader, Times
 from seqmine.settings import Reading
@@ -70,10 +69,7 @@ def clean_table(
     names = {role: table.columns[place] for role, place in chosen.items()}
     facts = TableFacts(table.member, table.place, table.columns, names)
     amounts = AmountReader(settings.decimal, table.decimal_point)
-    counts_orders = re.fullmatch(
-        r"(order|invoice|transaction|basket|receipt)(id|no|num|number)?", plain_name(names["time"])
-    )
-    times = TimeReader(settings.date_format, amounts, bool(counts_orders))
+    times = TimeReader(names["time"], settings.date_format, amounts)
     cleaner = _Cleaner(settings, names, amounts, times, Findings())
     needed = ("basket", "item") if settings.basket else NEEDED
     request = Request(
@@ -84,6 +80,7 @@ def clean_table(
         if len(rows := cleaner.clean(batch)):
             keep(rows)
         facts.rows += len(rows)
+        logging.getLogger("seqmine.activity").debug(f"Reading: {facts.rows:,} rows")
         if len(findings.unreadable) + len(cleaner.findings.unreadable) > max(_HOPELESS, facts.rows):
             unreadable = sorted(findings.unreadable + cleaner.findings.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
@@ -114,7 +111,7 @@ class _Cleaner:
     def clean(self, batch: Batch) -> pa.Table:
         raw = dict(zip(self.names, batch.columns, strict=True))
         clean = {"line": to_arrow(batch.lines)}
-        for role in raw.keys() & _NAMES:
+        for role in (role for role in _NAMES if role in raw):
             with about(f"column {self.names[role]!r}"):
                 clean[role] = as_names(raw[role])
         # A row that will be set aside anyway, such as a total, is not called unreadable as well.
@@ -124,7 +121,7 @@ class _Cleaner:
                 is_present(clean["item"]) | is_present(clean["customer"])
             )
         faults: dict[str, Bools] = {}
-        for role in raw.keys() & _AMOUNTS:
+        for role in (role for role in _AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
             with about(f"column {self.names[role]!r}"):
                 self.amounts.learn(raw[role])
         with about(f"column {self.names['time']!r}"):
@@ -162,7 +159,9 @@ class _Cleaner:
         if not len(rows):
             return
         taken = to_arrow(rows)
-        columns = {other: _shown(column.take(taken)) for other, column in raw.items() if other != CLOCK}
+        columns = {
+            other: _shown(column.take(taken)) for other, column in raw.items() if other in (*NEEDED, role)
+        }
         kind = {"time": "a time", "weight": "a whole number of customers"}.get(role, "a number")
         for place, line in enumerate(batch.lines[rows]):
             text, customer = columns[role][place], columns["customer"][place]
@@ -173,7 +172,7 @@ class _Cleaner:
             ):
                 self.findings.set_aside[NOT_DATA] += 1
             else:
-                row = ", ".join(column[place] for column in columns.values())
+                row = ", ".join(columns[other][place] for other in NEEDED)
                 self.findings.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
 
 
@@ -186,7 +185,7 @@ def _shown(column: pa.Array) -> list[str]:
 def _joined(days: pa.Array, clocks: pa.Array) -> pa.Array:
     """A date without its time of day stands for midnight."""
     dates = pc.replace_substring_regex(as_text(days), r"[ T]00:00(:00)?$", "")
-    return pc.coalesce(pc.binary_join_element_wise(dates, as_text(clocks), text_array([" "])[0]), dates)
+    return pc.coalesce(pc.binary_join_element_wise(dates, as_text(clocks), to_texts([" "])[0]), dates)
 
 
 def _time_columns(times: Times) -> dict[str, pa.Array]:

@@ -138,4 +138,4 @@ def _find(columns: list[str], example: Sequence[object], role: str, chosen: dict
         headless = any(re.fullmatch(r"[\d\s:/.T-]+", name) for name in columns)
         advice = "If the file has no header row, add one." if headless else f"Name it with --{role}."
         raise InputError(f"no column is plainly the {role}. {listed(columns)} {advice}")
-    return {role: place for place in places}
+    return {role: places[0]} if places else {}

@@ -1,14 +1,16 @@
 """A table or a query in a DuckDB or SQLite file, which is opened read-only."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from seqmine.errors import InputError, did_you_mean
+from seqmine.ingest.columns import roles_named
 from seqmine.ingest.frames import stream_table
 from seqmine.ingest.table import BATCH_ROWS, Batch, Findings, Request, Table, batches_of
 from seqmine.ingest.text import trimmed
@@ -34,7 +36,7 @@ def duckdb_table(path: Path, settings: Reading) -> Iterator[Table]:
             name if schema == "main" else f"{schema}.{name}": f"{_quoted(schema)}.{_quoted(name)}"
             for schema, name in database.execute(listing).fetchall()
         }
-        query = _query(tables, settings)
+        query = _query(tables, settings, database.execute)
         if [each.type for each in database.extract_statements(query)] != [duckdb.StatementType.SELECT]:
             raise InputError("--query must be one SELECT statement.")
         yield stream_table(database.sql(query).to_arrow_reader(BATCH_ROWS))
@@ -52,7 +54,7 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         )
         tables = {name: _quoted(name) for (name,) in sorted(file.execute(listing))}
         file.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action not in _SQLITE_READING))
-        cursor = file.execute(_query(tables, settings))
+        cursor = file.execute(_query(tables, settings, file.execute))
         first = cursor.fetchmany(1)
 
         def read(request: Request, findings: Findings) -> Iterator[Batch]:
@@ -62,7 +64,8 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         yield Table(columns, first[0] if first else (), read)
 
 
-def _query(tables: dict[str, str], settings: Reading) -> str:
+def _query(tables: dict[str, str], settings: Reading, execute: Callable[[str], Any]) -> str:
+    """The query given, or one for the table named, or for the only one whose columns fit."""
     if settings.query and settings.table:
         raise InputError("give only one of --table and --query.")
     if settings.query:
@@ -70,9 +73,19 @@ def _query(tables: dict[str, str], settings: Reading) -> str:
     if not tables:
         raise InputError("it has no tables.")
     listed = f"The tables are: {', '.join(map(repr, tables))}."
-    if settings.table is None and len(tables) > 1:
-        raise InputError(f"choose a table with --table, or give --query. {listed}")
     wanted = settings.table or next(iter(tables))
+    if settings.table is None and len(tables) > 1:
+        headers = {
+            name: execute(f"SELECT * FROM {quoted} LIMIT 0").description for name, quoted in tables.items()
+        }
+        fits = [
+            name
+            for name, header in headers.items()
+            if roles_named((each[0] for each in header), settings) == 3
+        ]
+        if len(fits) != 1:
+            raise InputError(f"choose a table with --table, or give --query. {listed}")
+        wanted = fits[0]
     for name, quoted in tables.items():
         if name.lower() == wanted.lower():
             return f"SELECT * FROM {quoted}"

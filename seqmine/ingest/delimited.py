@@ -23,6 +23,7 @@ from seqmine.ingest.decoding import TextFile, read_lines
 from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.text import as_text
 from seqmine.ingest.times import TOTAL
 from seqmine.settings import Reading
 
@@ -49,7 +50,7 @@ def delimited_table(file: TextFile, settings: Reading) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     with file.open() as stream:
         sample = read_lines(stream, _SAMPLE_CHARACTERS)
-    if "\0" in sample[:1000]:
+    if sample.count("\0") > len(sample) // 5 or "\0" in sample.partition("\n")[0].rstrip("\0"):
         raise InputError(
             "it is neither text nor a format that seqmine reads. If it is UTF-16, give --encoding."
         )
@@ -123,7 +124,7 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Ar
     except pa.ArrowInvalid:
         return None
     lines = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
-    if len(table) != lines or any(table[name].combine_chunks().total_values_length for name in spare):
+    if len(table) != lines or any(as_text(table[name].combine_chunks()).null_count < lines for name in spare):
         return None
     return [table[names[column]].combine_chunks() for column in wanted]
 

@@ -55,14 +55,14 @@ class InputFile:
         return digest.hexdigest()
 
     @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        """The file itself, or a private copy of one that is remote or a pipe."""
+    def on_disk(self, work: Path | None = None) -> Iterator[Path]:
+        """The file itself, or a private copy under `work` of one that is remote or a pipe."""
         with self._unchanged():
             if self.stamp and not remote.is_url(self.location):
                 with _open(self.location):
                     yield Path(self.location)
                 return
-            with Scratch() as scratch:
+            with Scratch(work) as scratch:
                 copy = scratch.path / PurePath(self.location).name
                 with _open(self.location) as source, copy.open("wb") as target:
                     shutil.copyfileobj(source, target)

@@ -33,13 +33,16 @@ _PACKINGS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_JSON_START = re.compile(r'(\s*(//|#|```).*\n)*[\s\x1e]*(\[\s*)?\{\s*["}]')
 _COPY_BYTES = 1 << 22
 _DEEPEST = 3
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
-def read_tables(path: Path, settings: Reading, use: Callable[[Table], None], depth: int = 0) -> None:
-    """Call `use` with each table while it is open. Only a zip archive has more than one."""
+def read_tables(
+    path: Path, settings: Reading, use: Callable[[Table], None], work: Path | None, depth: int = 0
+) -> None:
+    """Call `use` with each table while it is open. Only a zip archive has several, unpacked under `work`."""
     with path.open("rb") as file:
         start = file.read(512)
     opener = next((opener for mark, opener in _PACKINGS.items() if re.match(mark, start)), None)
@@ -49,16 +52,16 @@ def read_tables(path: Path, settings: Reading, use: Callable[[Table], None], dep
             return use(table)
     if depth == _DEEPEST:
         raise InputError(f"it has archives within archives over {_DEEPEST} deep. Unpack it first.")
-    with Scratch() as scratch:
+    with Scratch(work) as scratch:
         plain, packed = scratch.path / "unpacked", path.stat().st_size
         if opener:
             _unpack(partial(opener, path), plain, packed)
-            return read_tables(plain, settings, use, depth + 1)
+            return read_tables(plain, settings, use, work, depth + 1)
         with zipfile.ZipFile(path) as archive:
             for member in members or ():
                 with about(member):
                     _unpack(partial(archive.open, member), plain, packed)
-                    read_tables(plain, settings, partial(_use_member, use, member), depth + 1)
+                    read_tables(plain, settings, partial(_use_member, use, member), work, depth + 1)
 
 
 def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None:
@@ -86,7 +89,7 @@ def _open_table(path: Path, start: bytes, settings: Reading) -> Iterator[Table]:
     else:
         file = text_file(path, settings.encoding)
         with file.open() as stream:
-            is_json = re.match(r'[\s\x1e]*(\[\s*)?\{\s*["}]', stream.read(1000))
+            is_json = _JSON_START.match(stream.read(2000))
         yield json_table(file) if is_json else delimited_table(file, settings)
 
 

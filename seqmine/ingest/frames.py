@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import from_arrow, to_arrow
+from seqmine.arrays import from_arrow, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.table import BATCH_ROWS, Batch, Findings, Request, Table
-from seqmine.ingest.text import cell_text, text_array, trimmed
+from seqmine.ingest.text import cell_text, trimmed
 
 _READ_BUFFER = 1 << 20
 
@@ -95,7 +95,7 @@ def _converted(series: Any) -> pa.Array | pa.ChunkedArray:
     if series.dtype != object or kind in ("string", "date"):
         with suppress(pa.ArrowException, UnicodeError):
             return pa.array(series, from_pandas=True)
-    return text_array([cell_text(cell) for cell in series.astype(object).where(series.notna(), None)])
+    return to_texts([cell_text(cell) for cell in series.astype(object).where(series.notna(), None)])
 
 
 def _numbered(batches: Iterable[list[pa.Array]], request: Request) -> Iterator[Batch]:

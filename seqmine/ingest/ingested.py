@@ -14,10 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.arrays import to_arrow
+from seqmine.arrays import to_arrow, to_texts
 from seqmine.ingest.cleaning import TableFacts, clean_table
 from seqmine.ingest.table import Table, Unreadable
-from seqmine.ingest.text import text_array
 from seqmine.ingest.times import TimeFacts
 from seqmine.sequences.storage import FORMAT, check_format
 from seqmine.settings import Reading
@@ -95,10 +94,10 @@ def open_ingested(name: str, folder: Path) -> list[Ingested]:
 def write_unreadable(tables: list[Ingested], folder: Path) -> None:
     rows = [row for table in tables for row in table.unreadable]
     columns = {
-        "file": text_array([table.name for table in tables for _ in table.unreadable]),
+        "file": to_texts([table.name for table in tables for _ in table.unreadable]),
         "line": to_arrow(np.array([row.line for row in rows], np.int64)),
-        "reason": text_array([row.reason for row in rows]),
-        "text": text_array([row.text for row in rows]),
+        "reason": to_texts([row.reason for row in rows]),
+        "text": to_texts([row.text for row in rows]),
     }
     pq.write_table(pa.table(columns), folder / _UNREADABLE)
 

@@ -10,7 +10,7 @@ from typing import Any
 from seqmine.errors import InputError
 from seqmine.ingest.decoding import TextFile, read_lines
 from seqmine.ingest.limits import LONGEST_LINE, check_columns
-from seqmine.ingest.table import Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
 from seqmine.ingest.text import plain_name, trimmed
 
 _SAMPLE_RECORDS = 10_000
@@ -73,7 +73,10 @@ def _records(file: TextFile, findings: Findings) -> Iterator[tuple[int, Record]]
                     try:
                         yield line, _flat(_DECODER.decode(text))
                     except (ValueError, RecursionError):
-                        findings.reject(line, "not a JSON object", text)
+                        if text.startswith(("//", "#", "```")):
+                            findings.set_aside[NOT_DATA] += 1
+                        else:
+                            findings.reject(line, "not a JSON object", text)
 
 
 def _document_records(file: TextFile) -> Iterator[tuple[int, Record]]:

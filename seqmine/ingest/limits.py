@@ -10,8 +10,6 @@ LONGEST_LINE = 16_000_000
 UNPACKED_FLOOR = 200_000_000
 UNPACKED_RATIO = 200
 """An archive may unpack to the floor, or to this many times its own size if that is more."""
-MOST_CELLS = 200_000_000
-"""In the rectangle that a sheet's cells span."""
 
 
 def check_columns(count: int) -> None:

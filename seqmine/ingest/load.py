@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from seqmine.errors import InputError
 from seqmine.ingest.files import InputFile, find_inputs
 from seqmine.ingest.positional import Positional, as_they_are, check_options, sequences_of_lists
+from seqmine.ingest.table import about
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
@@ -25,7 +26,9 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
         return _from_tables(source, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):
         check_options(settings, "a list of customers")
-        return _from_positions({"the list": sequences_of_lists(source)}, settings)
+        with about("The list"):
+            sequences = sequences_of_lists(source)
+        return _from_positions({"the list": sequences}, settings)
     files, notes = find_inputs(source, settings.items)
     if are_spmf({file.name: file.is_spmf for file in files}):
         return _from_positions({file.name: spmf_sequences(file, settings) for file in files}, settings, notes)

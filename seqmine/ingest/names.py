@@ -2,8 +2,10 @@
 
 from pathlib import PurePath
 
-_DATA_SUFFIXES = frozenset(
-    [".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".arrow", ".feather", ".spmf", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb", ".zip", ".gz", ".bz2", ".xz", ".zst"]
+_DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".json", ".jsonl", ".ndjson", ".spmf"),
+    *(".parquet", ".pq", ".arrow", ".feather", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *(".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb", ".zip", ".gz", ".bz2", ".xz", ".zst"),
 )
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", ".swp", "~")
 

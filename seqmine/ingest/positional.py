@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int32s, groups_of, starts_of, to_arrow
+from seqmine.arrays import Int32s, groups_of, starts_of, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.table import Batch, Findings, Request, Table
-from seqmine.ingest.text import as_names, cell_text, is_present, numbers_of, text_array
+from seqmine.ingest.text import as_names, cell_text, is_present, numbers_of
+from seqmine.sequences.lookalikes import lookalike_notes
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 from seqmine.sequences.split import split_sequences
 from seqmine.settings import Reading, Settings
@@ -41,7 +42,12 @@ def as_they_are(
     if len(sources) > 1 or any(getattr(settings, name) for name in _ROW_OPTIONS):
         return None
     (sequences,) = sources.values()
-    sequences = replace(sequences, ledger=replace(sequences.ledger, notes=sequences.ledger.notes + notes))
+    sequences = replace(
+        sequences,
+        ledger=replace(
+            sequences.ledger, notes=(*sequences.ledger.notes, *notes, *lookalike_notes(sequences.items.ids))
+        ),
+    )
     return split_sequences(sequences, settings.shards) if settings.shards else sequences
 
 
@@ -72,7 +78,7 @@ def sequences_of_lists(customers: Iterable[object]) -> Sequences:
     histories = []
     for number, customer in enumerate(customers, 1):
         if not isinstance(customer, _COLLECTIONS) or isinstance(customer, set | frozenset):
-            raise InputError(f"Customer {number} is a {type(customer).__name__}, not a list of baskets.")
+            raise InputError(f"customer {number} is a {type(customer).__name__}, not a list of baskets.")
         histories.append(customer)
     baskets = list(chain.from_iterable(histories))
     if not set(map(type, baskets)) <= set(_COLLECTIONS):
@@ -82,7 +88,7 @@ def sequences_of_lists(customers: Iterable[object]) -> Sequences:
     basket_of = groups_of(starts_of(np.fromiter(map(len, baskets), np.int64, len(baskets))))
     keys = (basket_of.astype(np.int64) * len(ids) + codes)[codes >= 0]
     if not len(keys):
-        raise InputError("The list holds no items.")
+        raise InputError("it holds no items.")
     read, accepted = len(codes), len(keys)
     keys.sort(kind="stable")
     keys = keys[np.append(True, keys[1:] != keys[:-1])]
@@ -119,11 +125,11 @@ def _coded(items: list[object]) -> tuple[pa.Array, Int32s]:
     """The sorted ids, and each item's code, or -1 for a blank."""
     kinds = set(map(type, items))
     if odd := [kind for kind in kinds if issubclass(kind, (*_COLLECTIONS, dict)) or kind.__hash__ is None]:
-        raise InputError(f"A basket holds a {odd[0].__name__}, where an item is needed.")
+        raise InputError(f"a basket holds a {odd[0].__name__}, where an item is needed.")
     if bool in kinds:
         items = [cell_text(item) for item in items]  # True equals 1.
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    names = as_names(text_array([cell_text(item) for item in places]))
+    names = as_names(to_texts([cell_text(item) for item in places]))
     ids = pc.unique(names.drop_null())
     ids = ids.take(pc.sort_indices(ids))
     found = pc.index_in(names, value_set=ids)

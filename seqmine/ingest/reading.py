@@ -4,16 +4,18 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqmine.arrays import to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.files import InputFile, find_file
 from seqmine.ingest.formats import read_tables
 from seqmine.ingest.frames import pandas_table, stream_table
 from seqmine.ingest.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
-from seqmine.ingest.text import as_names, cell_text, text_array
+from seqmine.ingest.text import as_names, cell_text
 from seqmine.settings import Reading
 
 
@@ -36,9 +38,11 @@ def frame_table(source: object) -> Table:
     )
 
 
-def read_file(file: InputFile, settings: Reading, use: Callable[[Table], None]) -> None:
-    with file.on_disk() as path, about(file.name):
-        read_tables(path, settings, use)
+def read_file(
+    file: InputFile, settings: Reading, use: Callable[[Table], None], work: Path | None = None
+) -> None:
+    with file.on_disk(work) as path, about(file.name):
+        read_tables(path, settings, use, work)
 
 
 def read_table(source: object, settings: Reading | None = None) -> pa.Table:
@@ -58,7 +62,7 @@ def read_table(source: object, settings: Reading | None = None) -> pa.Table:
 
 
 def _as_text(table: Table) -> pa.Table:
-    findings, blank = Findings(), text_array([""])[0]
+    findings, blank = Findings(), to_texts([""])[0]
     schema = pa.schema([(name, pa.string()) for name in table.columns])
     batches = []
     for batch in table.read(Request(list(range(len(table.columns))), 1), findings):
@@ -75,5 +79,5 @@ def _as_text(table: Table) -> pa.Table:
 
 def _text_column(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type) or pa.types.is_floating(column.type):
-        column = text_array([cell_text(cell) for cell in column.to_pylist()])
+        column = to_texts([cell_text(cell) for cell in column.to_pylist()])
     return as_names(column).cast(pa.string())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seqmine.errors import InputError
 from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, matching
 from seqmine.ingest.ingested import Ingested
+from seqmine.ingest.numbered_dates import PLAIN
 from seqmine.ingest.table import MOST_SHOWN, describe_unreadable
 from seqmine.ingest.text import plain_name
 from seqmine.sequences.model import Clock, Ledger
@@ -29,11 +30,11 @@ class TimeReading(NamedTuple):
 def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
     timed = [table for table in tables if table.facts.times.kind]
     kinds = {table.facts.times.kind: table for table in timed}
-    if "numbers" in kinds:
+    if PLAIN in kinds:
         if "dates" in kinds:
             raise InputError(
                 f"The times are dates in one place and plain numbers in another: "
-                f"{_example(kinds['dates'], 'any')} and {_example(kinds['numbers'], 'any')}. "
+                f"{_example(kinds['dates'], 'any')} and {_example(kinds[PLAIN], 'any')}. "
                 "If the numbers stand for dates, give --date-format unix or --date-format excel."
             )
         return TimeReading(Clock("number", _ticks_per_unit(timed)), date_format="number")
@@ -140,12 +141,12 @@ def _format(text: str, month_first: bool) -> str:
 def _check_years(tables: list[Ingested]) -> None:
     """`24-01-31` is a date either way round. Take the year to be last, unless that scatters the years."""
     spans = [table.facts.times.short_years for table in tables if table.facts.times.short_years]
-    if not spans:
+    if not spans or any("month first" in table.facts.times.examples for table in tables):
         return
     first = max(span[1] for span in spans) - min(span[0] for span in spans)
     latest = max(span[3] for span in spans)
     last = latest - min(span[2] for span in spans)
-    if latest <= 31 and last > max(first, 2):
+    if latest <= 31 and last > first:
         table = next(table for table in tables if table.facts.times.short_years)
         raise InputError(
             f"Dates such as {_example(table, 'any')} could have the year first or last. "

@@ -24,7 +24,7 @@ from seqmine.settings import Reading, Settings
 
 _FILE_SETTINGS = ("date_format", "decimal", "separator", "encoding", "sheet", "table", "query")
 INGEST_SETTINGS = (*NEEDED, *OPTIONAL, *_FILE_SETTINGS)
-CATALOGUE_SETTINGS = ("item", "level", "label")
+CATALOGUE_SETTINGS = ("item", "level", "label", "encoding")
 SEQUENCE_SETTINGS = tuple(name for name in Reading.model_fields if name != "items")
 _CATALOGUE = "catalogue.parquet"
 _HELD_SHARE = 8
@@ -37,7 +37,7 @@ def ingest_file(file: InputFile, settings: Settings, folder: Path) -> None:
         save_sequences(spmf_sequences(file, settings), folder)
         return
     collector = Collector(settings, folder)
-    read_file(file, settings, partial(collector.add, ""))
+    read_file(file, settings, partial(collector.add, ""), folder)
     collector.save()
 
 

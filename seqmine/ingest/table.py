@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Int64s
+from seqmine.arrays import Int64s, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.text import cell_text, text_array
+from seqmine.ingest.text import cell_text
 
 BATCH_ROWS = 1 << 18
 NOT_DATA = "heading, total or note"
@@ -75,7 +75,7 @@ def batches_of(rows: Iterable[tuple[int, Sequence[object]]], columns: list[int])
     """From numbered rows of Python values. Each row must reach every column asked for."""
     rows = iter(rows)
     while some := list(islice(rows, BATCH_ROWS // 4)):
-        texts = [text_array([cell_text(cells[column]) for _, cells in some]) for column in columns]
+        texts = [to_texts([cell_text(cells[column]) for _, cells in some]) for column in columns]
         yield Batch(texts, np.array([line for line, _ in some], np.int64))
 
 
@@ -86,6 +86,8 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}" if subject else str(error)) from None
+    except UnicodeEncodeError as error:
+        raise InputError(f"{subject}: the text {error.object[:60]!a} has half a character in it.") from None
 
 
 def describe_unreadable(summary: str, rows: Sequence[tuple[str, Unreadable]]) -> str:

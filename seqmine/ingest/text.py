@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from datetime import date, time
 from decimal import Decimal
 from numbers import Integral, Real
@@ -12,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Int32s, from_arrow, starts_of, to_arrow
+from seqmine.arrays import Array, Bools, Int32s, from_arrow, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_FIELD
 
 BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—"})
 """What stands for no time or no amount. As an id, each of these is a name."""
-_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 _SPREADSHEET_FORM = r'^(?:(0|-?[1-9][0-9]*)[.,]0|="(.*)")$'
 """A whole number stored as a fraction, and text that an export shields from Excel as a formula."""
 _LARGEST_EXACT = 2**53
@@ -41,14 +40,6 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.hex()
     return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
-
-
-def text_array(texts: Sequence[str]) -> pa.Array:
-    """Like `pa.array`, which would import pandas."""
-    encoded = [text.encode(errors="replace") for text in texts]
-    starts = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    buffers = [None, pa.py_buffer(starts), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers).cast(pa.string())
 
 
 def masked(values: Array, valid: Bools) -> pa.Array:
@@ -90,12 +81,12 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type):
         raise InputError(f"it holds values of type {column.type}, where plain ones are needed.")
     if isinstance(column.type, pa.BaseExtensionType):
-        column = text_array([cell_text(value) for value in column.to_pylist()])
+        column = to_texts([cell_text(value) for value in column.to_pylist()])
     elif pa.types.is_integer(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.string())
     elif not (is_text(column) or _is_utf8(column)):
         values, rows = distinct(column)
-        return as_text(text_array([cell_text(value) for value in values])).take(to_arrow(rows))
+        return as_text(to_texts([cell_text(value) for value in values])).take(to_arrow(rows))
     column = pc.utf8_trim(column.cast(pa.string()), _SPACES)
     lengths = numbers_of(pc.binary_length(column), np.int32)
     if lengths.max(initial=0) > LONGEST_FIELD:
@@ -122,7 +113,7 @@ def as_names(column: pa.Array) -> pa.Array:
     if letters.max() >= 0x80:
         coded = column.dictionary_encode()
         names = [unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()]
-        column = text_array(names).take(coded.indices)
+        column = to_texts(names).take(coded.indices)
     if _may_be_spreadsheet_form(column):
         coded = column.dictionary_encode()
         plain = pc.replace_substring_regex(coded.dictionary, _SPREADSHEET_FORM, r"\1\2")

@@ -10,19 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Floats, Int64s, from_arrow, to_arrow
+from seqmine.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.amounts import AmountReader, readings
 from seqmine.ingest.dates import DAY, HOUR, NONE, PM, Head, Tail, read_head, read_tail, respell
-from seqmine.ingest.text import BLANK_WORDS, as_text, distinct, is_present, numbers_of, text_array
+from seqmine.ingest.numbered_dates import PLAIN, as_dates
+from seqmine.ingest.text import BLANK_WORDS, as_text, distinct, is_present, numbers_of, plain_name
 
 TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
 NUMBER_FORMATS = ("number", "unix", "excel")
 _EARLIEST, _LATEST = (int(np.datetime64(year, "us").astype(np.int64)) for year in ("1000", "3000"))
-_UNIX_SECONDS = (300_000_000, 4_200_000_000)
-"""From 1979 to 2103. Milliseconds, microseconds and nanoseconds are told by the same span."""
-_UNIX_UNITS = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
-_EXCEL_EPOCH = 25_569
+_ORDER_NUMBER = re.compile(r"(order|invoice|transaction|basket|receipt)(id|no|num|number)?")
 _SPELLED_OUT = {
     "yyyy": "%Y",
     "yy": "%y",
@@ -93,9 +91,11 @@ def date_format_of(text: str | None) -> str:
 class TimeReader:
     """Reads one table's times, a batch after another."""
 
-    def __init__(self, date_format: str | None, amounts: AmountReader, counts_orders: bool) -> None:
-        """`counts_orders` says that the column is named like an order number."""
+    def __init__(self, name: str, date_format: str | None, amounts: AmountReader) -> None:
+        """`name` is the column's. It tips the balance for numbers that might be dates."""
+        counts_orders = _ORDER_NUMBER.fullmatch(plain_name(name))
         self.format = date_format_of(date_format) or ("number" if counts_orders else "")
+        self.named_date = re.search("date|datum|stamp", plain_name(name)) is not None
         self.guessing = not date_format
         letters = re.findall(r"%([dmbByY])", self.format)
         self.order = "".join(letters).lower().replace("b", "m")
@@ -103,7 +103,7 @@ class TimeReader:
         self.facts = TimeFacts()
 
     def read(self, column: pa.Array, lines: Int64s, wanted: Bools) -> Times:
-        """Only `wanted` rows can be unreadable, or tell how the others are written."""
+        """Rows that are not `wanted`, such as totals, are never unreadable."""
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -112,9 +112,9 @@ class TimeReader:
             is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
             column = column if is_number and "%" not in self.format else as_text(column)
             if self._holds_numbers(column):
-                times = self._numbers(column)
+                times = self._numbers(column, wanted)
             else:
-                times = self._dates(as_text(column), lines, wanted)
+                times = self._dates(as_text(column), lines)
         if times.numbers is None:
             outside = (times.dates != NONE) & ((times.dates < _EARLIEST) | (times.dates >= _LATEST))
             times.dates[outside] = NONE
@@ -147,7 +147,7 @@ class TimeReader:
         texts = [text for text in texts if text.lower() not in BLANK_WORDS]
         return 2 * sum(not np.isnan(readings(text)).all() for text in texts) > len(texts)
 
-    def _numbers(self, column: pa.Array) -> Times:
+    def _numbers(self, column: pa.Array, wanted: Bools) -> Times:
         with suppress(pa.ArrowInvalid):
             column = column.cast(pa.int64())
         fractions = None
@@ -162,25 +162,27 @@ class TimeReader:
             numbers, fractions = np.floor(amounts).astype(np.int64), amounts % 1
             _restore_digits(numbers, column)
             self.facts.has_fractions |= bool(fractions.any())
-        present &= ~unreadable
+        present &= ~unreadable & wanted
         self.facts.largest = max(self.facts.largest, int(np.abs(numbers).max(where=present, initial=0)))
         numbers[~present] = NONE
         times = Times(np.full(len(numbers), NONE), unreadable, None, None, numbers, fractions)
-        if self.facts.kind == "numbers" or not present.any():
+        if self.facts.kind == PLAIN or not present.any():
             return times
-        self.facts.kind, dates = _numbers_as_dates(numbers[present], self.format, fractions, present)
+        parts = None if fractions is None else fractions[present]
+        self.facts.kind, dates = as_dates(numbers[present], parts, self.format, self.named_date)
         if dates is None:
             return times
         times.dates[present] = dates
+        unreadable |= present & (times.dates == NONE) & (numbers != 0)
         return times._replace(zoned=present if self.facts.kind.startswith("Unix") else None)
 
-    def _dates(self, column: pa.Array, lines: Int64s, wanted: Bools) -> Times:
+    def _dates(self, column: pa.Array, lines: Int64s) -> Times:
         if self.order != "ydm":
             for zone in (None, "UTC"):
                 with suppress(pa.ArrowInvalid):
                     column.slice(0, 1).cast(pa.timestamp("us", zone))
                     return _typed(column.cast(pa.timestamp("us", zone)))
-        coded = column.fill_null(text_array([""])[0]).dictionary_encode()
+        coded = column.fill_null(to_texts([""])[0]).dictionary_encode()
         rows, parsed = from_arrow(coded.indices, np.int32), _parse(coded.dictionary, self.order)
         failed = np.flatnonzero((parsed[0] == NONE) & (parsed[1] == NONE))
         texts = coded.dictionary.take(to_arrow(failed)).to_pylist()
@@ -188,7 +190,7 @@ class TimeReader:
         blank[failed] = [text.lower() in BLANK_WORDS or text.startswith("0000-00-00") for text in texts]
         if texts:
             order = self.order.replace("ydm", "ymd")
-            parsed[:, failed] = _parse(text_array([self._respell(text) for text in texts]), order)
+            parsed[:, failed] = _parse(to_texts([self._respell(text) for text in texts]), order)
         first, second, zoned, short_year = parsed
         has_first, has_second = first != NONE, second != NONE
         two_readings = has_first & has_second & (first != second)
@@ -268,44 +270,3 @@ def _restore_digits(numbers: Int64s, column: pa.Array) -> None:
         for row, text in zip(long, column.take(to_arrow(long)).to_pylist(), strict=True):
             with suppress(ValueError):
                 numbers[row] = int(text)
-
-
-def _numbers_as_dates(
-    numbers: Int64s, given: str, fractions: Floats | None, present: Bools
-) -> tuple[str, Int64s | None]:
-    """What the numbers stand for, and the dates if every one of them is a date."""
-    if given == "number":
-        return "numbers", None
-    parts = 0.0 if fractions is None else fractions[present]
-    if given == "excel":
-        if np.abs(numbers).max() > 400_000:
-            raise InputError(f"--date-format excel counts days, and {np.abs(numbers).max()} is too many.")
-        return "Excel day numbers", (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * 86_400_000).astype(
-            np.int64
-        ) * 1000
-    low, high = _UNIX_SECONDS
-    if not given and numbers.min() < 19_000_101:
-        return "numbers", None
-    for digits in () if given else (8, 12, 14):
-        if 1900 <= numbers.min() // 10 ** (digits - 4) <= numbers.max() // 10 ** (digits - 4) <= 2100:
-            found, rows = np.unique(numbers, return_inverse=True)
-            dates = _compact_dates(found * 10 ** (14 - digits))
-            if dates is not None and not np.any(parts):
-                return "yyyymmddhhmmss"[:digits], dates[rows]
-    units = np.array(list(_UNIX_UNITS.values()))
-    unit = np.searchsorted(units[:-1] * high, np.abs(numbers))
-    per_second = units[unit]
-    if not given and not np.all((low <= numbers // per_second) & (numbers // per_second <= high)):
-        return "numbers", None
-    whole = numbers // per_second * 10**6 + numbers % per_second * 10**6 // per_second
-    return f"Unix {list(_UNIX_UNITS)[unit[0]]}", whole + np.round(parts * 10**6 / per_second).astype(np.int64)
-
-
-def _compact_dates(numbers: Int64s) -> Int64s | None:
-    """From yyyymmddhhmmss."""
-    days, rows = np.unique(numbers // 10**6, return_inverse=True)
-    dates = np.array([read_head(str(day), False, "").first for day in days], np.int64)
-    hours, minutes, seconds = numbers // 10**4 % 100, numbers // 100 % 100, numbers % 100
-    if np.any(dates == NONE) or hours.max() > 23 or minutes.max() > 59 or seconds.max() > 59:
-        return None
-    return dates[rows] + ((hours * 60 + minutes) * 60 + seconds) * 10**6

@@ -1,8 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
@@ -16,7 +18,7 @@ from seqmine.settings import Reading
 def workbook_table(path: Path, settings: Reading) -> Table:
     """The sheet named, or the only one whose header fits."""
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file, load_merged_cells=True) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             sheets = [book.get_sheet_by_name(name) for name in _named(names, settings.sheet)]
     except CalamineError as error:
@@ -34,10 +36,27 @@ def workbook_table(path: Path, settings: Reading) -> Table:
     def read(request: Request, findings: Findings) -> Iterator[Batch]:
         if len(names) > 1:
             findings.notes.append(f"Only the sheet {sheet.name!r} was read.")
-        rows = islice(enumerate(sheet.iter_rows(), 1), header.row + 1, None)
+        rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
         return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request.columns)
 
     return Table(header.columns, header.example, read)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """Cells that are merged down several rows, as an order's customer often is, give each row their value."""
+    left = sheet.start[1] if sheet.start else 0
+    opening: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < bottom and 0 <= column - left < sheet.width:
+            opening[top].append((column - left, bottom))
+    merged: dict[int, tuple[int, Any]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        for column, (bottom, value) in merged.items():
+            if number <= bottom:
+                row[column] = value
+        for column, bottom in opening.get(number, ()):
+            merged[column] = bottom, row[column]
+        yield row
 
 
 def _named(names: list[str], wanted: str | None) -> list[str]:

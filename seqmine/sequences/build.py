@@ -1,5 +1,6 @@
 """Clean rows to `Sequences`: what is set aside, the items, and then a shard at a time."""
 
+import logging
 from collections import Counter
 from dataclasses import replace
 from itertools import accumulate
@@ -13,6 +14,7 @@ from seqmine.errors import InputError
 from seqmine.resources import Resources
 from seqmine.sequences.grouping import customer_segments, group_rows
 from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
+from seqmine.sequences.lookalikes import lookalike_notes
 from seqmine.sequences.model import Clock, Ledger, Sequences, ShardSource
 from seqmine.sequences.partition import partition, shards_needed
 from seqmine.sequences.scratch import Scratch
@@ -34,6 +36,7 @@ _FAULTS = (
 _HELD_PER_ENTRY = 150
 """Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
 _MOST_CUSTOMERS = 2**53
+_activity = logging.getLogger("seqmine.activity")
 
 
 class Rows(NamedTuple):
@@ -81,6 +84,7 @@ def sequences_of_rows(
     parts: list[ShardSource] = []
     customers, baskets, times, folded_ids = 0, 0, [], []
     for query in partition(database, accepted, count, shards, scratch):
+        _activity.debug(f"Grouping by customer and time: part {len(parts) + 1} of {shards}")
         shard, repeats, folded = group_rows(database, query, settings, rows.clock, overlapping)
         customers += int(shard.histories.weights.sum())
         baskets += len(shard.histories.times)
@@ -98,7 +102,11 @@ def sequences_of_rows(
         rows.ledger,
         accepted=count - set_aside[REPEATED],
         set_aside=dict(sorted((+set_aside).items(), key=lambda entry: (-entry[1], entry[0]))),
-        notes=(*rows.ledger.notes, *_case_notes(database, np.concatenate(folded_ids))),
+        notes=(
+            *rows.ledger.notes,
+            *lookalike_notes(items.ids),
+            *_notes(database, settings, np.concatenate(folded_ids)),
+        ),
     )
     period = (min(times), max(times))
     return Sequences(tuple(parts), items, clock, customers, baskets, period, ledger, segments)
@@ -150,7 +158,8 @@ def _tally(database: Database, faults: list[tuple[str, str]]) -> Counter[str]:
     """Make `tally`, the one scan from which the ledger and the items follow. Count the rows set aside."""
     database.execute(f"""
         CREATE TABLE tally AS
-        SELECT {_first_fault(faults)} AS reason, item, label, count(*) AS rows, min(time) AS first, max(time) AS last
+        SELECT {_first_fault(faults)} AS reason, item, label, count(*) AS rows, count(value) AS valued,
+            min(time) AS first, max(time) AS last
         FROM input GROUP BY ALL
     """)
     counts = database.execute("SELECT reason, sum(rows) FROM tally WHERE reason IS NOT NULL GROUP BY ALL")
@@ -171,21 +180,14 @@ def _files_overlap(database: Database, rows: str) -> bool:
     return any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
 
 
-def _case_notes(database: Database, folded_ids: Array) -> list[str]:
+def _notes(database: Database, settings: Settings, folded_ids: Array) -> list[str]:
     notes = []
-    items = first_row(
-        database,
-        """SELECT min(id) AS one, max(id) AS other, count(*) OVER () FROM codes
-        GROUP BY lower(id) HAVING one <> other ORDER BY one LIMIT 1""",
-    )
-    if items:
-        more = f", as do {items[2] - 1:,} more sets of items" if items[2] > 1 else ""
-        notes.append(
-            f"Items {items[0]!r} and {items[1]!r} differ only by letter case{more}. They are kept apart."
-        )
     folded_ids.sort()
     if twins := np.count_nonzero(folded_ids[1:] == folded_ids[:-1]):
         notes.append(f"Customer ids that differ from another only by letter case are kept apart: {twins:,}.")
+    if column := settings.value or settings.price:
+        (blank,) = first_row(database, "SELECT sum(rows - valued) FROM tally WHERE reason IS NULL")
+        notes += [f"Rows in which {column} is blank count as 0 in value: {blank:,}."] if blank else []
     return notes
 
 

@@ -50,6 +50,8 @@ class Reading(Options):
             return "UTC"
         try:
             ZoneInfo(name)
+            if name.startswith(("localtime", "posix", "right/", "Factory")):
+                raise ZoneInfoNotFoundError(name)  # These are files beside the zones, and differ by machine.
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone. Write one like Europe/Berlin") from None
         return name
