@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.errors import InputError
+
+Rows: TypeAlias = pa.Table | pa.RecordBatchReader
 
 TABLE_FORMATS = (".parquet", ".csv", ".jsonl")
 PATTERN_FORMATS = (*TABLE_FORMATS, ".spmf")
@@ -44,30 +47,34 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_table(table: pa.Table, path: str | Path, formats: tuple[str, ...] = TABLE_FORMATS) -> None:
+def write_table(
+    rows: Rows, path: str | Path, formats: tuple[str, ...] = TABLE_FORMATS, *, private: bool = False
+) -> None:
+    """A reader is streamed. A `private` file, such as one that names customers, only its owner can read."""
     path = check_output(path, formats)
-    with replacing(path) as draft:
-        _WRITERS[path.suffix.lower()](table, draft)
+    with replacing(path, private=private) as draft:
+        _WRITERS[path.suffix.lower()](rows, draft)
 
 
-def _write_parquet(table: pa.Table, path: Path) -> None:
+def _write_parquet(rows: Rows, path: Path) -> None:
     import pyarrow.parquet as pq
 
-    with path.open("wb") as file:
-        pq.write_table(table, file)
+    with path.open("wb") as file, pq.ParquetWriter(file, rows.schema) as writer:
+        for part in [rows] if isinstance(rows, pa.Table) else rows:
+            writer.write(part)
 
 
-def _write_csv(table: pa.Table, path: Path) -> None:
+def _write_csv(rows: Rows, path: Path) -> None:
     from seqmine.report.text import write_csv
 
-    write_csv(table, path)
+    write_csv(rows, path)
 
 
-def _write_jsonl(table: pa.Table, path: Path) -> None:
+def _write_jsonl(rows: Rows, path: Path) -> None:
     import duckdb
 
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        connection.register("result", table)
+        connection.register("result", rows)
         connection.execute(
             "COPY result TO ? (FORMAT json, COMPRESSION none, USE_TMP_FILE false)", [str(path.resolve())]
         )

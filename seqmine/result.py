@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from seqmine.analysis.matrix import CustomerMatrix
     from seqmine.analysis.measures import Measures
     from seqmine.prediction.predictions import Predictions
+    from seqmine.report.notebook import Charts
 
 _SHOWN = 10
 
@@ -129,6 +130,17 @@ class Patterns:
         from seqmine.prediction.api import predict_from
 
         return predict_from(self.sequences, self.coded, self.settings, source, options)
+
+    def charts(self) -> "Charts":
+        """The report's charts, as Plotly figures."""
+        from seqmine.report.notebook import Charts
+
+        return Charts(self)
+
+    def _repr_html_(self) -> str:
+        from seqmine.report.notebook import patterns_html
+
+        return patterns_html(self)
 
     def __repr__(self) -> str:
         from seqmine.report.text import pattern_text

@@ -1,5 +1,6 @@
 """What a search looks for, in the data's own codes and ticks."""
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -13,6 +14,8 @@ from seqmine.sequences.model import UNBOUNDED, GapTicks, Items, Sequences
 from seqmine.settings import Settings
 from seqmine.settings.base import flag
 from seqmine.settings.values import parse_share
+
+activity = logging.getLogger("seqmine.activity")
 
 MAX_CUSTOMERS = 2**31 - 2
 """Counts are 32 bits wide."""
@@ -113,6 +116,9 @@ class Budget:
     stage: str
     fits: str = ""
     """An option under which the search would have ended before this stage."""
+
+    def announce(self) -> None:
+        activity.debug("Counting %s, at a threshold of %s", self.stage, f"{self.search.min_count:,}")
 
     def allow_patterns(self, more: int, bytes_each: int) -> None:
         if self.found + more > self.search.max_patterns:

@@ -56,6 +56,7 @@ class Transformed:
         self, candidates: Candidates, entries: int, budget: Budget, allow: Callable[[int], None]
     ) -> Counted:
         """The frequent candidates. `entries` and `allow` are as for `Counter.count`."""
+        budget.announce()
         min_count = budget.search.min_count
         if len(self.parts) == 1:
             return self._only_counter.count(candidates, min_count, entries, allow)
