@@ -9,13 +9,16 @@ import numpy as np
 from seqmine.analysis.findings.index import Index, Indexes
 from seqmine.analysis.findings.worlds import Calendar, draw_worlds
 from seqmine.arrays import Floats, Int32s, Int64s, Words, starts_of
+from seqmine.bits import ALL, NONE, bit, bit_count
 from seqmine.compiled import kernel, lean_step
-from seqmine.mining.bits import ALL, NONE, bit, bit_count
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
 
 Steps = tuple[tuple[int, ...], ...]
 """A pattern in item codes."""
+
+FORMS = PLAIN, REVERSED, FIRST_PINNED, LAST_PINNED = 0, 1, 2, 3
+"""How a journey is matched. A pinned step stays in every world where it really was."""
 
 
 class Trial(NamedTuple):
@@ -55,8 +58,8 @@ def contrast_trials(
     gaps: GapTicks,
     calendar: Calendar,
     worlds: int,
-) -> tuple[Contrast, Contrast]:
-    """Having the journey against not; and having only the journey against having only its reverse."""
+) -> list[Contrast]:
+    """For each form, a match scores 1. But for `REVERSED`, the journey alone scores 1 and its reverse alone -1."""
     firsts = np.array([trial.steps[0][0] for trial in trials], np.int64)
     coded = _Trials(
         patterns_of([trial.steps for trial in trials]),
@@ -65,10 +68,9 @@ def contrast_trials(
         np.argsort(firsts),
         gaps,
     )
-    totals = indexes.add_up(
-        partial(_add_customers, coded, calendar, worlds), (len(trials), 2, len(Contrast._fields))
-    )
-    return Contrast(*totals[:, 0].T), Contrast(*totals[:, 1].T)
+    shape = len(trials), len(FORMS), len(Contrast._fields)
+    totals = indexes.add_up(partial(_add_customers, coded, calendar, worlds), shape)
+    return [Contrast(*totals[:, form].T) for form in FORMS]
 
 
 @kernel
@@ -76,7 +78,7 @@ def _add_customers(
     trials: _Trials, calendar: Calendar, worlds: int, index: Index, start: int, stop: int, totals: Floats
 ) -> None:
     rows = np.full(len(calendar.rows), -1, np.int32)
-    held = np.empty(len(trials.windows), np.int64)
+    held, matched = np.empty(len(trials.windows), np.int64), np.empty(len(FORMS), np.uint64)
     for customer in range(start, stop):
         weight, items = (
             index.tested[customer],
@@ -90,14 +92,13 @@ def _add_customers(
             times = index.times[index.basket_starts[customer] : index.basket_starts[customer + 1]]
             scratch = np.empty((3, len(times)), np.uint64)
             for trial in held[:count]:
-                forward = backward = NONE
-                for reverse in range(2):
-                    forward, backward = (
-                        backward,
-                        _match(trials, trial, reverse, present, rows, times, scratch),
-                    )
-                _add_scores(totals[trial, 0], forward, NONE, worlds, weight)
-                _add_scores(totals[trial, 1], forward & ~backward, backward & ~forward, worlds, weight)
+                for form in range(len(matched)):
+                    matched[form] = _match(trials, trial, form, present, rows, times, scratch)
+                for form in range(len(matched)):
+                    up, down = matched[form], NONE
+                    if form == REVERSED:
+                        up, down = matched[PLAIN] & ~up, up & ~matched[PLAIN]
+                    _add_scores(totals[trial, form], up, down, worlds, weight)
         for item in items:
             rows[item] = -1
 
@@ -119,9 +120,9 @@ def _trials_held(trials: _Trials, items: Int32s, rows: Int32s, held: Int64s) -> 
 
 @lean_step
 def _match(
-    trials: _Trials, trial: int, reverse: int, present: Words, rows: Int32s, times: Int64s, scratch: Words
+    trials: _Trials, trial: int, form: int, present: Words, rows: Int32s, times: Int64s, scratch: Words
 ) -> Any:
-    """The worlds in which the customer has the journey, or its steps in reverse."""
+    """The worlds in which the customer has this form of the journey."""
     patterns, gaps, window = trials.patterns, trials.gaps, trials.windows[trial]
     first, last = patterns.basket_starts[trial], patterns.basket_starts[trial + 1] - 1
     ends, reached, folded = scratch[0], scratch[1], scratch[2]
@@ -137,13 +138,14 @@ def _match(
                     reached[basket] = ALL
             else:
                 _reach(ends[start:stop], times[start:stop], gaps.min_gap, window, reached[start:stop], folded)
-            basket_of_pattern = last - step if reverse else first + step
+            basket_of_pattern = last - step if form == REVERSED else first + step
+            pinned = form == (FIRST_PINNED if step == 0 else LAST_PINNED if first + step == last else -1)
             for entry in range(
                 patterns.item_starts[basket_of_pattern], patterns.item_starts[basket_of_pattern + 1]
             ):
                 holders = present[rows[patterns.items[entry]]]
                 for at in range(np.uint64(start), np.uint64(stop)):
-                    reached[at] &= holders[at]
+                    reached[at] &= -(holders[at] & bit(0)) if pinned else holders[at]
             ends, reached = reached, ends
         for at in range(np.uint64(start), np.uint64(stop)):
             matched |= ends[at]

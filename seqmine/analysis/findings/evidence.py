@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.findings.contrast import Contrast
+from seqmine.analysis.findings.contrast import FIRST_PINNED, LAST_PINNED, PLAIN, REVERSED, Contrast
 from seqmine.analysis.significance import q_values
 from seqmine.arrays import Floats
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""
+_SPECIFIC = 3.0
+"""Standard deviations."""
 
 
 class Evidence(NamedTuple):
@@ -19,21 +21,24 @@ class Evidence(NamedTuple):
     count: Floats
     expected: Floats
     strength: Floats
-    """In standard deviations: the weaker of beating the expected count, and beating the reverse order."""
+    """In standard deviations: the weaker of beating the expected count and beating the reverse order."""
     q_value: Floats
 
 
-def weigh(having: Contrast, direction: Contrast, worlds: int, tests: int) -> Evidence:
+def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
     """The trials are some of `tests` in all; the others count as having shown nothing."""
+    having, direction = contrasts[PLAIN], contrasts[REVERSED]
     expected = np.maximum(having.all_up - having.up, 0.5) / (worlds - 1)
     # Items bought around the same time, in either order, vary more than shuffled ones. The reverse order
     # shows by how much, since a real journey doesn't add to it.
     bunching = (direction.down + 1) / ((direction.all_down - direction.down) / (worlds - 1) + 1)
-    strength = np.minimum(
-        _deviations(having, worlds), _deviations(direction, worlds) / np.maximum(bunching, 1) ** 0.5
-    )
+    deviations = np.array([_deviations(contrast, worlds) for contrast in contrasts])
+    deviations[REVERSED] /= np.sqrt(np.maximum(bunching, 1))
+    # If a step merely comes before or after a visit, whatever is bought in it, pinning it explains the rest.
+    specific = deviations[[FIRST_PINNED, LAST_PINNED]].min(0) >= _SPECIFIC
+    strength = np.where(specific, deviations[[PLAIN, REVERSED]].min(0), deviations.min(0))
     strength[having.up < LEAST_LIFT * expected] = 0
-    p_values = np.array([math.erfc(deviations / math.sqrt(2)) / 2 for deviations in strength])
+    p_values = np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in strength])
     q_value = q_values(p_values * max(1, tests / max(len(p_values), 1)))
     return Evidence(having.up, expected, strength, q_value)
 

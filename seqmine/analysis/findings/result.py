@@ -80,7 +80,7 @@ def journey_table(
         measured = _measure(patterns, sequences, within)
         for rank, forward, backward in zip(members, measured[::2], measured[1::2], strict=True):
             journey, count = journeys[rank], forward["count"]
-            # A history too long to test is taken as it is, so it adds equally to both.
+            # Matches that were no evidence, within one errand or an untested history, add equally to both.
             expected = journey.expected + (count - journey.customers)
             rows[rank] = forward | {
                 "pattern": _spell(journey.steps, ids),

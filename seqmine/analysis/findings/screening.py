@@ -12,8 +12,8 @@ import numpy as np
 from seqmine.analysis.findings.index import Index, Indexes
 from seqmine.analysis.findings.worlds import Calendar
 from seqmine.arrays import Array, Bools, Floats, Int32s, Int64s
+from seqmine.bits import bit, lowest_bit
 from seqmine.compiled import kernel, lean_kernel, lean_step
-from seqmine.mining.bits import bit, lowest_bit
 
 SHORTLIST = 500
 """Pairs for each window."""

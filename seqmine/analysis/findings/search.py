@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -13,10 +12,10 @@ from seqmine.analysis.findings.journeys import Families, Journey, Links, best_wi
 from seqmine.analysis.findings.result import Findings, journey_table, repeat_table
 from seqmine.analysis.findings.screening import SHORTLIST, screen_of, shortlist_pairs
 from seqmine.analysis.findings.seasons import blank_calendar, count_sales, fit_calendar
-from seqmine.analysis.findings.survey import ANY, Survey, Window, choose_windows, survey
+from seqmine.analysis.findings.survey import ANY, choose_windows, same_trip, survey
 from seqmine.analysis.findings.worlds import MOST_WORLDS
 from seqmine.analysis.matching import count_patterns
-from seqmine.arrays import Bools, Int64s
+from seqmine.arrays import Bools
 from seqmine.mining.search import Search
 from seqmine.report.words import plural
 from seqmine.sequences.model import Sequences
@@ -36,116 +35,120 @@ def find_journeys(sequences: Sequences, settings: Settings) -> Findings:
 
     The mining threshold plays no part. The same data and options always give the same tables.
     """
-    floor = settings.findings_floor or max(_FLOOR_CUSTOMERS, math.ceil(_FLOOR_SHARE * sequences.customers))
-    search = Search.of(sequences, settings, floor)
-    indexes = Indexes(sequences, search.resources)
-    seen = survey(sequences, indexes)
-    windows = choose_windows(sequences, settings, seen)
-    frequent = search.filters.mined & (seen.buyers >= floor)
-    level = float(parse_share(settings.false_discovery_rate))
-
-    judged, tests = _judge(sequences, search, indexes, seen, windows, frequent, level)
+    study = _Study(sequences, settings)
+    search, level = study.search, study.level
+    judged, tests = study.judge()
     judged = [journey for journey in judged if journey.strength > 0 and fits(journey.steps, search)]
-    families = Families(sequences.items.ancestors)
-    proven = fold([journey for journey in judged if journey.q_value <= level], families)
-    unproven = fold([journey for journey in judged if journey.q_value > level], families)
-    repeats = [
-        steps for item in np.flatnonzero(frequent).tolist() if fits(steps := ((item,), (item,)), search)
-    ]
+    proven = fold([journey for journey in judged if journey.q_value <= level], study.families)
+    unproven = fold([journey for journey in judged if journey.q_value > level], study.families)
+    repeats = [((item,), (item,)) for item in np.flatnonzero(study.frequent).tolist()]
     return Findings(
-        journey_table(proven + unproven[:_CANDIDATES_SHOWN], len(proven), windows, sequences, settings),
-        repeat_table(repeats, floor, sequences, settings),
-        floor,
-        tuple(window.name for window in windows),
+        journey_table(proven + unproven[:_CANDIDATES_SHOWN], len(proven), study.windows, sequences, settings),
+        repeat_table([steps for steps in repeats if fits(steps, search)], study.floor, sequences, settings),
+        study.floor,
+        tuple(window.name for window in study.windows),
         tests,
-        _notes(floor, windows, seen, tests, judged, len(proven), level),
+        study.notes(tests, judged, len(proven)),
     )
 
 
-def _judge(
-    sequences: Sequences,
-    search: Search,
-    indexes: Indexes,
-    seen: Survey,
-    windows: list[Window],
-    frequent: Bools,
-    level: float,
-) -> tuple[list[Journey], int]:
-    """The shortlisted pairs and what grows from the proven ones, and how many tests there were in all."""
-    ticks = np.array([window.ticks for window in windows], np.int64)
-    calendar = blank_calendar(sequences, seen, frequent)
-    sales = count_sales(indexes, calendar)
-    screen = screen_of(calendar, frequent, sales, ticks, search.gaps.min_gap, search.min_count)
-    pairs, tests = shortlist_pairs(indexes, screen, _named_by_filters(search), sequences.items.ancestors)
-    if not len(pairs):
-        return [], tests
-    worlds = min(MOST_WORLDS, max(_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS // seen.purchases))
-    calendar = fit_calendar(indexes, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
+class _Study:
+    """The terms on which one set of sequences is examined."""
 
-    def test(trials: list[Trial]) -> list[Journey]:
-        having, direction = contrast_trials(indexes, trials, ticks, search.gaps, calendar, worlds)
-        return best_windows(trials, weigh(having, direction, worlds, tests))
+    def __init__(self, sequences: Sequences, settings: Settings) -> None:
+        self.sequences, self.families = sequences, Families(sequences.items.ancestors)
+        self.floor = settings.findings_floor or max(
+            _FLOOR_CUSTOMERS, math.ceil(_FLOOR_SHARE * sequences.customers)
+        )
+        self.level = float(parse_share(settings.false_discovery_rate))
+        self.search = Search.of(sequences, settings, self.floor)
+        self.indexes = Indexes(sequences, self.search.resources)
+        self.seen = survey(sequences, self.indexes)
+        self.frequent = self.search.filters.mined & (self.seen.buyers >= self.floor)
+        self.windows = choose_windows(sequences, settings, self.seen)
+        self.ticks = np.array([window.ticks for window in self.windows], np.int64)
+        self.same_trip = same_trip(sequences.clock, settings, self.seen, self.windows)
+        self.gaps = self.search.gaps._replace(min_gap=self.same_trip or self.search.gaps.min_gap)
 
-    judged = test([Trial(((first,), (second,)), window) for first, second, window in pairs.tolist()])
-    links = Links([pair for pair in judged if pair.q_value <= level], Families(sequences.items.ancestors))
-    if grown := links.grow(partial(_count, sequences, search, ticks), search):
-        judged += [
-            journey._replace(q_value=max(link.q_value for link in (journey, *links.of(journey.steps))))
-            for journey in test(grown)
-            if journey.q_value <= level
+    def judge(self) -> tuple[list[Journey], int]:
+        """The shortlisted pairs and what grows from the proven ones; and how many tests there were in all."""
+        calendar = blank_calendar(self.sequences, self.seen, self.frequent)
+        sales = count_sales(self.indexes, calendar)
+        screen = screen_of(
+            calendar, self.frequent, sales, self.ticks, self.gaps.min_gap, self.search.min_count
+        )
+        favoured = _named_by_filters(self.search)
+        pairs, tests = shortlist_pairs(self.indexes, screen, favoured, self.sequences.items.ancestors)
+        if not len(pairs):
+            return [], tests
+        worlds = min(MOST_WORLDS, max(_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS // self.seen.purchases))
+        calendar = fit_calendar(self.indexes, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
+
+        def test(trials: list[Trial]) -> list[Journey]:
+            contrasts = contrast_trials(self.indexes, trials, self.ticks, self.gaps, calendar, worlds)
+            return best_windows(trials, weigh(contrasts, worlds, tests))
+
+        judged = test([Trial(((first,), (second,)), window) for first, second, window in pairs.tolist()])
+        links = Links([pair for pair in judged if pair.q_value <= self.level], self.families)
+        if grown := links.grow(self._count, self.search):
+            judged += [
+                journey._replace(q_value=max(link.q_value for link in (journey, *links.of(journey.steps))))
+                for journey in test(self._widened(grown))
+                if journey.q_value <= self.level
+            ]
+        return judged, tests
+
+    def _widened(self, trials: list[Trial]) -> list[Trial]:
+        return [Trial(steps, wider) for steps, window in trials for wider in range(window, len(self.windows))]
+
+    def _count(self, trials: list[Trial]) -> list[int]:
+        counts = np.zeros(len(trials), np.int64)
+        for window in {trial.window for trial in trials}:
+            members = [at for at, trial in enumerate(trials) if trial.window == window]
+            patterns = patterns_of([trials[at].steps for at in members])
+            gaps = self.gaps._replace(max_gap=self.windows[window].ticks)
+            counts[members] = count_patterns(self.sequences, patterns, gaps, self.search.resources)
+        return list(counts.tolist())
+
+    def notes(self, tests: int, judged: list[Journey], proven: int) -> tuple[str, ...]:
+        bounds = ", ".join(window.name for window in self.windows if window.name != ANY)
+        apart = [f"at most {bounds} apart"] * bool(bounds) + ["at any distance"] * (
+            self.windows[-1].name == ANY
+        )
+        notes = [
+            f"Journeys need {plural(self.floor, 'customer')} (--findings-floor), with steps {' or '.join(apart)}."
         ]
-    return judged, tests
+        standard = f"at q ≤ {self.level:g}, in {plural(tests, 'test')}"
+        if not tests:
+            notes.append(
+                "No journey could be tested: too few customers have several baskets and the same two items."
+            )
+        elif proven:
+            notes.append(
+                f"{plural(proven, 'journey beats', 'journeys beat')} habit and the calendar {standard}."
+            )
+        else:
+            candidates = " The strongest candidates are marked as unproven." if judged else ""
+            notes.append(
+                f"No journey is proven {standard}: none stands out from habit and the calendar.{candidates}"
+            )
+        if tests and self.same_trip:
+            notes.append(
+                "Steps under an hour apart are one errand, and no evidence. --min-gap 0 counts them."
+            )
+        if sum(journey.q_value <= self.level for journey in judged) >= SHORTLIST // 2:
+            notes.append(
+                f"Only the {SHORTLIST} most promising pairs of each window are tested in full, so weaker journeys "
+                "may be missing. --contains looks further into one item's."
+            )
+        if self.seen.untested:
+            notes.append(
+                f"{plural(self.seen.untested, 'history', 'histories')} too long to shuffle gave no evidence."
+            )
+        return tuple(notes)
 
 
 def _named_by_filters(search: Search) -> Bools:
     filters = search.filters
     masks = [mask for mask in (*filters.contains, filters.starts_with, filters.ends_with) if mask is not None]
     return np.asarray(np.any([np.zeros_like(filters.mined), *masks], axis=0))
-
-
-def _count(sequences: Sequences, search: Search, windows: Int64s, trials: list[Trial]) -> list[int]:
-    counts = np.zeros(len(trials), np.int64)
-    for window in {trial.window for trial in trials}:
-        members = [at for at, trial in enumerate(trials) if trial.window == window]
-        patterns = patterns_of([trials[at].steps for at in members])
-        gaps = search.gaps._replace(max_gap=int(windows[window]))
-        counts[members] = count_patterns(sequences, patterns, gaps, search.resources)
-    return list(counts.tolist())
-
-
-def _notes(
-    floor: int,
-    windows: list[Window],
-    seen: Survey,
-    tests: int,
-    judged: list[Journey],
-    proven: int,
-    level: float,
-) -> tuple[str, ...]:
-    bounds = ", ".join(window.name for window in windows if window.name != ANY)
-    apart = [f"at most {bounds} apart"] * bool(bounds) + ["at any distance"] * (windows[-1].name == ANY)
-    notes = [
-        f"Journeys need {plural(floor, 'customer')} (--findings-floor), with steps {' or '.join(apart)}."
-    ]
-    if not tests:
-        notes.append(
-            "No journey could be tested: too few customers have the same two items and several baskets."
-        )
-    elif proven:
-        notes.append(
-            f"{plural(proven, 'journey')} beat habit and the calendar at q ≤ {level:g}, in {plural(tests, 'test')}."
-        )
-    else:
-        candidates = " The strongest candidates are marked as unproven." if judged else ""
-        notes.append(
-            f"No journey is proven at q ≤ {level:g}, in {plural(tests, 'test')}: habit, the calendar and chance "
-            f"could explain every order of purchases here.{candidates}"
-        )
-    if sum(journey.q_value <= level for journey in judged) >= SHORTLIST // 2:
-        notes.append(
-            f"Only the {SHORTLIST} most promising pairs of each window are tested in full, so weaker journeys may "
-            "be missing. --contains looks further into one item's."
-        )
-    if seen.untested:
-        notes.append(f"{plural(seen.untested, 'history', 'histories')} too long to shuffle gave no evidence.")
-    return tuple(notes)

@@ -88,7 +88,22 @@ def _to_scale(clock: Clock, seen: Survey) -> list[str]:
     if clock.kind == "number":
         units = [10.0 ** math.floor(math.log10(amount)) for amount in wanted]
         return [f"{round(amount / unit) * unit:.15g}" for amount, unit in zip(wanted, units, strict=True)]
-    if rhythm >= DAY / 2 and seen.pause(0.05) <= 14 * DAY * clock.ticks_per_unit:
+    if _returns_in_days(clock, seen):
         return list(_SHOPPING_WINDOWS)
     seconds = [clock.ticks(name, "--windows") / clock.ticks_per_unit for name in _ROUND_DURATIONS]
     return [_ROUND_DURATIONS[at] for at in np.searchsorted(seconds[:-1], wanted)]
+
+
+def same_trip(clock: Clock, settings: Settings, seen: Survey, windows: list[Window]) -> int:
+    """Where customers come back in days, two receipts closer than this many ticks are one errand.
+
+    Their order, such as the kiosk and then the pump, is no evidence of a journey. `--min-gap` overrules it.
+    """
+    hour = 3600 * clock.ticks_per_unit
+    applies = _returns_in_days(clock, seen) and seen.pause(1e-9) < hour
+    return hour if applies and not settings.min_gap and windows[0].ticks >= 24 * hour else 0
+
+
+def _returns_in_days(clock: Clock, seen: Survey) -> bool:
+    day = DAY * clock.ticks_per_unit
+    return clock.kind == "timestamp" and seen.pause(0.5) >= day / 2 and seen.pause(0.05) <= 14 * day

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from seqmine.analysis.findings.index import Index
 from seqmine.arrays import Int32s, Words
+from seqmine.bits import bit
 from seqmine.compiled import lean_step, step
-from seqmine.mining.bits import bit
 
 MOST_WORLDS = 64
 
