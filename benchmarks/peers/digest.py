@@ -27,13 +27,13 @@ def of_table(table: pa.Table) -> Digest:
     basket_starts = starts_of(pc.list_value_length(table["pattern"]).to_numpy())
     item_starts = starts_of(pc.list_value_length(baskets).to_numpy())
     items = pc.list_flatten(baskets).cast(pa.int64()).to_numpy()
-    return _digest(item_starts[basket_starts], groups_of(item_starts), items, table["count"].to_numpy())
+    return of_entries(item_starts[basket_starts], groups_of(item_starts), items, table["count"].to_numpy())
 
 
 def of_effspm(patterns: list[list[int]], ids: Int64s) -> Digest:
     tokens = np.fromiter(chain.from_iterable(patterns), np.int64)
     starts = starts_of(np.fromiter(map(len, patterns), np.int64))
-    return _digest(starts, np.cumsum(tokens < 0), ids[np.abs(tokens)], None)
+    return of_entries(starts, np.cumsum(tokens < 0), ids[np.abs(tokens)], None)
 
 
 def of_spmf(output: Path, ids: Int64s) -> Digest:
@@ -43,10 +43,10 @@ def of_spmf(output: Path, ids: Int64s) -> Digest:
     is_item = tokens > 0
     is_item[marks + 1] = False
     starts = np.append(0, np.cumsum(is_item)[marks])
-    return _digest(starts, np.cumsum(tokens == -1)[is_item], ids[tokens[is_item]], tokens[marks + 1])
+    return of_entries(starts, np.cumsum(tokens == -1)[is_item], ids[tokens[is_item]], tokens[marks + 1])
 
 
-def _digest(starts: Int64s, baskets: Int64s, items: Int64s, counts: Int64s | None) -> Digest:
+def of_entries(starts: Int64s, baskets: Int64s, items: Int64s, counts: Int64s | None) -> Digest:
     """Pattern p has the entries from `starts[p]`; `baskets` rises by one from a basket to the next."""
     sizes = np.diff(starts)
     positions = baskets - np.repeat(baskets[starts[:-1]], sizes)
