@@ -168,6 +168,10 @@ def _print_predictions(predictions: "Predictions", show: int | None) -> None:
         note(f"These are the first {show:,} rows. For more, use --show or --output.")
 
 
+def _with_interval(row: dict[str, Any], name: str) -> str:
+    return f"{row[name]:.3f} ({row[name + '_low']:.3f} to {row[name + '_high']:.3f})"
+
+
 def _print_backtest(result: "Backtest") -> None:
     from itertools import groupby
 
@@ -181,12 +185,18 @@ def _print_backtest(result: "Backtest") -> None:
         )
         if rows[0]["baskets"]:
             print_table(
-                ["method", *(f"{name}@{result.top}" for name in ("recall", "NDCG", "hit rate")), "coverage"],
+                [
+                    "method",
+                    *(f"{name}@{result.top}" for name in ("recall", "NDCG", "hit rate")),
+                    "coverage",
+                    "default's lead in recall",
+                ],
                 [
                     [
                         row["method"],
-                        *(f"{row[m]:.3f} ({row[m + '_low']:.3f}–{row[m + '_high']:.3f})" for m in MEASURES),
+                        *(_with_interval(row, measure) for measure in MEASURES),
                         percent(row["coverage"]),
+                        "" if row is rows[0] else _with_interval(row, "lead"),
                     ]
                     for row in rows
                 ],

@@ -24,7 +24,6 @@ from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_
 from seqmine.report.words import plural
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
-from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from seqmine.settings.prediction import DEFAULT_TOP
 
@@ -38,6 +37,10 @@ _RIVALS = {
 }
 METHODS = ("default", "default without patterns", *_RIVALS)
 KINDS = ("all", "repeat", "new")
+
+_ABLATION = (
+    "The default without patterns has neither the mined patterns nor the Markov chain's two-step ones."
+)
 
 activity = logging.getLogger("seqmine.activity")
 
@@ -62,7 +65,7 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     sample = sample_customers(earlier)
     models = resources.map(
         lambda patterns: fit_model(earlier, sample, patterns, settings, len(earlier.items)),
-        [mined.coded, patterns_of([])],
+        [mined.coded, None],
     )
     activity.debug("Predicting the held-out baskets")
     judged = resources.map(
@@ -78,7 +81,7 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
         calibration_table(probabilities, came, weights),
         top,
         f"{holdout.description} {found}",
-        holdout.notes,
+        (*holdout.notes, _ABLATION),
     )
 
 
@@ -126,6 +129,8 @@ def _tabulate(holdout: Holdout, judged: list[_Judged], catalogue: Int64s) -> pa.
         figures: list[list[float]] = [[] for _ in METHODS]
         if scored.any():
             weights = holdout.histories.weights[customers]
+            leads = values[0, :1] - values[:, :1]
+            values = np.concatenate([values, leads], axis=1)
             means = mean_with_interval(values[..., scored].reshape(-1, len(customers)), customers, weights)
             figures = means.T.reshape(len(METHODS), -1).tolist()
             for method, row in zip(METHODS, figures, strict=True):

@@ -6,6 +6,7 @@ import numpy as np
 
 from seqmine.arrays import Floats, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.compiled import lean_kernel
+from seqmine.prediction.knowledge import ItemFacts
 from seqmine.prediction.moments import spans
 from seqmine.prediction.tree import Tree, grow_tree
 from seqmine.prediction.walk import ADJACENT, ENDS, LAST_END, NODE, Matches, walk_tree
@@ -15,6 +16,8 @@ from seqmine.sequences.patterns import CodedPatterns
 MOST_PATTERNS = 20_000
 """The model reads this many of the commonest patterns."""
 _LONGEST_CLUE = 4
+_DOUBT = 20
+"""An immediacy starts from this many baskets at the item's popularity."""
 
 
 class Clues(NamedTuple):
@@ -42,6 +45,8 @@ class Evidence(NamedTuple):
     """(clues) The confidence over the share of all customers with the item."""
     immediacy: Floats
     """(clues) How often the item was in the very next basket."""
+    boost: Floats
+    """(clues) The immediacy, less the item's popularity."""
 
 
 def gather_clues(patterns: CodedPatterns, items: int) -> Clues:
@@ -73,22 +78,29 @@ def gather_clues(patterns: CodedPatterns, items: int) -> Clues:
     return Clues(spell(entries, lengths), tree, nodes, starts, pool_items[entries], lengths.astype(np.int32))
 
 
-def weigh_clues(clues: Clues, histories: Histories, gaps: GapTicks, buyers: Floats, least: float) -> Evidence:
-    """`buyers` is each item's share of customers. A clue with fewer than `least` customers gets zeros."""
+def tally_clues(clues: Clues, histories: Histories, gaps: GapTicks) -> Floats:
+    """(3, nodes) Customers, ends that another basket follows, and ends right after the parent's."""
     tallies = np.zeros((len(clues.tree.parents), 3))
     for matches in walk_tree(clues.tree, histories, gaps):
         _tally(matches, histories, tallies)
-    customers, chances, adjacent = tallies.T
+    return tallies.T
+
+
+def weigh_clues(clues: Clues, tallies: Floats, facts: ItemFacts, least: float) -> Evidence:
+    """A clue with fewer than `least` customers gets zeros."""
+    customers, chances, adjacent = tallies
     parents = clues.tree.parents[clues.nodes]
     common = customers[clues.nodes] >= max(least, 1)
     confidence = common * customers[clues.nodes] / np.maximum(customers[parents], 1)
-    immediacy = common * adjacent[clues.nodes] / np.maximum(chances[parents], 1)
-    return Evidence(confidence, confidence / np.maximum(buyers[clues.items], 1e-12), immediacy)
+    usual = facts.popularity[clues.items]
+    immediacy = common * (adjacent[clues.nodes] + _DOUBT * usual) / (chances[parents] + _DOUBT)
+    return Evidence(
+        confidence, confidence / np.maximum(facts.buyers[clues.items], 1e-12), immediacy, immediacy - usual
+    )
 
 
 @lean_kernel
 def _tally(matches: Matches, histories: Histories, tallies: Floats) -> None:
-    """For each node: customers, ends that another basket follows, and ends right after the parent's."""
     rows = matches.rows
     for index in range(len(matches.starts) - 1):
         customer = matches.first + index

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from seqmine.arrays import Array, Bools, Floats, Int32s, Int64s, groups_of, starts_of
 from seqmine.prediction import signals
 from seqmine.prediction.evidence import Clues, Evidence
-from seqmine.prediction.knowledge import Knowledge
+from seqmine.prediction.knowledge import SEASONS, ItemFacts, Knowledge, season_of
 from seqmine.prediction.moments import item_keys, ranks_within
 from seqmine.sequences.model import GapTicks, Histories
 
@@ -61,30 +61,65 @@ class Describer:
         found = signals.find_candidates(
             histories, now, self.knowledge, (self.clues, self.evidence, self.gaps), top, included
         )
-        customers, own = groups_of(found.starts), found.signals.T
-        habits = _habits(histories, now, self.knowledge.recent)
-        baskets, size, _, idle, *_ = traits = habits[:, customers]
-        facts = [fact[found.items] for fact in self.knowledge.facts]
-        popularity, recent_popularity, latest_popularity, *_ = facts
-        count = own[signals.COUNT]
+        customers = groups_of(found.starts)
+        traits = _habits(histories, now, self.knowledge.recent)[:, customers]
+        own, facts = found.signals.T, ItemFacts(*(fact[found.items] for fact in self.knowledge.facts))
+        # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
+        plain = [own[column] for column in range(signals.FEATURES) if column != signals.POPULARITY]
+        plain += [
+            facts.latest_popularity,
+            facts.recent_adoption,
+            facts.repeat_rate,
+            facts.repeaters,
+            facts.lull,
+        ]
         with np.errstate(divide="ignore", invalid="ignore"):
-            interval = (own[signals.TIME_SINCE_FIRST] - own[signals.TIME_SINCE_LAST]) / (count - 1)
-            ratios = [
-                count / baskets,
-                count / own[signals.BASKETS_SINCE_FIRST],
-                own[signals.DECAYED] / (1 - 0.9**baskets),
-                own[signals.BASKET_SHARE] / (1 - 0.97**baskets),
-                interval,
-                own[signals.TIME_SINCE_LAST] / interval,
-                own[signals.TIME_SINCE_LAST] - idle,
-                recent_popularity / popularity,
-                latest_popularity / popularity,
-                own[signals.FOLLOWS] / traits[2],
-                own[signals.COMPANY] / size / baskets,
-                own[signals.MATES] / size / (1 - 0.9**baskets),
-            ]
-        features = np.array([*traits, *own[: signals.FEATURES], *facts, *ratios], np.float32).T
+            seasonal = _seasonal(histories, customers, found.items, own[signals.COUNT], self.knowledge)
+            features = np.array([*traits, *plain, *_ratios(own, traits, facts), *seasonal], np.float32).T
         return Described(customers, found.items, found.signals, features)
+
+
+def _ratios(own: Array, traits: Floats, facts: ItemFacts) -> list[Array]:
+    """Trees can't divide."""
+    baskets, size, last_size, idle, *_ = traits
+    count, trend = own[signals.COUNT], facts.latest_popularity / facts.popularity
+    interval = (own[signals.TIME_SINCE_FIRST] - own[signals.TIME_SINCE_LAST]) / (count - 1)
+    mates = own[signals.MATES] / size / (1 - signals.DECAY**baskets)
+    return [
+        count / baskets,
+        count / own[signals.BASKETS_SINCE_FIRST],
+        own[signals.DECAYED] / (1 - signals.DECAY**baskets),
+        own[signals.BASKET_SHARE] / (1 - signals.SLOW_DECAY**baskets),
+        interval,
+        own[signals.TIME_SINCE_LAST] / interval,
+        own[signals.TIME_SINCE_LAST] - idle,
+        facts.recent_popularity / facts.popularity,
+        trend,
+        own[signals.FOLLOWS] / last_size,
+        own[signals.COMPANY] / size / baskets,
+        mates,
+        mates * trend,
+    ]
+
+
+def _seasonal(
+    histories: Histories, customers: Int32s, items: Int32s, count: Array, knowledge: Knowledge
+) -> list[Array]:
+    """The customer's habit, judged by how popular the item was when they shopped and how popular it is now."""
+    seasons = season_of(histories.times, knowledge.now, knowledge.recent)
+    cells, room = groups_of(histories.basket_starts) * SEASONS + seasons, len(histories.weights) * SEASONS
+    visits = np.bincount(cells, minlength=room).reshape(-1, SEASONS)[customers]
+    amounts = np.bincount(cells, np.diff(histories.item_starts), room).reshape(-1, SEASONS)[customers]
+    shares, baskets = knowledge.seasons[items], visits.sum(axis=1)
+    expected = np.einsum("rs,rs->r", shares, visits)
+    expected_by_size = np.einsum("rs,rs->r", shares, amounts) * baskets / amounts.sum(axis=1)
+    recent, latest = knowledge.facts.recent_popularity[items], knowledge.facts.latest_popularity[items]
+    return [
+        count / (np.einsum("rs,rs->r", shares > 0, visits) + 1),
+        recent * baskets / expected,
+        latest * (count + 0.1) / (expected + 0.1),
+        recent * (count + 0.1) / (expected_by_size + 0.3),
+    ]
 
 
 def _habits(histories: Histories, now: Int64s, recent: int) -> Floats:

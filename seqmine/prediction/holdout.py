@@ -1,11 +1,8 @@
 """Splitting sequences into what a backtest may learn from and what it must predict."""
 
-import math
+import re
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
-from fractions import Fraction
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -13,7 +10,9 @@ from seqmine.arrays import Int64s
 from seqmine.errors import InputError
 from seqmine.prediction.moments import Moments, known_at, moments_after, sample_customers, stops_after
 from seqmine.report.words import plural, time_in_words
-from seqmine.sequences.model import UNBOUNDED, Histories, Sequences, Shard, ShardSource
+from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
+from seqmine.sequences.timeline import period_of
+from seqmine.settings import Reading
 from seqmine.settings.prediction import Backtesting
 
 _LEARNED_SHARE = 0.8
@@ -64,10 +63,9 @@ def hold_out(sequences: Sequences, settings: Backtesting) -> Holdout:
     known = moments.stops > sample.basket_starts[moments.customers]
     earlier = _before(sequences, cutoff)
     if earlier is None or not known.any():
-        first_time, last_time = (time_in_words(ticks, sequences.clock) for ticks in sequences.period)
         raise InputError(
             f"There is nothing to test by holding out {held}: no customer has both a basket to learn from and "
-            f"one to predict. The data runs from {first_time} to {last_time}. Try another --cutoff or --holdout."
+            f"one to predict. {_period(sequences)} Try another --cutoff or --holdout."
         )
     if not known.all():
         notes.append(f"Not scored, since no history leads to them: {plural((~known).sum(), 'first basket')}.")
@@ -105,26 +103,25 @@ def _before(sequences: Sequences, cutoff: int | None) -> Sequences | None:
 
 def _cutoff(text: str | None, sequences: Sequences, sample: Histories) -> int:
     """The last tick to learn from."""
-    if text is None:
+    clock, (start, end) = sequences.clock, sequences.period
+    if not text:
         learned = np.quantile(sample.times, _LEARNED_SHARE, method="lower")
-        before_the_end = sample.times[sample.times < sample.times.max()]
-        return int(min(learned, before_the_end.max(initial=sample.times.min())))
-    clock = sequences.clock
+        return int(min(learned, sample.times[sample.times < end].max(initial=start)))
     try:
-        if clock.kind == "number":
-            return max(
-                -UNBOUNDED, min(math.floor(Fraction(f"{float(text)}") * clock.ticks_per_unit), UNBOUNDED)
-            )
-        if text.strip()[-1:].isalpha():
-            return sequences.period[1] - clock.ticks(text, "--cutoff")
-        day_after = datetime.combine(
-            date.fromisoformat(text.strip()) + timedelta(days=1), time(), ZoneInfo(clock.timezone)
+        # A day means what it does for --until, and a duration counts back as it does for --since.
+        if clock.kind == "timestamp" and text.strip()[-1:].isalpha() and ":" not in text:
+            cutoff = period_of(Reading(since=text), clock, lambda: end)[0]
+        else:
+            cutoff = period_of(Reading(until=text), clock, lambda: end)[1]
+    except InputError as error:
+        raise InputError(re.sub("^--(since|until)", "--cutoff", str(error))) from None
+    if cutoff is None or not start <= cutoff < end:
+        raise InputError(
+            f"--cutoff {text} leaves nothing to learn from or nothing to test. {_period(sequences)}"
         )
-        return round(day_after.timestamp()) * clock.ticks_per_unit - 1
-    except (ValueError, OverflowError):
-        wanted = (
-            "a number, since times are numbers"
-            if clock.kind == "number"
-            else "a day such as 2025-10-31, or a duration such as 30d"
-        )
-        raise InputError(f"--cutoff {text!r} must be {wanted}.") from None
+    return cutoff
+
+
+def _period(sequences: Sequences) -> str:
+    start, end = (time_in_words(ticks, sequences.clock) for ticks in sequences.period)
+    return f"The data runs from {start} to {end}."

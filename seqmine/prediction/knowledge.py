@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Array, Floats, Int32s, groups_of
+from seqmine.arrays import Array, Floats, Int32s, Int64s, groups_of
 from seqmine.prediction.moments import item_keys
 from seqmine.prediction.neighbours import Neighbours, basket_mates, companions, followers
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, Histories
 
+SEASONS = 14
 _RECENT_SECONDS = 28 * 86400
 _PERIODS_IN_NUMBERED_DATA = 13
 
@@ -31,8 +32,6 @@ class ItemFacts(NamedTuple):
     """The share of its customers' later baskets that have the item again."""
     repeaters: Floats
     """The share of its customers who had it again."""
-    age: Floats
-    """Recent periods since anyone first had it."""
     lull: Floats
     """Recent periods since anyone last had it."""
 
@@ -41,6 +40,9 @@ class Knowledge(NamedTuple):
     recent: int
     """The recent period, in ticks."""
     facts: ItemFacts
+    now: int
+    seasons: Floats
+    """(items, `SEASONS`) Each item's share of the baskets in each recent period, going back from `now`."""
     by_popularity: Int32s
     """(2, items) The items by popularity, and by recent popularity."""
     followers: Neighbours
@@ -62,11 +64,25 @@ def study(histories: Histories, items: int, now: int, recent: int, resources: Re
     return Knowledge(
         recent,
         facts,
+        now,
+        _seasons(histories, items, season_of(histories.times, now, recent)),
         np.array([overall, overall[np.argsort(-facts.recent_popularity[overall], kind="stable")]], np.int32),
         followers(histories, items, resources),
         companions(histories, items, resources),
         basket_mates(histories, items, resources),
     )
+
+
+def season_of(times: Int64s, now: int, recent: int) -> Int64s:
+    """Whole recent periods before `now`. The last season also has all that is earlier."""
+    return np.clip((now - times) // recent, 0, SEASONS - 1)
+
+
+def _seasons(histories: Histories, items: int, seasons: Int64s) -> Floats:
+    weights, baskets = histories.weights[groups_of(histories.basket_starts)], groups_of(histories.item_starts)
+    cells = histories.items.astype(np.int64) * SEASONS + seasons[baskets]
+    totals = np.bincount(cells, weights[baskets], items * SEASONS).reshape(items, SEASONS)
+    return totals / np.maximum(np.bincount(seasons, weights, SEASONS), 1)
 
 
 def _item_facts(histories: Histories, items: int, ages: Floats) -> ItemFacts:
@@ -88,8 +104,7 @@ def _item_facts(histories: Histories, items: int, ages: Floats) -> ItemFacts:
         return (hits + doubt * hits.sum() / (chances.sum() or 1.0)) / (chances + doubt)
 
     later_baskets = histories.basket_starts[owners[first_baskets] + 1] - first_baskets - 1
-    age, lull = np.zeros(items), np.full(items, np.inf)
-    np.maximum.at(age, histories.items, ages[baskets])
+    lull = np.full(items, np.inf)
     np.minimum.at(lull, histories.items, ages[baskets])
     return ItemFacts(
         popularity=share(weights),
@@ -99,6 +114,5 @@ def _item_facts(histories: Histories, items: int, ages: Floats) -> ItemFacts:
         recent_adoption=share(weights * np.exp(-2 * ages), firsts),
         repeat_rate=smoothed(over_buyers(times_had - 1), over_buyers(later_baskets), doubt=50),
         repeaters=smoothed(over_buyers(times_had > 1), over_buyers(later_baskets > 0), doubt=5),
-        age=age,
         lull=np.where(np.isinf(lull), np.nan, lull),
     )

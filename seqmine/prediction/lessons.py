@@ -1,12 +1,13 @@
 """Examples to fit on: moments in the past, described with only what was known then."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqmine.arrays import Bools, Floats, Int64s, groups_of
+from seqmine.arrays import Bools, Floats, Int32s, Int64s, groups_of
 from seqmine.prediction.features import Described, Describer
 from seqmine.prediction.moments import (
     Moments,
@@ -19,6 +20,7 @@ from seqmine.prediction.moments import (
     stops_after,
     take_customers,
 )
+from seqmine.resources import Resources
 from seqmine.sequences.model import Histories
 
 _CUTOFF_QUANTILES = (0.9, 0.8, 0.7, 0.6)
@@ -35,27 +37,35 @@ class Lessons(NamedTuple):
     came: Bools
     """(rows) Whether the item was in the next basket."""
     weights: Floats
-    customers: Int64s
+    folds: Int32s
+    """(rows) Which cutoff, counting back from the latest, or which quarter of the customers."""
     next_sizes: Int64s
     """(rows) The number of items in the next basket."""
 
 
 def gather_lessons(
-    histories: Histories, calendar: bool, describer_at: Callable[[Histories, int], Describer]
+    histories: Histories,
+    calendar: bool,
+    describer_at: Callable[[Histories, int], Describer],
+    resources: Resources,
 ) -> Lessons | None:
     """`describer_at(past, now)` studies earlier baskets. None if no basket comes after another."""
     random = np.random.default_rng(0)
     items = np.count_nonzero(np.bincount(histories.items))
     most = min(_MOMENTS_A_CUTOFF, _ROWS_A_CUTOFF // min(items, _USUAL_CANDIDATES))
     parts = []
-    for past, now, moments in (_by_date if calendar else _by_customer)(histories, random):
+    for fold, (past, now, moments) in enumerate((_by_date if calendar else _by_customer)(histories, random)):
         within = np.cumsum(entries_known(histories, moments.customers, moments.stops)) <= _ENTRIES_A_CUTOFF
         moments = moments.take(slice(max(1, min(most, int(within.sum())))))
-        describer = describer_at(past, now)
-        for batch in split_moments(histories, moments):
-            known = known_at(histories, batch.customers, batch.stops)
-            parts.append(_label(histories, batch, describer.describe(known, batch.now, 1), items, random))
+        batches = split_moments(histories, moments)
+        described = resources.map(partial(_describe, describer_at(past, now), histories), batches)
+        for batch, rows in zip(batches, described, strict=True):
+            parts.append(_label(histories, batch, rows, fold, items, random))
     return Lessons(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+
+def _describe(describer: Describer, histories: Histories, moments: Moments) -> Described:
+    return describer.describe(known_at(histories, moments.customers, moments.stops), moments.now, top=1)
 
 
 def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[tuple[Histories, int, Moments]]:
@@ -94,7 +104,12 @@ def _by_customer(
 
 
 def _label(
-    histories: Histories, moments: Moments, described: Described, items: int, random: np.random.Generator
+    histories: Histories,
+    moments: Moments,
+    described: Described,
+    fold: int,
+    items: int,
+    random: np.random.Generator,
 ) -> Lessons:
     came = came_next(next_items(histories, moments), described.customers, described.items)
     chances = np.where(described.new & ~came & (items > _USUAL_CANDIDATES), _NEW_MISSES_KEPT, 1.0)
@@ -104,6 +119,6 @@ def _label(
         described.features[kept],
         came[kept],
         histories.weights[rows.customers] / chances[kept],
-        rows.customers,
+        np.full(len(rows.stops), fold, np.int32),
         np.diff(histories.item_starts)[rows.stops],
     )

@@ -10,13 +10,14 @@ from scipy.special import expit
 
 from seqmine.arrays import Array, Floats
 from seqmine.errors import InputError
-from seqmine.prediction.evidence import gather_clues, weigh_clues
+from seqmine.prediction.evidence import gather_clues, tally_clues, weigh_clues
 from seqmine.prediction.features import TRAITS, Described, Describer
 from seqmine.prediction.knowledge import recent_period, study
 from seqmine.prediction.lessons import Lessons, gather_lessons
+from seqmine.prediction.neighbours import Neighbours
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.patterns import CodedPatterns, patterns_of
 from seqmine.settings import Settings
 
 # One thread, since sums made by several depend on how many there are.
@@ -39,13 +40,13 @@ _RANKER = _SHARED | {
 _CALIBRATOR = _SHARED | {
     "learning_rate": 0.2,
     "num_leaves": 6,
-    "min_sum_hessian_in_leaf": 20,
+    "min_sum_hessian_in_leaf": 10,
     "lambda_l2": 20,
     "monotone_constraints": [1] + [0] * TRAITS,
 }
-_MOST_TREES, _PATIENCE, _CALIBRATING_TREES = 200, 15, 40
-_ONE_CUSTOMER_IN = 6
-"""This share of the customers is kept from the ranker, to stop it and to calibrate it."""
+_MOST_TREES, _PATIENCE, _CALIBRATING_TREES = 150, 10, 60
+_LEAST_SLOPE = 0.5
+"""The calibrator adds a rising function to this much of the score, so it can temper but never reorder."""
 _SMALL_BASKET_EMPHASIS = 0.75
 """An item that is all of a small basket matters more than one of fifty."""
 
@@ -63,27 +64,39 @@ class Model:
 
     def probabilities(self, features: Array, scores: Floats) -> Floats:
         """The chance of being in the next basket. For one customer it rises with the score."""
-        chances: Floats = expit(scores + _raw(self.calibrator, _context(features, scores)))
+        chances: Floats = expit(_LEAST_SLOPE * scores + _raw(self.calibrator, _context(features, scores)))
         return chances
 
 
 def fit_model(
-    sequences: Sequences, sample: Histories, patterns: CodedPatterns, settings: Settings, items: int
+    sequences: Sequences, sample: Histories, patterns: CodedPatterns | None, settings: Settings, items: int
 ) -> Model:
-    """Fit on a sample of the sequences. `items` may count further items, which they don't have."""
+    """Fit on a sample of the sequences. `items` may count further items, which they don't have.
+
+    With `None` for the patterns, the Markov chain's two-step patterns are left out as well.
+    """
     gaps, resources = sequences.clock.gaps(settings), Resources.of(settings)
     recent = recent_period(sequences.clock, sequences.period)
     beginnings = sample.times[sample.basket_starts[:-1]]
     calendar = sequences.clock.kind == "timestamp" or bool(np.ptp(beginnings))
-    clues = gather_clues(patterns, items)
+    clues = gather_clues(patterns or patterns_of([]), items)
+
+    tallies = tally_clues(clues, sample, gaps)
+    # A clue that was not yet frequent is known only thanks to later baskets, and would give them away.
+    least = min(tallies[0, clues.nodes], default=0)
 
     def describer_at(past: Histories, now: int) -> Describer:
         knowledge = study(past, items, now, recent, resources)
-        evidence = weigh_clues(clues, past, gaps, knowledge.facts.buyers, 1)
+        if patterns is None:
+            knowledge = knowledge._replace(
+                followers=Neighbours(np.empty((items, 0), np.int32), np.empty((items, 0)))
+            )
+        counted = tallies if past is sample else tally_clues(clues, past, gaps)
+        evidence = weigh_clues(clues, counted, knowledge.facts, least)
         return Describer(knowledge, clues, evidence, gaps, calendar)
 
     activity.debug("Describing earlier baskets")
-    lessons = gather_lessons(sample, calendar, describer_at)
+    lessons = gather_lessons(sample, calendar, describer_at, resources)
     if lessons is None or not len(lessons.came):
         raise InputError("There is nothing to learn from: no basket comes after another.")
     activity.debug("Fitting the model")
@@ -91,29 +104,28 @@ def fit_model(
 
 
 def _fit_trees(lessons: Lessons) -> tuple[lightgbm.Booster, lightgbm.Booster]:
+    """A trial ranker is tested on the latest fold. That gives the number of trees, and what to calibrate."""
     features, came = lessons.features, lessons.came
     weights = lessons.weights / lessons.weights.min()
     emphasis = np.ones(len(came))
     if came.any():
         emphasis[came] = lessons.next_sizes[came] ** -_SMALL_BASKET_EMPHASIS
         emphasis[came] /= emphasis[came].mean()
-    kept = lessons.customers % _ONE_CUSTOMER_IN == _ONE_CUSTOMER_IN - 1
+    kept = lessons.folds == 0
     taught = ~kept
     if not (came[kept].any() and came[taught].any()):
         kept = taught = np.ones_like(kept)
 
-    def emphasised(rows: Array) -> lightgbm.Dataset:
-        return lightgbm.Dataset(features[rows], came[rows], weight=(weights * emphasis)[rows])
-
+    everything = lightgbm.Dataset(features, came, weight=weights * emphasis, params=_RANKER)
+    earlier, latest = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (taught, kept))
     stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    ranker = lightgbm.train(
-        _RANKER, emphasised(taught), _MOST_TREES, [emphasised(kept)], callbacks=[stopping]
+    trial = lightgbm.train(_RANKER, earlier, _MOST_TREES, [latest], callbacks=[stopping])
+    scores = _raw(trial, features[kept])
+    errors = lightgbm.Dataset(
+        _context(features[kept], scores), came[kept], weight=weights[kept], init_score=_LEAST_SLOPE * scores
     )
-    scores = _raw(ranker, features[kept])
-    misses = lightgbm.Dataset(
-        _context(features[kept], scores), came[kept], weight=weights[kept], init_score=scores
-    )
-    return ranker, lightgbm.train(_CALIBRATOR, misses, _CALIBRATING_TREES)
+    ranker = lightgbm.train(_RANKER, everything, max(trial.best_iteration, 1))
+    return ranker, lightgbm.train(_CALIBRATOR, errors, _CALIBRATING_TREES)
 
 
 def _context(features: Array, scores: Floats) -> Floats:

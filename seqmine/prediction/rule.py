@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from seqmine.analysis.matching import count_steps
 from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow
+from seqmine.bits import bit, lowest_bit
 from seqmine.compiled import lean_kernel, lean_step
-from seqmine.mining.bits import bit, lowest_bit
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import ranks_within, sample_customers, spans
 from seqmine.prediction.timing import waits_before

@@ -18,7 +18,7 @@ SCORES = pa.schema(
         ("method", pa.string()),
         ("items", pa.string()),
         ("baskets", pa.int64()),
-        *((measure + end, pa.float64()) for measure in MEASURES for end in ("", "_low", "_high")),
+        *((measure + end, pa.float64()) for measure in (*MEASURES, "lead") for end in ("", "_low", "_high")),
         ("coverage", pa.float64()),
     ]
 )

@@ -32,10 +32,10 @@ BASKETS_SINCE_FIRST = 13
 TIME_SINCE_LAST = 14  # In recent periods, as are all times here.
 TIME_SINCE_FIRST = 15
 OPEN_LIFT = 16
-OPEN_TOTAL = 17  # The open clues' immediacy, added up, the later ones counting more.
+OPEN_IMMEDIACY = 17  # The open clues' best immediacy, less the item's popularity, over the baskets since.
 IMMEDIACY = 18  # Of the longest clue that ends at the last basket.
 IMMEDIATE_LENGTH = 19
-CLUE_BASKETS_AGO = 20  # Since the steps of the best open clue.
+CLUE_BASKETS_AGO = 20  # Since the steps of the clue that gave that.
 CLUE_TIME_AGO = 21
 LEADER_CHANCE = 22  # The best of the Markov chances.
 MATE_COSINE = 23  # The best of the same-basket cosines.
@@ -46,6 +46,8 @@ LEADER = 25  # The items that gave the best chance and the best cosine.
 MATE = 26
 _COLUMNS = 27
 
+SLOW_DECAY, DECAY, _QUICK_DECAY = 0.97, 0.9, 0.6
+"""What a basket counts for, against the one after it."""
 _REPEAT_QUOTAS = (40, 60, 0, 0, 0, 0, 0, 0, 0)
 _NEW_QUOTAS = (0, 0, 10, 15, 25, 10, 15, 0, 30)
 _TIE_BREAK = 1e-9
@@ -146,8 +148,8 @@ def _note_habits(histories: Histories, first: int, stop: int, now: int, recent: 
     for basket in range(stop - 1, first - 1, -1):
         back, age = stop - basket, (now - histories.times[basket]) / recent
         begin, end = histories.item_starts[basket], histories.item_starts[basket + 1]
-        slowly, quickly, in_time = 0.9 ** (back - 1.0), 0.6 ** (back - 1.0), np.exp(-age / 2)
-        share = 0.97 ** (back - 1.0) / (end - begin)
+        slowly, quickly, in_time = DECAY ** (back - 1.0), _QUICK_DECAY ** (back - 1.0), np.exp(-age / 2)
+        share = SLOW_DECAY ** (back - 1.0) / (end - begin)
         for entry in range(begin, end):
             item = histories.items[entry]
             if not signals[item, COUNT]:
@@ -210,10 +212,11 @@ def _note_clues(
             signals[item, CONFIDENCE] = max(signals[item, CONFIDENCE], confidence)
             if 0 < signals[item, BASKETS_SINCE_LAST] < back:
                 continue
-            signals[item, OPEN_LIFT] = max(signals[item, OPEN_LIFT], evidence.lift[clue])
-            signals[item, OPEN_TOTAL] += immediacy / back
             if confidence > signals[item, OPEN_CONFIDENCE]:
                 signals[item, OPEN_CONFIDENCE], signals[item, CLUE] = confidence, clue
+                signals[item, OPEN_LIFT] = evidence.lift[clue]
+            if evidence.boost[clue] / back > signals[item, OPEN_IMMEDIACY]:
+                signals[item, OPEN_IMMEDIACY] = evidence.boost[clue] / back
                 signals[item, CLUE_BASKETS_AGO] = back
                 signals[item, CLUE_TIME_AGO] = (now - times[end]) / recent
             best = signals[item, IMMEDIATE_LENGTH], signals[item, IMMEDIACY]
