@@ -1,0 +1,29 @@
+"""The learning flow: an environment, a policy for each seed, and a verdict on them."""
+
+from typing import Any
+
+from seqmine.flows.parameters import flow_with
+from seqmine.learning.catalogue import ready_to_run
+from seqmine.settings.learning import Learning
+from seqmine.store.published import PublishedRun
+from seqmine.store.run import start_run
+from seqmine.tasks.learning import (
+    evaluate,
+    identify_beginning,
+    identify_environment,
+    publish_report,
+    simulate,
+    train,
+    write_report,
+)
+
+
+@flow_with(Learning, "seqmine-learn")
+def learning_flow(**options: Any) -> PublishedRun:
+    """Train policies, judge them against the exact optimum, and publish a report."""
+    with start_run(ready_to_run(Learning.parse(options)), "learning") as run:
+        simulated = simulate(run, identify_environment(run))
+        trained = train(run, simulated, identify_beginning(run.settings))
+        judged = evaluate(run, simulated, trained)
+        report = write_report(run, simulated, trained, judged)
+        return publish_report(run, report, simulated, trained, judged)

@@ -1,0 +1,74 @@
+"""`seqmine learn`."""
+
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqmine.cli import options
+from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.cli.progress import show_progress
+from seqmine.cli.run import _shown as short_path
+from seqmine.errors import InputError
+from seqmine.settings import learning
+from seqmine.settings.file import DEFAULT_FILE
+
+_ENVIRONMENT = learning.Learning.model_fields["environment"].description
+
+
+def learn(
+    environment: Annotated[str | None, Parameter(help=_ENVIRONMENT)] = None,
+    *,
+    training: Annotated[learning.Training | None, options.flags("Training")] = None,
+    judging: Annotated[learning.Judging | None, options.flags("Evaluation")] = None,
+    simulation: Annotated[learning.Simulation | None, options.flags("Environment")] = None,
+    retail: Annotated[learning.Retail | None, options.flags("Retail")] = None,
+    publishing: Annotated[learning.Publishing | None, options.flags("Report")] = None,
+    compute: options.ComputeFlags = None,
+    play: Annotated[bool, Parameter(negative=(), help="nim: play the trained policy afterwards.")] = False,
+    config: options.Config = None,
+    json: options.Json = False,
+) -> None:
+    from seqmine.flows.session import run_flow
+    from seqmine.learning.catalogue import check_options, kind_of, ready_to_run
+
+    groups = training, judging, simulation, retail, publishing, compute
+    given = {name: value for group in groups if group for name, value in group.given().items()}
+    config = config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    settings = ready_to_run(learning.load_learning(given | {"environment": environment}, config))
+    check_options(kind_of(settings.environment), given)
+    if play and (json or settings.environment != "nim"):
+        raise InputError("--play is for nim, and doesn't go with --json.")
+    with show_progress():
+        published = run_flow("seqmine.flows.learning:learning_flow", settings.given(), settings.workspace)
+
+    from seqmine.learning.result import read_summary
+
+    summary = read_summary(published.folder)
+    for text in summary["notes"]:
+        note(text)
+    if json:
+        about = {
+            "run_id": published.run_id,
+            "stages": published.manifest["stages"],
+            "report": published.folder,
+        }
+        print_json(summary | about)
+        return
+    _summarise(summary)
+    say(f"\nReport: {short_path(published.folder / 'index.html')}")
+    say(f"Policy: {short_path(published.folder / 'policy.parquet')}")
+    if play:
+        from seqmine.cli.nim import play_nim
+        from seqmine.learning.policy import load_policy
+
+        play_nim(load_policy(published.folder / "policy.parquet"), settings.row_sizes)
+
+
+def _summarise(summary: dict[str, Any]) -> None:
+    from seqmine.report.learning_words import comparison_table, headlines, offer_table
+
+    say("\n".join(["", *headlines(summary), ""]))
+    print_table(*comparison_table(summary))
+    if "retail" in summary and (offers := [row for row in summary["retail"]["offers"] if row["offer"]]):
+        say()
+        print_table(*offer_table(offers), text_columns=3)

@@ -1,0 +1,1 @@
+"""The environments, each built as the table of `seqmine.learning.environment`."""

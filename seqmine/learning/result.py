@@ -1,0 +1,103 @@
+"""What `seqmine.learn` returns, and what the flow publishes."""
+
+import json
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqmine.learning.environment import Environment
+from seqmine.learning.evaluation import Evaluation
+from seqmine.learning.policy import Policy, save_policies
+from seqmine.learning.regime import discount_of
+from seqmine.learning.training import Trained
+
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Learned:
+    environment: Environment
+    trained: Trained
+    evaluation: Evaluation
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        """One for each seed."""
+        return self.trained.policies
+
+    @property
+    def policy(self) -> Policy:
+        """The policy of the seed with the greatest value."""
+        return next(policy for policy in self.policies if policy.seed == self.evaluation.best_seed)
+
+    @property
+    def optimal_value(self) -> float | None:
+        return self.evaluation.optimal_value
+
+    @property
+    def policy_values(self) -> list[float]:
+        return self.evaluation.policy_values
+
+    @cached_property
+    def advice(self) -> dict[str, Any] | None:
+        """For `retail`: the assumptions, the check of the fit, and each state's offer and break-even lift."""
+        if "fit" not in self.environment.details:
+            return None
+        from seqmine.learning.retail.advice import advise
+
+        optimal = np.array(self.evaluation.optimal_picks, np.int32)
+        return advise(self.environment, discount_of(self.trained.regime), optimal, self.policy.picks)
+
+    def summary(self) -> dict[str, Any]:
+        """What `seqmine learn --json` prints. JSON has no infinity, so a value without limit is `None`."""
+        regime, menu = self.trained.regime, self.environment.menu
+        judged = self.evaluation.model_dump(exclude={"curve", "optimal_picks", "mistakes"}, exclude_none=True)
+        summary = {
+            "environment": self.environment.name,
+            "algorithm": regime.algorithm,
+            "discount": regime.discount,
+            "states": len(menu.states),
+            "actions": len(menu.actions),
+            "exact": self.environment.dynamics is not None,
+            "optimal_value": self.optimal_value,
+            **judged,
+            "seeds": [policy.seed for policy in self.policies],
+            "steps": [policy.steps for policy in self.policies],
+            "episodes": [policy.episodes for policy in self.policies],
+            "training": dict(self.policy.options),
+            "notes": list(self.environment.notes),
+        }
+        return dict(_finite(summary | ({"retail": self.advice} if self.advice else {})))
+
+    def save(self, path: str | Path) -> None:
+        """Every seed's policy as Parquet, for `load_policy` and `resume`."""
+        save_policies(self.policies, path)
+
+    def charts(self) -> dict[str, Any]:
+        """The report's charts as Plotly figures, by name."""
+        from seqmine.report.charts import figure
+        from seqmine.report.learning_charts import learning_charts
+
+        return {name: figure(chart) for name, chart in learning_charts(self).items()}
+
+    def __repr__(self) -> str:
+        from seqmine.report.learning_words import headlines
+
+        return "\n".join(headlines(self.summary()))
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """Of a published run."""
+    return dict(json.loads((folder / SUMMARY).read_text()))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

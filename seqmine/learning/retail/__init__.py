@@ -1,0 +1,1 @@
+"""A customer simulator fitted from a mining run, and what it says about offers."""

@@ -1,0 +1,174 @@
+"""Learning curves, and the picture of a policy."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seqmine.arrays import groups_of
+from seqmine.report.charts import BLUE, INK, ORANGE, Chart, Line, axis, chart, label, lines, translucent
+
+if TYPE_CHECKING:
+    from seqmine.learning.evaluation import Estimate
+    from seqmine.learning.result import Learned
+
+_MOST_ROWS, _MOST_ACROSS = 40, 12
+_MOST_CELLS = 2500
+_MOST_LABELLED = 600
+_SHADES = [[0, "#f3f5f8"], [1, translucent(BLUE, 0.6)]]
+_GROUND = {"H": "✕", "G": "★"}
+
+
+def learning_charts(learned: "Learned") -> dict[str, Chart]:
+    """`value` where there are exact values, `reward` but in a game, and `policy`."""
+    curve, charts = learned.evaluation.curve, {}
+    optimum = learned.optimal_value
+    if optimum is not None and (points := [(point.steps, point.value) for point in curve if point.value]):
+        charts["value"] = lines(
+            [_line("learned", points)], "steps", "exact value", {"optimum": optimum}, log_x=True
+        )
+    points = [(point.steps, point.reward) for point in curve if point.reward]
+    if points and not learned.environment.is_game:
+        charts["reward"] = lines([_line("while training", points)], "steps", "reward an episode", log_x=True)
+    return charts | {"policy": picture_of(learned)[0]}
+
+
+def picture_of(learned: "Learned") -> tuple[Chart, str]:
+    """With a sentence on how to read it."""
+    details, states = learned.environment.details, len(learned.environment.menu.states)
+    if "map" in details and states <= _MOST_CELLS:
+        return _on_map(
+            learned
+        ), "Arrows are actions, and darker squares are worth more. ✕ is a fall, ★ the goal."
+    if "rows" in details and states <= _MOST_LABELLED:
+        return _on_board(learned), (
+            "Each square is a position. 3−2 means: from row 3, take 2. "
+            "Pale squares are those that the policy believes lost."
+        )
+    shown = f"The {_MOST_ROWS} most visited states. " if states > _MOST_ROWS else ""
+    return _by_action(
+        learned
+    ), f"{shown}● marks the action taken; darker ones are worth more than others in their row."
+
+
+def _line(name: str, points: Sequence[tuple[float, "Estimate"]]) -> Line:
+    steps, means = [steps for steps, _ in points], [point.mean for _, point in points]
+    bands = [
+        (point.low, point.high) for _, point in points if point.low is not None and point.high is not None
+    ]
+    return Line(name, steps, means, *zip(*bands, strict=True))
+
+
+def _on_map(learned: "Learned") -> Chart:
+    details, policy = learned.environment.details, learned.policy
+    ground = "".join(details["map"])
+    values = policy.values[policy.menu.starts[:-1] + policy.picks]
+    cells = [
+        (None, _GROUND[square]) if square in _GROUND else (value, details["actions"][pick])
+        for square, value, pick in zip(ground, values.tolist(), policy.picks, strict=True)
+    ]
+    hidden = {"visible": False, "fixedrange": True, "constrain": "domain"}
+    width, height = len(details["map"][0]), len(details["map"])
+    drawn = _squares(
+        cells, width, _mistakes(learned, [s for s, on in enumerate(ground) if on not in _GROUND]), 18
+    )
+    side = hidden | {"autorange": "reversed", "scaleanchor": "x"}
+    return chart(drawn, min(60 * height, 480), xaxis=hidden, yaxis=side)
+
+
+def _on_board(learned: "Learned") -> Chart:
+    """The last rows' sizes go across, as far as they fit a phone, and the others' down."""
+    rows, policy = learned.environment.details["rows"], learned.policy
+    chosen = policy.menu.starts[:-1] + policy.picks
+    moves = [f"{row}−{taken}" for row, size in enumerate(rows, 1) for taken in range(1, size + 1)]
+    texts = [moves[action] for action in policy.menu.entries[chosen]]
+    cells = [(None, ""), *zip(policy.values[chosen].tolist(), texts, strict=True)]
+    down = next(n for n in range(len(rows) + 1) if math.prod(size + 1 for size in rows[n:]) <= _MOST_ACROSS)
+    side, top = (
+        [",".join(map(str, sizes)) for sizes in product(*(range(size + 1) for size in part))]
+        for part in (rows[:down], rows[down:])
+    )
+    drawn = _squares(cells, len(top), [state + 1 for state in learned.evaluation.mistakes], 11)
+    return chart(
+        drawn, 70 + 18 * len(side), **_axes(top, side, "left in the last rows", "left in the first rows")
+    )
+
+
+def _by_action(learned: "Learned") -> Chart:
+    policy, menu = learned.policy, learned.environment.menu
+    states = np.sort(np.argsort(-policy.visits, kind="stable")[:_MOST_ROWS]).tolist()
+    chosen = menu.entries[menu.starts[:-1] + policy.picks]
+    on_offer = menu.entries[np.isin(groups_of(menu.starts), states)]
+    actions = sorted(list(dict.fromkeys([*chosen[states].tolist(), *on_offer.tolist()]))[:_MOST_ROWS])
+    cells: list[tuple[float | None, str]] = []
+    for state in states:
+        entries = slice(menu.starts[state], menu.starts[state + 1])
+        values = policy.values[entries]
+        shades = (values - values.min()) / np.ptp(values) if np.ptp(values) else np.ones(len(values))
+        by_action = dict(zip(menu.entries[entries].tolist(), shades.tolist(), strict=True))
+        cells += [(by_action.get(action), "●" if action == chosen[state] else "") for action in actions]
+    wrong = [states.index(s) * len(actions) + actions.index(chosen[s]) for s in _mistakes(learned, states)]
+    names = learned.environment.details.get("actions", menu.actions)
+    axes = _axes(
+        [names[action] for action in actions], [menu.states[state] for state in states], "action", "state"
+    )
+    return chart(_squares(cells, len(actions), wrong, 12, hover=False), 90 + 20 * len(states), **axes)
+
+
+def _mistakes(learned: "Learned", among: Sequence[int]) -> list[int]:
+    return sorted(set(learned.evaluation.mistakes) & set(among))
+
+
+def _squares(
+    cells: Sequence[tuple[float | None, str]],
+    width: int,
+    wrong: Sequence[int],
+    size: int,
+    *,
+    hover: bool = True,
+) -> list[dict[str, Any]]:
+    """Shaded squares row by row, each with its text. The `wrong` ones' text is orange."""
+    shades = [[shade for shade, _ in cells[first : first + width]] for first in range(0, len(cells), width)]
+    tips = (
+        {"hovertemplate": "value %{z:.4g}<extra></extra>", "hoverongaps": False}
+        if hover
+        else {"hoverinfo": "skip"}
+    )
+    traces = [
+        {"type": "heatmap", "z": shades, "colorscale": _SHADES, "showscale": False, "xgap": 2, "ygap": 2}
+        | tips
+    ]
+    marked = [cell for cell, (_, text) in enumerate(cells) if text]
+    for colour, weight, places in ((INK, 400, sorted(set(marked) - set(wrong))), (ORANGE, 800, wrong)):
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "text",
+                "x": [place % width for place in places],
+                "y": [place // width for place in places],
+                "text": [cells[place][1] for place in places],
+                "textfont": {
+                    "color": colour,
+                    "weight": weight,
+                    "size": size if len(marked) < _MOST_LABELLED else 8,
+                },
+                "hoverinfo": "skip",
+            }
+        )
+    return traces
+
+
+def _axes(across: Sequence[str], down: Sequence[str], across_title: str, down_title: str) -> dict[str, Any]:
+    def ticks(title: str, names: Sequence[str], ends: list[float], **more: Any) -> dict[str, Any]:
+        texts = [label(name, 40) for name in names]
+        places = list(range(len(names)))
+        return axis(
+            title, tickvals=places, ticktext=texts, range=ends, showgrid=False, tickfont={"size": 11}, **more
+        )
+
+    return {
+        "xaxis": ticks(across_title, across, [-0.5, len(across) - 0.5], side="top"),
+        "yaxis": ticks(down_title, down, [len(down) - 0.5, -0.5]),
+    }

@@ -1,0 +1,137 @@
+"""The stages of the learning flow."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from prefect.artifacts import create_markdown_artifact
+
+from seqmine.export import write_table
+from seqmine.learning import evaluation, storage
+from seqmine.learning.catalogue import environment_of, kind_of, mining_run
+from seqmine.learning.environment import Environment
+from seqmine.learning.result import SUMMARY, Learned, read_summary
+from seqmine.learning.starting import train_as_asked
+from seqmine.learning.training import Trained
+from seqmine.report.learning import learning_page
+from seqmine.report.learning_words import headlines
+from seqmine.report.words import markdown_text
+from seqmine.resources import Resources
+from seqmine.settings.learning import Learning, Retail, Simulation, Training
+from seqmine.store.files import hash_file
+from seqmine.store.manifest import public_path
+from seqmine.store.published import PublishedRun
+from seqmine.store.publishing import publish
+from seqmine.store.run import Run
+from seqmine.tasks.stage import Output, Work, retrying_task, stage
+
+_FILE_OPTIONS = ("environment", "initial_q", "resume", "run")
+"""They may name a file, whose content belongs in a key and whose place doesn't."""
+
+
+def _options_of(*groups: Any) -> set[str]:
+    return {name for group in groups for name in group.model_fields} - set(_FILE_OPTIONS)
+
+
+def identify_environment(run: Run[Learning]) -> list[str]:
+    """All that the environment depends on, besides its options and our own code."""
+    name = run.settings.environment or ""
+    match kind_of(name):
+        case "table":
+            return [Path(name).name, _hash(name)]
+        case "retail" if mined := mining_run(run.settings):
+            run.borrow("sequences", str(mined.key_of("sequences")))
+            return [name, mined.run_id]
+        case "gymnasium" if not _is_gymnasiums_own(name):
+            return [name, run.record.run_id]  # Its code may have been edited, so nothing is reused.
+        case _:
+            return [name]
+
+
+def identify_beginning(settings: Learning) -> list[str | None]:
+    initial_q = _hash(settings.initial_q_file) if settings.initial_q_file else settings.initial_q
+    return [initial_q, settings.resume and _hash(settings.resume)]
+
+
+@stage("simulate", reads=_options_of(Simulation, Retail), load=storage.load_environment)
+def simulate(work: Work, identity: list[str]) -> Environment:
+    """The environment as a table of states, actions and outcomes."""
+    environment = environment_of(work.settings.environment, work.settings)
+    storage.save_environment(environment, work.folder)
+    work.summary.update(states=len(environment.menu.states), actions=len(environment.menu.actions))
+    return environment
+
+
+@stage("train", reads=_options_of(Training), load=storage.load_trained)
+def train(work: Work, simulated: Output[Environment], beginning: list[str | None]) -> Trained:
+    """A policy for each seed, learned from samples."""
+    trained = train_as_asked(_playable(work, simulated), work.settings, Resources.of(work.settings))
+    storage.save_trained(trained, work.folder)
+    work.summary.update(
+        seeds=len(trained.policies), steps=sum(seed[-1].steps for seed in trained.checkpoints)
+    )
+    return trained
+
+
+@stage("evaluate", reads=["rollouts"], load=storage.load_evaluation)
+def evaluate(work: Work, simulated: Output[Environment], trained: Output[Trained]) -> evaluation.Evaluation:
+    """The policies' exact values, and rollouts beside the baselines."""
+    environment, settings = _playable(work, simulated), work.settings
+    judged = evaluation.evaluate(environment, trained.value, settings.rollouts, Resources.of(settings))
+    storage.save_evaluation(judged, work.folder)
+    work.summary.update(rollouts=judged.rollouts)
+    return judged
+
+
+@stage("report", load=Path)
+def write_report(work: Work, *results: Output[Any]) -> None:
+    """The policies and the summary. The page differs for every run, so publishing writes it."""
+    learned = Learned(*(result.value for result in results))
+    learned.save(work.folder / storage.TRAINING)
+    learned.policy.save(work.folder / "policy.parquet")
+    table = learned.policy.to_arrow()
+    write_table(
+        table.filter(table["chosen"]).select(["state", "action", "value"]), work.folder / "policy.csv"
+    )
+    (work.folder / SUMMARY).write_text(json.dumps(learned.summary(), indent=2) + "\n")
+
+
+@retrying_task
+def publish_report(run: Run[Learning], report: Output[Path], *results: Output[Any]) -> PublishedRun:
+    """Publish the report, and show its summary as an artifact."""
+    learned, summary = Learned(*(result.value for result in results)), read_summary(report.folder)
+    said = headlines(summary)
+
+    def write(folder: Path, manifest: dict[str, Any]) -> None:
+        settings, workspace = manifest["settings"], Path(run.settings.workspace).expanduser()
+        settings |= summary["training"]
+        for option in _FILE_OPTIONS:
+            if settings[option] and Path(settings[option]).expanduser().exists():
+                settings[option] = public_path(settings[option], workspace)
+        for name in report.files:
+            shutil.copyfile(report.folder / name, folder / name)
+        (folder / "index.html").write_text(learning_page(learned, summary, manifest), encoding="utf-8")
+
+    create_markdown_artifact("\n\n".join(map(markdown_text, said)), key="seqmine-learning")
+    facts = {name: summary[name] for name in ("environment", "algorithm", "optimal_value", "policy_values")}
+    facts |= {"environment_kind": kind_of(run.settings.environment), "result": said[1].removesuffix(".")}
+    return publish(run, facts, write)
+
+
+def _playable(work: Work, simulated: Output[Environment]) -> Environment:
+    """A stored environment without a table lacks its simulator, so it is made again."""
+    environment = simulated.value
+    is_whole = environment.dynamics is not None or environment.simulator is not None
+    return environment if is_whole else environment_of(work.settings.environment, work.settings)
+
+
+def _is_gymnasiums_own(name: str) -> bool:
+    import gymnasium
+
+    spec = gymnasium.registry.get(name)
+    return spec is not None and str(spec.entry_point).startswith("gymnasium.")
+
+
+def _hash(path: str) -> str:
+    return hash_file(Path(path).expanduser())
