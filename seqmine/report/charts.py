@@ -18,7 +18,7 @@ INK, GREY, GRID = "#1c2733", "#8794a1", "#e4e8ec"
 
 _FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-_AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True}
+_AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True, "ticklabelstandoff": 4}
 _LOOK = {
     "font": {"family": _FONT, "size": 13, "color": INK},
     "colorway": list(PALETTE),
@@ -35,8 +35,6 @@ _LOOK = {
 
 BAR_ROW = 42
 """Pixels for one bar and its caption."""
-BAR_CAPTION = 44
-"""Characters of a caption that fit a phone."""
 BAR_TEMPLATE = {
     "data": {
         "bar": [{"orientation": "h", "width": 0.3, "error_x": {"color": INK, "thickness": 1.3, "width": 4}}],
@@ -48,6 +46,7 @@ BAR_TEMPLATE = {
         "yaxis": {"visible": False, "fixedrange": True},
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "hovermode": False,
+        "meta": "bars",
     },
 }
 
@@ -150,10 +149,7 @@ def bars(
         }
     if highlight:
         bar["marker"] = {"color": [BLUE if chosen else GREY for chosen in highlight]}
-    captions = [
-        f"{label(name, max(BAR_CAPTION - len(note), 16))}  <b>{label(note)}</b>"
-        for name, note in zip(names, notes, strict=True)
-    ]
+    captions = [f"{label(name)}  <b>{label(note)}</b>" for name, note in zip(names, notes, strict=True)]
     rows = {"height": BAR_ROW * len(values) + 10, "yaxis": {"range": [len(values) - 0.7, -0.75]}}
     return {
         "data": [bar, {"type": "scatter", "x": [0] * len(values), "text": captions}],

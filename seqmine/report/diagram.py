@@ -1,89 +1,97 @@
 """The flow diagram of the main journeys."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from seqmine.report import charts
 from seqmine.report.rows import Row, step_text
-from seqmine.report.words import plural
+from seqmine.report.words import number, plural
 
-_MOST_LINKS = 12
-_MOST_COLUMNS = 4
-_ROW = 54
-"""Pixels for each step of the fullest column."""
+Path = tuple[tuple[str, ...], ...]
+"""Baskets of ids: two items may share a label."""
+
+_MOST_JOURNEYS = 10
+_LINE = 16
+"""Pixels for a line of a label."""
 
 
-class Node(NamedTuple):
-    column: int
-    basket: tuple[str, ...]
-    """Ids: two items may share a label."""
+class Step(NamedTuple):
+    """The end of a path. Journeys that begin alike share steps, so the steps form trees and no bands cross."""
+
+    before: Path
     text: str
-
-
-Links = dict[tuple[Node, Node], int]
+    customers: int
+    is_exact: bool
+    """Otherwise at least these customers got here, since they went further."""
 
 
 def journey_diagram(rows: Sequence[Row], *, narrow: bool = False) -> charts.Chart:
     """Bands from each step to the next, as wide as the customers who got that far.
 
-    The narrow form, for phones and paper, puts every band between the same two columns.
+    The last column holds all of a journey's remaining steps. The narrow form, for phones and paper, has two.
     """
-    links = _links(rows, narrow)
-    nodes = list(dict.fromkeys(node for link in links for node in link))
-    origins = {node: node for node in nodes}
-    for source, target in sorted(links, key=lambda link: (link[0].column, links[link])):
-        origins[target] = origins[source]
-    starts = list(dict.fromkeys(origins.values()))
-    colours = {node: charts.PALETTE[starts.index(origins[node]) % len(charts.PALETTE)] for node in nodes}
-    columns = [node.column for node in nodes]
-    width = 18 if narrow else 62 // max([2, *columns])
+    steps = _steps(rows[:_MOST_JOURNEYS], 2 if narrow else 4)
+    order = {path: place for place, path in enumerate(steps)}
+    paths = sorted(steps, key=lambda path: [order.get(path[:end], -1) for end in range(1, len(path) + 1)])
+    starts = [path for path in paths if len(path) == 1]
+    colours = {path: charts.PALETTE[starts.index(path[:1]) % len(charts.PALETTE)] for path in paths}
+    bands = [path for path in paths if len(path) > 1]
+    width = 18 if narrow else (50, 26, 19)[min(max(map(len, paths)), 4) - 2]
+    labels = [_label(steps[path], width) for path in paths]
+    room = _LINE * max(text.count("<br>") + 1 for text in labels)
     trace = {
         "type": "sankey",
         "arrangement": "fixed",
         "textfont": {"size": 12 if narrow else 13, "color": charts.INK, "shadow": "none"},
         "node": {
-            "label": [charts.wrapped_label(node.text, width, 2) for node in nodes],
-            "color": [colours[node] for node in nodes],
+            "label": labels,
+            "color": list(colours.values()),
             "align": "left",
-            "pad": 28,
+            "sort": "input",
+            "pad": room,
             "thickness": 10,
             "line": {"width": 0},
             "hoverinfo": "none",
         },
         "link": {
-            "source": [nodes.index(source) for source, _ in links],
-            "target": [nodes.index(target) for _, target in links],
-            "value": list(links.values()),
-            "color": [charts.translucent(colours[source], 0.22) for source, _ in links],
-            "customdata": [_hover(*link, count) for link, count in links.items()],
+            "source": [paths.index(steps[path].before) for path in bands],
+            "target": [paths.index(path) for path in bands],
+            "value": [steps[path].customers for path in bands],
+            "color": [charts.translucent(colours[path], 0.22) for path in bands],
+            "customdata": [_hover(steps[steps[path].before], steps[path]) for path in bands],
             "hovertemplate": "%{customdata}<extra></extra>",
         },
     }
-    fullest = max(map(columns.count, columns), default=1)
-    height = _ROW * max(fullest, len(links) // 2) + 30
-    return charts.chart([trace], height, margin={"l": 0, "r": 0, "t": 14, "b": 14})
+    ends = len(steps.keys() - {step.before for step in steps.values()})
+    margin = {"l": 0, "r": 0, "t": room // 2, "b": room // 2}
+    return charts.chart([trace], ends * (room + 30) + room, margin=margin)
 
 
-def _links(rows: Sequence[Row], narrow: bool) -> Links:
-    """The steps of the first rows. Journeys that share a step share customers, so the largest count stands."""
-    links: Links = {}
+def _steps(rows: Sequence[Row], columns: int) -> dict[Path, Step]:
+    steps: dict[Path, Step] = {}
     for row in rows:
-        steps = list(zip(map(tuple, row["pattern"]), map(step_text, row["steps"]), strict=True))[
-            :_MOST_COLUMNS
-        ]
-        reached = row.get("funnel") or [row["count"]] * len(steps)
-        added = {}
-        for place, (before, after) in enumerate(pairwise(steps)):
-            column = 0 if narrow else place
-            link = Node(column, *before), Node(column + 1, *after)
-            added[link] = max(links.get(link, 0), reached[place + 1])
-        if len(links | added) > _MOST_LINKS:
-            break
-        links |= added
-    return links
+        path = tuple(map(tuple, row["pattern"]))
+        start = 0
+        for end in [*range(1, min(columns, len(path))), len(path)]:
+            text = " → ".join(map(step_text, row["steps"][start:end]))
+            customers = row["funnel"][end - 1] if row.get("funnel") else row["count"]
+            step = Step(
+                path[:start], text, customers, end > 1 and (end == len(path) or bool(row.get("funnel")))
+            )
+            steps[path[:end]] = max(steps.get(path[:end], step), step)
+            start = end
+    return steps
 
 
-def _hover(source: Node, target: Node, count: int) -> str:
-    path = charts.wrapped_label(f"{source.text} → {target.text}", 36, 6)
-    return f"{path}<br><b>{plural(count, 'customer')}</b>"
+def _label(step: Step, width: int) -> str:
+    name = charts.wrapped_label(step.text, width, 3)
+    if not step.is_exact:
+        return name
+    count = f"({number(step.customers)})"
+    fits = len(name.rpartition("<br>")[2]) + len(count) < width
+    return f"{name}{' ' if fits else '<br>'}<b>{count}</b>"
+
+
+def _hover(source: Step, target: Step) -> str:
+    path = charts.wrapped_label(f"{source.text} → {target.text}", 36, 8)
+    return f"{path}<br><b>{'' if target.is_exact else 'at least '}{plural(target.customers, 'customer')}</b>"

@@ -7,7 +7,7 @@ import numpy as np
 from seqmine.arrays import Int64s
 from seqmine.report import charts, plots
 from seqmine.report.html import json_size
-from seqmine.report.rows import Row, rows_at
+from seqmine.report.rows import Row, path_places, rows_at
 from seqmine.report.run import Run
 from seqmine.report.trend import past_supports
 from seqmine.report.words import date_in_words
@@ -32,7 +32,7 @@ def explorer_data(run: Run) -> dict[str, Any]:
 
 def _best_places(run: Run, most: int) -> Int64s:
     """The commonest patterns, with room kept for paths and for those in which segments differ."""
-    places = [np.array([row["place"] for row in run.paths[: most // 3]], np.int64)]
+    places = [path_places(run.patterns)[: most // 2]]
     if run.measures:
         places.append(run.measures.differing_rows()[: most // 10])
     kept = np.unique(np.concatenate(places))
@@ -70,8 +70,6 @@ def _data(run: Run, rows: list[Row]) -> dict[str, Any]:
     history = run.history[-_PAST_RUNS:]
     if history:
         columns["trend"] = _brief(past_supports(rows, history))
-    places = [row["place"] for row in rows]
-    first = run.paths[0]["place"] if run.paths else 0
     dates = [date_in_words(each.started) for each in history]
     return {
         "ids": list(names),
@@ -79,8 +77,7 @@ def _data(run: Run, rows: list[Row]) -> dict[str, Any]:
         "customers": run.sequences.customers,
         "segments": _segments(run),
         "columns": columns,
-        "first": places.index(first) if first in places else 0,
-        "bars": {"template": charts.BAR_TEMPLATE, "row": charts.BAR_ROW, "caption": charts.BAR_CAPTION},
+        "bars": {"template": charts.BAR_TEMPLATE, "row": charts.BAR_ROW},
         "trend": plots.trend_chart(dates, []),
     }
 

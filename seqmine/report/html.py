@@ -64,7 +64,10 @@ def _environment() -> Environment:
         setting=words.setting_in_words,
     )
     environment.filters.update(
-        duration=words.duration_in_words, window=words.window_in_words, q_value=words.q_value_in_words
+        duration=words.duration_in_words,
+        window=words.window_in_words,
+        times=words.times,
+        q_value=words.q_value_in_words,
     )
     environment.globals.update(duration_range=words.range_in_words, path_in_words=words.path_in_words)
     environment.tests["name"] = lambda part: isinstance(part, words.Name)

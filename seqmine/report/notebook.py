@@ -10,7 +10,8 @@ from seqmine.report import plots
 from seqmine.report.charts import figure
 from seqmine.report.diagram import journey_diagram
 from seqmine.report.html import render
-from seqmine.report.rows import Row, common_paths, named_rows, proven_journeys
+from seqmine.report.paths import common_paths
+from seqmine.report.rows import Row, named_rows, proven_journeys
 from seqmine.report.run import PastRun
 from seqmine.report.trend import past_supports
 from seqmine.report.words import date_in_words
@@ -42,10 +43,10 @@ class Charts:
     patterns: "Patterns"
 
     def journeys(self, findings: "Findings | None" = None) -> Any:
-        """The flow diagram of the proven findings, if any are given, and otherwise of the commonest paths."""
-        items = self.patterns.sequences.items
-        rows = proven_journeys(findings.journeys, items) if findings else []
-        rows = rows or common_paths(self.patterns.to_arrow(), items)
+        """The flow diagram of the proven findings, if any are given, and otherwise of the common paths."""
+        found = self.patterns
+        rows = proven_journeys(findings.journeys, found.sequences.items) if findings else []
+        rows = rows or common_paths(found.to_arrow(), found.min_count, found.sequences, found.settings)
         if not rows:
             raise InputError("No pattern has two steps, so there is no journey to draw. Lower the threshold.")
         return figure(journey_diagram(rows))

@@ -15,11 +15,13 @@ from seqmine.report.words import (
     percent,
     plural,
     time_in_words,
+    times,
     window_in_words,
 )
 from seqmine.sequences.model import Clock
 
 HEADLINES = 5
+_REPEATS = 3
 
 
 class Overview(NamedTuple):
@@ -32,13 +34,13 @@ class Overview(NamedTuple):
     """How many patterns, and how common."""
     findings: list[Sentence]
     paths: list[Sentence]
-    """The commonest paths. These and `repeats` lead where there are no findings."""
+    """Common paths, where there are no findings. They then lead, with `repeats`."""
     repeats: list[Sentence]
 
 
 def overview(run: Run) -> Overview:
     items, clock = run.sequences.items, run.sequences.clock
-    repeats = named_rows(run.findings.repeats, items, HEADLINES) if run.findings else []
+    repeats = named_rows(run.findings.repeats, items, _REPEATS) if run.findings else []
     return Overview(
         _data(run),
         _alerts(run),
@@ -93,34 +95,34 @@ def _found(run: Run) -> str:
 
 
 def _finding(row: Row, clock: Clock) -> Sentence:
-    *before, last = row["steps"]
-    window = "" if row["window"] == "any" else f" within {window_in_words(row['window'], clock)}"
-    expected = number(round(row["expected"]))
-    surprise = (
-        f"{row['order_lift']:.1f} times the {expected}" if row["expected"] >= 1 else "far more than the"
-    )
+    is_long = len(row["steps"]) > 2
+    within = f" within {window_in_words(row['window'], clock)}"
+    window = "" if row["window"] == "any" else f", each step{within}" if is_long else within
+    wait = duration_in_words(row["gap_median"], clock)
     return [
-        "After ",
-        *path_in_words(before),
-        f", {plural(row['count'], 'customer')} ({percent(row['support'])}) went on to ",
-        *listed(last),
-        f"{window}, typically after {duration_in_words(row['gap_median'], clock)}: ",
-        f"{surprise} expected.",
+        *_went(row),
+        f"{window}, {'the last step ' if is_long else ''}typically in {wait}: ",
+        f"{times(row['order_lift'])} times as many as expected.",
     ]
 
 
 def _path(row: Row, clock: Clock) -> Sentence:
-    waits = " and then ".join(duration_in_words(gap, clock) for gap in row.get("gap_median") or [])
-    timing = f", typically after {waits}" if waits and len(row["steps"]) <= 3 else ""
+    if not row.get("gap_median"):
+        return [*_went(row), "."]
+    wait = duration_in_words(row["gap_median"][-1], clock)
+    return [*_went(row), f", {'the last step ' if len(row['steps']) > 2 else ''}typically in {wait}."]
+
+
+def _went(row: Row) -> Sentence:
     return [
-        *path_in_words(row["steps"]),
-        f": {plural(row['count'], 'customer')} ({percent(row['support'])}){timing}.",
+        f"{plural(row['count'], 'customer')} ({percent(row['support'])}) went from ",
+        *path_in_words(row["steps"], " to "),
     ]
 
 
 def _repeat(row: Row, clock: Clock) -> Sentence:
     return [
+        f"{percent(row['repeat_rate'])} of the {plural(row['buyers'], 'customer')} who had ",
         *listed(row["steps"][0]),
-        f": {percent(row['repeat_rate'])} of its {plural(row['buyers'], 'customer')} had it again, "
-        f"typically after {duration_in_words(row['gap_median'], clock)}.",
+        f" had it again, typically in {duration_in_words(row['gap_median'], clock)}.",
     ]

@@ -14,11 +14,14 @@ from seqmine.report.segments import compare_segments
 from seqmine.store.manifest import shareable_settings
 
 _FINDINGS_SHOWN = 20
-_ROWS_SHOWN = 10
+_CANDIDATES_SHOWN = 5
+_ROWS_SHOWN = 8
 
 
 def render_report(run: Run) -> str:
     items, main = run.sequences.items, run.journeys or run.paths
+    # Unproven candidates only fill up a short list.
+    shown = min(max(len(run.journeys), _CANDIDATES_SHOWN), _FINDINGS_SHOWN)
     return render_page(
         "patterns.html",
         scripts=["patterns.js", "detail.js", "table.js"] if len(run.patterns) else [],
@@ -27,7 +30,7 @@ def render_report(run: Run) -> str:
         clock=run.sequences.clock,
         overview=overview(run),
         diagrams=main and (journey_diagram(main), journey_diagram(main, narrow=True)),
-        candidates=named_rows(run.findings.journeys, items, _FINDINGS_SHOWN) if run.findings else [],
+        candidates=named_rows(run.findings.journeys, items, shown) if run.findings else [],
         repeats=named_rows(run.findings.repeats, items, _ROWS_SHOWN) if run.findings else [],
         changes=named_rows(run.changes.table, items, _ROWS_SHOWN) if run.changes else [],
         explorer=explorer_data(run),

@@ -12,7 +12,6 @@ from seqmine.sequences.model import Items
 
 Row = dict[str, Any]
 
-_PATHS_SEARCHED = 1000
 _MOST_JOURNEYS = 100
 
 
@@ -30,14 +29,9 @@ def rows_at(table: pa.Table, places: Int64s, items: Items) -> list[Row]:
     return named_rows(chosen.append_column("place", to_arrow(places)), items, len(places))
 
 
-def _path_places(patterns: pa.Table) -> Int64s:
+def path_places(patterns: pa.Table) -> Int64s:
     """Where the patterns of several steps are."""
     return np.flatnonzero(from_arrow(pc.list_value_length(patterns["pattern"]), np.int32) > 1)
-
-
-def common_paths(patterns: pa.Table, items: Items) -> list[Row]:
-    """The commonest patterns of several steps. Those in which no item recurs come first."""
-    return sorted(rows_at(patterns, _path_places(patterns)[:_PATHS_SEARCHED], items), key=_repeats_an_item)
 
 
 def proven_journeys(journeys: pa.Table, items: Items) -> list[Row]:
@@ -47,8 +41,3 @@ def proven_journeys(journeys: pa.Table, items: Items) -> list[Row]:
 
 def step_text(basket: list[str]) -> str:
     return " + ".join(basket)
-
-
-def _repeats_an_item(row: Row) -> bool:
-    entries = [item for basket in row["pattern"] for item in basket]
-    return len(set(entries)) < len(entries)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from seqmine.report.rows import Row, common_paths, proven_journeys
+from seqmine.report.paths import common_paths
+from seqmine.report.rows import Row, proven_journeys
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
@@ -35,7 +36,6 @@ class Run:
     started: datetime
     settings: Settings
     sequences: Sequences
-    """Read for its totals, items, clock and ledger, and never for a customer's rows."""
     patterns: pa.Table
     """By count, descending."""
     min_count: int
@@ -58,7 +58,10 @@ class Run:
 
     @cached_property
     def paths(self) -> list[Row]:
-        return common_paths(self.table, self.sequences.items)
+        """What stands in for `journeys` where there are none."""
+        if self.journeys:
+            return []
+        return common_paths(self.table, self.min_count, self.sequences, self.settings)
 
     @cached_property
     def journeys(self) -> list[Row]:

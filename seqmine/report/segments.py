@@ -4,10 +4,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from seqmine.report.plots import largest_segments
-from seqmine.report.rows import Row, rows_at
+from seqmine.report.rows import Row, named_rows, rows_at
 from seqmine.report.run import Run
 
-_MOST_ROWS = 10
+_MOST_ROWS = 8
 _MOST_COLUMNS = 6
 _SEARCHED = 500
 
@@ -19,6 +19,7 @@ class Comparison(NamedTuple):
     differing: int
     """Patterns in which a segment differs by more than chance. Without any, `rows` are common ones."""
     left_out: int
+    largest_share: float
 
 
 def compare_segments(run: Run) -> Comparison | None:
@@ -26,15 +27,18 @@ def compare_segments(run: Run) -> Comparison | None:
         return None
     segments = run.measures.segments.to_pylist()
     places = run.measures.differing_rows()
-    rows = _varied(rows_at(run.table, places[:_SEARCHED], run.sequences.items), len(segments))
+    items = run.sequences.items
+    rows = _varied(rows_at(run.table, places[:_SEARCHED], items), len(segments))
     named = {row["segment"] for row in rows}
     largest = largest_segments(run.measures.segments)
     wanted = sorted(
         largest, key=lambda place: place != largest[0] and segments[place]["segment"] not in named
     )
     shown = [segments[place] | {"place": place} for place in largest if place in wanted[:_MOST_COLUMNS]]
-    common = [row for row in run.paths if row["segment_counts"]][:_MOST_ROWS]
-    return Comparison(shown, rows or common, len(places), len(segments) - len(shown))
+    common = [row for row in named_rows(run.table, items, _MOST_ROWS) if row["segment_counts"]]
+    rows = rows or common
+    shares = [row["segment_counts"][each["place"]] / each["customers"] for row in rows for each in shown]
+    return Comparison(shown, rows, len(places), len(segments) - len(shown), max(shares) or 1)
 
 
 def _varied(rows: list[Row], segments: int) -> list[Row]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from seqmine.arrays import from_arrow, starts_of, to_arrow
+from seqmine.arrays import from_arrow, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
 Column = pa.Array | pa.ChunkedArray
@@ -42,7 +42,7 @@ def spreadsheet_safe(texts: Column) -> Column:
     ["'=1+1", 'a=b']
     """
     first = pc.utf8_slice_codeunits(texts, 0, 1)
-    risky = pc.is_in(first, value_set=_texts(*"=+-@\t\r\n"))
+    risky = pc.is_in(first, value_set=to_texts("=+-@\t\r\n"))
     if not pc.any(risky).as_py():
         return texts
     return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
@@ -59,15 +59,19 @@ def flat_table(table: pa.Table, items: Items | None = None) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def write_csv(table: pa.Table, path: str | Path, items: Items | None = None) -> None:
-    """Write the flat table in UTF-8, with no cell that a spreadsheet would run."""
-    with open(path, "wb") as file:
-        for start in range(0, max(len(table), 1), _BATCH_ROWS):
-            flat = flat_table(table.slice(start, _BATCH_ROWS), items)
-            columns = [spreadsheet_safe(column) if _is_text(column.type) else column for column in flat]
-            names = spreadsheet_safe(_texts(*flat.column_names)).to_pylist()
-            options = csv.WriteOptions(include_header=start == 0)
-            csv.write_csv(pa.Table.from_arrays(columns, names), file, options)
+def write_csv(rows: pa.Table | pa.RecordBatchReader, path: str | Path, items: Items | None = None) -> None:
+    """Write the flat table in UTF-8, a batch at a time, with no cell that a spreadsheet would run."""
+    batches = rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows
+    schema = _cells(pa.Table.from_batches([], rows.schema), items).schema
+    with open(path, "wb") as file, csv.CSVWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write(_cells(pa.Table.from_batches([batch]), items))
+
+
+def _cells(table: pa.Table, items: Items | None) -> pa.Table:
+    flat = flat_table(table, items)
+    columns = [spreadsheet_safe(column) if _is_text(column.type) else column for column in flat]
+    return pa.Table.from_arrays(columns, spreadsheet_safe(to_texts(flat.column_names)).to_pylist())
 
 
 def _flat(column: Column) -> Column:
@@ -80,7 +84,7 @@ def _flat(column: Column) -> Column:
     if _is_list(inner) and _is_text(inner.value_type):
         return pattern_text(column)
     values = _flat(_whole(pc.list_flatten(column))).cast(pa.string())
-    return _join(_regroup(pc.coalesce(values, _texts("")[0]), column), "; ")
+    return _join(_regroup(pc.coalesce(values, to_texts([""])[0]), column), "; ")
 
 
 def _labels(ids: pa.Array, items: Items | None) -> pa.Array:
@@ -91,7 +95,7 @@ def _labels(ids: pa.Array, items: Items | None) -> pa.Array:
 
 
 def _quoted(names: pa.Array) -> pa.Array:
-    quote, nothing = _texts('"', "")
+    quote, nothing = to_texts(['"', ""])
     wrapped = pc.binary_join_element_wise(quote, pc.replace_substring(names, '"', '""'), quote, nothing)
     return pc.if_else(pc.match_substring_regex(names, '^"|[,>]'), wrapped, names)
 
@@ -104,20 +108,13 @@ def _regroup(values: pa.Array, like: Column) -> pa.Array:
 
 
 def _join(lists: pa.Array, separator: str) -> pa.Array:
-    return pc.binary_join(lists, _texts(separator)[0])
+    return pc.binary_join(lists, to_texts([separator])[0])
 
 
 def _whole(column: Column) -> pa.Array:
     if isinstance(column, pa.Array):
         return column
     return pa.concat_arrays(column.chunks or [pa.nulls(0, column.type)])
-
-
-def _texts(*values: str) -> pa.Array:
-    """As `pa.array`, which would import pandas."""
-    encoded = [value.encode() for value in values]
-    starts = starts_of(np.array([len(value) for value in encoded], np.int64)).astype(np.int32)
-    return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
 
 
 def _is_list(kind: pa.DataType) -> bool:

@@ -52,6 +52,14 @@ def percent(share: float) -> str:
     return f"{100 * share:,.0f}%" if abs(share) >= 0.0995 else f"{100 * share:.2g}%"
 
 
+def times(ratio: float) -> str:
+    """
+    >>> times(1.04), times(6.49), times(37.2)
+    ('1.04', '6.5', '37')
+    """
+    return f"{ratio:,.{2 if ratio < 1.1 else 1 if ratio < 9.95 else 0}f}"
+
+
 def duration_in_words(amount: float, clock: Clock) -> str:
     """`amount` is in seconds where times are timestamps, and otherwise in the data's own unit.
 
@@ -131,12 +139,12 @@ def listed(names: Sequence[str]) -> Sentence:
     return sentence
 
 
-def path_in_words(steps: Sequence[Sequence[str]]) -> Sentence:
+def path_in_words(steps: Sequence[Sequence[str]], link: str = ", then ") -> Sentence:
     """
     >>> "".join(path_in_words([["tent"], ["fuel", "stove"]]))
     'tent, then fuel and stove'
     """
-    return [part for step in steps for part in (", then ", *listed(step))][1:]
+    return [part for step in steps for part in (link, *listed(step))][1:]
 
 
 def markdown_text(text: str) -> str:

@@ -70,6 +70,13 @@ def test_an_empty_table_keeps_its_header(tmp_path):
     assert (tmp_path / "out.csv").read_text() == '"pattern"\n'
 
 
+def test_a_stream_gives_the_same_csv_as_its_table(tmp_path):
+    table = pa.table({"pattern": random_patterns(50)})
+    text.write_csv(table, tmp_path / "table.csv")
+    text.write_csv(table.to_reader(7), tmp_path / "stream.csv")
+    assert (tmp_path / "stream.csv").read_bytes() == (tmp_path / "table.csv").read_bytes()
+
+
 def test_writing_csv_does_not_import_pandas(tmp_path):
     pq.write_table(pa.table({"pattern": random_patterns(20)}), tmp_path / "in.parquet")
     script = (

@@ -1,16 +1,11 @@
 // The chosen pattern's figures and charts. The charts match seqmine/report/plots.py.
 const showDetail = (() => {
-  function label(text, most = Infinity) {
-    const letters = [...text];
-    const cut = letters.length > most ? `${letters.slice(0, most - 1).join("").trimEnd()}…` : text;
-    const entities = { "&": "&amp;", "<": "&lt;", ">": "&gt;", $: "&#36;", "%{": "&#37;{" };
-    return cut.replace(/[&<>$]|%\{/g, (sign) => entities[sign]);
-  }
+  const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", $: "&#36;", "%{": "&#37;{" };
+  const label = (text) => text.replace(/[&<>$]|%\{/g, (sign) => ENTITIES[sign]);
 
   function bars(names, values, notes, whiskers = {}) {
-    const { template, row, caption } = data.bars;
-    const room = (place) => Math.max(caption - notes[place].length, 16);
-    const text = names.map((name, place) => `${label(name, room(place))}  <b>${label(notes[place])}</b>`);
+    const { template, row } = data.bars;
+    const text = names.map((name, place) => `${label(name)}  <b>${label(notes[place])}</b>`);
     return {
       data: [{ type: "bar", x: values, ...whiskers }, { type: "scatter", x: values.map(() => 0), text }],
       layout: { template, height: row * values.length + 10, yaxis: { range: [values.length - 0.7, -0.75] } },

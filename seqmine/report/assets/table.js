@@ -7,9 +7,11 @@
   const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
   const spellings = data.names.map((name, item) => [fold(name), fold(data.ids[item])]);
   const PATTERN = { title: "Pattern", of: (pattern) => pattern.steps.flat().map((item) => spellings[item][0]).join(" ") };
+  // Until a column is chosen, paths come before single baskets, which would often fill the first pages.
+  const PATHS_FIRST = { of: (pattern) => pattern.steps.length > 1 };
 
-  let sorting = { title: "Customers", descending: true };
-  let chosen = patterns[data.first];
+  let sorting = { title: null, descending: true };
+  let chosen = patterns.find(PATHS_FIRST.of) ?? patterns[0];
   let matching = [];
   let page = 0;
 
@@ -47,7 +49,7 @@
 
   // Patterns without the measure come last either way. Ties keep the published order.
   function sorted(rows) {
-    const { of } = [PATTERN, ...measures()].find(({ title }) => title === sorting.title) ?? MEASURES[0];
+    const { of } = [PATTERN, ...measures()].find(({ title }) => title === sorting.title) ?? PATHS_FIRST;
     const sign = sorting.descending ? -1 : 1;
     return rows
       .map((pattern) => [of(pattern), pattern])
