@@ -1,6 +1,7 @@
-"""On a terminal, a spinner that names what a flow is doing. Finished stages are printed above it."""
+"""What the commands that run a flow show: a spinner that names the stage, and where the report went."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ class _Activity(logging.Handler):
 
 @contextmanager
 def show_progress() -> Iterator[None]:
-    """Shows the last message of the logger `seqmine.activity`."""
+    """On a terminal, show the last message of the logger `seqmine.activity`. Notes are printed above it."""
     if not sys.stderr.isatty():
         yield
         return
@@ -37,3 +38,8 @@ def show_progress() -> Iterator[None]:
             yield
         finally:
             activity.handlers = []
+
+
+def short_path(path: os.PathLike[str]) -> str:
+    """From the current folder, unless the whole path is shorter."""
+    return min(os.path.relpath(path), os.fspath(path), key=len)

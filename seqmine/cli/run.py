@@ -1,6 +1,5 @@
 """`seqmine run` and `seqmine rerun`."""
 
-import os
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ from cyclopts import Parameter
 
 from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say
-from seqmine.cli.progress import show_progress
+from seqmine.cli.progress import short_path, show_progress
 from seqmine.settings import Compute, Workspace
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ def rerun(
         print_table(["output", f"against {repeat.original.run_id}"], rows, text_columns=2)
         for name, (then, now) in repeat.changed_versions.items():
             say(f"The version of {name} was {then}, and is {now}.")
-        say(f"Report: {_shown(repeat.repeated.folder / 'index.html')}")
+        say(f"Report: {short_path(repeat.repeated.folder / 'index.html')}")
     if not repeat.identical:
         sys.exit(1)
 
@@ -94,10 +93,6 @@ def _summarise(published: "PublishedRun") -> None:
         say(f"\n{title} (other purchases may lie between the steps):")
         for place, sentence in enumerate(sentences, 1):
             say(f"{place}. {sentence}")
-    say(f"\nReport: {_shown(published.folder / 'index.html')}")
+    say(f"\nReport: {short_path(published.folder / 'index.html')}")
     if "predictions.parquet" in manifest["results"]:
-        say(f"Predictions, which name customers: {_shown(published.store.predictions(manifest['name']))}")
-
-
-def _shown(path: os.PathLike[str]) -> str:
-    return min(os.path.relpath(path), os.fspath(path), key=len)
+        say(f"Predictions, which name customers: {short_path(published.store.predictions(manifest['name']))}")

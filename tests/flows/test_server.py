@@ -1,0 +1,134 @@
+"""The workspace's own server, and serving on a schedule."""
+
+import json
+import socket
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import psutil
+import pytest
+
+import seqmine
+from benchmarks.kills import servers_in, start, wait_until
+from seqmine.flows.schedule import Schedule, missed_slot
+from seqmine.flows.server import workspace_server
+from seqmine.settings import Settings
+from seqmine.store.layout import Store
+from seqmine.store.published import published_runs
+from seqmine.store.run import start_run
+
+
+def test_the_server_is_on_loopback_and_wants_its_password(shared_server):
+    def status(login):
+        url = f"{shared_server.url}/api/flows/count"
+        return httpx.post(url, auth=login, timeout=300, trust_env=False).status_code
+
+    assert [status(None), status(("seqmine", "")), status(tuple(shared_server.login.split(":")))] == [
+        401,
+        401,
+        200,
+    ]
+    assert (shared_server.home / "password").stat().st_mode & 0o077 == 0
+    (server,) = servers_in(shared_server.home.parents[2])
+    connections = server.net_connections()
+    assert [tuple(c.laddr) for c in connections if c.status == psutil.CONN_LISTEN] == [
+        ("127.0.0.1", shared_server.port)
+    ]
+    assert {c.raddr.ip for c in connections if c.raddr} <= {"127.0.0.1"}
+    assert shared_server.login not in " ".join(server.cmdline())
+
+
+def test_a_run_needs_no_set_up_and_its_server_keeps_every_record(own_server, shop):
+    with start("run", shop, "--workspace", own_server, "--json") as process:
+        manifest = json.loads(process.communicate()[0])
+    assert not servers_in(own_server)
+    with closing(sqlite3.connect(own_server / "data/store/prefect/prefect.db")) as database:
+        query = "SELECT state_type FROM task_run WHERE flow_run_id = ?"
+        states = database.execute(query, [manifest["prefect_flow_run"]]).fetchall()
+    assert states == [("COMPLETED",)] * (len(manifest["stages"]) + 1)
+
+
+def test_the_server_outlives_a_killed_user_but_not_the_last(shop, tmp_path, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    first, second = (start("serve", shop, "--workspace", tmp_path, "--name", name) for name in "ab")
+    with first, second:
+        try:
+            (server,) = wait_until(lambda: servers_in(tmp_path))
+            for user in (first, second):
+                held = psutil.Process(user.pid).open_files
+                wait_until(lambda held=held: any(file.path.endswith("users") for file in held()))
+            starter, other = (first, second) if server.ppid() == first.pid else (second, first)
+            starter.kill()
+            with pytest.raises(psutil.TimeoutExpired):
+                server.wait(1)
+            other.kill()
+            wait_until(lambda: not servers_in(tmp_path), 10)
+        finally:
+            first.kill()
+            second.kill()
+
+
+def test_a_configured_server_that_is_down_is_named(cli, shop, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PREFECT_API_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/api")
+        outcome = cli("run", shop)
+    assert (outcome.status, "Cannot use the Prefect server" in outcome.err) == (1, True)
+
+
+def test_a_missed_night_is_made_up_and_the_next_takes_in_a_new_file(own_server, shop, export, cli):
+    store = Store.open(own_server)
+    missed_slot(store, "patterns", Schedule("* * * * *", "UTC"), datetime.now(UTC) - timedelta(days=3))
+    arguments = ["serve", shop.parent, "--cron", "* * * * *", "--min-count", 10, "--workspace", own_server]
+    with start(*arguments, "--timezone", "Europe/Berlin") as serving:
+        try:
+            assert "is made up now" in serving.stderr.readline()
+            wait_until(lambda: published_runs(store))
+            export("new.csv", range(100, 200), ["kayak", "paddle"])
+            assert "already being served" in cli(*arguments).err
+            servers = servers_in(own_server)
+            seqmine.run(shop, workspace=own_server, name="by hand")
+            assert servers_in(own_server) == servers
+            (second,) = wait_until(
+                lambda: [r for r in published_runs(store) if r.manifest["customers"] == 160], 180
+            )
+            with workspace_server(store) as server:
+                url = f"{server.url}/api/flow_runs/{second.manifest['prefect_flow_run']}"
+                flow_run = httpx.get(url, auth=tuple(server.login.split(":")), trust_env=False).json()
+                assert "<html" in httpx.get(server.url, follow_redirects=True, trust_env=False).text
+            assert any(f"Run {second.run_id} completed" in line for line in serving.stderr)
+        finally:
+            serving.terminate()
+    assert flow_run["auto_scheduled"]
+    assert second.manifest["stages"][0]["parsed"] == 1
+    assert second.manifest["changes"]["new"] > 0
+    assert serving.returncode == 0
+    assert not servers_in(own_server)
+
+
+def test_a_scheduled_run_is_skipped_while_the_last_goes_on(run, shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("prefect.runtime.deployment.get_id", lambda: "nightly")
+    store = Store.create(tmp_path)
+    with store.lock("scheduled-patterns"), pytest.raises(Exception, match="still going"):
+        run(shop)
+    assert not published_runs(store)
+    assert run(shop).manifest["customers"] == 60
+
+
+def test_a_slot_is_missed_only_if_no_run_saw_it_through(tmp_path):
+    store, nightly, now = Store.create(tmp_path), Schedule("0 2 * * *", "Europe/Berlin"), datetime.now(UTC)
+    assert missed_slot(store, "patterns", nightly, now - timedelta(days=5)) is None
+    with pytest.raises(KeyboardInterrupt), start_run(Settings(workspace=tmp_path), "mining"):
+        raise KeyboardInterrupt
+    assert timedelta(0) <= now - missed_slot(store, "patterns", nightly, now) < timedelta(hours=25)
+    with start_run(Settings(workspace=tmp_path), "mining"):
+        pass
+    assert missed_slot(store, "patterns", nightly, now) is None
+
+
+@pytest.mark.parametrize("flags", [["--cron", "nightly"], ["--cron", "0 2 31 2 *"], ["--timezone", "Berlin"]])
+def test_a_bad_schedule_is_refused(cli, shop, flags):
+    outcome = cli("serve", shop, *flags)
+    assert (outcome.status, flags[0] in outcome.err) == (2, True)
