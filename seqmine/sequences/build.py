@@ -7,20 +7,16 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from seqmine.arrays import Array
 from seqmine.errors import InputError
 from seqmine.resources import Resources
-from seqmine.sequences.grouping import customer_segments, group_rows
+from seqmine.sequences.grouping import drop_repeats, group_rows, list_customers, shards_needed
 from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
 from seqmine.sequences.lookalikes import lookalike_notes
 from seqmine.sequences.model import Clock, Ledger, Sequences, ShardSource
-from seqmine.sequences.partition import partition, shards_needed
 from seqmine.sequences.scratch import Scratch
 from seqmine.sequences.sql import Database, first_row
 from seqmine.sequences.storage import StoredShard
-from seqmine.sequences.timeline import basket_clock, period_of, show_time
+from seqmine.sequences.timeline import basket_clock, period_of, show_time, with_basket_times
 from seqmine.settings import Settings
 
 REPEATED = "repeated in another file"
@@ -35,7 +31,6 @@ _FAULTS = (
 """A row is set aside for the first of these that it meets."""
 _HELD_PER_ENTRY = 150
 """Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
-_MOST_CUSTOMERS = 2**53
 _activity = logging.getLogger("seqmine.activity")
 
 
@@ -53,7 +48,6 @@ def sequences_of_rows(
     rows: Rows,
     catalogue: Catalogue | None,
     settings: Settings,
-    scratch: Path,
     folder: Path | None = None,
 ) -> Sequences:
     """Shards are written into `folder` if one is given, and to a temporary one if memory is short."""
@@ -71,45 +65,45 @@ def sequences_of_rows(
     count = rows.ledger.read - set_aside.total()
     if not count:
         raise InputError(_nothing_left(database, rows, set_aside))
-    segments = _list_segments(database, accepted) if settings.segment else ()
-    overlapping = rows.files > 1 and _files_overlap(database, accepted)
+    segments = list_customers(database, accepted, settings)
+    if rows.files > 1 and _files_overlap(database, accepted):
+        accepted, set_aside[REPEATED] = drop_repeats(database, accepted)
+    ledger = replace(
+        rows.ledger,
+        accepted=count - set_aside[REPEATED],
+        set_aside=dict(sorted((+set_aside).items(), key=lambda entry: (-entry[1], entry[0]))),
+        notes=(*rows.ledger.notes, *lookalike_notes(items.ids), *_notes(database, settings)),
+    )
+    entries = ledger.accepted * max(len(catalogue.levels) if catalogue else 1, 1)
+    timed = with_basket_times(accepted, settings, rows.clock)
+    empty = Sequences((), items, clock, 0, 0, (0, 0), ledger, segments)
+    return _with_shards(empty, database, timed, entries, settings, folder)
 
+
+def _with_shards(
+    empty: Sequences, database: Database, rows: str, entries: int, settings: Settings, folder: Path | None
+) -> Sequences:
     resources = Resources.of(settings)
-    entries = count * max(len(catalogue.levels) if catalogue else 1, 1)
     shards = settings.shards or shards_needed(entries, resources)
     temporary = None
     if folder is None and shards > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
         temporary = Scratch()
         folder = temporary.path
     parts: list[ShardSource] = []
-    customers, baskets, times, folded_ids = 0, 0, [], []
-    for query in partition(database, accepted, count, shards, scratch):
-        _activity.debug(f"Grouping by customer and time: part {len(parts) + 1} of {shards}")
-        shard, repeats, folded = group_rows(database, query, settings, rows.clock, overlapping)
+    customers, baskets, times = 0, 0, []
+    _activity.debug("Grouping by customer and time")
+    for shard in group_rows(database, rows, settings, shards):
         customers += int(shard.histories.weights.sum())
         baskets += len(shard.histories.times)
         times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
-        set_aside[REPEATED] += repeats
-        folded_ids.append(folded)
         if folder:
             stored = StoredShard(folder, len(parts), temporary)
-            stored.save(shard, clock)
+            stored.save(shard, empty.clock)
         parts.append(stored if folder else shard)
-        del shard
-    if customers > _MOST_CUSTOMERS:
-        raise InputError(f"--weight {settings.weight} adds up to more than {_MOST_CUSTOMERS:,} customers.")
-    ledger = replace(
-        rows.ledger,
-        accepted=count - set_aside[REPEATED],
-        set_aside=dict(sorted((+set_aside).items(), key=lambda entry: (-entry[1], entry[0]))),
-        notes=(
-            *rows.ledger.notes,
-            *lookalike_notes(items.ids),
-            *_notes(database, settings, np.concatenate(folded_ids)),
-        ),
+        _activity.debug(f"Grouped part {len(parts)} of {shards}")
+    return replace(
+        empty, parts=tuple(parts), customers=customers, baskets=baskets, period=(min(times), max(times))
     )
-    period = (min(times), max(times))
-    return Sequences(tuple(parts), items, clock, customers, baskets, period, ledger, segments)
 
 
 def _by_order(database: Database, rows: str) -> str:
@@ -166,24 +160,16 @@ def _tally(database: Database, faults: list[tuple[str, str]]) -> Counter[str]:
     return Counter({faults[reason][0]: rows for reason, rows in counts.fetchall()})
 
 
-def _list_segments(database: Database, rows: str) -> tuple[str, ...]:
-    database.execute(f"""
-        CREATE TABLE segments AS SELECT segment, (row_number() OVER (ORDER BY segment) - 1)::INTEGER AS segment_code
-        FROM (SELECT DISTINCT segment FROM ({customer_segments(rows)}))
-    """)
-    return tuple(name for name, _ in database.execute("FROM segments ORDER BY segment_code").fetchall())
-
-
 def _files_overlap(database: Database, rows: str) -> bool:
     spans = sorted(database.execute(f"SELECT min(time), max(time) FROM ({rows}) GROUP BY file").fetchall())
     ends = accumulate((last for _, last in spans), max)
     return any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
 
 
-def _notes(database: Database, settings: Settings, folded_ids: Array) -> list[str]:
+def _notes(database: Database, settings: Settings) -> list[str]:
     notes = []
-    folded_ids.sort()
-    if twins := np.count_nonzero(folded_ids[1:] == folded_ids[:-1]):
+    lettered = "SELECT lower(customer::VARCHAR) AS id FROM customers WHERE typeof(customer) = 'VARCHAR'"
+    if twins := first_row(database, f"SELECT count(*) - count(DISTINCT id) FROM ({lettered})")[0]:
         notes.append(f"Customer ids that differ from another only by letter case are kept apart: {twins:,}.")
     if column := settings.value or settings.price:
         (blank,) = first_row(database, "SELECT sum(rows - valued) FROM tally WHERE reason IS NULL")

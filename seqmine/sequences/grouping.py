@@ -1,56 +1,131 @@
-"""One shard: accepted rows, grouped by customer and time."""
+"""Accepted rows, grouped by customer and time.
 
-from typing import NamedTuple
+DuckDB sorts all the rows once, on disk if it must. Shards are cut from the sorted stream, between customers.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from math import ceil
 
 import numpy as np
 import pyarrow as pa
 
 from seqmine.arrays import Array, Bools, Int64s, from_arrow
 from seqmine.errors import InputError
-from seqmine.sequences.model import Clock, Histories, Shard
+from seqmine.resources import Resources
+from seqmine.sequences.model import Histories, Shard
 from seqmine.sequences.sql import Database, first_row, literal
-from seqmine.sequences.timeline import with_basket_times
 from seqmine.settings import Reading
 
 NO_SEGMENT = "(none)"
 _VALUE_DECIMALS = 9
+_MOST_CUSTOMERS = 2**53
+_BATCH_ROWS = 1 << 18
+_MOST_ENTRIES = 8_000_000
+_FEWEST_ENTRIES = 100_000
+_MEMORY_PER_ENTRY = 250
+"""Grouping and mining each need about a quarter of this. The rest is DuckDB's, or room for patterns."""
 
 
-class Grouped(NamedTuple):
-    shard: Shard
-    repeats: int
-    """Rows that another file also has."""
-    folded_ids: Array
-    """A hash of each customer's id in lower case."""
+def shards_needed(entries: int, resources: Resources) -> int:
+    fit = max(resources.free_memory() // _MEMORY_PER_ENTRY, _FEWEST_ENTRIES)
+    return ceil(entries / min(fit, _MOST_ENTRIES))
 
 
-def customer_segments(rows: str) -> str:
-    """A query for each customer's latest segment. Of two at one time, the later in the alphabet stands."""
-    return f"""
-        SELECT customer,
-            coalesce((max((last, segment)) FILTER (segment IS NOT NULL))[2], {literal(NO_SEGMENT)}) AS segment
-        FROM (SELECT customer, segment, max(time) AS last FROM ({rows}) GROUP BY ALL) GROUP BY customer
-    """
+def list_customers(database: Database, rows: str, settings: Reading) -> tuple[str, ...]:
+    """Make the table `customers`, numbered from 0 in order of id. Give the segments that it refers to."""
+    weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
+    source = f"(SELECT customer, count(*) AS rows, {weights} FROM ({rows}) GROUP BY customer)"
+    segment = ""
+    if settings.segment:
+        # The latest segment stands. Of two at one time, it is the later in the alphabet.
+        source += f""" JOIN (
+            SELECT customer,
+                coalesce((max((last, segment)) FILTER (segment IS NOT NULL))[2], {literal(NO_SEGMENT)}) AS segment
+            FROM (SELECT customer, segment, max(time) AS last FROM ({rows}) GROUP BY ALL) GROUP BY customer
+        ) USING (customer)"""
+        segment = ", (dense_rank() OVER (ORDER BY segment) - 1)::INTEGER AS segment_code"
+    database.execute(f"""
+        CREATE TABLE customers AS
+        SELECT *, (row_number() OVER (ORDER BY customer::VARCHAR) - 1)::INTEGER AS number {segment} FROM {source}
+    """)
+    if settings.weight:
+        _check_weights(database, settings.weight)
+    if not settings.segment:
+        return ()
+    return tuple(
+        name for (name,) in database.execute("SELECT DISTINCT segment FROM customers ORDER BY 1").fetchall()
+    )
 
 
-def group_rows(database: Database, rows: str, settings: Reading, clock: Clock, overlapping: bool) -> Grouped:
-    """`rows` is a query for all the accepted rows of some customers. Needs `codes` and `segments`."""
-    _list_customers(database, rows, settings)
-    customers = database.sql("FROM customers ORDER BY number").to_arrow_table()
-    repeats = 0
-    if overlapping:
-        repeats = _drop_repeats(database, rows)
-        rows = "FROM unrepeated"
+def drop_repeats(database: Database, rows: str) -> tuple[str, int]:
+    """A query in which a row stands as often as in the file that has it most; and how many rows that drops."""
+    purchase = "customer, time, item, basket, quantity, value"
+    database.execute(f"""
+        CREATE TABLE unrepeated AS
+        SELECT customer, time, item, value * max(copies) AS value, (sum(copies) - max(copies))::BIGINT AS repeats
+        FROM (SELECT {purchase}, count(*) AS copies FROM ({rows}) GROUP BY {purchase}, file) AS counted
+        GROUP BY customer, time, item, basket, quantity, counted.value
+    """)
+    return "FROM unrepeated", first_row(database, "SELECT sum(repeats) FROM unrepeated")[0]
+
+
+def group_rows(database: Database, rows: str, settings: Reading, shards: int) -> Iterator[Shard]:
+    """Needs the tables `customers` and `codes`."""
+    cuts = _cuts(database, shards)
     # Values are sorted too, so that their sum doesn't depend on the order of the rows.
     value = ", coalesce(value, 0) AS value" if settings.value or settings.price else ""
     entries = database.sql(f"""
         SELECT number, time, code {value}
-        FROM ({with_basket_times(rows, settings, clock)})
-        JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
-    """).to_arrow_table()
+        FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
+    """).to_arrow_reader(_BATCH_ROWS)
+    segment = ", segment_code" if settings.segment else ""
+    with database.cursor() as beside:
+        for (start, stop), batches in zip(pairwise(cuts), _runs(entries, cuts[1:]), strict=True):
+            customers = beside.sql(f"""
+                SELECT customer::VARCHAR AS id, weight {segment} FROM customers
+                WHERE number >= {start} AND number < {stop} ORDER BY number
+            """).to_arrow_table()
+            yield _shard(batches, customers)
+
+
+def _cuts(database: Database, shards: int) -> list[int]:
+    """The first customer of each shard, and the end. Shards have about as many rows, and none is empty."""
+    (customers,) = first_row(database, "SELECT count(*) FROM customers")
+    shards = min(shards, customers)
+    if shards == 1:
+        return [0, customers]
+    sizes = database.sql("SELECT rows FROM customers ORDER BY number").to_arrow_table()["rows"]
+    ends, parts = np.cumsum(from_arrow(sizes, np.int64)), np.arange(shards)
+    even = np.searchsorted(ends, ends[-1] * parts // shards, side="right")
+    return [
+        *(np.minimum(np.maximum.accumulate(even - parts), customers - shards) + parts).tolist(),
+        customers,
+    ]
+
+
+def _runs(entries: pa.RecordBatchReader, stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
+    """The entries of the customers before each stop."""
+    run: list[pa.RecordBatch] = []
+    ahead = iter(stops)
+    stop = next(ahead)
+    for batch in entries:
+        while len(batch) and batch["number"][-1].as_py() >= stop:
+            cut = int(np.searchsorted(from_arrow(batch["number"], np.int32), stop))
+            run.append(batch.slice(0, cut))
+            yield run
+            run, batch, stop = [], batch.slice(cut), next(ahead)
+        run.append(batch)
+    yield run
+
+
+def _shard(batches: list[pa.RecordBatch], customers: pa.Table) -> Shard:
+    """Empties `batches`, to free their memory."""
+    entries = pa.Table.from_batches(batches)
+    batches.clear()
     numbers, times = from_arrow(entries["number"], np.int32), from_arrow(entries["time"], np.int64)
     codes = from_arrow(entries["code"], np.int32)
-    values = from_arrow(entries["value"], np.float64) if value else None
+    values = from_arrow(entries["value"], np.float64) if "value" in entries.column_names else None
     del entries
     opens_customer = _changes(numbers)
     opens_basket = opens_customer | _changes(times)
@@ -64,46 +139,22 @@ def group_rows(database: Database, rows: str, settings: Reading, clock: Clock, o
         times[opens_basket],
         from_arrow(customers["weight"], np.int64),
     )
-    segments = from_arrow(customers["segment_code"], np.int32) if settings.segment else None
-    shard = Shard(histories, customers["id"].combine_chunks().cast(pa.string()), segments, values)
-    return Grouped(shard, repeats, from_arrow(customers["folded"], np.uint64))
+    has_segments = "segment_code" in customers.column_names
+    segments = from_arrow(customers["segment_code"], np.int32) if has_segments else None
+    return Shard(histories, customers["id"].combine_chunks(), segments, values)
 
 
-def _list_customers(database: Database, rows: str, settings: Reading) -> None:
-    weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
-    source = f"(SELECT customer, {weights} FROM ({rows}) GROUP BY customer)"
-    if settings.segment:
-        source += f" JOIN ({customer_segments(rows)}) USING (customer) JOIN segments USING (segment)"
-    database.execute(f"""
-        CREATE OR REPLACE TABLE customers AS
-        SELECT *, customer::VARCHAR AS id, hash(lower(id)) AS folded,
-            row_number() OVER (ORDER BY id)::INTEGER AS number
-        FROM {source}
-    """)
-    if not settings.weight:
-        return
+def _check_weights(database: Database, column: str) -> None:
     odd = first_row(
         database,
-        "SELECT id, weight, heaviest FROM customers WHERE weight IS NULL OR weight < heaviest "
+        "SELECT customer::VARCHAR, weight, heaviest FROM customers WHERE weight IS NULL OR weight < heaviest "
         "ORDER BY number LIMIT 1",
     )
     if odd:
         has = "none" if odd[1] is None else f"both {odd[1]} and {odd[2]}"
-        raise InputError(
-            f"--weight {settings.weight} must give each customer one weight, and {odd[0]!r} has {has}."
-        )
-
-
-def _drop_repeats(database: Database, rows: str) -> int:
-    """Make `unrepeated`, where a row stands as often as in the file that has it most. Count the rest."""
-    purchase = "customer, time, item, basket, quantity, value"
-    database.execute(f"""
-        CREATE OR REPLACE TABLE unrepeated AS
-        SELECT customer, time, item, value * max(copies) AS value, (sum(copies) - max(copies))::BIGINT AS repeats
-        FROM (SELECT {purchase}, count(*) AS copies FROM ({rows}) GROUP BY {purchase}, file) AS counted
-        GROUP BY customer, time, item, basket, quantity, counted.value
-    """)
-    return int(first_row(database, "SELECT sum(repeats) FROM unrepeated")[0])
+        raise InputError(f"--weight {column} must give each customer one weight, and {odd[0]!r} has {has}.")
+    if first_row(database, "SELECT sum(weight) FROM customers")[0] > _MOST_CUSTOMERS:
+        raise InputError(f"--weight {column} adds up to more than {_MOST_CUSTOMERS:,} customers.")
 
 
 def _changes(values: Array) -> Bools:

@@ -33,11 +33,12 @@ def connect(resources: Resources, scratch: Path) -> Iterator[Database]:
         with duckdb.connect(config=config) as database:
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield database
-    except duckdb.OutOfMemoryException:
+    except (duckdb.OutOfMemoryException, duckdb.IOException, OSError) as error:
+        # What goes wrong in a stream of Arrow batches arrives as an OSError.
+        if "Out of Memory" not in str(error):
+            raise error if isinstance(error, OSError) else OSError(str(error)) from None
         limit = format_size(resources.memory_limit)
         raise BudgetError(f"Grouping the rows needs more than {limit}. Raise --memory-limit.") from None
-    except duckdb.IOException as error:
-        raise OSError(str(error)) from None
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise error.__cause__ from None
