@@ -7,16 +7,21 @@ _SHARP_FALL, _SHARP_RISE = 0.1, 0.25
 _SHARP_SHARE, _SHARP_SHARE_OF_ADDED = 0.05, 0.25
 _SHARP_PACE = 5
 _FEW_ROWS = 20
+_ROUTINE = {"outside the period", "repeated in another file"}
+"""Reasons that grow every night under a moving `--since`, or with exports that overlap."""
 
 
 def data_alerts(before: Sequences, after: Sequences) -> list[str]:
     """Sentences, or none. One bad night barely moves a year's totals, so added rows are judged apart too."""
     alerts = [
-        *_total_alert("Rows read", before.ledger.read, after.ledger.read),
+        *(
+            _total_alert("Rows read", before.ledger.read, after.ledger.read)
+            or _total_alert("Rows accepted", before.ledger.accepted, after.ledger.accepted)
+        ),
         *_total_alert("Customers", before.customers, after.customers),
         *_pace_alert(before, after),
     ]
-    for reason in sorted({*before.ledger.set_aside, *after.ledger.set_aside}):
+    for reason in sorted({*before.ledger.set_aside, *after.ledger.set_aside} - _ROUTINE):
         alerts += _set_aside_alert(reason, before.ledger, after.ledger)
     return alerts
 

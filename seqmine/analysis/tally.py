@@ -1,6 +1,6 @@
 """What the matches of some patterns add up to, shard by shard."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -69,29 +69,39 @@ class Tally:
 @kernel
 def match_values(histories: Histories, values: Floats, plan: Plan, matches: Matches) -> Floats:
     """What was spent on the pattern's own items in each match. `matches.rows` must index the plan."""
-    spent = np.zeros(len(matches.customers))
+    spent, room = np.zeros(len(matches.customers)), np.empty((2, len(matches.customers)), np.int64)
     for piece in range(len(matches.rows)):
         start, stop = plan.starts[matches.rows[piece]], plan.starts[matches.rows[piece] + 1]
+        totals = spent[matches.starts[piece] : matches.starts[piece + 1]]
         for position in range(start, stop):
-            step = plan.steps[position]
+            step, baskets = (
+                plan.steps[position],
+                matches.baskets[matches.basket_starts[piece] + position - start :],
+            )
             for entry in range(plan.item_starts[step], plan.item_starts[step + 1]):
-                at = matches.basket_starts[piece] + position - start
-                for match in range(matches.starts[piece], matches.starts[piece + 1]):
-                    spent[match] += values[_entry_of(histories, matches.baskets[at], plan.items[entry])]
-                    at += stop - start
+                _add_item(histories, values, plan.items[entry], baskets[:: stop - start], totals, room)
     return spent
 
 
 @lean_step
-def _entry_of(histories: Histories, basket: int, item: int) -> Any:
-    """Where the basket holds the item, by a bisection with no branch to mispredict."""
-    entry = histories.item_starts[basket]
-    size = histories.item_starts[basket + 1] - entry
-    while size > 1:
-        half = size >> 1
-        entry += half * (histories.items[entry + half] <= item)
-        size -= half
-    return entry
+def _add_item(
+    histories: Histories, values: Floats, item: int, baskets: Int64s, totals: Floats, room: Int64s
+) -> None:
+    """Each basket holds the item. All are bisected together, a round at a time, so no match waits for another."""
+    starts, items, entries, sizes = histories.item_starts, histories.items, room[0], room[1]
+    undecided = 0
+    for match in range(len(totals)):
+        entries[match] = starts[np.uint64(baskets[match])]
+        sizes[match] = starts[np.uint64(baskets[match] + 1)] - entries[match]
+        undecided |= sizes[match] - 1
+    while undecided:
+        for match in range(len(totals)):
+            half = sizes[match] >> 1
+            entries[match] += half & -np.int64(items[np.uint64(entries[match] + half)] <= item)
+            sizes[match] -= half
+        undecided >>= 1
+    for match in range(len(totals)):
+        totals[match] += values[np.uint64(entries[match])]
 
 
 @lean_kernel

@@ -13,8 +13,8 @@ from numba.cpython.unsafe.numbers import leading_zeros
 
 from seqmine.analysis.plan import Plan
 from seqmine.arrays import Int32s, Int64s, Words
+from seqmine.bits import bit, lowest_bit, without_lowest
 from seqmine.compiled import kernel, lean_kernel, lean_step
-from seqmine.mining.bits import bit, lowest_bit, without_lowest
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Histories
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from datetime import date, timedelta
 from itertools import product
 from random import Random
 
@@ -11,8 +12,10 @@ from seqmine.analysis.alerts import data_alerts
 from seqmine.analysis.changes import RunData, compare_runs
 from seqmine.analysis.matching import count_patterns
 from seqmine.analysis.overlap import Side, count_switchers, shared_customers
+from seqmine.ingest import load_sequences
 from seqmine.sequences.model import GapTicks, Ledger
 from seqmine.sequences.patterns import patterns_of
+from seqmine.settings import Settings
 from tests.analysis import cases
 
 
@@ -124,7 +127,8 @@ def test_switchers_equal_the_brute_force(seed):
         (100_000, 1000, 1000, 365, None),
         (60_000, 600, 1000, 365, "Rows read fell by 40%"),
         (100_000, 1000, 2000, 365, "Customers rose by 100%"),
-        (100_000, 30_000, 1000, 365, "from 1% to 30%"),
+        (100_000, 8000, 1000, 365, "from 1% to 8%"),
+        (100_000, 900, 1000, 365, None),
         (100_270, 1200, 1000, 366, "74% of the 270 added rows were set aside (no customer)"),
         (100_009, 1000, 1000, 366, "brought 9 rows, where about 271 is usual"),
     ],
@@ -138,3 +142,19 @@ def test_sharp_changes_in_the_data_are_flagged(read, no_customer, customers, day
 
     alerts = data_alerts(data(100_000, 1000, 1000, 365), data(read, no_customer, customers, days))
     assert [alert in text for text in alerts] == ([True] if alert else [])
+
+
+def test_a_moving_window_and_overlapping_exports_are_routine(tmp_path):
+    def export(name, days, year=2024):
+        rows = (f"c{n},{date(year, 1, 1) + timedelta(day)},tea" for day in days for n in range(40))
+        (tmp_path / name).write_text("\n".join(["customer,date,item", *rows]))
+        return tmp_path / name
+
+    def data(*files):
+        return load_sequences(list(files), Settings(since="30d"))
+
+    old = export("old.csv", range(60))
+    after = data(old, export("new.csv", range(59, 61)))
+    assert len(after.ledger.set_aside) == 2
+    assert data_alerts(data(old), after) == []
+    assert "Rows accepted fell" in data_alerts(data(old), data(old, export("slip.csv", [60], 2042)))[0]

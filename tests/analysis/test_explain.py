@@ -165,3 +165,10 @@ def test_bad_requests_exit_with_a_message(cli, shop, arguments, message):
 def test_without_a_run_the_settings_file_names_the_input(cli, shop, tmp_path):
     (tmp_path / "seqmine.toml").write_text('inputs = ["shop.csv"]\nmax_gap = "5d"\n')
     assert json.loads(cli("explain", "tent > stove", "--json").out)["count"] == 1
+
+
+def test_without_input_the_latest_run_gives_the_data_and_the_gaps(cli, shop, prefect_server):
+    assert cli("run", shop, "--max-gap", "5d", "--min-count", 2).status == 0
+    shop.unlink()
+    assert json.loads(cli("explain", "tent > stove", "--json").out)["count"] == 1
+    assert explain("tent > stove", run="latest", max_gap="10d").count == 2
