@@ -20,7 +20,8 @@ def run_command(settings: Settings) -> str:
     "seqmine run 'May sales.csv' --min-support 2% --exclude bag --exclude=-"
     """
     changed = changed_settings(settings)
-    parts = ["seqmine", "run", *changed.pop("inputs", [])]
+    inputs = [f"./{name}" if name.startswith("-") else name for name in changed.pop("inputs", [])]
+    parts = ["seqmine", "run", *inputs]
     for name, value in changed.items():
         if isinstance(value, bool):
             parts.append(flag(name if value else f"no_{name}"))

@@ -32,7 +32,9 @@ def journey_diagram(rows: Sequence[Row], *, narrow: bool = False) -> charts.Char
     """
     steps = _steps(rows[:_MOST_JOURNEYS], 2 if narrow else 4)
     order = {path: place for place, path in enumerate(steps)}
-    paths = sorted(steps, key=lambda path: [order.get(path[:end], -1) for end in range(1, len(path) + 1)])
+    paths = sorted(
+        steps, key=lambda path: [order[path[:end]] for end in range(len(path) + 1) if path[:end] in order]
+    )
     starts = [path for path in paths if len(path) == 1]
     colours = {path: charts.PALETTE[starts.index(path[:1]) % len(charts.PALETTE)] for path in paths}
     bands = [path for path in paths if len(path) > 1]

@@ -33,6 +33,7 @@ def render_report(run: Run) -> str:
         candidates=named_rows(run.findings.journeys, items, shown) if run.findings else [],
         repeats=named_rows(run.findings.repeats, items, _ROWS_SHOWN) if run.findings else [],
         changes=named_rows(run.changes.table, items, _ROWS_SHOWN) if run.changes else [],
+        first_rows=named_rows(run.patterns, items, _ROWS_SHOWN),
         explorer=explorer_data(run),
         comparison=compare_segments(run),
         backtest=_backtest(run),

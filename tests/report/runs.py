@@ -59,7 +59,7 @@ def awkward_rows():
     rows = []
     for customer in range(200):
         path = [SCRIPT, FORMULA, MARKUP] if customer % 2 else ["-5", "@home", "+1"]
-        segment = "tiny-segment" if customer < 3 else (SCRIPT, FORMULA, RICH, RICH)[customer % 4]
+        segment = "tiny-segment" if customer < 3 else (RICH, SCRIPT, RICH, FORMULA)[customer % 4]
         for step, item in enumerate([*path, "bag"]):
             day = pd.Timestamp("2025-01-01") + pd.Timedelta(days=customer + 2 * step)
             rows.append((f"secret-{customer}", day, item, segment))

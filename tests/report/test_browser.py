@@ -108,7 +108,7 @@ def test_the_detail_draws_what_python_draws(visit, shop, shop_folder, rows):
     }
     for name, chart in expected.items():
         assert page.eval_on_selector(f"#{name}", "({figure: {data, layout}}) => ({data, layout})") == chart
-        assert page.locator(f"#{name} .bars path").count() == len(chart["data"][0]["x"])
+        assert page.locator(f"#{name} .bars .point > path:not(.xerror)").count() == len(chart["data"][0]["x"])
     trend = page.eval_on_selector("#trend", "box => box.data[0].y")
     assert trend == pytest.approx([row["support"]] * 2, rel=0.01)
     assert f"{row['value']:,.0f}" in page.inner_text("#detail-figures")
