@@ -42,7 +42,7 @@ def combine(
         ]
         query = " UNION ALL ".join(selects) or _select(0, [], _NO_ROWS, times)
         rows = Rows(query, len(tables), times.clock, ledger)
-        return sequences_of_rows(database, rows, catalogue, settings, folder)
+        return sequences_of_rows(database, rows, catalogue, settings, scratch, folder)
 
 
 def _source(database: Database, piece: Piece, name: str) -> str:

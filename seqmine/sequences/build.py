@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -12,7 +13,7 @@ from seqmine.resources import Resources
 from seqmine.sequences.grouping import drop_repeats, group_rows, list_customers, shards_needed
 from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
 from seqmine.sequences.lookalikes import lookalike_notes
-from seqmine.sequences.model import Clock, Ledger, Sequences, ShardSource
+from seqmine.sequences.model import Clock, Ledger, Sequences, Shard, ShardSource
 from seqmine.sequences.scratch import Scratch
 from seqmine.sequences.sql import Database, first_row
 from seqmine.sequences.storage import StoredShard
@@ -48,6 +49,7 @@ def sequences_of_rows(
     rows: Rows,
     catalogue: Catalogue | None,
     settings: Settings,
+    scratch: Path,
     folder: Path | None = None,
 ) -> Sequences:
     """Shards are written into `folder` if one is given, and to a temporary one if memory is short."""
@@ -62,37 +64,37 @@ def sequences_of_rows(
     if catalogue and catalogue.levels:
         set_aside.update(uncoded_rows(database))
         accepted += " AND item IN (SELECT item FROM codes)"
-    count = rows.ledger.read - set_aside.total()
-    if not count:
+    if set_aside.total() == rows.ledger.read:
         raise InputError(_nothing_left(database, rows, set_aside))
     segments = list_customers(database, accepted, settings)
     if rows.files > 1 and _files_overlap(database, accepted):
         accepted, set_aside[REPEATED] = drop_repeats(database, accepted)
     ledger = replace(
         rows.ledger,
-        accepted=count - set_aside[REPEATED],
+        accepted=rows.ledger.read - set_aside.total(),
         set_aside=dict(sorted((+set_aside).items(), key=lambda entry: (-entry[1], entry[0]))),
         notes=(*rows.ledger.notes, *lookalike_notes(items.ids), *_notes(database, settings)),
     )
     entries = ledger.accepted * max(len(catalogue.levels) if catalogue else 1, 1)
-    timed = with_basket_times(accepted, settings, rows.clock)
-    empty = Sequences((), items, clock, 0, 0, (0, 0), ledger, segments)
-    return _with_shards(empty, database, timed, entries, settings, folder)
+    resources = Resources.of(settings)
+    count = settings.shards or shards_needed(entries, resources)
+    temporary = None
+    if folder is None and count > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
+        temporary = Scratch()
+        folder = temporary.path
+    _activity.debug("Grouping by customer and time")
+    shards = group_rows(database, with_basket_times(accepted, settings, rows.clock), settings, count, scratch)
+    return _with_shards(
+        Sequences((), items, clock, 0, 0, (0, 0), ledger, segments), shards, folder, temporary
+    )
 
 
 def _with_shards(
-    empty: Sequences, database: Database, rows: str, entries: int, settings: Settings, folder: Path | None
+    empty: Sequences, shards: Iterable[Shard], folder: Path | None, temporary: Scratch | None
 ) -> Sequences:
-    resources = Resources.of(settings)
-    shards = settings.shards or shards_needed(entries, resources)
-    temporary = None
-    if folder is None and shards > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
-        temporary = Scratch()
-        folder = temporary.path
     parts: list[ShardSource] = []
     customers, baskets, times = 0, 0, []
-    _activity.debug("Grouping by customer and time")
-    for shard in group_rows(database, rows, settings, shards):
+    for shard in shards:
         customers += int(shard.histories.weights.sum())
         baskets += len(shard.histories.times)
         times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
@@ -100,7 +102,7 @@ def _with_shards(
             stored = StoredShard(folder, len(parts), temporary)
             stored.save(shard, empty.clock)
         parts.append(stored if folder else shard)
-        _activity.debug(f"Grouped part {len(parts)} of {shards}")
+        _activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
     return replace(
         empty, parts=tuple(parts), customers=customers, baskets=baskets, period=(min(times), max(times))
     )

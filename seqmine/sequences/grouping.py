@@ -3,9 +3,10 @@
 DuckDB sorts all the rows once, on disk if it must. Shards are cut from the sorted stream, between customers.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from math import ceil
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -70,46 +71,63 @@ def drop_repeats(database: Database, rows: str) -> tuple[str, int]:
     return "FROM unrepeated", first_row(database, "SELECT sum(repeats) FROM unrepeated")[0]
 
 
-def group_rows(database: Database, rows: str, settings: Reading, shards: int) -> Iterator[Shard]:
+def group_rows(
+    database: Database, rows: str, settings: Reading, shards: int, scratch: Path
+) -> Iterator[Shard]:
     """Needs the tables `customers` and `codes`."""
-    cuts = _cuts(database, shards)
-    # Values are sorted too, so that their sum doesn't depend on the order of the rows.
-    value = ", coalesce(value, 0) AS value" if settings.value or settings.price else ""
-    entries = database.sql(f"""
-        SELECT number, time, code {value}
-        FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
-    """).to_arrow_reader(_BATCH_ROWS)
+    stops = _stops(database, shards)
     segment = ", segment_code" if settings.segment else ""
-    with database.cursor() as beside:
-        for (start, stop), batches in zip(pairwise(cuts), _runs(entries, cuts[1:]), strict=True):
-            customers = beside.sql(f"""
-                SELECT customer::VARCHAR AS id, weight {segment} FROM customers
-                WHERE number >= {start} AND number < {stop} ORDER BY number
-            """).to_arrow_table()
-            yield _shard(batches, customers)
+    listing = database.sql(
+        f"SELECT number, customer::VARCHAR AS id, weight {segment} FROM customers ORDER BY number"
+    )
+    with ExitStack() as files:
+        if len(stops) == 1:
+            customers = listing.to_arrow_table().to_batches()
+        else:
+            # The sort takes all of DuckDB's memory until its last row is read, so nothing can run beside it.
+            file = files.enter_context(
+                pa.OSFile(str(_set_down(listing.to_arrow_reader(_BATCH_ROWS), scratch)))
+            )
+            customers = pa.ipc.open_stream(file)
+        # Values are sorted too, so that their sum doesn't depend on the order of the rows.
+        value = ", coalesce(value, 0) AS value" if settings.value or settings.price else ""
+        entries = database.sql(f"""
+            SELECT number, time, code {value}
+            FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
+        """).to_arrow_reader(_BATCH_ROWS)
+        for own_entries, own_customers in zip(_runs(entries, stops), _runs(customers, stops), strict=True):
+            yield _shard(own_entries, pa.Table.from_batches(own_customers))
 
 
-def _cuts(database: Database, shards: int) -> list[int]:
-    """The first customer of each shard, and the end. Shards have about as many rows, and none is empty."""
+def _set_down(batches: pa.RecordBatchReader, scratch: Path) -> Path:
+    path = scratch / "customers.arrow"
+    with pa.ipc.new_stream(path, batches.schema) as writer:
+        for batch in batches:
+            writer.write(batch)
+    return path
+
+
+def _stops(database: Database, shards: int) -> list[int]:
+    """The customer after the last of each shard. Shards have about as many rows, and none is empty."""
     (customers,) = first_row(database, "SELECT count(*) FROM customers")
     shards = min(shards, customers)
     if shards == 1:
-        return [0, customers]
+        return [customers]
     sizes = database.sql("SELECT rows FROM customers ORDER BY number").to_arrow_table()["rows"]
     ends, parts = np.cumsum(from_arrow(sizes, np.int64)), np.arange(shards)
     even = np.searchsorted(ends, ends[-1] * parts // shards, side="right")
     return [
-        *(np.minimum(np.maximum.accumulate(even - parts), customers - shards) + parts).tolist(),
+        *(np.minimum(np.maximum.accumulate(even - parts), customers - shards) + parts)[1:].tolist(),
         customers,
     ]
 
 
-def _runs(entries: pa.RecordBatchReader, stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
-    """The entries of the customers before each stop."""
+def _runs(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
+    """The rows of the customers before each stop."""
     run: list[pa.RecordBatch] = []
     ahead = iter(stops)
     stop = next(ahead)
-    for batch in entries:
+    for batch in batches:
         while len(batch) and batch["number"][-1].as_py() >= stop:
             cut = int(np.searchsorted(from_arrow(batch["number"], np.int32), stop))
             run.append(batch.slice(0, cut))

@@ -38,7 +38,7 @@ def connect(resources: Resources, scratch: Path) -> Iterator[Database]:
         if "Out of Memory" not in str(error):
             raise error if isinstance(error, OSError) else OSError(str(error)) from None
         limit = format_size(resources.memory_limit)
-        raise BudgetError(f"Grouping the rows needs more than {limit}. Raise --memory-limit.") from None
+        raise BudgetError(f"Grouping the rows needs more than {limit}. Raise --memory-limit.") from error
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise error.__cause__ from None
