@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.report.page import render_report
@@ -16,11 +17,11 @@ def write_tables(run: Run, folder: Path) -> None:
     table = run.table
     jobs = [
         lambda: write_csv(table, folder / "patterns.csv", run.sequences.items),
-        lambda: pq.write_table(table, folder / "patterns.parquet", compression="zstd"),
+        lambda: _write_parquet(table, folder / "patterns.parquet"),
     ]
     Resources.of(run.settings).map(lambda job: job(), jobs)
     if run.measures and len(run.measures.segments):
-        pq.write_table(run.measures.segments, folder / "segments.parquet")
+        _write_parquet(run.measures.segments, folder / "segments.parquet")
     if run.findings:
         from seqmine.analysis.findings import save_findings
 
@@ -32,4 +33,9 @@ def write_page(run: Run, folder: Path) -> None:
     (folder / "index.html").write_bytes(render_report(run).encode())
     write_workbook(run, folder / "report.xlsx")
     if run.changes:
-        pq.write_table(run.changes.table, folder / "changes.parquet")
+        _write_parquet(run.changes.table, folder / "changes.parquet")
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    # Arrow's own schema names list fields differently in a fresh table and a stored one, and so would the bytes.
+    pq.write_table(table, path, compression="zstd", store_schema=False)
