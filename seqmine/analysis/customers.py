@@ -1,6 +1,8 @@
 """Customers one by one: who they are, and how far each got through a pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow as pa
 from seqmine.analysis.matching import find_matches, plan_patterns
 from seqmine.analysis.tally import match_values
 from seqmine.arrays import Floats, Int64s
+from seqmine.export import write_table
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import patterns_of
 
@@ -34,6 +37,19 @@ def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
     if "weight" in sequences.ledger.columns:
         columns["weight"] = shard.histories.weights
     return pa.table(columns)
+
+
+def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:
+    """Stream one or more tables to a file that only its owner can read, and give the number of rows."""
+    first, sizes = next(tables), []
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for table in chain([first], tables):
+            sizes.append(len(table))
+            yield from table.to_batches()
+
+    write_table(pa.RecordBatchReader.from_batches(first.schema, batches()), path, private=True)
+    return sum(sizes)
 
 
 def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> Progress:

@@ -13,14 +13,13 @@ import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
 from seqmine.analysis.account import describe
-from seqmine.analysis.customers import customer_table, trace_progress
+from seqmine.analysis.customers import customer_table, trace_progress, write_customers
 from seqmine.analysis.matching import count_patterns, find_matches, plan_patterns
 from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.notation import Written, parse_pattern
 from seqmine.analysis.quartiles import quartiles
 from seqmine.arrays import Floats, Int32s, Int64s
 from seqmine.errors import InputError
-from seqmine.export import write_table
 from seqmine.report.text import pattern_text
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, GapTicks, Sequences, Shard
@@ -110,9 +109,7 @@ class Explanation:
 
     def write(self, path: str | Path, status: Status | None = None) -> int:
         """Write `customers` to a .parquet, .csv or .jsonl file, and give their number."""
-        table = self.customers(status)
-        write_table(table, path)
-        return len(table)
+        return write_customers(self._customer_tables(status), path)
 
     def _customer_tables(self, status: Status | None) -> Iterator[pa.Table]:
         if status not in (None, "completed", "partway"):

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from seqmine.analysis.customers import customer_table
+from seqmine.analysis.customers import customer_table, write_customers
 from seqmine.analysis.matching import count_patterns, match_pairs
 from seqmine.errors import InputError
-from seqmine.export import write_table
 from seqmine.report.text import pattern_text
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
@@ -38,7 +37,7 @@ class CustomerMatrix:
 
     def write(self, path: str | Path) -> None:
         """Write that table to a .parquet, .csv or .jsonl file."""
-        write_table(self.to_arrow(), path)
+        write_customers(self._tables(), path)
 
     def _tables(self) -> Iterator[pa.Table]:
         if len(self.patterns) > MOST_COLUMNS:

@@ -139,6 +139,14 @@ def test_customers_are_written_by_status(cli, shop, tmp_path):
         ("ann", "completed"),
         ("cy", "partway"),
     ]
+    assert (tmp_path / "all.csv").stat().st_mode & 0o077 == 0
+    nobody = cli("explain", "map > tent", shop, "--output", "none.csv", "--status", "completed")
+    assert "Wrote 0 customers" in nobody.err
+    assert "steps_done" in (tmp_path / "none.csv").read_text()
+    assert (
+        "Wrote 3 customers"
+        in cli("explain", "tent > stove", shop, "--output", "all.jsonl", "--shards", 2).err
+    )
     cli("explain", "tent > stove", shop, "--output", "some.parquet", "--status", "partway")
     assert pq.read_table(tmp_path / "some.parquet", columns=["customer", "next_step"]).to_pylist() == [
         {"customer": "cy", "next_step": "stove"}
