@@ -4,6 +4,7 @@ A set of litemsets is held in 64-bit words: litemset x is bit `x % 64` of word `
 one-byte counters in a register, so one addition counts a customer for all 64 litemsets of a word.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ _lanes = Lanes()
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LANES))
 
 
-def _operation(result: Any, *arguments: Any) -> Any:
+def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Makes a kernel-callable function of one that emits LLVM code. An array arrives as its address."""
 
     def define(emit: Any) -> Any:

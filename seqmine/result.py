@@ -70,7 +70,7 @@ class Patterns:
         frame: pd.DataFrame = table.drop_columns(nested).to_pandas()
         for name in nested:
             frame[name] = table[name].to_pylist()
-        return frame[table.column_names]
+        return frame.reindex(columns=table.column_names)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)

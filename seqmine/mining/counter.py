@@ -64,7 +64,7 @@ class Counter:
                     tables, candidates, *scratch, (prefix, stop), floor, COSTS, self._patience()
                 )
                 if written:
-                    parts.append(Counted(*(column[:written].copy() for column in scratch[2])))
+                    parts.append(concatenate([scratch[2].take(slice(written))]))
                     with self._lock:
                         sizes[:] = [sum(sizes) + written]
                     allow(sizes[0])
@@ -112,7 +112,9 @@ class Counter:
             np.empty(words + 1, np.uint32),
             np.empty(words + 1, np.uint64),
             np.empty(words * WORD, np.int32),
-            *np.empty((3, room), np.uint32),
+            np.empty(room, np.uint32),
+            np.empty(room, np.uint32),
+            np.empty(room, np.uint32),
             np.zeros(words * WORD + 1, np.int64),
         )
         return path, tally, empty_counted(_OUT_ROWS + words * WORD)
@@ -123,6 +125,5 @@ def empty_counted(rows: int) -> Counted:
 
 
 def concatenate(parts: list[Counted]) -> Counted:
-    if len(parts) == 1:
-        return parts[0]
+    """Always a copy."""
     return Counted(*map(np.concatenate, zip(empty_counted(0), *parts, strict=True)))

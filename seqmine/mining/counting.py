@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Indexes, Int32s, Int64s, Words
+from seqmine.arrays import Array, Indexes, Int32s, Int64s, Words
 from seqmine.bits import (
     LANE_LIMIT,
     NONE,
@@ -68,6 +68,9 @@ class Counted(NamedTuple):
     prefixes: Int32s
     litemsets: Indexes
     counts: Int32s
+
+    def take(self, rows: slice | Array) -> "Counted":
+        return Counted(self.prefixes[rows], self.litemsets[rows], self.counts[rows])
 
 
 class Tally(NamedTuple):
@@ -202,7 +205,7 @@ def _scan(tables: Tables, entries: Any, tally: Tally, plain: bool) -> None:
             for at in range(tally.starts[entry], tally.stops[entry]):
                 counts[tables.scanned[np.uint64(at)]] += 1
         return
-    visit, previous = seen[-1], -1
+    visit, previous = seen[-1], np.int64(-1)
     for entry in range(entries):
         prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
         owner = np.int64(tally.owners[entry])
@@ -218,7 +221,7 @@ def _scan(tables: Tables, entries: Any, tally: Tally, plain: bool) -> None:
 
 @lean_step
 def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, one_each: bool, counts: Int32s) -> None:
-    seen, previous = NONE, -1
+    seen, previous = NONE, np.int64(-1)
     for start in range(0, len(entries), LANE_LIMIT):
         lanes = no_lanes()
         batch = entries[start : start + LANE_LIMIT]
@@ -238,7 +241,7 @@ def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, one_each: bool, 
 def _add_weights(
     tables: Tables, ahead: Words, entries: Indexes, owners: Indexes, mask: Any, counts: Int32s
 ) -> None:
-    unseen, previous = mask, -1
+    unseen, previous = mask, np.int64(-1)
     for index in range(len(entries)):
         owner = np.int64(owners[index])
         if owner != previous:
@@ -257,7 +260,7 @@ def _probe_each(tables: Tables, path: Path, depth: Any, base: Any, mask: Any, co
         litemset = base + lowest_bit(mask)
         baskets = holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
         matches = probe(tables, path, depth, baskets, path.matches)
-        count, previous = 0, -1
+        count, previous = 0, np.int64(-1)
         for basket in path.matches[:matches]:
             owner = np.int64(tables.baskets[basket].owner)
             count += (owner != previous) * (tables.weights[owner] if len(tables.weights) else 1)

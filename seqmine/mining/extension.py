@@ -50,10 +50,9 @@ def next_level(
             break
         candidates = _widen(rounds[-1], litemsets, level, level.partners(contiguous=contiguous), budget)
         candidates.limits[room <= len(rounds)] = 0
-    frequent = concatenate(rounds)
+    frequent = rounds[0] if len(rounds) == 1 else concatenate(rounds)
     if len(rounds) > 1:
-        order = np.argsort(frequent.prefixes, kind="stable")
-        frequent = Counted(*(column[order] for column in frequent))
+        frequent = frequent.take(np.argsort(frequent.prefixes, kind="stable"))
     return level.extended(frequent, search.resources)
 
 
@@ -79,7 +78,7 @@ def _widen(
             else at
             for at in (start, stop)
         )
-        part = Counted(*(column[start:stop] for column in frequent))
+        part = frequent.take(slice(start, stop))
         follows = np.full(len(litemsets), MISSING, np.int32)
         keys, size = np.empty(0, np.int64), 16 * (stop - start) + 1
         while size > len(keys):

@@ -31,20 +31,20 @@ def pack(parents: Int32s, litemsets: Indexes, parent_count: int) -> Families:
 
 @lean_kernel
 def _pack(parents: Int32s, litemsets: Indexes, families: Families) -> None:
-    runs, previous = 0, -1
-    mask, first = NONE, 0
+    runs, previous = np.int64(0), np.int64(-1)
+    mask, first = NONE, np.int64(0)
     for row in range(len(parents)):
         word = litemsets[row] >> 6
         key = np.int64(parents[row]) << 32 | np.int64(word)
         fresh = np.int64(key != previous)
         runs += fresh
         mask = mask & np.uint64(fresh - 1) | bit(litemsets[row])
-        first = max(first, row * fresh)
+        first += (row - first) * fresh
         run = families.runs[np.uint64(runs - 1)]
         run.mask, run.word, run.row = mask, word, first
         families.starts[np.uint64(parents[row] + 1)] = runs
         previous = key
-    runs = 0
+    runs = np.int64(0)
     for parent in range(len(families.starts)):
         runs = families.starts[parent] = max(families.starts[parent], runs)
 

@@ -67,7 +67,7 @@ class Level:
         families = self.families
 
         def fill(start: int, stop: int) -> None:
-            part = Counted(*(column[start:stop] for column in frequent))
+            part = frequent.take(slice(start, stop))
             _extend(
                 self.sequences, self.suffixes, families, part, sequences[start:stop], suffixes[start:stop]
             )

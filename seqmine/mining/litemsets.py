@@ -143,7 +143,7 @@ def _without_ancestors(pairs: Counted, single_items: Int32s, sequences: Sequence
     barred = np.concatenate([ancestors @ [items, 1], ancestors @ [1, items]])
     keys = single_items[pairs.prefixes].astype(np.int64) * items + single_items[pairs.litemsets]
     kept = ~np.isin(keys, barred)
-    return Counted(*(column[kept] for column in pairs))
+    return pairs.take(kept)
 
 
 def _number(levels: list[Level], single_items: Int32s, singles: Transformed, search: Search) -> Litemsets:

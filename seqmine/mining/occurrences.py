@@ -1,5 +1,6 @@
 """One shard's baskets in terms of litemsets: the form in which patterns are counted."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,16 +36,14 @@ class Occurrences(NamedTuple):
 def count_items(histories: Histories, items: int, resources: Resources) -> Int64s:
     """How many customers have each item."""
 
-    def count(first: int, stop: int) -> Int64s:
-        counts = np.zeros(items, np.int64)
-        _count_items(histories, first, stop, np.full(items, -1), counts)
-        return counts
-
-    return sum(
-        resources.map(
-            lambda span: count(*span), split(histories.item_starts[histories.basket_starts], resources)
-        )
+    spans = split(histories.item_starts[histories.basket_starts], resources)
+    counts = np.zeros((len(spans), items), np.int64)
+    resources.map(
+        lambda part: _count_items(histories, *spans[part], np.full(items, -1), counts[part]),
+        range(len(spans)),
     )
+    total: Int64s = counts.sum(axis=0)
+    return total
 
 
 @lean_kernel
@@ -93,7 +92,7 @@ def split(starts: Int64s, resources: Resources) -> list[tuple[int, int]]:
     """A range of groups for each thread, with about as many members in each."""
     parts = max(1, min(resources.threads, int(starts[-1]) // _GRAIN))
     cuts = [0, *np.searchsorted(starts, np.arange(1, parts) * starts[-1] // parts).tolist(), len(starts) - 1]
-    return list(zip(cuts, cuts[1:], strict=False))  # noqa: RUF007
+    return list(pairwise(cuts))
 
 
 def transpose(lists: Lists, size: int, resources: Resources) -> Lists:

@@ -169,7 +169,7 @@ def _keep_matches(tables: Tables, matches: Indexes, entries: Indexes) -> Any:
         for match in range(len(matches)):
             entries[match] = matches[match]
         return len(matches)
-    size, previous = np.uint64(0), -1
+    size, previous = np.uint64(0), np.int64(-1)
     for basket in matches:
         owner = np.int64(tables.baskets[basket].owner)
         entries[size] = basket

@@ -60,7 +60,9 @@ def _recount_rules(
     """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
     from seqmine.analysis.matching import count_patterns
 
-    divisors = np.setdiff1d(np.concatenate([trie.parents[nodes], trie.lasts[nodes] + 1]), np.append(nodes, 0))
+    divisors = np.setdiff1d(
+        np.concatenate([trie.parents[nodes], trie.lasts[nodes] + 1]), np.append(nodes, 0)
+    ).astype(np.int64)
     counts = trie.counts.copy()
     counts[divisors] = count_patterns(
         sequences, code_nodes(trie, litemsets, divisors), search.gaps, search.resources

@@ -25,7 +25,7 @@ COUNTED_BYTES = 12
 class Transformed:
     """Every customer's baskets as litemsets: one shard in memory, or the folders of several."""
 
-    parts: tuple[Occurrences] | tuple[Path, ...]
+    parts: tuple[Occurrences | Path, ...]
     gaps: GapTicks | None
     """None while litemsets are sought, when items are counted within baskets."""
     resources: Resources
@@ -69,7 +69,7 @@ class Transformed:
                 lambda rows: budget.allow_bytes((len(total.counts) + 2 * rows) * COUNTED_BYTES),  # noqa: B023
             )
             total = add_counts(total, counted)
-        frequent = Counted(*(column[total.counts >= min_count] for column in total))
+        frequent = total.take(total.counts >= min_count)
         allow(len(frequent.counts))
         return frequent
 
@@ -81,8 +81,7 @@ class Transformed:
 
 def add_counts(one: Counted, two: Counted) -> Counted:
     total = empty_counted(len(one.counts) + len(two.counts))
-    rows = _merge(one, two, total)
-    return Counted(*(column[:rows] for column in total))
+    return total.take(slice(_merge(one, two, total)))
 
 
 @lean_kernel

@@ -124,7 +124,7 @@ def _size(baskets: Indexes, spelling: Spelling) -> tuple[int, int]:
     entries = letters = 0
     for litemset in baskets:
         start, stop = np.uint64(spelling.item_starts[litemset]), np.uint64(spelling.item_starts[litemset + 1])
-        entries += np.int64(stop - start)
+        entries += spelling.item_starts[litemset + 1] - spelling.item_starts[litemset]
         letters += spelling.letter_starts[stop] - spelling.letter_starts[start]
     return entries, letters
 

@@ -17,6 +17,8 @@ from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
 AUTOMATIC_K = 1000
+AUTOMATIC_LITEMSETS = 2_000_000
+"""Where baskets are wide and sequences scarce, the automatic threshold stays high enough to keep within this."""
 LOWEST = 2
 """A count of 1 is one customer's history, not a pattern."""
 _BOLDEST_STEP, _GENTLEST_STEP = 0.5, 0.9

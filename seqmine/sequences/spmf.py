@@ -107,7 +107,10 @@ def _split(path: Path, text: bytearray, start: int, stop: int) -> _Piece:
     while outcome == spmf_tokens.FULL:
         names = Names(
             np.zeros(4 * room, np.uint32),
-            *(np.empty(room, kind) for kind in (np.uint64, np.uint32, np.uint32, np.int32)),
+            np.empty(room, np.uint64),
+            np.empty(room, np.uint32),
+            np.empty(room, np.uint32),
+            np.empty(room, np.int32),
         )
         outcome, at, known, rows, baskets, customers = tokenize(piece, stop - start, names, tokens)
         room *= 8
