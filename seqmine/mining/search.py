@@ -106,6 +106,10 @@ def stated_min_count(settings: Settings, customers: int) -> int | None:
     return settings.min_count
 
 
+class TooManyPatternsError(BudgetError):
+    """Unlike a lack of memory, this is the same on every machine."""
+
+
 @dataclass(frozen=True)
 class Budget:
     """What one stage may still find and allocate, and what to tell the user if that isn't enough."""
@@ -122,7 +126,7 @@ class Budget:
 
     def allow_patterns(self, more: int, bytes_each: int) -> None:
         if self.found + more > self.search.max_patterns:
-            raise BudgetError(
+            raise TooManyPatternsError(
                 f"More than {self.search.max_patterns:,} patterns are frequent (--max-patterns), "
                 f"at {self.stage}. {self._advice('--max-patterns')}"
             )

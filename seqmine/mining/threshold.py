@@ -8,9 +8,9 @@ import numpy as np
 from seqmine.arrays import Int32s
 from seqmine.errors import BudgetError
 from seqmine.mining.extension import first_level, has_next_level, next_level
-from seqmine.mining.litemsets import count_customers, find_litemsets
+from seqmine.mining.litemsets import Litemsets, count_customers, find_litemsets
 from seqmine.mining.maximal import passing
-from seqmine.mining.search import Search, stated_min_count
+from seqmine.mining.search import Search, TooManyPatternsError, stated_min_count
 from seqmine.mining.selection import one_basket_each
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences
@@ -29,13 +29,11 @@ def choose_min_count(sequences: Sequences, settings: Settings) -> int:
     if stated is not None:
         return stated
     search = Search.of(sequences, settings, LOWEST)
-    if (
-        settings.top_k is None
-        and min(search.max_length, search.max_items) > 1
-        and not one_basket_each(sequences)
-    ):
+    if settings.top_k:
+        return _kth_count(sequences, search, settings.top_k, automatic=False)
+    if min(search.max_length, search.max_items) > 1 and not one_basket_each(sequences):
         search = replace(search, min_length=max(search.min_length, 2))
-    return _kth_count(sequences, search, settings.top_k or AUTOMATIC_K)
+    return _kth_count(sequences, search, AUTOMATIC_K, automatic=True)
 
 
 def describe_threshold(settings: Settings, min_count: int, customers: int) -> tuple[str, ...]:
@@ -50,19 +48,28 @@ def describe_threshold(settings: Settings, min_count: int, customers: int) -> tu
     )
 
 
-def _kth_count(sequences: Sequences, search: Search, k: int) -> int:
+def _kth_count(sequences: Sequences, search: Search, k: int, *, automatic: bool) -> int:
     """Lower a trial threshold until k patterns reach it. The steps affect the time taken, never the answer."""
-    too_high, had = int(count_customers(sequences, search).max(initial=0)) + 1, 0
+    commonest = int(count_customers(sequences, search).max(initial=0))
+    most_litemsets = min(search.max_patterns, AUTOMATIC_LITEMSETS) if automatic else search.max_patterns
+    too_high, had = commonest + 1, 0
     too_low, step = LOWEST - 1, _GENTLEST_STEP**3
     while too_high > LOWEST:
         trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
+        litemsets = None
         try:
-            counts = _highest_counts(sequences, replace(search, min_count=trial), k)
-        except BudgetError:
-            if trial == too_high - 1:
-                raise
-            too_low = trial
-            continue
+            litemsets = find_litemsets(
+                sequences, replace(search, min_count=trial, max_patterns=most_litemsets)
+            )
+            counts = _highest_counts(sequences, litemsets, replace(search, min_count=trial), k)
+        except BudgetError as error:
+            if trial < too_high - 1:
+                too_low = trial
+                continue
+            if automatic and litemsets is None and isinstance(error, TooManyPatternsError):
+                # With no threshold that fits, mining at this one says what else would.
+                return too_high if too_high <= commonest else trial
+            raise
         if len(counts) == k:
             return int(counts.min())
         step = _next_step(trial / too_high, had, len(counts), k)
@@ -78,9 +85,8 @@ def _next_step(step: float, had: int, have: int, k: int) -> float:
     return min(max(aimed, _BOLDEST_STEP), _GENTLEST_STEP)
 
 
-def _highest_counts(sequences: Sequences, search: Search, k: int) -> Int32s:
+def _highest_counts(sequences: Sequences, litemsets: Litemsets, search: Search, k: int) -> Int32s:
     """Those of the top k passing patterns. Once k are known, only a higher count can matter."""
-    litemsets = find_litemsets(sequences, search)
     transformed = transform(sequences, litemsets, search)
     level, found = first_level(litemsets), 0
     counts = np.empty(0, np.int32)

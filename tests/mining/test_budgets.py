@@ -60,6 +60,12 @@ def test_the_automatic_threshold_counts_only_sequences():
     assert "No threshold was given, so it is 3 of 10 customers" in result.notes[0]
 
 
+def test_the_automatic_threshold_stays_above_an_explosion_of_litemsets():
+    customers = parse_customers("|".join([ONE_BASKET] * 3 + ["x y"] * 9))
+    result = mined(customers, max_patterns=5000)
+    assert (result.min_count, result.table["pattern"].to_pylist()) == (4, [[["x"], ["y"]]])
+
+
 @pytest.mark.parametrize(
     ("customers", "options", "reason"),
     [
