@@ -11,8 +11,11 @@ from seqmine.arrays import Floats
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""
-_SPECIFIC = 3.0
-"""Standard deviations."""
+_CHECK_STANDARD = 0.8
+"""The share of the main test's standard deviations that each check needs.
+
+Chance is ruled out by the main test, among all pairs. The checks have only the few that pass it to sift.
+"""
 
 
 class Evidence(NamedTuple):
@@ -21,7 +24,7 @@ class Evidence(NamedTuple):
     count: Floats
     expected: Floats
     strength: Floats
-    """In standard deviations: the weaker of beating the expected count and beating the reverse order."""
+    """In standard deviations: that of the count against the expected one, unless a check is weaker."""
     q_value: Floats
 
 
@@ -34,9 +37,8 @@ def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
     bunching = (direction.down + 1) / ((direction.all_down - direction.down) / (worlds - 1) + 1)
     deviations = np.array([_deviations(contrast, worlds) for contrast in contrasts])
     deviations[REVERSED] /= np.sqrt(np.maximum(bunching, 1))
-    # If a step merely comes before or after a visit, whatever is bought in it, pinning it explains the rest.
-    specific = deviations[[FIRST_PINNED, LAST_PINNED]].min(0) >= _SPECIFIC
-    strength = np.where(specific, deviations[[PLAIN, REVERSED]].min(0), deviations.min(0))
+    deviations[[REVERSED, FIRST_PINNED, LAST_PINNED]] /= _CHECK_STANDARD
+    strength = deviations.min(0)
     strength[having.up < LEAST_LIFT * expected] = 0
     p_values = np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in strength])
     q_value = q_values(p_values * max(1, tests / max(len(p_values), 1)))
