@@ -6,8 +6,7 @@ from cyclopts import Parameter
 
 from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say
-from seqmine.cli.progress import show_progress
-from seqmine.cli.run import _shown as short_path
+from seqmine.cli.progress import short_path, show_progress
 from seqmine.errors import InputError
 from seqmine.settings import learning
 from seqmine.settings.file import DEFAULT_FILE

@@ -11,9 +11,11 @@ _ALGORITHMS = {"q-learning": Q_LEARNING, "sarsa": SARSA, "state-values": STATE_V
 _DISCOUNT = 0.99
 TIME_LIMIT = 1000
 _TIME_LIMIT_FROM_RANDOM_STARTS = 5
-_SHORTEST_HORIZON, _LONGEST_HORIZON = 10, 1000
-_STEPS_AN_ENTRY = 2000
-_STEPS = (10_000_000, 200_000_000)
+_SHORTEST_HORIZON, _LONGEST_HORIZON = 40, 1000
+_STEPS = (2000, 10_000_000)
+"""For each entry, and at least."""
+_STEPS_IN_A_GAME = (50, 1_000_000)
+_MOST_STEPS = 200_000_000
 _STEPS_WITHOUT_A_TABLE = 200_000
 
 
@@ -71,17 +73,18 @@ def _rate(initial: float | None, halved_by: float | None, floor: float | None) -
 def _default_steps(environment: Environment) -> int:
     if environment.dynamics is None:
         return _STEPS_WITHOUT_A_TABLE
-    least, most = _STEPS
-    return min(max(_STEPS_AN_ENTRY * len(environment.menu.entries), least), most)
+    an_entry, least = _STEPS_IN_A_GAME if environment.is_game else _STEPS
+    return min(max(an_entry * len(environment.menu.entries), least), _MOST_STEPS)
 
 
 def _default_learning_rate(environment: Environment, algorithm: str, discount: float) -> dict[str, Any]:
     """Errors are passed back for about `1 / (1 - discount)` steps, so the rate must last as many updates."""
     if environment.is_game:
         return {"learning_rate": 0.3 if algorithm == "sarsa" else 1.0}
-    horizon = 1 / max(1 - discount, 1 / _LONGEST_HORIZON)
-    lasting = 2 if algorithm == "sarsa" else 0.5
-    return {"learning_rate": 1.0, "learning_rate_decay": round(lasting * max(horizon, _SHORTEST_HORIZON))}
+    horizon = round(max(1 / max(1 - discount, 1 / _LONGEST_HORIZON), _SHORTEST_HORIZON))
+    if algorithm == "sarsa":  # Its targets move as its policy does, so it must never stop learning.
+        return {"learning_rate": 0.5, "learning_rate_decay": horizon, "min_learning_rate": 0.01}
+    return {"learning_rate": 1.0, "learning_rate_decay": horizon / 2}
 
 
 def _default_exploration(environment: Environment, algorithm: str) -> dict[str, Any]:
@@ -89,5 +92,5 @@ def _default_exploration(environment: Environment, algorithm: str) -> dict[str, 
     if environment.is_game:
         return {"epsilon": 0.1} | ({"exploration_decay": 100} if algorithm == "sarsa" else {})
     if algorithm == "sarsa":
-        return {"epsilon": 1.0, "exploration_decay": 300, "min_exploration": 0.002}
+        return {"epsilon": 0.1, "exploration_decay": 10_000, "min_exploration": 0.01}
     return {"epsilon": 1.0, "exploration_decay": 1000, "min_exploration": 0.1}

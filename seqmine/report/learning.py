@@ -27,6 +27,7 @@ def learning_page(learned: Learned, summary: words.Summary, manifest: Mapping[st
         charts=learning_charts(learned),
         legend=picture_of(learned)[1],
         is_game=learned.environment.is_game,
+        has_mistakes=bool(learned.evaluation.mistakes),
         comparisons=words.comparison_table(summary),
         seeds=_seed_table(summary, is_game=learned.environment.is_game),
         retail=_retail(summary) if "retail" in summary else None,

@@ -1,7 +1,7 @@
 """Learning curves, and the picture of a policy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +46,11 @@ def picture_of(learned: "Learned") -> tuple[Chart, str]:
         return _on_board(learned), (
             "Each square is a position. 3−2 means: from row 3, take 2. "
             "Pale squares are those that the policy believes lost."
+        )
+    if learned.advice and learned.advice["offers"]:
+        return _by_journey(learned, learned.advice["offers"]), (
+            "Where the learned policy offers the next step. Darker squares gain more from an offer; "
+            "blank ones are too rare to judge."
         )
     shown = f"The {_MOST_ROWS} most visited states. " if states > _MOST_ROWS else ""
     return _by_action(
@@ -94,6 +99,19 @@ def _on_board(learned: "Learned") -> Chart:
     return chart(
         drawn, 70 + 18 * len(side), **_axes(top, side, "left in the last rows", "left in the first rows")
     )
+
+
+def _by_journey(learned: "Learned", offers: Sequence[Mapping[str, Any]]) -> Chart:
+    stages = list(dict.fromkeys(row["progress"] for row in offers))
+    idle_times = sorted({row["idle"] for row in offers})
+    cells: list[tuple[float | None, str]] = [(None, "")] * (len(stages) * len(idle_times))
+    wrong = []
+    for row in offers:
+        place = stages.index(row["progress"]) * len(idle_times) + idle_times.index(row["idle"])
+        cells[place] = (row["gain"], "offer" if row["learned_offer"] else "none")
+        wrong += [place] if row["learned_offer"] != row["offer"] else []
+    axes = _axes(idle_times, stages, "idle periods", "after")
+    return chart(_squares(cells, len(idle_times), wrong, 12), 70 + 30 * len(stages), **axes)
 
 
 def _by_action(learned: "Learned") -> Chart:
@@ -162,7 +180,7 @@ def _squares(
 
 def _axes(across: Sequence[str], down: Sequence[str], across_title: str, down_title: str) -> dict[str, Any]:
     def ticks(title: str, names: Sequence[str], ends: list[float], **more: Any) -> dict[str, Any]:
-        texts = [label(name, 40) for name in names]
+        texts = [label(name, 28) for name in names]
         places = list(range(len(names)))
         return axis(
             title, tickvals=places, ticktext=texts, range=ends, showgrid=False, tickfont={"size": 11}, **more

@@ -1,5 +1,6 @@
 """A learning run's summary in sentences and tables, for the terminal and the page alike."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,10 +24,16 @@ def value_text(value: float | None, digits: int = 6) -> str:
 
 
 def estimate_text(estimate: Mapping[str, Any], digits: int = 4) -> str:
-    mean = value_text(estimate["mean"], digits)
-    if estimate.get("high") is None or estimate["high"] - estimate["mean"] <= 1e-12 * abs(estimate["mean"]):
-        return mean
-    return f"{mean} ± {value_text(estimate['high'] - estimate['mean'], 2)}"
+    """To the second digit of the margin, if there is one.
+
+    >>> estimate_text({"mean": -0.000001, "high": 0.000419}), estimate_text({"mean": 2.5})
+    ('0.00000 ± 0.00042', '2.5')
+    """
+    mean = estimate["mean"]
+    if estimate.get("high") is None or (margin := estimate["high"] - mean) <= 1e-12 * max(abs(mean), 1):
+        return value_text(mean, digits)
+    places = max(0, 1 - math.floor(math.log10(margin)))
+    return f"{mean:z,.{places}f} ± {margin:,.{places}f}"
 
 
 def close_seeds(summary: Summary) -> int:

@@ -111,7 +111,9 @@ def _notes(fit: Fit, has_offers: bool) -> list[str]:
         if abs(check.predicted - check.actual) > _POOR_FIT * abs(check.actual)
     ]
     if not fit.has_values:
-        notes.append("The data has no values or prices, so each item bought counts as a spend of 1.")
+        notes.append(
+            "The data was mined without --value or --price, so each item bought counts as a spend of 1."
+        )
     if not has_offers:
         notes.append(
             f"No step was both taken and left {_FEWEST_FOR_AN_OFFER} times in a state, so no offer is open."
