@@ -1,6 +1,8 @@
 """Where everything lies in a workspace."""
 
+import errno
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -45,11 +47,13 @@ class Store:
                 f"{self.root} holds files that seqmine did not write, such as {min(names)}. "
                 "Move them, or choose another --workspace."
             )
-        self.root.chmod(0o700)
+        self.root.chmod(self.root.stat().st_mode & 0o700)
         write_whole(self.root / ".gitignore", "*\n")
         write_whole(self.root / _MARKER, json.dumps({"format": FORMAT}))
         for folder in (self.stages, self.runs, self.locks, self.scratch, self.reports):
             folder.mkdir(exist_ok=True)
+            if not os.access(folder, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
 
     @property
     def root(self) -> Path:
