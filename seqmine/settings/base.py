@@ -33,6 +33,13 @@ class Options(BaseModel):
         return options
 
     @classmethod
+    def overlay(cls, given: Mapping[str, Any], saved: Mapping[str, Any]) -> Self:
+        """The options given, over those saved."""
+        given = {name: value for name, value in given.items() if value is not None}
+        overruled = {name for names in cls.all_alternatives() if given.keys() & set(names) for name in names}
+        return cls.parse({name: value for name, value in saved.items() if name not in overruled} | given)
+
+    @classmethod
     def all_alternatives(cls) -> list[tuple[str, ...]]:
         return [vars(group)["alternatives"] for group in cls.__mro__ if "alternatives" in vars(group)]
 

@@ -27,12 +27,7 @@ class Settings(Workspace, Compute, Prediction, Finding, Analysis, Gaps, Mining, 
 
 def load_settings(given: Mapping[str, Any], config: str | Path | None = None) -> Settings:
     """The options given, over those of the settings file, over the defaults."""
-    given = {name: value for name, value in given.items() if value is not None}
-    saved = _read(Path(config)) if config is not None else {}
-    for names in Settings.all_alternatives():
-        if given.keys() & set(names):
-            saved = {name: value for name, value in saved.items() if name not in names}
-    return Settings.parse(saved | given)
+    return Settings.overlay(given, _read(Path(config)) if config is not None else {})
 
 
 def read_section(config: str | Path | None, name: str) -> dict[str, Any]:
