@@ -61,4 +61,4 @@ def _from_tables(source: object, settings: Settings, notes: tuple[str, ...] = ()
     # DuckDB and the readers load only now, which spares SPMF files and lists the time.
     from seqmine.ingest.stages import sequences_at_once
 
-    return sequences_at_once(source, settings, notes)
+    return sequences_at_once(source, settings, notes)[0]

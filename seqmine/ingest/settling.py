@@ -45,6 +45,10 @@ def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
         for kind in sorted(kinds.keys() - {"dates"})
         if not settings.date_format
     ]
+    if kinds.keys() != {"dates"}:
+        date_format = next(
+            (name for name in ("unix", "excel") if all(name in kind.lower() for kind in kinds)), ""
+        )
     zoned, unzoned, has_clock = (
         any(getattr(table.facts.times, fact) for table in timed) for fact in ("zoned", "unzoned", "has_clock")
     )

@@ -72,11 +72,15 @@ def build_sequences(
     return sequences
 
 
-def sequences_at_once(source: object, settings: Settings, notes: tuple[str, ...]) -> Sequences:
+def sequences_at_once(
+    source: object, settings: Settings, notes: tuple[str, ...]
+) -> tuple[Sequences, list[Ingested]]:
+    """The tables that come with the sequences have their facts, and no longer their rows."""
     rows = read_catalogue(find_file(settings.items), settings) if settings.items else None
     with Scratch() as scratch:
         tables = collect(source, settings, scratch.path)
-        return combine(tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path)
+        sequences = combine(tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path)
+    return sequences, [replace(table, pieces=[]) for table in tables]
 
 
 def collect(source: object, settings: Settings, scratch: Path) -> list[Ingested]:

@@ -14,8 +14,8 @@ from seqmine.settings.values import format_size
 Database = duckdb.DuckDBPyConnection
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_MEMORY_SHARE = 0.35
-_MEMORY_PER_THREAD = 100_000_000
+_MEMORY_SHARE = 0.45
+_MEMORY_PER_THREAD = 160_000_000
 
 
 @contextmanager

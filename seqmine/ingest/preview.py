@@ -1,0 +1,49 @@
+"""How files are read, as options that can be written down."""
+
+from typing import NamedTuple
+
+from seqmine.ingest.columns import NEEDED, likeliest, matching
+from seqmine.ingest.files import find_inputs
+from seqmine.ingest.ingested import Ingested
+from seqmine.ingest.load import load_sequences
+from seqmine.ingest.settling import settle_times
+from seqmine.ingest.stages import sequences_at_once
+from seqmine.sequences.model import Sequences
+from seqmine.settings import Settings
+
+
+class Preview(NamedTuple):
+    sequences: Sequences
+    found: dict[str, str]
+    """What the data settled. Written down, these spare a later export from having to."""
+    offered: dict[str, str]
+    """Columns that look useful for options that weren't given."""
+
+
+def preview(settings: Settings) -> Preview:
+    files, notes = find_inputs(settings.inputs, settings.items)
+    if any(file.is_spmf for file in files):
+        return Preview(load_sequences(settings.inputs, settings), {}, {})
+    sequences, tables = sequences_at_once(files, settings, notes)
+    found = {
+        role: name
+        for role, name in sequences.ledger.columns.items()
+        if role in (*NEEDED, "quantity") and _all_have(tables, name)
+    }
+    if date_format := settle_times(tables, settings).date_format:
+        found["date_format"] = date_format
+    header, offered = tables[0].facts.header, {}
+    taken = [place for name in tables[0].facts.columns.values() for place in matching(header, name)]
+    for role in ("label", "value", "price"):
+        places = likeliest(header, role, taken)
+        if len(places) == 1 and _all_have(tables, header[places[0]]):
+            offered[role] = header[places[0]]
+    return Preview(sequences, found, offered)
+
+
+def _all_have(tables: list[Ingested], name: str) -> bool:
+    """The name may be that of a date and a time of day, joined by a plus."""
+    return all(
+        matching(header, name) or all(matching(header, part) for part in name.split("+"))
+        for header in (table.facts.header for table in tables)
+    )
