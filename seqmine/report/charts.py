@@ -5,7 +5,9 @@ for a notebook. Plotly reads tags in its labels, so users' text goes through `la
 """
 
 import html
+import re
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, AMBER)
 INK, GREY, GRID = "#1c2733", "#8794a1", "#e4e8ec"
 
 _FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _AXIS = {"gridcolor": GRID, "zeroline": False, "fixedrange": True, "automargin": True, "ticklabelstandoff": 4}
 _LOOK = {
@@ -68,11 +71,17 @@ def label(text: str, most: int | None = None) -> str:
     """
     if most is not None and len(text) > most:
         text = text[: most - 1].rstrip() + "…"
+    if _RIGHT_TO_LEFT.search(text):
+        # Left-to-right marks keep the steps in order, and the figure after the name.
+        text = text.replace("→", "\u200e→") + "\u200e"
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
 def wrapped_label(text: str, width: int, lines: int) -> str:
-    return "<br>".join(map(label, textwrap.wrap(text, width, max_lines=lines, placeholder="…")))
+    """`width` is in Latin letters, of which an East Asian character takes two."""
+    wide = sum(unicodedata.east_asian_width(letter) == "W" for letter in text)
+    letters = width * max(len(text), 1) // max(len(text) + wide, 1)
+    return "<br>".join(map(label, textwrap.wrap(text, letters, max_lines=lines, placeholder="…")))
 
 
 def translucent(colour: str, opacity: float) -> str:

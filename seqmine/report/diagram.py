@@ -35,7 +35,7 @@ def journey_diagram(rows: Sequence[Row], *, narrow: bool = False) -> charts.Char
     paths = sorted(
         steps, key=lambda path: [order[path[:end]] for end in range(len(path) + 1) if path[:end] in order]
     )
-    starts = [path for path in paths if len(path) == 1]
+    starts: list[Path] = [path for path in paths if len(path) == 1]
     colours = {path: charts.PALETTE[starts.index(path[:1]) % len(charts.PALETTE)] for path in paths}
     bands = [path for path in paths if len(path) > 1]
     width = 18 if narrow else (50, 26, 19)[min(max(map(len, paths)), 4) - 2]

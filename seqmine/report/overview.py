@@ -88,7 +88,18 @@ def _checks(run: Run) -> list[str]:
 
 
 def _found(run: Run) -> str:
-    least = f"at least {plural(run.min_count, 'customer')}"
+    settings = run.settings
+    limits = {
+        "at least {} between steps": settings.min_gap,
+        "at most {} between steps": settings.max_gap,
+        "at most {} from first step to last": settings.max_span,
+    }
+    given = [
+        text.format(window_in_words(limit, run.sequences.clock)) for text, limit in limits.items() if limit
+    ]
+    least = f"at least {plural(run.min_count, 'customer')}" + (
+        f", with {''.join(listed(given))}" if given else ""
+    )
     if not len(run.patterns):
         return f"No pattern passes the limits and filters and is shared by {least}."
     return f"{plural(len(run.patterns), 'pattern')} shared by {least}."
@@ -96,12 +107,12 @@ def _found(run: Run) -> str:
 
 def _finding(row: Row, clock: Clock) -> Sentence:
     is_long = len(row["steps"]) > 2
-    within = f" within {window_in_words(row['window'], clock)}"
-    window = "" if row["window"] == "any" else f", each step{within}" if is_long else within
+    within = f" within {window_in_words(row['window'], clock)}{' a step' if is_long else ''}"
+    window = "" if row["window"] == "any" else within
     wait = duration_in_words(row["gap_median"], clock)
     return [
         *_went(row),
-        f"{window}, {'the last step ' if is_long else ''}typically in {wait}: ",
+        f"{window} ({'the last step ' if is_long else ''}typically in {wait}): ",
         f"{times(row['order_lift'])} times as many as expected.",
     ]
 

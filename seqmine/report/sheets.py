@@ -13,6 +13,8 @@ from seqmine.report.words import duration_unit, number, setting_in_words, window
 from seqmine.store.manifest import shareable_settings
 
 MOST_ROWS = 5000
+_MOST_SHARES = 50_000
+"""Patterns times segments."""
 
 _WHOLE, _SHARE, _RATIO, _MONEY = "#,##0", "0.0%", "0.00", "#,##0.00"
 _PLAIN_COLUMNS = {
@@ -61,7 +63,8 @@ def sheets(run: Run) -> Iterator[tuple[str, list[Column]]]:
     patterns = run.table.slice(0, MOST_ROWS)
     yield "Patterns", _patterns(run, patterns)
     if run.measures and len(run.measures.segments):
-        yield "Segments", _segments(run, patterns, run.measures.segments)
+        segments = run.measures.segments
+        yield "Segments", _segments(run, patterns.slice(0, _MOST_SHARES // len(segments)), segments)
     if run.changes:
         yield "Changes", _columns(run, run.changes.table.slice(0, MOST_ROWS))
     if run.backtest:
@@ -81,6 +84,8 @@ def _summary(run: Run) -> list[str]:
     tables = [run.table, *([run.changes.table] if run.changes else [])]
     if run.findings:
         tables += [run.findings.journeys, run.findings.repeats]
+    if run.measures and len(run.measures.segments) * min(len(run.patterns), MOST_ROWS) > _MOST_SHARES:
+        lines.append("Segments has only the commonest patterns. patterns.parquet has the counts of the rest.")
     if max(map(len, tables)) > MOST_ROWS:
         lines.append(
             f"A sheet has at most {number(MOST_ROWS)} rows. The files beside this one have them all."

@@ -1,6 +1,7 @@
 """Pattern tables as text, for people and spreadsheets. All of it is vectorised, and none imports pandas."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from pyarrow import csv
 from seqmine.arrays import from_arrow, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _BATCH_ROWS = 1 << 16
 

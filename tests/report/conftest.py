@@ -1,20 +1,11 @@
-import shutil
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import seqmine
+from tests.report import chromium
 from tests.report.runs import SCRIPT, SHOP, after, awkward_rows, publish, run_of
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 
 
 @pytest.fixture(scope="package")
@@ -44,12 +35,11 @@ def awkward_folder(awkward, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
+    if chromium.PATH is None:
         pytest.skip("Chromium is not on PATH")
     api = pytest.importorskip("playwright.sync_api")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        yield chromium.launch(playwright)
 
 
 @pytest.fixture
@@ -68,9 +58,7 @@ def visit(browser):
         page.on("request", lambda request: request.url == address or faults.append(request.url))
         page.goto(address)
         if options.get("java_script_enabled", True):
-            page.wait_for_function(
-                "() => [...document.querySelectorAll('.chart')].every(box => !box.clientWidth || box.data)"
-            )
+            page.wait_for_function(chromium.ALL_DRAWN)
         return page
 
     yield open_page

@@ -4,6 +4,7 @@ import pytest
 
 from seqmine.report import plots
 from seqmine.report.rows import named_rows
+from tests.report.chromium import ALL_DRAWN
 from tests.report.runs import FORMULA, MARKUP, SCRIPT, SHOP, publish, run_of
 
 SHOWN_PATTERNS = """() => [...document.querySelectorAll('#pattern-table tbody tr')].map(row =>
@@ -133,10 +134,13 @@ def test_users_text_shows_as_written_and_does_nothing(visit, awkward_folder):
     assert page.locator("img, a[href^=http], .chart a").count() == 0
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_nothing_overlaps_or_is_cut_off(visit, shop_folder, awkward_folder, width):
+def test_nothing_overlaps_or_is_cut_off_at_any_width(visit, shop_folder, awkward_folder):
     for folder in (shop_folder, awkward_folder):
-        assert visit(folder, width).evaluate(LAYOUT_FAULTS) == []
+        page = visit(folder)
+        for width in (1280, 970, 770, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.wait_for_function(ALL_DRAWN)
+            assert page.evaluate(LAYOUT_FAULTS) == []
 
 
 def test_printing_opens_every_part_and_fits_the_paper(visit, shop_folder):

@@ -29,7 +29,7 @@
     }
     box.style.height = `${layout.height}px`;
     box.drawnWidth = width;
-    Plotly.react(box, data, { ...layout, width }, CONFIG);
+    Plotly.newPlot(box, data, { ...layout, width }, CONFIG); // Updating would animate, and be printed midway.
   }
 
   // One chart a task, so that the page answers clicks while it draws.

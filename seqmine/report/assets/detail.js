@@ -1,7 +1,8 @@
 // The chosen pattern's figures and charts. The charts match seqmine/report/plots.py.
 const showDetail = (() => {
   const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", $: "&#36;", "%{": "&#37;{" };
-  const label = (text) => text.replace(/[&<>$]|%\{/g, (sign) => ENTITIES[sign]);
+  const label = (text) =>
+    text.replace(/[&<>$]|%\{/g, (sign) => ENTITIES[sign]) + (/[\u0590-\u08ff]/.test(text) ? "\u200e" : "");
 
   function bars(names, values, notes, whiskers = {}) {
     const { template, row } = data.bars;
