@@ -35,11 +35,11 @@ _MONTH_NAMES = (
 _ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2}
 _ZONES |= {"eest": 3, "jst": 9, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
-_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th|er)\b|\b(of|de|at|um)\b|(?<=[0-9])t$|[年月日]")
+_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th|er)\b|\b(of|de|at|um)\b|[年月日]")
 _DATE = re.compile(
     r"([0-9]{1,4}|[a-z]{3,})[-/.,\s]*?([-/.\s])[-/.,\s]*([0-9]{1,2}|[a-z]{3,})[-/.,\s']+([0-9]{1,4})"
 )
-_HOUR = re.compile(r"(.*?)[\st,_@-]+([0-9]{1,2})")
+_HOUR = re.compile(r"(.*?)(?:[\s,_@-]+|(?<=[0-9])t)([0-9]{1,2})")
 _TAIL = re.compile(
     r"([0-5][0-9])(?::([0-5][0-9]|60)(?:[.,:]([0-9]+))?)?\s*(?:([ap])\.?\s?m\.?|uhr|h)?"
     r"\s*([a-z]{1,4})?\s*(?:([-+])([01]?[0-9]):?([0-5][0-9])?)?(?:\s*(?:\(.*\)|\[.*\]|[a-z]{3,4}))?"

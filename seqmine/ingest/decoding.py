@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import NamedTuple, TextIO
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_LINE
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _ACCENTED = re.compile(r'[^,;|\t"\r\n]{0,20}[^\x00-\x7f\ufeff][^,;|\t"\r\n]{0,20}')
 
@@ -44,7 +46,9 @@ def text_file(path: Path, encoding: str | None) -> TextFile:
         return TextFile(path, "utf_8")
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Exports look like noise to its scoring, which would call valid UTF-8 cp1252, so only the order counts.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise InputError("it is not text in UTF-8, UTF-16 or cp1252. Name its encoding with --encoding.")
     if match.encoding == "utf_8":

@@ -22,7 +22,7 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
         and not hasattr(source, "read")
     ):
         source = list(source)
-    if not isinstance(source, list | tuple):
+    if not isinstance(source, list | tuple) or (source and isinstance(source[0], dict)):
         return _from_tables(source, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):
         check_options(settings, "a list of customers")

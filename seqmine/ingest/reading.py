@@ -20,14 +20,14 @@ from seqmine.settings import Reading
 
 
 def frame_table(source: object) -> Table:
-    """A DataFrame, a dictionary of columns, or an Arrow stream."""
-    if isinstance(source, dict):
+    """A DataFrame, a dictionary of columns, a list of records, or an Arrow stream."""
+    if isinstance(source, dict | list | tuple):
         import pandas
 
         try:
-            source = pandas.DataFrame(source)
-        except ValueError as error:
-            raise InputError(f"The dictionary is not one of columns: {error}.") from None
+            source = pandas.DataFrame(source, dtype=object)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"It is not a table: {error}.") from None
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         return pandas_table(source)
     if hasattr(source, "__arrow_c_stream__"):

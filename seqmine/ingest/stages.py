@@ -93,7 +93,7 @@ def collect(source: object, settings: Settings, scratch: Path) -> list[Ingested]
         for name, sequences in source.sources.items():
             collector.add(name, rows_of(sequences, f"{name}:" if len(source.sources) > 1 else ""))
         return [replace(table, facts=replace(table.facts, columns={})) for table in collector.tables]
-    if isinstance(source, list):
+    if isinstance(source, list) and isinstance(source[0], InputFile):
         for file in source:
             read_file(file, settings, partial(collector.add, file.name))
     else:

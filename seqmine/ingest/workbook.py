@@ -18,9 +18,11 @@ from seqmine.settings import Reading
 def workbook_table(path: Path, settings: Reading) -> Table:
     """The sheet named, or the only one whose header fits."""
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file, load_merged_cells=True) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            sheets = [book.get_sheet_by_name(name) for name in _named(names, settings.sheet)]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=True) for name in _named(names, settings.sheet)
+            ]
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook: {error}.") from None
     found = [(sheet, header) for sheet in sheets if (header := _header(sheet, settings))]
