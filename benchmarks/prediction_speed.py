@@ -110,5 +110,5 @@ if __name__ == "__main__":
         customers, rows, seconds, peak = alone(score, shards, length)
         speedup = plain * customers / seconds
         print(
-            f"{customers:,} customers: {rows:,} rows in {seconds:.1f} s, {speedup:,.0f} times faster, peak {peak:.0f} MiB"
+            f"{customers:,} customers: {rows:,} rows in {seconds:.1f} s, {speedup:,.0f} times as fast, {peak:.0f} MiB"
         )

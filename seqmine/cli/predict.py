@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from seqmine.prediction.predictions import Predictions
     from seqmine.prediction.scores import Backtest
 
-_SHOWN = 30
+_SHOWN_ON_A_TERMINAL, _SHOWN_ELSEWHERE = 30, 10_000
 
 
 def predict(
@@ -39,7 +39,9 @@ def predict(
     ],
     run: Annotated[str, Parameter(help="The published run to learn from.")] = "latest",
     output: Annotated[Path | None, Parameter(help="Write all rows: .parquet, .csv or .jsonl.")] = None,
-    show: Annotated[int | None, Parameter(help="Rows to print. Default: 30 on a terminal, else all.")] = None,
+    show: Annotated[
+        int | None, Parameter(help="Rows to print. Default: 30 on a terminal, else 10,000.")
+    ] = None,
     config: Config = None,
     json: Json = False,
     predicting: Annotated[Predicting | None, flags("Prediction")] = None,
@@ -68,16 +70,24 @@ def predict(
     with show_progress():
         given = _given(predicting, reading, workspace, compute)
         predictions = api.predict(list(inputs) or None, run=run, config=_settings_file(config), **given)
-        rows = predictions.write(output) if output else None
-    if rows is not None:
-        note(f"Wrote {plural(rows, 'prediction')} to {output}.")
+        written = predictions.write(output) if output else None
+    summary = {"method": "patterns" if settings.applies_rule else "model", "rows": written, "output": output}
+    if written is not None:
+        note(f"Wrote {plural(written, 'prediction')} to {output}.")
+    if show is None:
+        show = 0 if output else _SHOWN_ON_A_TERMINAL if sys.stdout.isatty() and not json else _SHOWN_ELSEWHERE
+    if show:
+        head = _head(predictions, show + 1)
+        shown, more = head[:show], len(head) > show
+        summary |= {"rows": written or len(shown), "more": more, "predictions": shown.to_pylist()}
+        if not len(shown):
+            note("There is nothing to predict for these customers.")
+        elif not json:
+            _print_predictions(shown, predictions)
+        if more:
+            note(f"These are the first {show:,} rows. For more, use --show or --output.")
     if json:
-        method = "patterns" if settings.applies_rule else "model"
-        listed = {} if output else {"predictions": _head(predictions, show).to_pylist()}
-        count = len(listed["predictions"]) if rows is None else rows
-        print_json({"method": method, "rows": count, "output": output, **listed})
-    elif show or (show is None and not output):
-        _print_predictions(predictions, _SHOWN if show is None and sys.stdout.isatty() else show)
+        print_json(summary)
 
 
 def backtest(
@@ -125,7 +135,7 @@ def _settings_file(config: Path | None) -> Path | None:
     return config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
 
 
-def _head(predictions: "Predictions", most: int | None) -> "pa.Table":
+def _head(predictions: "Predictions", most: int) -> "pa.Table":
     """Stops predicting once it has `most` rows."""
     import pyarrow as pa
 
@@ -133,17 +143,15 @@ def _head(predictions: "Predictions", most: int | None) -> "pa.Table":
     for batch in reader:
         batches.append(batch)
         rows += len(batch)
-        if most is not None and rows >= most:
+        if rows >= most:
             break
     return pa.Table.from_batches(batches, reader.schema)[:most]
 
 
-def _print_predictions(predictions: "Predictions", show: int | None) -> None:
+def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
     from seqmine.report.text import pattern_text
     from seqmine.report.words import duration_in_words, percent
 
-    table = _head(predictions, None if show is None else show + 1)
-    more, table = show is not None and len(table) > show, table[:show]
     items, clock = predictions.audience.items, predictions.audience.sequences.clock
     columns = {"customer": table["customer"].to_pylist()}
     if predictions.settings.applies_rule:
@@ -160,12 +168,7 @@ def _print_predictions(predictions: "Predictions", show: int | None) -> None:
     else:
         columns |= {"item": table["label"].to_pylist(), "reason": table["reason"].to_pylist()}
         figures = {"probability": map(percent, table["probability"].to_pylist())}
-    if not len(table):
-        note("There is nothing to predict for these customers.")
-        return
     print_table([*columns, *figures], zip(*columns.values(), *figures.values(), strict=True), len(columns))
-    if more:
-        note(f"These are the first {show:,} rows. For more, use --show or --output.")
 
 
 def _with_interval(row: dict[str, Any], name: str) -> str:

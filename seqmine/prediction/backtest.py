@@ -70,7 +70,7 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     activity.debug("Predicting the held-out baskets")
     judged = resources.map(
         lambda moments: _judge(holdout.histories, moments, models, top),
-        split_moments(holdout.histories, holdout.moments),
+        split_moments(holdout.histories, holdout.moments, top),
     )
     probabilities, came, weights = np.concatenate([part.forecasts for part in judged], axis=1)
     found = (

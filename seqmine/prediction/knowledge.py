@@ -11,6 +11,7 @@ from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, Histories
 
 SEASONS = 14
+_BYTES_AN_ITEM = 2500
 _RECENT_SECONDS = 28 * 86400
 _PERIODS_IN_NUMBERED_DATA = 13
 
@@ -59,6 +60,7 @@ def recent_period(clock: Clock, period: tuple[int, int]) -> int:
 
 
 def study(histories: Histories, items: int, now: int, recent: int, resources: Resources) -> Knowledge:
+    resources.require(items * _BYTES_AN_ITEM, "Studying the items", "Mine by a catalogue --level with fewer.")
     facts = _item_facts(histories, items, (now - histories.times) / recent)
     overall = np.argsort(-facts.popularity, kind="stable")
     return Knowledge(

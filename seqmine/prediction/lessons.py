@@ -39,6 +39,7 @@ class Lessons(NamedTuple):
     weights: Floats
     folds: Int32s
     """(rows) Which cutoff, counting back from the latest, or which quarter of the customers."""
+    next_baskets: Int64s
     next_sizes: Int64s
     """(rows) The number of items in the next basket."""
 
@@ -61,6 +62,7 @@ def gather_lessons(
         described = resources.map(partial(_describe, describer_at(past, now), histories), batches)
         for batch, rows in zip(batches, described, strict=True):
             parts.append(_label(histories, batch, rows, fold, items, random))
+    resources.require(2 * sum(part.features.nbytes for part in parts), "Fitting the model")
     return Lessons(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
 
@@ -120,5 +122,6 @@ def _label(
         came[kept],
         histories.weights[rows.customers] / chances[kept],
         np.full(len(rows.stops), fold, np.int32),
-        np.diff(histories.item_starts)[rows.stops],
+        rows.stops,
+        histories.item_starts[rows.stops + 1] - histories.item_starts[rows.stops],
     )

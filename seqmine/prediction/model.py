@@ -112,7 +112,8 @@ def _fit_trees(lessons: Lessons) -> tuple[lightgbm.Booster, lightgbm.Booster]:
         emphasis[came] = lessons.next_sizes[came] ** -_SMALL_BASKET_EMPHASIS
         emphasis[came] /= emphasis[came].mean()
     kept = lessons.folds == 0
-    taught = ~kept
+    # One basket can be a customer's next after several cutoffs, and the trial must not have seen it.
+    taught = ~np.isin(lessons.next_baskets, lessons.next_baskets[kept])
     if not (came[kept].any() and came[taught].any()):
         kept = taught = np.ones_like(kept)
 

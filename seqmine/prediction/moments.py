@@ -12,6 +12,7 @@ _SAMPLE_CUSTOMERS = 50_000
 _SAMPLE_ENTRIES = 4_000_000
 _FEWEST_SAMPLED = 100
 _MOMENTS_A_BATCH = 500
+_PREDICTIONS_A_BATCH = 10_000
 _ENTRIES_A_BATCH = 1_000_000
 
 
@@ -101,9 +102,10 @@ def ranks_within(customers: Array) -> Int64s:
     return np.arange(1, len(customers) + 1) - starts_of(np.bincount(customers))[customers]
 
 
-def split_moments(histories: Histories, moments: Moments, most: int = _MOMENTS_A_BATCH) -> list[Moments]:
-    """Consecutive batches, each of a size that is quick to describe."""
+def split_moments(histories: Histories, moments: Moments, top: int = 1) -> list[Moments]:
+    """Consecutive batches, each of a size that is quick to describe for lists of `top` items."""
     totals = starts_of(entries_known(histories, moments.customers, moments.stops))
+    most = max(1, min(_MOMENTS_A_BATCH, _PREDICTIONS_A_BATCH // top))
     batches, start = [], 0
     while start < len(moments.stops):
         fitting = int(np.searchsorted(totals, totals[start] + _ENTRIES_A_BATCH, side="right")) - 1

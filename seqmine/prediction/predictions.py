@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 1024
-_ROWS_A_BATCH = 1 << 16
+_ROWS_A_BATCH = 1 << 15
 
 
 class Method(Protocol):

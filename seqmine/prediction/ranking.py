@@ -24,7 +24,8 @@ class Ranking:
     def __init__(self, sequences: Sequences, patterns: CodedPatterns, settings: Settings, audience: Audience):
         target = settings.target
         self._targets = NO_ITEMS if target is None else np.array([audience.code_of(target)], np.int32)
-        self._audience, self._top, self._new_only = audience, settings.top or DEFAULT_TOP, settings.new_only
+        self._audience, self._new_only = audience, settings.new_only
+        self._top = (settings.top or DEFAULT_TOP) if target is None else 1
         sample = sample_customers(sequences)
         self._model = fit_model(sequences, sample, patterns, settings, len(audience.items))
 

@@ -12,7 +12,10 @@ DEFAULT_TOP = 10
 
 class Ranking(Options):
     top: int | None = Field(
-        None, ge=1, le=1000, description="Predictions for each customer. Default: 10 items, or every pattern."
+        None,
+        ge=1,
+        le=1000,
+        description="Predictions for each customer, or customers for a --target. Default: 10 items, else all.",
     )
 
 
