@@ -26,4 +26,5 @@ def learning_flow(**options: Any) -> PublishedRun:
         trained = train(run, simulated, identify_beginning(run.settings))
         judged = evaluate(run, simulated, trained)
         report = write_report(run, simulated, trained, judged)
-        return publish_report(run, report, simulated, trained, judged)
+        published: PublishedRun = publish_report(run, report, simulated, trained, judged)
+        return published

@@ -50,8 +50,10 @@ def identify_environment(run: Run[Learning]) -> list[str]:
 
 
 def identify_beginning(settings: Learning) -> list[str | None]:
-    initial_q = _hash(settings.initial_q_file) if settings.initial_q_file else settings.initial_q
-    return [initial_q, settings.resume and _hash(settings.resume)]
+    """On resuming, an option that is left out keeps its saved value, so it matters which were given."""
+    if settings.resume:
+        return [_hash(settings.resume), *sorted(settings.given().keys() & _options_of(Training))]
+    return [_hash(settings.initial_q_file) if settings.initial_q_file else settings.initial_q]
 
 
 @stage("simulate", reads=_options_of(Simulation, Retail), load=storage.load_environment)

@@ -13,7 +13,7 @@ from seqmine.learning.environment import AT_RANDOM, Environment
 from seqmine.learning.regime import TIME_LIMIT, discount_of
 from seqmine.learning.rollouts import RETURN, REWARD, STEPS, roll_out
 from seqmine.learning.simulator import FOR_ROLLOUTS, key_of
-from seqmine.learning.solver import Solver
+from seqmine.learning.solver import FEW_STATES, Solver
 from seqmine.learning.training import Trained
 from seqmine.resources import Resources
 from seqmine.settings import Compute
@@ -69,7 +69,7 @@ class Evaluation(_Record):
     training_rewards: list[float]
     """The mean reward of an episode while training."""
     optimal_average_reward: float | None = None
-    """A step, in the long run. Only where no episode ends."""
+    """A step, in the long run. Only for a small table in which no episode ends."""
     average_rewards: list[float] | None = None
     winning_positions: int | None = None
     """In a game, the positions from which a win can be forced."""
@@ -205,7 +205,7 @@ def _against_optimum(solver: Solver, learned: list[Int32s], values: Floats, best
             on_offer[firsts + learned[best]], on_offer[firsts + optimal], _NO_DIFFERENCE, 0
         )
         facts["mistakes"] = np.flatnonzero(~is_as_good).tolist()
-    if solver.is_endless:
+    if solver.is_endless and len(firsts) <= FEW_STATES:
         facts["optimal_average_reward"] = solver.best_average_reward()
         facts["average_rewards"] = [solver.average_reward(picks) for picks in learned]
     if solver.is_game:

@@ -7,16 +7,19 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
+from threadpoolctl import threadpool_limits
 
 from seqmine.arrays import Bools, Floats, Int32s, groups_of
 from seqmine.errors import BudgetError, InputError
 from seqmine.learning.environment import AT_RANDOM, END, Dynamics, best_picks
 
+FEW_STATES = 1000
+"""Up to here, equations are solved by elimination, which no discount is too patient for."""
 _NEARLY_ONE = 1 - 1e-9
 """A discount so patient that its best policy is the best for total and for average reward."""
 _MAX_SWEEPS = 1000
 _ROUNDING = 1e-13
-_FEW_STATES = 1000
+_REFINEMENTS = 5
 _MAX_BLIND_POLICIES = 4096
 
 
@@ -65,7 +68,7 @@ class Solver:
         """The mean of `state_values` over the start states."""
         begins = self.dynamics.start > 0
         with np.errstate(invalid="ignore"):
-            return float(self.dynamics.start[begins] @ self.state_values(picks, discount)[begins])
+            return float(np.sum(self.dynamics.start[begins] * self.state_values(picks, discount)[begins]))
 
     def state_values(self, picks: Int32s, discount: float | None = None) -> Floats:
         """(states) A policy's expected return; in a game, against the opponent who best exploits it.
@@ -130,7 +133,7 @@ class Solver:
                 return own
 
     def _greatest(self, choice_values: Floats) -> Floats:
-        return np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1])
+        return np.asarray(np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1]))
 
     def _as_matrix(self, picks: Int32s) -> sparse.csr_array:
         """(states, choices) The chance of each choice."""
@@ -147,11 +150,15 @@ def _discounted_sums(moves: sparse.csr_array, rewards: Floats, discount: float) 
     Iteration is quick on large tables that mix well, which are the ones that factorise slowly.
     """
     system = sparse.eye_array(len(rewards), format="csr") - discount * moves
-    if len(rewards) > _FEW_STATES:
-        with np.errstate(all="ignore"):
-            values = linalg.bicgstab(system, rewards, rtol=1e-15, maxiter=300)[0]
-            if np.abs(system @ values - rewards).max() <= _ROUNDING * np.abs(values).max() < math.inf:
-                return np.asarray(values)
+    if len(rewards) > FEW_STATES:
+        values = np.zeros(len(rewards))
+        # Threads would make the last digits depend on their number, and crawl on a busy machine.
+        with np.errstate(all="ignore"), threadpool_limits(1):
+            for _ in range(_REFINEMENTS):
+                error = rewards - system @ values
+                if (size := np.abs(error).max()) <= _ROUNDING * np.abs(values).max():
+                    return values
+                values = values + size * linalg.bicgstab(system, error / size, rtol=1e-8, maxiter=100)[0]
     return np.atleast_1d(linalg.spsolve(system.tocsc(), rewards))
 
 

@@ -26,8 +26,8 @@ def save_environment(environment: Environment, folder: Path) -> None:
     }
     names = {"states": menu.states, "actions": menu.actions, "numbered": menu.numbered}
     (folder / "environment.json").write_text(json.dumps([plain, names, environment.notes]))
-    arrays = {"starts": menu.starts, "entries": menu.entries} | (dynamics._asdict() if dynamics else {})
-    _save_arrays(arrays, folder / "environment.parquet")
+    arrays: dict[str, Array] = {"starts": menu.starts, "entries": menu.entries}
+    _save_arrays(arrays | (dynamics._asdict() if dynamics else {}), folder / "environment.parquet")
 
 
 def load_environment(folder: Path) -> Environment:

@@ -59,6 +59,8 @@ def headlines(summary: Summary) -> list[str]:
         said.append(
             f"The learned policy is worth about {learned}, by {plural(summary['rollouts'], 'rollout')}."
         )
+    if summary["exact"] and close_seeds(summary) < seeds:
+        said.append(_why_short(summary))
     if "average_rewards" in summary and "retail" not in summary:
         said.append(
             f"In the long run it earns {value_text(sum(summary['average_rewards']) / seeds)} a step, "
@@ -134,6 +136,16 @@ def assumption_table(summary: Summary) -> Table:
     ]
 
 
+def _why_short(summary: Summary) -> str:
+    if summary["algorithm"] == "sarsa":
+        return "SARSA seeks the best way to act while still exploring, which may not be the optimum."
+    if summary["training"]["random_starts"] or "winning_moves" in summary:
+        return "More --steps may bring it closer."
+    return (
+        "More --steps may bring it closer, and so may --random-starts where rewards are far from the start."
+    )
+
+
 def _about_offers(summary: Summary) -> list[str]:
     retail, values = summary["retail"], {row["policy"]: row["value"] for row in summary["comparisons"]}
     assumed = ", ".join(
@@ -145,7 +157,9 @@ def _about_offers(summary: Summary) -> list[str]:
         f"What an offer does is assumed, not measured: {assumed}.",
     ]
     if retail["break_even_lift"] is None:
-        return [*said, "On those assumptions no offer pays."]
+        lifts = [row["break_even_lift"] for row in retail["offers"] if row["break_even_lift"] is not None]
+        first = f" The first would at a lift of {percent(min(lifts))}." if lifts else ""
+        return [*said, f"On those assumptions no offer pays.{first}"]
     states = plural(sum(row["offer"] for row in retail["offers"]), "state")
     gain, learned = (values[policy] - values["never offer"] for policy in ("optimal", "learned"))
     return [

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -61,7 +61,7 @@ class Retail(Options):
 
 
 class Budgets(Options):
-    alternatives = ("steps", "episodes")
+    alternatives: ClassVar[tuple[str, ...]] = ("steps", "episodes")
 
     steps: Budget | None = Field(
         None, description="Steps for each seed; the last episode is finished. Default: by the table's size."
@@ -70,7 +70,7 @@ class Budgets(Options):
 
 
 class Exploration(Options):
-    alternatives = ("epsilon", "random_every", "noise")
+    alternatives: ClassVar[tuple[str, ...]] = ("epsilon", "random_every", "noise")
 
     epsilon: Probability | None = Field(None, description="Explore: the chance of a random action.")
     random_every: Budget | None = Field(None, description="Explore: a random action every m-th turn.")
@@ -83,9 +83,20 @@ class Exploration(Options):
     min_exploration: Amount | None = Field(None, description="Where the decay of exploration stops.")
 
 
-class Training(Exploration, Budgets):
-    alternatives = ("initial_q", "resume")
+class Beginning(Options):
+    alternatives: ClassVar[tuple[str, ...]] = ("initial_q", "resume")
 
+    initial_q: Text | None = Field(
+        None, description="zero (the default), random, or a table with state, action and value."
+    )
+    resume: Text | None = Field(None, description="A training.parquet to train further.")
+
+    @property
+    def initial_q_file(self) -> str | None:
+        return None if self.initial_q in ("zero", "random") else self.initial_q
+
+
+class Training(Beginning, Exploration, Budgets):
     algorithm: Literal["q-learning", "sarsa", "state-values"] = Field(
         "q-learning", description="The learner. state-values learns a game from final results alone."
     )
@@ -105,16 +116,8 @@ class Training(Exploration, Budgets):
     random_starts: bool | None = Field(
         None, description="Begin training episodes in any state. Default: for tables, logs and retail."
     )
-    initial_q: Text | None = Field(
-        None, description="zero (the default), random, or a table with state, action and value."
-    )
-    resume: Text | None = Field(None, description="A training.parquet to train further.")
     seeds: int = Field(5, ge=1, le=1000, description="How many learners to train.")
     seed: int = Field(0, ge=0, le=2**31, description="The first seed.")
-
-    @property
-    def initial_q_file(self) -> str | None:
-        return None if self.initial_q in ("zero", "random") else self.initial_q
 
 
 class Judging(Options):
@@ -147,7 +150,6 @@ class ConceptLearning(Options):
 
 def load_learning(given: Mapping[str, Any], config: str | Path | None = None) -> Learning:
     """The options given, over the settings file's `[learn]` table, over its workspace and compute options."""
-    given = {name: value for name, value in given.items() if value is not None}
     if config is None:
         return Learning.parse(given)
     saved = Learning.parse(read_section(config, "learn"), origin=f"{config}, [learn]: ").given()
@@ -155,8 +157,5 @@ def load_learning(given: Mapping[str, Any], config: str | Path | None = None) ->
         beside = Path(config).parent / Path(saved[name]).expanduser()
         if name == "workspace" or beside.is_file():
             saved[name] = str(beside)
-    for names in Learning.all_alternatives():
-        if given.keys() & set(names):
-            saved = {name: value for name, value in saved.items() if name not in names}
     shared = load_settings({}, config).model_dump(include={"workspace", *Compute.model_fields})
-    return Learning.parse(shared | saved | given)
+    return Learning.overlay(given, shared | saved)

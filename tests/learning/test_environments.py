@@ -93,7 +93,8 @@ def test_a_users_table_is_solved_whatever_its_order():
 def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
     path = tmp_path / "Machine.csv"
     text = "State;Action;Next State;Reward;Probability;Start\r\n"
-    text += "neu;läuft; neu ;1;0.33;TRUE\r\nneu;läuft;alt;1;0.33;\r\nneu;läuft;Schrott;1;0.33;\r\nalt;läuft;;2;1;FALSE\r\n"
+    text += "neu;läuft; neu ;1;0.33;TRUE\r\nneu;läuft;alt;1;0.33;\r\nneu;läuft;Schrott;1;0.33;\r\n"
+    text += "alt;läuft;;2;1;FALSE\r\n"
     path.write_text(text, encoding="utf-8-sig")
     learned = learn(path, discount=1, steps=100)
     assert learned.optimal_value == pytest.approx(2.5)

@@ -83,7 +83,7 @@ def one_chance(**assumptions):
     )
     gone = State(progress="", step="", recency=4, customers=0, step_spend=0, moves=[(1, False, 9, 0)])
     about = {"journeys": [], "period": "", "periods": 4, "checked_from": "", "checks": []}
-    fit = Fit(states=[waiting, gone], has_values=True, basket_spend=130, **about)
+    fit = Fit(states=[waiting, gone], has_dates=True, has_values=True, basket_spend=130, **about)
     return retail(fit, Retail.parse({"margin": "50%", "offer_cost": 1} | assumptions), "a test")
 
 
@@ -120,7 +120,7 @@ def test_a_change_in_the_later_periods_is_noticed():
     rows = [(c, t, "ab"[t % 2]) for c in range(20) for t in range(40) if t < 30 or (t + c) % 10 == 0]
     table = pa.table(dict(zip(("customer", "time", "item"), zip(*rows, strict=True), strict=True)))
     notes = learn(mine(table, min_count=20, max_length=2), steps=10).environment.notes
-    assert any("a customer buys was 0.1," in note for note in notes)
+    assert any("buys: 1 predicted, 0.1 actual" in note for note in notes)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def group_size(rate: float, lift: float) -> int | None:
     if lifted == rate:
         return None
     spread = rate * (1 - rate) + lifted * (1 - lifted)
-    return math.ceil((ndtri(1 - _SIGNIFICANCE / 2) + ndtri(_POWER)) ** 2 * spread / (lifted - rate) ** 2)
+    return math.ceil(float(ndtri(1 - _SIGNIFICANCE / 2) + ndtri(_POWER)) ** 2 * spread / (lifted - rate) ** 2)
 
 
 def _solver(fit: Fit, assumed: Assumptions, discount: float) -> Solver:

@@ -57,6 +57,7 @@ class Fit(BaseModel):
     periods: int
     checked_from: str
     checks: list[Check]
+    has_dates: bool
     has_values: bool
     basket_spend: float
 
@@ -91,6 +92,7 @@ def fit_customers(
         periods=calendar.periods,
         checked_from=time_in_words(calendar.origin + calendar.first_late * calendar.length, clock),
         checks=_checks(tally),
+        has_dates=clock.kind == "timestamp",
         has_values=next(sequences.shards()).values is not None,
         basket_spend=spend.sum() / MONEY / max(moves[:, :: len(RECENCIES)].sum(), 1),
     )

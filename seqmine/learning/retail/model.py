@@ -104,12 +104,22 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _notes(fit: Fit, has_offers: bool) -> list[str]:
-    notes = [
-        f"In the later periods, the rate at which a customer {check.measure} was {check.actual:.3g}, and the "
-        f"earlier ones predicted {check.predicted:.3g}. Behaviour changes over time, so take the values as rough."
-        for check in fit.checks
-        if abs(check.predicted - check.actual) > _POOR_FIT * abs(check.actual)
-    ]
+    notes = []
+    if misses := [
+        check for check in fit.checks if abs(check.predicted - check.actual) > _POOR_FIT * abs(check.actual)
+    ]:
+        rates = "; ".join(
+            f"{miss.measure}: {miss.predicted:.3g} predicted, {miss.actual:.3g} actual" for miss in misses
+        )
+        notes.append(
+            "The earlier periods predict the later ones poorly, so take the values as rough. "
+            f"For each customer and period, {rates}."
+        )
+    if not fit.has_dates:
+        notes.append(
+            "Times are plain numbers, and are taken as one calendar for all customers. "
+            "If they are only positions in each history, recency and the values mean little."
+        )
     if not fit.has_values:
         notes.append(
             "The data was mined without --value or --price, so each item bought counts as a spend of 1."
