@@ -20,10 +20,9 @@ from unittest.mock import patch
 import psutil
 
 import seqmine
-from seqmine.flows.server import workspace_server
+from seqmine.flows.session import prefect_session
 from seqmine.generate import generate_file
 from seqmine.store.history import read_history
-from seqmine.store.layout import Store
 from seqmine.store.published import PublishedRun, open_run
 
 TABLES = ("patterns.parquet", "patterns.csv", "findings.parquet", "repeats.parquet")
@@ -87,17 +86,15 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=50)
     parser.add_argument("--own-server-every", type=int, default=10)
     arguments = parser.parse_args()
-    os.environ.pop("PREFECT_API_URL", None)
     hit: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as folder, workspace_server(Store.create(Path(folder))) as server:
+    with tempfile.TemporaryDirectory() as folder, prefect_session(folder):
         source = Path(folder, "shop.csv")
         generate_file(source, customers=3000, seed=1)
-        with patch.dict(os.environ, server.environment):
-            seqmine.run(source, workspace=Path(folder, "warm-up"))
-            clean = seqmine.run(source, workspace=Path(folder, "clean"))
+        seqmine.run(source, workspace=Path(folder, "warm-up"))
+        clean = seqmine.run(source, workspace=Path(folder, "clean"))
         for seed in range(arguments.first, arguments.first + arguments.count):
             has_own_server = seed % arguments.own_server_every == 0
-            with patch.dict(os.environ, {} if has_own_server else server.environment):
+            with patch.dict(os.environ, {"PREFECT_API_URL": ""} if has_own_server else {}):
                 stage = kill_and_recover(source, clean, Path(folder, str(seed)), seed)
             hit[stage] += 1
             print(f"{seed:3}  killed in {stage}{', own server' * has_own_server}: recovered", flush=True)

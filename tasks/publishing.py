@@ -10,6 +10,7 @@ from prefect.runtime import flow_run
 
 from seqmine.analysis.changes import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
+from seqmine.ingest import describe_ledger
 from seqmine.prediction.scores import Backtest
 from seqmine.report.folder import write_page
 from seqmine.report.overview import overview
@@ -102,6 +103,7 @@ def _trend(earlier: list[PublishedRun], settings: Settings) -> list[PastRun]:
 
 def _facts(report: Report) -> dict[str, Any]:
     sequences, said = report.sequences, overview(report)
+    parts = [part for part in (report.measures, report.findings) if part]
     kind = "frequent" if report.settings.patterns == "all" else report.settings.patterns
     return {
         "result": f"{plural(len(report.patterns), f'{kind} pattern')} among "
@@ -119,7 +121,11 @@ def _facts(report: Report) -> dict[str, Any]:
             "columns": dict(sequences.ledger.columns),
         },
         "alerts": said.alerts,
-        "notes": [*said.checks, *report.notes, *(report.measures.notes if report.measures else ())],
+        "notes": [
+            *describe_ledger(sequences.ledger),
+            *report.notes,
+            *(note for part in parts for note in part.notes),
+        ],
         "findings": ["".join(sentence) for sentence in said.findings],
         "common_paths": ["".join(sentence) for sentence in said.paths],
     }

@@ -92,6 +92,9 @@ def stored(
     options = set(reads)
 
     def decorate(function: Callable[..., Value | None]) -> Callable[..., Output[Value]]:
+        # Hashed now, on import: an edit made later is not the code that runs.
+        code_key(function.__module__)
+
         @wraps(function)
         def fetch(run: Run[Any], *inputs: Any, **named: Any) -> Output[Value]:
             title, computed = name.format(**named), []

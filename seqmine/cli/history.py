@@ -1,7 +1,7 @@
 """`seqmine runs`, `diff` and `clean`."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
@@ -11,6 +11,11 @@ from seqmine.errors import InputError
 from seqmine.report.words import percent, plural
 from seqmine.settings import Workspace
 from seqmine.settings.values import format_size, parse_duration
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from seqmine.sequences.model import Items
 
 RunName = Annotated[str | None, Parameter(help="A run's id, the start of one, its folder, or latest.")]
 _TIMES = ("before", "after")
@@ -49,8 +54,18 @@ def runs(
 
 
 def diff(
-    before: RunName = None,
-    after: RunName = "latest",
+    before: if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from seqmine.sequences.model import Items
+
+RunName = None,
+    after: if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from seqmine.sequences.model import Items
+
+RunName = "latest",
     /,
     *,
     limit: Annotated[int, Parameter(help="Most changes to show.", validator=_POSITIVE)] = 20,
@@ -61,7 +76,6 @@ def diff(
 ) -> None:
     """Without runs, compares the latest with the one before it."""
     from seqmine.analysis.changes import compare_runs
-    from seqmine.report.text import pattern_text
     from seqmine.resources import Resources
     from seqmine.store.published import earlier_runs, open_run
 
@@ -83,14 +97,11 @@ def diff(
     for alert in changes.alerts:
         say(f"Warning: {alert}")
     say(f"From {old.run_id} to {new.run_id}: {changes.headline}")
-    names = pattern_text(shown["pattern"], new.sequences.items).to_pylist()
-    rows = [
-        (row["change"], name, *(f"{row[f'count_{at}']:,} ({percent(row[f'support_{at}'])})" for at in _TIMES))
-        for name, row in zip(names, shown.to_pylist(), strict=True)
-    ]
-    if rows:
-        print_table(["change", "pattern", *_TIMES], rows, text_columns=2)
-    if len(changes.table) > limit:
+    _print_changes(shown, new.sequences.items)
+    if len(changes.unproven):
+        say("\nToo few customers to be sure:")
+        _print_changes(changes.unproven.slice(0, limit), new.sequences.items)
+    if max(len(changes.table), len(changes.unproven)) > limit:
         note(f"These are the surest {limit:,}. Raise --limit for more.")
     for text in changes.notes:
         note(text)
@@ -132,6 +143,17 @@ def clean(
     say(f"{verb} {plural(len(cleaned.runs), 'run')} and {outputs}: {format_size(cleaned.size)}.")
     if keep is None and age is None:
         note("To remove runs, give --keep N or --older-than 90d.")
+
+
+def _print_changes(table: "pa.Table", items: "Items") -> None:
+    from seqmine.report.text import pattern_text
+
+    rows = [
+        (row["change"], name, *(f"{row[f'count_{at}']:,} ({percent(row[f'support_{at}'])})" for at in _TIMES))
+        for name, row in zip(pattern_text(table["pattern"], items).to_pylist(), table.to_pylist(), strict=True)
+    ]
+    if rows:
+        print_table(["change", "pattern", *_TIMES], rows, text_columns=2)
 
 
 def _only_name(workspace: Workspace | None) -> str | None:

@@ -58,8 +58,11 @@ def test_an_install_runs_the_flow_from_another_folder(prefect_server, repository
         return {path.relative_to(folder) for path in found if "__pycache__" not in path.parts}
 
     assert files(packages / "seqmine") == files(repository / "seqmine")
-    # Compiling for a new install would take most of a minute, and is not what is tested here.
-    environment["NUMBA_DISABLE_JIT"] = "1"
+    # Compiling again would take a minute, and is not what is tested here.
+    for compiled in (ROOT / "seqmine").rglob("*.nb[ic]"):
+        target = packages / compiled.relative_to(ROOT)
+        if target.parent.exists():
+            shutil.copy(compiled, target)
     printed = call(
         home / "bin/seqmine", "run", shop, "--min-count", 30, "--json", cwd=shop.parent, env=environment
     )
