@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,7 +31,12 @@ def step(function: Function) -> Function:
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so needn't count references: threads contend for those counts."""
-    return _cached(function, _compile(function, _nrt=False))
+    compiled = _compile(function, _nrt=False)
+    cached = _cached(function, compiled)
+    if isinstance(getattr(compiled, "_cache", None), FunctionCache):
+        # Before loading, numba imports its whole compiler and SciPy, which lean code needs none of.
+        compiled._cache.load_overload = compiled._cache._load_overload
+    return cached
 
 
 def lean_step(function: Function) -> Function:

@@ -7,6 +7,7 @@ import multiprocessing
 import re
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import distribution
@@ -140,4 +141,9 @@ def _effspm(parent: Connection, job: Job, support: float) -> None:
     import effspm
 
     result = timed(parent, lambda: effspm.HTMiner(str(job.files.effspm), support))
-    parent.send(digest.of_effspm(result["patterns"], np.load(job.files.ids)))
+    # Its output numbers the frequent items anew, from 1.
+    buyers = Counter(
+        item for line in job.files.dense_spmf.read_bytes().splitlines() for item in set(line.split())
+    )
+    frequent = sorted(int(item) for item, count in buyers.items() if count >= job.min_count and int(item) > 0)
+    parent.send(digest.of_effspm(result["patterns"], np.load(job.files.ids)[[0, *frequent]]))

@@ -1,5 +1,7 @@
 """The `seqmine` command: its subcommands and exit statuses."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -27,6 +29,7 @@ _COMMANDS = {
     "concept": ("concept:concept", "Learn a concept's version space from a table."),
     "generate": ("generate:generate", "Write seeded synthetic transactions."),
 }
+_OBJECTS_BETWEEN_SWEEPS = 100_000
 _INTERRUPTED = 130
 
 app = App(
@@ -41,6 +44,9 @@ for _rank, (_name, (_target, _summary)) in enumerate(_COMMANDS.items()):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imports make many lasting objects. Sweeping them as they come, and again at exit, is wasted time.
+    gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
+    atexit.register(gc.freeze)
     show_notes()
     try:
         app(arguments, exit_on_error=False, print_error=False)

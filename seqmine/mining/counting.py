@@ -42,7 +42,7 @@ class Costs(NamedTuple):
     scan_single: float = 1.5
     mark_entry: float = 8.0
     probe_holder: float = 1.5
-    build_basket: float = 8.0
+    build_basket: float = 14.0
     build_holder: float = 4.0
     """Building one word's dense tables takes this for each basket, and for each holder of its litemsets."""
 
