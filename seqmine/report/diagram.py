@@ -77,9 +77,7 @@ def _steps(rows: Sequence[Row], columns: int) -> dict[Path, Step]:
         for end in [*range(1, min(columns, len(path))), len(path)]:
             text = " → ".join(map(step_text, row["steps"][start:end]))
             customers = row["funnel"][end - 1] if row.get("funnel") else row["count"]
-            step = Step(
-                path[:start], text, customers, end > 1 and (end == len(path) or bool(row.get("funnel")))
-            )
+            step = Step(path[:start], text, customers, end == len(path) or bool(row.get("funnel")))
             steps[path[:end]] = max(steps.get(path[:end], step), step)
             start = end
     return steps

@@ -106,28 +106,31 @@ def _found(run: Run) -> str:
 
 
 def _finding(row: Row, clock: Clock) -> Sentence:
-    is_long = len(row["steps"]) > 2
-    within = f" within {window_in_words(row['window'], clock)}{' a step' if is_long else ''}"
-    window = "" if row["window"] == "any" else within
-    wait = duration_in_words(row["gap_median"], clock)
+    *before, last = row["steps"]
+    reached, count = row["funnel"][-2:]
+    timing = f", typically in {duration_in_words(row['gap_median'], clock)}"
+    if row["window"] != "any":
+        within = f"within {window_in_words(row['window'], clock)}"
+        timing = f"{timing} (each step {within})" if before[1:] else f" {within}{timing}"
     return [
-        *_went(row),
-        f"{window} ({'the last step ' if is_long else ''}typically in {wait}): ",
-        f"{times(row['order_lift'])} times as many as expected.",
+        f"{number(count)} of the {plural(reached, 'customer')} ({percent(count / reached)}) who had ",
+        *path_in_words(before, " and then "),
+        " went on to ",
+        *listed(last),
+        f"{timing}: {times(row['order_lift'])} times as many as expected.",
     ]
 
 
 def _path(row: Row, clock: Clock) -> Sentence:
-    if not row.get("gap_median"):
-        return [*_went(row), "."]
-    wait = duration_in_words(row["gap_median"][-1], clock)
-    return [*_went(row), f", {'the last step ' if len(row['steps']) > 2 else ''}typically in {wait}."]
-
-
-def _went(row: Row) -> Sentence:
+    timing = ""
+    if waits := row.get("gap_median"):
+        timing = (
+            f", {'the last step ' if waits[1:] else ''}typically in {duration_in_words(waits[-1], clock)}"
+        )
     return [
         f"{plural(row['count'], 'customer')} ({percent(row['support'])}) went from ",
         *path_in_words(row["steps"], " to "),
+        f"{timing}.",
     ]
 
 

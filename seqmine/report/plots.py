@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seqmine.prediction.scores import Backtest
 
 SEGMENTS_DRAWN = 8
+_SMALLEST_BAND = 20
 
 
 def funnel_chart(row: Row) -> charts.Chart:
@@ -100,7 +101,9 @@ def backtest_chart(backtest: "Backtest", items: str = "all") -> charts.Chart:
 
 
 def calibration_chart(backtest: "Backtest") -> charts.Chart:
-    predicted, observed = (backtest.calibration[name].to_pylist() for name in ("predicted", "observed"))
+    """Without the bands of so few predictions that their share is mostly chance."""
+    bands = [band for band in backtest.calibration.to_pylist() if band["predictions"] >= _SMALLEST_BAND]
+    predicted, observed = ([band[name] for band in bands] for name in ("predicted", "observed"))
     ends = [0, max(predicted, default=1)]
     drawn = charts.lines(
         [charts.Line("Observed", predicted, observed), charts.Line("If exact", ends, ends)],

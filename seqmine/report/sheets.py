@@ -113,6 +113,7 @@ def _findings(run: Run, journeys: pa.Table) -> list[Column]:
         *_columns(run, journeys),
         Column("Proven", ["yes" if proven else "no" for proven in journeys["proven"].to_pylist()]),
         Column("Within", windows),
+        _funnels(journeys),
         _waits(run, journeys, "Typical wait"),
     ]
 
@@ -123,6 +124,13 @@ def _waits(run: Run, table: pa.Table, heading: str) -> Column:
     return Column(f"{heading} ({unit}s)", [wait / size for wait in waits], "0.0")
 
 
+def _funnels(table: pa.Table) -> Column:
+    funnels = table["funnel"].to_pylist()
+    return Column(
+        "Customers at each step", [funnel and " > ".join(map(number, funnel)) for funnel in funnels]
+    )
+
+
 def _patterns(run: Run, patterns: pa.Table) -> list[Column]:
     if run.measures is None:
         return _columns(run, patterns)
@@ -130,10 +138,7 @@ def _patterns(run: Run, patterns: pa.Table) -> list[Column]:
     waits = [row["funnel"] and " > ".join(waits_in_words(row, run.sequences.clock)) for row in rows]
     return [
         *_columns(run, patterns),
-        Column(
-            "Customers at each step",
-            [row["funnel"] and " > ".join(map(number, row["funnel"])) for row in rows],
-        ),
+        _funnels(patterns),
         Column("Waits (middle half)", waits),
     ]
 

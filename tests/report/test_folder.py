@@ -107,7 +107,10 @@ def test_the_first_screen_has_the_findings_and_what_changed(shop, shop_folder):
         "The main journeys"
     )[0]
     (tent,) = [row for row in shop.journeys if row["steps"] == [["tent"], ["fuel", "stove"]]]
-    assert re.search(rf"{tent['count']} [^.]*tent [^.]*to fuel and stove within 14 days", first_screen)
+    assert re.search(
+        rf"{tent['count']} of the {tent['funnel'][0]} [^.]*tent went on to fuel and stove within 14 days",
+        first_screen,
+    )
     assert "680 customers" in first_screen
     assert shop.changes.totals["new"] > 0
     assert shop.changes.headline in first_screen

@@ -37,11 +37,10 @@ def test_charts_show_what_explain_counts(found, shop):
     assert 2 * 86400 <= charts.timing(pattern).data[0].x[0] <= 13 * 86400
     assert len(charts.segments(pattern).data[0].x) == len(found.sequences.segments)
     assert charts.levels().data[0].y == found.mined.levels
-    assert "tent" in charts.journeys(shop.findings).data[0].node.label
+    assert any(name.startswith("tent ") for name in charts.journeys(shop.findings).data[0].node.label)
     assert shop.backtest.score("default", "new")["recall"] in charts.backtest(shop.backtest, "new").data[0].x
-    assert (
-        list(charts.calibration(shop.backtest).data[0].y) == shop.backtest.calibration["observed"].to_pylist()
-    )
+    drawn = [band["observed"] for band in shop.backtest.calibration.to_pylist() if band["predictions"] >= 20]
+    assert list(charts.calibration(shop.backtest).data[0].y) == drawn
 
 
 def test_the_trend_reads_published_runs(found, shop_folder):
@@ -72,10 +71,10 @@ def test_journeys_that_begin_alike_share_a_band_and_none_loses_a_step():
 
     rows = [row("abc", [9, 7, 5]), row("xb", [8, 4]), row("abdef", [9, 7, 3, 2, 2])]
     assert bands(journey_diagram(rows)) == [
-        ("a", "b <b>(7)</b>", 7),
+        ("a <b>(9)</b>", "b <b>(7)</b>", 7),
         ("b <b>(7)</b>", "c <b>(5)</b>", 5),
         ("b <b>(7)</b>", "d <b>(3)</b>", 3),
         ("d <b>(3)</b>", "e → f <b>(2)</b>", 2),
-        ("x", "b <b>(4)</b>", 4),
+        ("x <b>(8)</b>", "b <b>(4)</b>", 4),
     ]
-    assert bands(journey_diagram(rows, narrow=True))[0] == ("a", "b → c <b>(5)</b>", 5)
+    assert bands(journey_diagram(rows, narrow=True))[0] == ("a <b>(9)</b>", "b → c <b>(5)</b>", 5)
