@@ -28,6 +28,8 @@ def run_flow(flow: str, parameters: Mapping[str, Any], workspace: str | Path) ->
     """Run the flow named `module:attribute`, and give its result."""
     with prefect_session(workspace) as server:
         function = resolve_name(flow)
+        if server:
+            _load_meanwhile()
         await_server(server)
         return function(**parameters)
 
@@ -72,6 +74,14 @@ def await_server(server: Server | None) -> None:
             "PREFECT_API_AUTH_STRING or PREFECT_API_KEY is right, or unset PREFECT_API_URL to use the "
             "workspace's own."
         ) from None
+
+
+def _load_meanwhile() -> None:
+    """Load what the stages would load on first use, while there is nothing to do but wait for the server."""
+    import pandas  # noqa: F401
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()
 
 
 def _has_configured_server() -> bool:

@@ -1,13 +1,14 @@
 """The stages of AprioriAll."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import numpy as np
 
 from seqmine import mining
 from seqmine.mining import Level, Litemsets, Mined, Search, Transformed, storage
+from seqmine.mining.shard_files import write_columns
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Gaps, Mining, Settings
 from seqmine.store.keys import content_key
@@ -45,7 +46,7 @@ def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
 def choose_threshold(work: Work, sequences: Output[Sequences]) -> None:
     """The k-th highest count, when no threshold is stated."""
     work.summary["min_count"] = mining.choose_min_count(sequences.value, work.settings)
-    pq.write_table(pa.Table.from_pylist([work.summary]), work.folder / "threshold.parquet")
+    write_columns({"min_count": np.array([work.summary["min_count"]])}, work.folder / "threshold.parquet")
 
 
 def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
@@ -70,6 +71,8 @@ def transform(work: Work, problem: Problem, litemsets: Output[Litemsets]) -> Tra
     """Each basket as the litemsets that it contains."""
     transformed = mining.transform(problem.sequences, litemsets.value, problem.search)
     storage.save_transformed(transformed, work.folder)
+    # The baskets of single items were kept only for this stage.
+    litemsets.value = replace(litemsets.value, singles=None)
     return transformed
 
 

@@ -54,18 +54,8 @@ def runs(
 
 
 def diff(
-    before: if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from seqmine.sequences.model import Items
-
-RunName = None,
-    after: if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from seqmine.sequences.model import Items
-
-RunName = "latest",
+    before: RunName = None,
+    after: RunName = "latest",
     /,
     *,
     limit: Annotated[int, Parameter(help="Most changes to show.", validator=_POSITIVE)] = 20,
@@ -150,7 +140,9 @@ def _print_changes(table: "pa.Table", items: "Items") -> None:
 
     rows = [
         (row["change"], name, *(f"{row[f'count_{at}']:,} ({percent(row[f'support_{at}'])})" for at in _TIMES))
-        for name, row in zip(pattern_text(table["pattern"], items).to_pylist(), table.to_pylist(), strict=True)
+        for name, row in zip(
+            pattern_text(table["pattern"], items).to_pylist(), table.to_pylist(), strict=True
+        )
     ]
     if rows:
         print_table(["change", "pattern", *_TIMES], rows, text_columns=2)
