@@ -120,6 +120,9 @@ class _Cleaner:
             wanted |= is_present(clean["basket"]) & (
                 is_present(clean["item"]) | is_present(clean["customer"])
             )
+        dropped = _is_total(clean["customer"], raw["time"]) & wanted
+        self.findings.set_aside[NOT_DATA] += int(dropped.sum())
+        wanted &= ~dropped
         faults: dict[str, Bools] = {}
         for role in (role for role in _AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
             with about(f"column {self.names[role]!r}"):
@@ -132,7 +135,6 @@ class _Cleaner:
         clean |= _time_columns(times)
         clean |= self._amount_columns(raw, faults)
         rows = pa.table(dict(sorted(clean.items())))
-        dropped = np.zeros(len(rows), np.bool_)
         for role, unreadable in faults.items():
             self._reject(raw, role, np.flatnonzero(unreadable & wanted & ~dropped), batch)
             dropped |= unreadable & wanted
@@ -176,8 +178,17 @@ class _Cleaner:
                 self.findings.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
 
 
+def _is_total(customers: pa.Array, times: pa.Array) -> Bools:
+    """Where times and items are numbers, their sums under the last row would pass for a purchase."""
+    found = np.zeros(len(customers), np.bool_)
+    if len(customers) and TOTAL.fullmatch(cell_text(customers[-1].as_py()).rstrip(":")):
+        is_alone = pc.sum(pc.equal(customers, customers[-1])).as_py() == 1
+        found[-1] = is_alone and _shown(times[-1:])[0].replace(".", "").isdigit()
+    return found
+
+
 def _shown(column: pa.Array) -> list[str]:
-    if pa.types.is_temporal(column.type):
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         column = column.cast(pa.string())
     return [cell_text(cell) for cell in column.to_pylist()]
 

@@ -22,6 +22,7 @@ from seqmine.errors import InputError
 from seqmine.ingest.decoding import TextFile, read_lines
 from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
 from seqmine.ingest.limits import LONGEST_LINE
+from seqmine.ingest.quoting import is_well_quoted, requoted
 from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
 from seqmine.ingest.text import as_text
 from seqmine.ingest.times import TOTAL
@@ -103,13 +104,13 @@ def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings)
 
 def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Array] | None:
     """The columns, if every line is one whole row."""
+    data = np.frombuffer(block.encode(errors="replace"), np.uint8)
     quoted = layout.quote in block
-    if layout.separator == " " or (quoted and _has_loose_quotes(block, layout)):
+    if layout.separator == " " or (quoted and not is_well_quoted(data, layout.separator, layout.quote)):
         return None
     names = [str(field) for field in range(layout.fields)]
     spare = names[len(layout.header.columns) :]
     used = list(dict.fromkeys([names[column] for column in wanted] + spare))
-    data = block.encode(errors="replace")
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(data),
@@ -123,18 +124,10 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Ar
         )
     except pa.ArrowInvalid:
         return None
-    lines = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+    lines = np.count_nonzero(data[:-1] == ord("\n")) + 1
     if len(table) != lines or any(as_text(table[name].combine_chunks()).null_count < lines for name in spare):
         return None
     return [table[names[column]].combine_chunks() for column in wanted]
-
-
-def _has_loose_quotes(block: str, layout: _Layout) -> bool:
-    """A space before an opening quote, or a quote left open at the end: Arrow would pass over both."""
-    if block.count(layout.quote, block.rfind("\n", 0, -1) + 1) % 2:
-        return True
-    padded = f"(?m)(^|{re.escape(layout.separator)}) +{layout.quote}"
-    return f" {layout.quote}" in block and re.search(padded, block) is not None
 
 
 @dataclass
@@ -166,7 +159,7 @@ class _Rows:
         def lines() -> Iterator[str]:
             for text in io.StringIO(block):
                 taken.append(text)
-                yield text
+                yield requoted(text, self.layout.separator) if len(taken) == 1 and '"' in text else text
             while taken:
                 taken.append(self.stream.readline(LONGEST_LINE))
                 if not taken[-1]:

@@ -22,6 +22,8 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
         and not hasattr(source, "read")
     ):
         source = list(source)
+    if hasattr(source, "tolist"):
+        source = source.tolist()
     if not isinstance(source, list | tuple) or (source and isinstance(source[0], dict)):
         return _from_tables(source, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):

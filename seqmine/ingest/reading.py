@@ -33,7 +33,7 @@ def frame_table(source: object) -> Table:
     if hasattr(source, "__arrow_c_stream__"):
         return stream_table(source)
     raise InputError(
-        f"Cannot read a {type(source).__name__}. Give a path, a list of paths, a DataFrame, an Arrow stream, "
+        f"its type is {type(source).__name__}. Give a path, a list of paths, a DataFrame, an Arrow stream, "
         "or a list of customers, each a list of baskets."
     )
 

@@ -6,7 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+)
 
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
@@ -20,9 +26,7 @@ def workbook_table(path: Path, settings: Reading) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            sheets = [
-                book.get_sheet_by_name(name, load_merged_cells=True) for name in _named(names, settings.sheet)
-            ]
+            sheets = [_sheet(book, name) for name in _named(names, settings.sheet)]
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook: {error}.") from None
     found = [(sheet, header) for sheet in sheets if (header := _header(sheet, settings))]
@@ -42,6 +46,13 @@ def workbook_table(path: Path, settings: Reading) -> Table:
         return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request.columns)
 
     return Table(header.columns, header.example, read)
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:

@@ -173,6 +173,14 @@ def _notes(database: Database, settings: Settings) -> list[str]:
     lettered = "SELECT lower(customer::VARCHAR) AS id FROM customers WHERE typeof(customer) = 'VARCHAR'"
     if twins := first_row(database, f"SELECT count(*) - count(DISTINCT id) FROM ({lettered})")[0]:
         notes.append(f"Customer ids that differ from another only by letter case are kept apart: {twins:,}.")
+    for kind, ids in (("Customer", lettered), ("Item", "SELECT lower(product) AS id FROM products")):
+        if first_row(
+            database, f"FROM ({ids}) WHERE id LIKE '%e+%' AND id ~ '[1-9][.,][0-9]+e[+][0-9]+' LIMIT 1"
+        ):
+            notes.append(
+                f"{kind} ids in the form 1.23457E+11 were rounded by a spreadsheet, so different ones may have "
+                "become one. Export them again as text."
+            )
     if column := settings.value or settings.price:
         (blank,) = first_row(database, "SELECT sum(rows - valued) FROM tally WHERE reason IS NULL")
         notes += [f"Rows in which {column} is blank count as 0 in value: {blank:,}."] if blank else []

@@ -19,7 +19,8 @@ from seqmine.sequences.storage import open_sequences
 from seqmine.settings import Settings
 from tests.ingest.helpers import HEADER, entries, load, read, write
 
-CATALOGUE = "item,type,department,name\n1,tent,camping,Dome\n2,other,camping,Peg\n3,other,food,Salt\n4,soup,,Leek\n5,,,\n"
+CATALOGUE = "item,type,department,name\n1,tent,camping,Dome\n2,other,camping,Peg\n"
+CATALOGUE += "3,other,food,Salt\n4,soup,,Leek\n5,,,\n"
 
 
 def staged(folder, files, **options):

@@ -35,7 +35,7 @@ LAYOUTS = {
     "padding": HEADER + 'ann , 2024-01-15, "Käse"\n\xa0bob,2024-01-16 ,stove\t\n',
     "single quotes": "'customer','time','item'\n'ann','2024-01-15','Käse'\n'bob','2024-01-16','stove'\n",
     "decomposed": HEADER + ROWS.replace("ä", "a\u0308"),
-    "remark of two lines": 'customer,time,item,remark\nann,2024-01-15,Käse,"1 High St,\nFlat 2"\nbob,2024-01-16,stove,\n',
+    "long remark": 'customer,time,item,note\nann,2024-01-15,Käse,"1 High St,\nFlat 2"\nbob,2024-01-16,stove,\n',
 }
 
 
@@ -78,6 +78,26 @@ def test_a_last_row_with_an_extra_field_costs_only_itself(tmp_path):
     ledger = load(write(tmp_path, HEADER + MANY + "bob,2024-01-16,stove,extra\n")).ledger
     assert (ledger.read, ledger.accepted, ledger.set_aside) == (301, 300, {"unreadable": 1})
     assert "The first unreadable row is at export.csv, line 302." in ledger.notes
+
+
+def test_quotes_outside_the_standard_stay_in_the_item(tmp_path):
+    rows = 'a,1,"12\\" pan"\na,2,"Big" tent\na,3,"C:\\"\na,4,"say \\"hi\\", twice"\n'
+    assert [row[2] for row in read(tmp_path, HEADER + rows)] == [
+        '12" pan',
+        '"Big" tent',
+        "C:\\",
+        'say "hi", twice',
+    ]
+
+
+def test_sums_of_numbers_are_no_purchase(tmp_path):
+    assert read(tmp_path, HEADER + "1,1,5\n2,2,6\nTotal,3,11\n") == [("1", 1, "5"), ("2", 2, "6")]
+    assert len(read(tmp_path, HEADER + "Total,1,5\nTotal,2,6\n")) == 2
+
+
+def test_ids_that_a_spreadsheet_rounded_get_a_note(tmp_path):
+    (note,) = load(write(tmp_path, HEADER + "a,1,4.00638E+12\n")).ledger.notes
+    assert note.startswith("Item ids in the form")
 
 
 def test_a_hash_starts_no_comment(tmp_path):

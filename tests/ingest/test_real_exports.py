@@ -51,7 +51,8 @@ def test_online_retail_is_the_same_from_other_formats(public_data, tmp_path):
         tmp_path / "a.csv", sep=";", decimal=",", encoding="cp1252", date_format="%d.%m.%Y %H:%M", index=False
     )
     typed, *saved = (
-        load(each, label="Description", price="UnitPrice") for each in (rows, *tmp_path.iterdir())
+        load(each, customer="InvoiceNo", label="Description", price="UnitPrice")
+        for each in (rows, *tmp_path.iterdir())
     )
     assert any("£" in label for label in typed.items.labels.to_pylist())
     for sequences in saved:
