@@ -55,7 +55,7 @@ def _sizes(mean: float, count: int, random: np.random.Generator) -> Int64s:
 
 
 def _cumulative_weights(count: int, random: np.random.Generator) -> Floats:
-    totals = random.exponential(size=count).cumsum()
+    totals: Floats = random.exponential(size=count).cumsum()
     return totals / float(totals[-1])
 
 

@@ -67,7 +67,8 @@ class Shop:
         activity = random.lognormal(-(_ACTIVITY_SPREAD**2) / 2, _ACTIVITY_SPREAD, count)
         customers = np.repeat(np.arange(count), 1 + random.poisson((self._settings.baskets - 1) * activity))
         missed = random.integers(0, _DAYS // 2, (2, count)) * (random.random((2, count)) < _PART_YEAR_SHARE)
-        return customers * _DAYS + random.integers(missed[0][customers], _DAYS - missed[1][customers])
+        days = random.integers(missed[0][customers], _DAYS - missed[1][customers])
+        return np.asarray(customers * _DAYS + days)
 
     def _choose(
         self, customers: Int64s, days: Int64s, segments: Int64s, random: np.random.Generator

@@ -17,6 +17,9 @@ from seqmine.sequences.patterns import CodedPatterns, patterns_of
 Steps = tuple[tuple[int, ...], ...]
 """A pattern in item codes."""
 
+_SEED = 0
+"""The calendar is fitted on other seeds."""
+
 FORMS = PLAIN, REVERSED, FIRST_PINNED, LAST_PINNED = 0, 1, 2, 3
 """How a journey is matched. A pinned step stays in every world where it really was."""
 
@@ -69,13 +72,20 @@ def contrast_trials(
         gaps,
     )
     shape = len(trials), len(FORMS), len(Contrast._fields)
-    totals = indexes.add_up(partial(_add_customers, coded, calendar, worlds), shape)
+    totals = indexes.add_up(partial(_add_customers, coded, calendar, worlds, _SEED), shape)
     return [Contrast(*totals[:, form].T) for form in FORMS]
 
 
 @kernel
 def _add_customers(
-    trials: _Trials, calendar: Calendar, worlds: int, index: Index, start: int, stop: int, totals: Floats
+    trials: _Trials,
+    calendar: Calendar,
+    worlds: int,
+    seed: int,
+    index: Index,
+    start: int,
+    stop: int,
+    totals: Floats,
 ) -> None:
     rows = np.full(len(calendar.rows), -1, np.int32)
     held, matched = np.empty(len(trials.windows), np.int64), np.empty(len(FORMS), np.uint64)
@@ -88,7 +98,7 @@ def _add_customers(
             rows[items[row]] = row
         count = _trials_held(trials, items, rows, held) if weight else 0
         if count:
-            present = draw_worlds(index, customer, calendar, worlds, np.int64(0)).present
+            present = draw_worlds(index, customer, calendar, worlds, seed).present
             times = index.times[index.basket_starts[customer] : index.basket_starts[customer + 1]]
             scratch = np.empty((3, len(times)), np.uint64)
             for trial in held[:count]:

@@ -21,7 +21,7 @@ Chance is ruled out by the main test, among all pairs. The checks have only the 
 class Evidence(NamedTuple):
     """One entry for each trial, over the tested customers."""
 
-    count: Floats
+    customers: Floats
     expected: Floats
     strength: Floats
     """In standard deviations: that of the count against the expected one, unless a check is weaker."""
@@ -29,7 +29,6 @@ class Evidence(NamedTuple):
 
 
 def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
-    """The trials are some of `tests` in all; the others count as having shown nothing."""
     having, direction = contrasts[PLAIN], contrasts[REVERSED]
     expected = np.maximum(having.all_up - having.up, 0.5) / (worlds - 1)
     # Items bought around the same time, in either order, vary more than shuffled ones. The reverse order
@@ -40,9 +39,13 @@ def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
     deviations[[REVERSED, FIRST_PINNED, LAST_PINNED]] /= _CHECK_STANDARD
     strength = deviations.min(0)
     strength[having.up < LEAST_LIFT * expected] = 0
+    return Evidence(having.up, expected, strength, corrected(strength, tests))
+
+
+def corrected(strength: Floats, tests: int) -> Floats:
+    """The q-values of some of `tests` in all; the others count as having shown nothing."""
     p_values = np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in strength])
-    q_value = q_values(p_values * max(1, tests / max(len(p_values), 1)))
-    return Evidence(having.up, expected, strength, q_value)
+    return q_values(p_values * max(1, tests / max(len(p_values), 1)))
 
 
 def _deviations(contrast: Contrast, worlds: int) -> Floats:

@@ -11,7 +11,7 @@ from seqmine.arrays import Int32s
 from seqmine.mining.search import Search
 
 MOST_ITEMS = 8
-_MOST_PARENTS, _MOST_CHILDREN = 200, 2000
+_MOST_SEEDS, _MOST_CHILDREN = 100, 20
 _SAME_STORY = 0.5
 """A journey speaks for a part of itself when it has this share of the part's unexplained customers."""
 
@@ -88,45 +88,47 @@ class Links:
         return [self._pairs[link] for early, late in pairwise(steps) for link in product(early, late)]
 
     def grow(self, count: Callable[[list[Trial]], list[int]], search: Search) -> list[Trial]:
-        """Add an item at a time, for as long as that keeps the floor and enough of the customers."""
+        """From each of the strongest pairs, keep adding the item that keeps the most customers, if enough."""
         grown: list[Trial] = []
-        parents = {pair.steps: pair.excess for pair in self._pairs.values()}
+        parents = {pair.steps: pair.excess for pair in strongest_first(self._pairs.values())[:_MOST_SEEDS]}
         for _ in range(2, min(MOST_ITEMS, search.max_items)):
-            needed: dict[Steps, float] = {}
-            for parent in self._strongest(parents, _MOST_PARENTS):
-                for child in self._children(parent):
-                    if len(child) <= search.max_length:
-                        needed[child] = min(parents[parent], needed.get(child, parents[parent]))
-            children = self._strongest(needed, _MOST_CHILDREN)
-            trials = [Trial(child, max(link.window for link in self.of(child))) for child in children]
-            kept = {
-                trial: customers
-                for trial, customers in zip(trials, count(trials), strict=True)
-                if customers >= max(search.min_count, _SAME_STORY * needed[trial.steps])
+            broods = {
+                parent: sorted(
+                    (child for child in self._children(parent) if len(child) <= search.max_length),
+                    key=lambda child: (-min(link.excess for link in self.of(child)), child),
+                )[:_MOST_CHILDREN]
+                for parent in parents
             }
-            grown += kept
-            parents = {trial.steps: customers for trial, customers in kept.items()}
+            children = sorted({child for brood in broods.values() for child in brood})
+            counts = dict(zip(children, count(list(map(self._trial, children))), strict=True))
+            heirs = {parent: max(brood, key=counts.__getitem__) for parent, brood in broods.items() if brood}
+            parents = {
+                heir: counts[heir]
+                for parent, heir in heirs.items()
+                if counts[heir] >= max(search.min_count, _SAME_STORY * parents[parent])
+            }
+            grown += map(self._trial, parents)
         return grown
 
-    def _strongest(self, patterns: Iterable[Steps], most: int) -> list[Steps]:
-        return sorted(patterns, key=lambda steps: (-min(link.strength for link in self.of(steps)), steps))[
-            :most
-        ]
+    def _trial(self, steps: Steps) -> Trial:
+        return Trial(steps, max(link.window for link in self.of(steps)))
 
     def _children(self, steps: Steps) -> Iterator[Steps]:
-        taken, padded = self._families.of(items_of(steps)), ((), (), *steps, (), ())
-        for at in range(1, len(padded) - 1):
-            choices = [self._after[item] for item in padded[at - 1]]
-            choices += [self._before[item] for item in padded[at + 1]]
+        """With one more item: in one of the steps, or as a step of its own anywhere."""
+        taken = self._families.of(items_of(steps))
+        splits = [(steps[:at], steps[at], steps[at + 1 :]) for at in range(len(steps))]
+        splits += [(steps[:at], (), steps[at:]) for at in range(len(steps) + 1)]
+        for before, step, after in splits:
+            choices = [self._after[item] for item in items_of(before[-1:])]
+            choices += [self._before[item] for item in items_of(after[:1])]
             for item in set.intersection(*choices) - taken:
-                child = (*padded[:at], tuple(sorted((*padded[at], item))), *padded[at + 1 :])
-                yield tuple(step for step in child if step)
+                yield (*before, tuple(sorted((*step, item))), *after)
 
 
 def fold(journeys: Iterable[Journey], families: Families) -> list[Journey]:
     """Best first. A journey takes in its parts, and its forms at other catalogue levels, with their strength."""
     kept: list[Journey] = []
-    holders = defaultdict(set)
+    holders: dict[int, set[int]] = defaultdict(set)
     for journey in sorted(strongest_first(journeys), key=lambda journey: -len(items_of(journey.steps))):
         for at in sorted(set.intersection(*(holders[item] for item in items_of(journey.steps)))):
             whole = kept[at]

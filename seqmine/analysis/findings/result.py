@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,6 +34,7 @@ _JOURNEYS = pa.schema(
         ("q_value", pa.float64()),
         ("proven", pa.bool_()),
         ("reverse_count", pa.int64()),
+        ("funnel", pa.list_(pa.int64())),
         *_TIMING,
         ("similar", pa.list_(_PATTERN)),
     ]
@@ -98,7 +100,7 @@ def journey_table(
 
 def repeat_table(patterns: Sequence[Steps], floor: int, sequences: Sequences, settings: Settings) -> pa.Table:
     ids = sequences.items.ids.to_pylist()
-    rows = [
+    rows: list[dict[str, Any]] = [
         row | {"pattern": _spell(steps, ids), "repeat_rate": row["count"] / row["buyers"]}
         for steps, row in zip(patterns, _measure(patterns, sequences, settings), strict=True)
         if row["count"] >= floor
@@ -110,13 +112,14 @@ def _spell(steps: Steps, ids: list[str]) -> list[list[str]]:
     return [[ids[item] for item in step] for step in steps]
 
 
-def _measure(patterns: Sequence[Steps], sequences: Sequences, settings: Settings) -> list[dict[str, float]]:
+def _measure(patterns: Sequence[Steps], sequences: Sequences, settings: Settings) -> list[dict[str, Any]]:
     if not patterns:
         return []
     settings = settings.model_copy(update={"measure_limit": len(patterns)})
     table = measure_patterns(replace(sequences, segments=()), patterns_of(patterns), settings).table
     return [
         {
+            "funnel": row["funnel"],
             "buyers": row["funnel"][0],
             "count": row["funnel"][-1],
             "support": row["funnel"][-1] / sequences.customers,

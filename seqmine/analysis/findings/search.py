@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from seqmine.analysis.findings.contrast import Trial, contrast_trials
-from seqmine.analysis.findings.evidence import weigh
+from seqmine.analysis.findings.evidence import corrected, weigh
 from seqmine.analysis.findings.index import Indexes
 from seqmine.analysis.findings.journeys import Families, Journey, Links, best_windows, fits, fold
 from seqmine.analysis.findings.result import Findings, journey_table, repeat_table
@@ -39,8 +39,15 @@ def find_journeys(sequences: Sequences, settings: Settings) -> Findings:
     search, level = study.search, study.level
     judged, tests = study.judge()
     judged = [journey for journey in judged if journey.strength > 0 and fits(journey.steps, search)]
-    proven = fold([journey for journey in judged if journey.q_value <= level], study.families)
-    unproven = fold([journey for journey in judged if journey.q_value > level], study.families)
+    rows = fold([journey for journey in judged if journey.q_value <= level], study.families)
+    rows += fold([journey for journey in judged if journey.q_value > level], study.families)
+    # Each discovery lowers the bar for the next, so near-duplicates must count once.
+    recount = corrected(np.array([row.strength for row in rows]), tests).tolist()
+    rows = [
+        row._replace(q_value=max(row.q_value, q_value)) for row, q_value in zip(rows, recount, strict=True)
+    ]
+    proven = [row for row in rows if row.q_value <= level]
+    unproven = [row for row in rows if row.q_value > level]
     repeats = [((item,), (item,)) for item in np.flatnonzero(study.frequent).tolist()]
     return Findings(
         journey_table(proven + unproven[:_CANDIDATES_SHOWN], len(proven), study.windows, sequences, settings),

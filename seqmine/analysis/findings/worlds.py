@@ -81,10 +81,10 @@ def draw_worlds(index: Index, customer: int, calendar: Calendar, count: int, see
 
 @lean_step
 def _shuffle(worlds: Worlds, world: int, rows: Int32s, weights: NDArray[np.float32], state: Any) -> Any:
-    """Propose about one swap for each purchase. Every step is reversible."""
+    """Propose a swap for each purchase, and a few more where data is small. Every step is reversible."""
     present, places, mark, size = worlds.present, worlds.places[world], bit(world), np.uint64(len(rows))
     half = np.uint64(32)
-    for _ in range(len(rows) + 8):
+    for _ in range(len(rows) + max(8, len(worlds.places) // 2)):
         state += np.uint64(0x9E3779B97F4A7C15)
         choice = _mix(state)
         one, other = ((choice >> half) * size) >> half, ((choice << half >> half) * size) >> half

@@ -1,0 +1,145 @@
+"""The kernels against plain enumeration."""
+
+import math
+from collections import Counter
+from itertools import combinations, permutations, product
+from random import Random
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from seqmine.analysis.findings import screening
+from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast, Trial, contrast_trials
+from seqmine.analysis.findings.evidence import _deviations
+from seqmine.analysis.findings.index import Indexes
+from seqmine.analysis.findings.seasons import count_sales
+from seqmine.analysis.findings.worlds import Calendar
+from seqmine.resources import Resources
+from seqmine.sequences.model import UNBOUNDED, GapTicks
+from tests import brute_force
+from tests.mining.helpers import random_customers, sequences_of
+
+RESOURCES = Resources(2, 2**40)
+
+
+def flat_calendar(items):
+    return Calendar(-10, UNBOUNDED, np.arange(items, dtype=np.int32), np.ones((items + 1, 1), np.float32))
+
+
+def contrasts_of(sequences, patterns, windows, gaps, calendar, worlds=64):
+    ids = sequences.items.ids.to_pylist()
+    trials = [
+        Trial(tuple(tuple(map(ids.index, step)) for step in pattern), window)
+        for pattern in patterns
+        for window in range(len(windows))
+    ]
+    return contrast_trials(Indexes(sequences, RESOURCES), trials, np.array(windows), gaps, calendar, worlds)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_real_world_matches_as_the_brute_force_does(seed):
+    random = Random(seed)
+    customers = [*random_customers(random, customers=20, baskets=12), [(0, set("abcde"))]]
+    weights = [random.randint(1, 3) for _ in customers]
+    gaps = GapTicks(random.choice([0, 2, 3]), UNBOUNDED, random.choice([UNBOUNDED, 7, 12]))
+    windows = [3, 6, min(UNBOUNDED, gaps.max_span)]
+    patterns = [
+        tuple(sorted(random.sample("abcde", random.choice([1, 1, 2]))) for _ in range(random.randint(2, 4)))
+        for _ in range(15)
+    ]
+    contrasts = contrasts_of(sequences_of(customers, weights, 3), patterns, windows, gaps, flat_calendar(5))
+    for trial, (pattern, window) in enumerate(product(patterns, windows)):
+        limits = {"min_gap": gaps.min_gap, "max_gap": window, "max_span": gaps.max_span}
+        ways = Counter()
+        for customer, weight in zip(customers, weights, strict=True):
+            ways[tuple(brute_force.supports(customer, pattern[::way], **limits) for way in (1, -1))] += weight
+        forward = ways[True, True] + ways[True, False]
+        assert [contrast.up[trial] for contrast in contrasts] == [
+            forward,
+            ways[True, False],
+            forward,
+            forward,
+        ]
+        assert contrasts[REVERSED].down[trial] == ways[False, True]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
+    monkeypatch.setattr(screening, "_TABLE_BYTES", 400)
+    random = Random(seed)
+    customers = [*random_customers(random, customers=30, baskets=8), [(0, set("abcde"))]]
+    weights = [random.randint(1, 3) for _ in customers]
+    min_gap, windows, floor = (
+        random.choice([0, 2]),
+        [2, 5, random.choice([8, UNBOUNDED])],
+        random.randint(2, 12),
+    )
+    indexes = Indexes(sequences_of(customers, weights, random.choice([1, 4])), RESOURCES)
+    calendar = flat_calendar(5)
+    screen = screening.screen_of(
+        calendar, np.ones(5, bool), count_sales(indexes, calendar), np.array(windows), min_gap, floor
+    )
+    pairs, tests = screening.shortlist_pairs(indexes, screen, np.zeros(5, bool), np.empty((0, 2), np.int32))
+
+    def count(first, second, window):
+        pattern = [["abcde"[first]], ["abcde"[second]]]
+        return brute_force.count(customers, pattern, weights, min_gap=min_gap, max_gap=windows[window])
+
+    assert pairs.tolist() == [
+        [first, second, window]
+        for (first, second), window in product(permutations(range(5), 2), range(3))
+        if count(first, second, window) >= max(floor, count(second, first, window) + 1)
+    ]
+    owned = [
+        set().union(*(items for _, items in history)) if len(history) > 1 else set() for history in customers
+    ]
+    both = [
+        sum(weight for weight, items in zip(weights, owned, strict=True) if items.issuperset(pair))
+        for pair in permutations("abcde", 2)
+    ]
+    assert tests == 3 * sum(customers >= floor for customers in both)
+
+
+def rearrangements(history):
+    """Every history with the same times, basket sizes and number of each item."""
+    purchases = Counter(item for _, items in history for item in items)
+    for baskets in product(*(combinations(purchases, len(items)) for _, items in history)):
+        if Counter(item for basket in baskets for item in basket) == purchases:
+            yield [(time, set(basket)) for (time, _), basket in zip(history, baskets, strict=True)]
+
+
+@pytest.mark.parametrize("start", ["from the null model", "all in order"])
+def test_shuffling_reaches_the_exact_null_distribution(start):
+    [history] = brute_force.parse_customers("a,c@0 b@1 a,c,d@4 c@5")
+    seasons = {"a": (1, 3), "b": (2, 1), "c": (1, 1), "d": (1, 2)}
+    histories = list(rearrangements(history))
+    odds = [math.prod(seasons[item][time // 3] for time, items in h for item in items) for h in histories]
+    customers = (
+        Random(0).choices(histories, odds, k=4000) if start == "from the null model" else [history] * 4000
+    )
+    calendar = Calendar(0, 3, np.arange(4, dtype=np.int32), np.array([*seasons.values(), (1, 1)], np.float32))
+    patterns, windows = [("a", "b"), ("b", "d"), ("a", "c", "d"), ("ac", "b")], [1, UNBOUNDED]
+    having = contrasts_of(sequences_of(customers), patterns, windows, GapTicks(), calendar)[PLAIN]
+    exact = [
+        brute_force.count(histories, pattern, odds, max_gap=window) / sum(odds)
+        for pattern, window in product(patterns, windows)
+    ]
+    assert (having.all_up - having.up) / 63 / 4000 == pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("customers", "ups", "downs", "score"),
+    [(300, 1, 0, 20), (40, 32, 0, 36), (400, 16, 0, 150), (30, 3, 3, 14), (500, 8, 8, 60), (100, 2, 10, 10)],
+)
+def test_tail_probabilities_are_never_too_small(customers, ups, downs, score):
+    chances = np.array([downs, 64 - ups - downs, ups]) / 64
+    values = np.array([-1, 0, 1]) - chances @ [-1, 0, 1]
+    sums = [score, 0, customers * ups, customers * downs]
+    moments = [customers * chances @ (64 * values) ** power for power in (2, 3)]
+    [deviations] = _deviations(Contrast(*np.array([[*sums, *moments]], float).T), 64)
+    exact = chances
+    for _ in range(customers - 1):
+        exact = np.convolve(exact, chances)
+    exact_deviations = stats.norm.isf(exact[customers + score :].sum())
+    assert 0.75 * exact_deviations < deviations <= exact_deviations + 0.1
