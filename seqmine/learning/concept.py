@@ -1,7 +1,7 @@
 """`seqmine.learn_concept`: a table's version space, and what it says of new rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,11 +36,11 @@ class Concept:
     general: list[Hypothesis]
     """Fewest conditions first. Both boundaries are empty after a `collapse`."""
     collapse: Collapse | None
-    trace: list[Boundaries]
-    unlabelled: pa.Table
+    trace: list[Boundaries] = field(repr=False)
+    unlabelled: pa.Table = field(repr=False)
     """The rows whose target is blank."""
-    unlabelled_rows: list[int]
-    domains: Mapping[str, Sequence[str]]
+    unlabelled_rows: list[int] = field(repr=False)
+    domains: Mapping[str, Sequence[str]] = field(repr=False)
     """The values that each attribute takes in the examples."""
 
     def classify(self, rows: Any) -> list[str]:

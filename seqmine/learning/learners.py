@@ -77,18 +77,21 @@ class Positions(NamedTuple):
     """(time limit) Room for the positions of the game under way."""
 
 
+class Stint(NamedTuple):
+    """Whole episodes from `turn` on, until either bound is reached."""
+
+    key: int
+    turn: int
+    last_turn: int
+    most_episodes: int
+
+
 @lean_kernel
 def play_episodes(
-    simulator: Simulator,
-    memory: Memory,
-    positions: Positions,
-    rule: Rule,
-    key: int,
-    turn: int,
-    last_turn: int,
-    most_episodes: int,
+    simulator: Simulator, memory: Memory, positions: Positions, rule: Rule, stint: Stint
 ) -> tuple[int, int, float]:
-    """Learn from whole episodes, up to either bound. Gives the turn reached, the episodes and the reward."""
+    """Gives the turn reached, the episodes played and the reward earned."""
+    key, turn, last_turn, most_episodes = stint
     episodes, earned = 0, 0.0
     while turn < last_turn and episodes < most_episodes:
         state = draw_start(simulator, key, turn)

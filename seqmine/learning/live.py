@@ -8,7 +8,7 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import AT_RANDOM, END, Environment
-from seqmine.learning.learners import Memory, Positions, Rule, respond
+from seqmine.learning.learners import Memory, Positions, Rule, Stint, respond
 from seqmine.learning.policy import state_name
 
 
@@ -41,16 +41,10 @@ class _Player:
 
 
 def play_live(
-    environment: Environment,
-    memory: Memory,
-    positions: Positions,
-    rule: Rule,
-    key: int,
-    turn: int,
-    last_turn: int,
-    most_episodes: int,
+    environment: Environment, memory: Memory, positions: Positions, rule: Rule, stint: Stint
 ) -> tuple[int, int, float]:
     """As `play_episodes`, with the same compiled choice and update at each turn."""
+    key, turn, last_turn, most_episodes = stint
     player, episodes, earned = _Player(environment), 0, 0.0
     while turn < last_turn and episodes < most_episodes:
         observation, cut_off = player.reset(key + turn), turn + rule.time_limit

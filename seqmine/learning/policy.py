@@ -111,6 +111,7 @@ def save_policies(policies: Sequence[Policy], path: str | Path) -> None:
         "environment": first.environment,
         "actions": first.menu.actions,
         "numbered": first.menu.numbered,
+        "rows_a_seed": len(first.values),
         "options": dict(first.options),
         "seeds": [{"seed": each.seed, "steps": each.steps, "episodes": each.episodes} for each in policies],
     }
@@ -128,7 +129,11 @@ def load_policies(path: str | Path) -> list[Policy]:
         raise InputError(f"{path} is not a policy that `seqmine learn` saved.") from None
     if about["format"] != FORMAT:
         raise InputError(f"{path} is in policy format {about['format']}; this version reads {FORMAT}.")
-    size = len(table) // len(about["seeds"])
+    size = about["rows_a_seed"]
+    if not _is_as_saved(table, size, [progress["seed"] for progress in about["seeds"]]):
+        raise InputError(
+            f"{path} has had rows or columns moved or removed. Give it as --initial-q to use its values."
+        )
     states = table["state"].slice(0, size).combine_chunks().dictionary_encode()
     starts = starts_of(np.bincount(from_arrow(states.indices, np.int64)))
     entries = from_arrow(pc.index_in(table["action"].slice(0, size), pa.array(about["actions"])), np.int32)
@@ -157,3 +162,14 @@ def load_policy(path: str | Path, seed: int | None = None) -> Policy:
         if seed in (None, policy.seed):
             return policy
     raise InputError(f"{path} has no seed {seed}. It has {', '.join(str(each.seed) for each in policies)}.")
+
+
+def _is_as_saved(table: pa.Table, size: int, seeds: list[int]) -> bool:
+    """Whether each seed has all its rows, and each state's are together."""
+    if not {"state", "action", "value", "updates", "state_visits", "seed"} <= set(table.column_names):
+        return False
+    states = from_arrow(table["state"].slice(0, size).combine_chunks().dictionary_encode().indices, np.int64)
+    return (
+        np.array_equal(from_arrow(table["seed"], np.int64), np.repeat(seeds, size))
+        and min(np.diff(states), default=0) >= 0
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import Environment, Menu, best_picks
-from seqmine.learning.learners import STATE_VALUES, Memory, Positions, Rule, play_episodes, rank_all
+from seqmine.learning.learners import STATE_VALUES, Memory, Positions, Rule, Stint, play_episodes, rank_all
 from seqmine.learning.policy import Policy
 from seqmine.learning.regime import regime_of, rule_of
 from seqmine.learning.simulator import FOR_TRAINING, FOR_VALUES, key_of, simulator_of
@@ -26,7 +26,7 @@ _STEPS_A_ROUND = 10_000_000
 _NO_BOUND = 2**62
 _BYTES_AN_ENTRY = 120
 
-Play = Callable[[Memory, Positions, Rule, int, int, int, int], tuple[int, int, float]]
+Play = Callable[[Memory, Positions, Rule, Stint], tuple[int, int, float]]
 """As `play_episodes`, for one environment."""
 
 
@@ -94,9 +94,8 @@ class _Learner:
         self._environment, self._regime, self._began = environment, regime, policy
         self._rule = rule_of(regime, is_game=environment.is_game)
         self._memory, self._positions = _memory_of(policy), _positions_of(policy, environment, self._rule)
-        self._play = partial(
-            play, self._memory, self._positions, self._rule, key_of(policy.seed, FOR_TRAINING)
-        )
+        self._play = partial(play, self._memory, self._positions, self._rule)
+        self._key = key_of(policy.seed, FOR_TRAINING)
         self._steps, self._episodes, self._earned = 0, 0, 0.0
         self.milestones = _milestones(environment, regime)
         self.checkpoints: list[Checkpoint] = []
@@ -105,9 +104,10 @@ class _Learner:
         before, pause = self._began.steps, self._steps + _STEPS_A_ROUND
         while self.milestones and self._steps < pause:
             steps, episodes = self.milestones[0]
-            turn, played, earned = self._play(
-                before + self._steps, before + min(steps, pause), episodes - self._episodes
+            stint = Stint(
+                self._key, before + self._steps, before + min(steps, pause), episodes - self._episodes
             )
+            turn, played, earned = self._play(stint)
             self._steps, self._episodes = turn - before, self._episodes + played
             self._earned += earned
             if self._steps >= steps or self._episodes >= episodes:

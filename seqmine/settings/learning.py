@@ -27,7 +27,15 @@ def _from_percent(value: object) -> object:
     return float(match[1]) / 100 if match else value
 
 
-Budget = Annotated[int, Field(ge=1, le=10**12)]
+def _from_exponent(value: object) -> object:
+    return (
+        float(value)
+        if isinstance(value, str) and re.fullmatch(r"[0-9]+\.?[0-9]*e[0-9]{1,2}", value)
+        else value
+    )
+
+
+Budget = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_from_exponent)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Visits = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -125,9 +133,7 @@ class Judging(Options):
 
 
 class Publishing(Workspace):
-    name: Text = Field(
-        "learn", description="Name of the report: runs go to reports/NAME. Default: learn-ENV."
-    )
+    name: Text = Field("learn-ENV", description="Name of the report: runs go to reports/NAME.")
 
 
 class Learning(Publishing, Compute, Judging, Training, Retail, Simulation):

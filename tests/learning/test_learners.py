@@ -6,6 +6,7 @@ from itertools import product
 import gymnasium
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from seqmine import InputError, learn, load_policy
@@ -190,3 +191,19 @@ def test_another_file_is_not_a_policy(tmp_path):
     (tmp_path / "notes.parquet").write_text("hello")
     with pytest.raises(InputError, match="not a policy"):
         load_policy(tmp_path / "notes.parquet")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.slice(1),
+        lambda table: table.sort_by("action"),
+        lambda table: table.drop_columns("value"),
+    ],
+)
+def test_an_edited_policy_is_not_misread(edit, tmp_path):
+    path = tmp_path / "policy.parquet"
+    learn("nim", rows="2,2", episodes=10).policy.save(path)
+    pq.write_table(edit(pq.read_table(path)), path)
+    with pytest.raises(InputError, match="moved or removed"):
+        load_policy(path)

@@ -96,7 +96,7 @@ def test_the_lottery_has_the_tables_probabilities():
 def test_rollouts_agree_with_exact_values(name):
     judged = learn(name, discount=0.9, time_limit=200, steps=20_000, seeds=2, rollouts=10_000).evaluation
     for row in judged.comparisons:
-        if (name, row.policy) not in (("nim", "random"), ("nim", "myopic"), ("nim", "learned")):
+        if name != "nim" or row.policy == "optimal":  # Perfect play need not be the best reply to poor play.
             margin = row.rollout_return.high - row.rollout_return.mean
             assert row.rollout_return.mean == pytest.approx(row.value, abs=2 * margin + 1e-6), row.policy
 
