@@ -3,7 +3,7 @@
     python -m benchmarks.flow_overhead own|running [--repeats 3]
 
 `own` sets the workspace's server against Prefect's ephemeral one, and `running` puts both on one server
-that is already up. Every timed run computes all its stages.
+that is already up. A run computes all its stages, unless it is marked as cached.
 """
 
 import argparse
@@ -43,14 +43,19 @@ def main() -> None:
         environment |= NO_TELEMETRY | {"PREFECT_HOME": str(folder / "home")}
         if arguments.server == "running":
             environment |= stack.enter_context(workspace_server(Store.create(folder / "server"))).environment
-        pairs = []
+        pairs, cached = [], []
         for _ in range(arguments.repeats + 1):
             empty = seconds(["empty.py"], folder, environment)
             pairs.append((seconds(["-m", "seqmine", "run", SAMPLE], folder, environment), empty))
+            if arguments.server == "running":
+                cached.append((seconds(["-m", "seqmine", "run", SAMPLE], folder, environment), empty))
             shutil.rmtree(Store.open(folder).stages)
+            shutil.rmtree(Store.open(folder).reports)
     rows = {"median": tuple(map(median, zip(*pairs[1:], strict=True)))} if arguments.repeats else {}
     if arguments.server == "own":
         rows["first, with a new database"] = pairs[0]
+    else:
+        rows["median, cached"] = tuple(map(median, zip(*cached, strict=True)))
     for title, (ours, empty) in rows.items():
         print(f"{title}: seqmine run {ours:.2f} s, empty flow {empty:.2f} s, ratio {ours / empty:.2f}")
 

@@ -1,6 +1,7 @@
 """Serving the mining flow as a Prefect deployment, on a cron schedule."""
 
 import asyncio
+import glob
 import json
 import logging
 from datetime import UTC, datetime
@@ -54,6 +55,10 @@ def serve(settings: Settings, schedule: Schedule, port: int = 0) -> None:
     """Run until interrupted or terminated. `port` is that of the workspace's server: 0 for any."""
     require_inputs(settings)
     schedule.check()
+    for place in filter(None, [*settings.inputs, settings.items]):
+        # A folder may still be empty, and a glob match nothing yet, but a slip should not wait for the night.
+        if "://" not in place and glob.escape(place) == place and not Path(place).expanduser().exists():
+            raise InputError(f"There is no file or folder {place!r}.")
     store = Store.create(settings.workspace)
     try:
         serving = store.lock(f"serve-{settings.name}").acquire(blocking=False)

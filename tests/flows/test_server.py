@@ -128,7 +128,9 @@ def test_a_slot_is_missed_only_if_no_run_saw_it_through(tmp_path):
     assert missed_slot(store, "patterns", nightly, now) is None
 
 
-@pytest.mark.parametrize("flags", [["--cron", "nightly"], ["--cron", "0 2 31 2 *"], ["--timezone", "Berlin"]])
-def test_a_bad_schedule_is_refused(cli, shop, flags):
+@pytest.mark.parametrize(
+    "flags", [["--cron", "nightly"], ["--cron", "0 2 31 2 *"], ["--timezone", "Berlin"], ["exprots"]]
+)
+def test_a_bad_schedule_or_input_is_refused_at_once(cli, shop, flags):
     outcome = cli("serve", shop, *flags)
     assert (outcome.status, flags[0] in outcome.err) == (2, True)
