@@ -30,8 +30,7 @@ def flow_with(options: type[Options], name: str) -> Callable[[Callable[..., Resu
         ]
         function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         # Prefect stores a failed flow's error whatever it is told, and by default as a pickle.
-        return flow(
-            function, name=name, validate_parameters=False, persist_result=False, result_serializer="json"
-        )
+        as_flow = flow(name=name, validate_parameters=False, persist_result=False, result_serializer="json")
+        return as_flow(function)
 
     return decorate

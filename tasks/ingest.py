@@ -45,6 +45,7 @@ class Ingested:
     def __init__(self, files: list[Source], catalogue: Source | None, notes: list[str]) -> None:
         self.files = files
         self.catalogue = catalogue
+        self.notes = notes
         self.facts = {
             "inputs": [file.describe() for file in files],
             "catalogue": catalogue.describe() if catalogue else None,
@@ -132,7 +133,7 @@ def group_sequences(work: Work, ingested: Ingested) -> Sequences | None:
         ingested.catalogue.rows.folder if ingested.catalogue else None,
         work.settings,
         work.folder,
-        ingested.facts["input_notes"],
+        ingested.notes,
     )
     work.summary.update(rows=sequences.ledger.read, customers=sequences.customers, baskets=sequences.baskets)
     return sequences if all(isinstance(part, Shard) for part in sequences.parts) else None

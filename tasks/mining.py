@@ -93,7 +93,7 @@ def count_level(
 ) -> Level:
     """The frequent sequences of `length` baskets. `levels` are the shorter ones, from level 2."""
     last = levels[-1].value if levels else mining.first_level(litemsets.value)
-    found = sum(output.summary["patterns"] for output in (litemsets, *levels))
+    found = len(litemsets.value) + sum(len(level.value) for level in levels)
     level = mining.next_level(transformed.value, litemsets.value, last, problem.search, found)
     storage.save_level(level, work.folder)
     work.summary["patterns"] = len(level)

@@ -8,9 +8,9 @@ from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar, cast
 
-from prefect import Task, task
+from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, State
+from prefect.states import Completed
 
 from seqmine.ingest.files import FileChangedError
 from seqmine.store.entries import Entry
@@ -134,7 +134,7 @@ def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]
             _record(run, title, done, time.perf_counter() - began)
             return Completed(name="Cached" if done.cached else "Completed", data=done)
 
-        as_task = retrying_task(perform, function.__name__, function.__doc__)
+        as_task: Task[..., Any] = retrying_task(perform, function.__name__, function.__doc__)
 
         def call(run: Run[Any], *inputs: Any, **named: Any) -> Done:
             named_task = as_task.with_options(task_run_name=name.format(**named))
@@ -146,8 +146,8 @@ def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]
 
 
 def retrying_task(
-    function: Callable[..., Any], name: str | None = None, description: str | None = None
-) -> Task[..., Any]:
+    function: Callable[..., Value], name: str | None = None, description: str | None = None
+) -> Task[..., Value]:
     """A task that is tried again after a passing I/O fault, and after nothing else."""
     options = partial(task, name=name, description=description, cache_policy=NO_CACHE, persist_result=False)
     return options(

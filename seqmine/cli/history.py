@@ -160,4 +160,4 @@ def _age(text: str) -> timedelta:
         raise InputError(f"--older-than: {error}.") from None
     if not has_unit:
         raise InputError(f"--older-than {text} needs a unit: {text}d, say.")
-    return timedelta(seconds=float(min(seconds, timedelta.max.days * 86400)))
+    return timedelta(seconds=min(float(seconds), timedelta.max.days * 86400))
