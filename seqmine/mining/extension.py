@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.arrays import Indexes, Int32s, Int64s
+from seqmine.arrays import Int32s, Int64s
 from seqmine.compiled import lean_kernel, lean_step
 from seqmine.mining.counter import concatenate
 from seqmine.mining.counting import Candidates, Counted
-from seqmine.mining.families import MISSING, Families, find_member, pack
+from seqmine.mining.families import MISSING, Families, find_member
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.litemsets import Litemsets, Wider
 from seqmine.mining.search import Budget, Search
-from seqmine.mining.shards import Transformed
+from seqmine.mining.shards import Transformed, listed
 from seqmine.mining.trie import Links
 from seqmine.sequences.model import UNBOUNDED
 
 _GRAIN = 5_000
+_FEW_CANDIDATES = 20_000
 
 
 def first_level(litemsets: Litemsets) -> Level:
@@ -43,17 +44,29 @@ def next_level(
     def allow(more: int) -> None:
         budget.allow_patterns(more + sum(len(counted.counts) for counted in rounds), row_bytes(length))
 
-    candidates = level.join((room > 0) * np.uint32(litemsets.size_starts[1]), contiguous=contiguous)
-    while entries := int(level.counts.sum(where=candidates.limits > 0)):
-        rounds.append(transformed.count(candidates, entries, budget, allow))
-        if len(rounds) + 1 == len(litemsets.size_starts):
+    sizes = len(litemsets.size_starts) - 1
+    at_once = not transformed.is_lone and _has_few_candidates(level)
+    widest = np.clip(room, 0, sizes if at_once else 1)
+    candidates = level.join(litemsets.size_starts.astype(np.uint32)[widest], contiguous=contiguous)
+    candidates = candidates._replace(singles=not at_once or sizes == 1)
+    while True:
+        rounds.append(transformed.count(level, candidates, budget, allow))
+        if at_once or len(rounds) == sizes:
             break
         candidates = _widen(rounds[-1], litemsets, level, level.partners(contiguous=contiguous), budget)
         candidates.limits[room <= len(rounds)] = 0
+        if not candidates.limits.any():
+            break
     frequent = rounds[0] if len(rounds) == 1 else concatenate(rounds)
     if len(rounds) > 1:
         frequent = frequent.take(np.argsort(frequent.prefixes, kind="stable"))
     return level.extended(frequent, search.resources)
+
+
+def _has_few_candidates(level: Level) -> bool:
+    """Whether counting them all costs less than the further passes over the shards that rounds would take."""
+    members = np.bincount(level.prefixes, minlength=level.suffixes.max(initial=0) + 1)
+    return int(members[level.suffixes].sum()) <= _FEW_CANDIDATES
 
 
 def _room(level: Level, litemsets: Litemsets, search: Search) -> Any:
@@ -90,10 +103,7 @@ def _widen(
         return np.sort(keys[:size])
 
     keys = np.concatenate(budget.search.resources.map_ranges(widen, len(frequent.counts), _GRAIN))
-    own = pack((keys >> 32).astype(np.int32), keys.astype(np.uint32), len(level))
-    rows = np.arange(len(level), dtype=np.int32)
-    limits: Indexes = (np.diff(own.starts) > 0) * np.uint32(len(litemsets))
-    return Candidates(level.sequences, own, rows, rows, limits, singles=False)
+    return listed(level, keys, singles=False)
 
 
 @lean_kernel

@@ -1,7 +1,7 @@
 """Stage 1: the item sets that lie inside some basket of at least `min_count` customers."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,10 +12,12 @@ from seqmine.mining.counting import Counted
 from seqmine.mining.families import MISSING
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.narrow import narrow
-from seqmine.mining.occurrences import count_items, keep_singles
-from seqmine.mining.search import Budget, Search
-from seqmine.mining.shards import Transformed
+from seqmine.mining.occurrences import Occurrences, count_items, keep_singles
+from seqmine.mining.search import Budget, Filters, Search
+from seqmine.mining.shards import Recipe, Transformed
 from seqmine.mining.trie import Links, Trie
+from seqmine.mining.workers import Part, Workers
+from seqmine.progress import activity
 from seqmine.sequences.model import Sequences
 
 
@@ -39,7 +41,7 @@ class Litemsets:
     subsets: Int32s
     """Beside each of those items, the litemset that lacks it: `MISSING`, for a single."""
     singles: Transformed | None = field(default=None, repr=False)
-    """The baskets in which these were found, if still at hand, to spare `transform` making them again."""
+    """The baskets in which these were found: those still in memory spare `transform` making them again."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -88,48 +90,56 @@ class Litemsets:
 
 def count_customers(sequences: Sequences, search: Search) -> Int64s:
     """How many customers have each item that is to be mined; 0 for the rest."""
-    counts = np.zeros(len(sequences.items), np.int64)
-    for shard in sequences.shards():
-        counts += count_items(narrow(shard.histories, search.filters), len(counts), search.resources)
+    activity.debug("Counting items")
+    counts, workers = np.zeros(len(sequences.items), np.int64), search.workers
+    for own in workers.map(partial(_count_items, search.filters), workers.parts_of(sequences)):
+        counts += own
     return counts * search.filters.mined
+
+
+def _count_items(filters: Filters, here: Workers, part: Part) -> Int64s:
+    return count_items(narrow(part.source.load().histories, filters), len(filters.mined), here.resources)
 
 
 def single_baskets(sequences: Sequences, single_items: Int32s, search: Search) -> Transformed:
     """The baskets with only these items, renumbered in this order."""
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
-    shards = (
-        keep_singles(narrow(shard.histories, search.filters), single_of, search.resources)
-        for shard in sequences.shards()
-    )
-    return Transformed.of(shards, len(sequences.parts), None, search.resources)
+    recipe = Recipe(partial(_keep_singles, search.filters, single_of), None)
+    return Transformed(recipe, search.workers.parts_of(sequences), search.workers)
 
 
-def find_litemsets(sequences: Sequences, search: Search) -> Litemsets:
-    """Apriori, one size at a time. A set is a sequence of singles in one basket, rarest first."""
-    counts = count_customers(sequences, search)
+def _keep_singles(filters: Filters, single_of: Int32s, here: Workers, part: Part) -> Occurrences:
+    return keep_singles(narrow(part.source.load().histories, filters), single_of, here.resources)
+
+
+def find_litemsets(sequences: Sequences, search: Search, counts: Int64s | None = None) -> Litemsets:
+    """Apriori, one size at a time. A set is a sequence of singles in one basket, rarest first.
+
+    `counts` are those of `count_customers`, if already known.
+    """
+    counts = count_customers(sequences, search) if counts is None else counts
     frequent = np.flatnonzero(counts >= search.min_count)
     single_items = frequent[np.argsort(-counts[frequent], kind="stable")].astype(np.int32)
     Budget(search, 0, "litemsets of 1 item").allow_patterns(len(single_items), 0)
     singles = single_baskets(sequences, single_items, search)
     levels = [Level.first(counts[single_items].astype(np.int32))]
-    while len(levels) < search.max_items and singles.has_pairs:
+    while len(levels[0]) > 1 and len(levels) < search.max_items and singles.has_pairs:
         larger = _count_larger(singles, levels, search)
         if len(levels) == 1:
             larger = _without_ancestors(larger, single_items, sequences)
         if not len(larger.counts):
             break
         levels.append(levels[-1].extended(larger, search.resources))
-    # A copy of `singles` leaves its counting tables behind.
-    return _number(levels, single_items, replace(singles), search)
+    return _number(levels, single_items, singles, search)
 
 
 def _count_larger(singles: Transformed, levels: list[Level], search: Search) -> Counted:
     size, level = len(levels) + 1, levels[-1]
     budget = Budget(search, sum(map(len, levels)), f"litemsets of {size} items", f"--max-items {size - 1}")
     return singles.count(
+        level,
         level.join(level.lasts, contiguous=False),
-        int(level.counts.sum()),
         budget,
         lambda found: budget.allow_patterns(found, row_bytes(size)),
     )

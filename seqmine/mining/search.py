@@ -1,6 +1,5 @@
 """What a search looks for, in the data's own codes and ticks."""
 
-import logging
 import math
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -9,13 +8,13 @@ import numpy as np
 
 from seqmine.arrays import Bools
 from seqmine.errors import BudgetError, InputError, did_you_mean
+from seqmine.mining.workers import Workers
+from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Items, Sequences
 from seqmine.settings import Settings
 from seqmine.settings.base import flag
 from seqmine.settings.values import parse_share
-
-activity = logging.getLogger("seqmine.activity")
 
 MAX_CUSTOMERS = 2**31 - 2
 """Counts are 32 bits wide."""
@@ -80,10 +79,16 @@ class Search:
     gaps: GapTicks
     filters: Filters
     max_patterns: int
-    resources: Resources
+    workers: Workers
+
+    @property
+    def resources(self) -> Resources:
+        return self.workers.resources
 
     @classmethod
-    def of(cls, sequences: Sequences, settings: Settings, min_count: int) -> Self:
+    def of(
+        cls, sequences: Sequences, settings: Settings, min_count: int, workers: Workers | None = None
+    ) -> Self:
         if sequences.customers > MAX_CUSTOMERS:
             raise InputError(f"The weights add up to {sequences.customers:,}; the most is {MAX_CUSTOMERS:,}.")
         return cls(
@@ -95,7 +100,7 @@ class Search:
             sequences.clock.gaps(settings),
             Filters.of(sequences.items, settings),
             settings.max_patterns,
-            Resources.of(settings),
+            workers or Workers(Resources.of(settings)),
         )
 
 
@@ -134,7 +139,8 @@ class Budget:
 
     def allow_bytes(self, size: int) -> None:
         # Asking the system costs more than a small allocation does.
-        if size > 1 << 20:
+        if size > 1 << 20 and size > self.search.resources.free_memory():
+            self.search.workers.shelf.clear()
             self.search.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
 
     def _advice(self, limit: str) -> str:

@@ -1,7 +1,6 @@
 """Each mining stage's output as a folder of Parquet. `folder` exists, and is empty when saving."""
 
 import json
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +11,20 @@ import pyarrow.parquet as pq
 from seqmine.arrays import from_arrow, to_arrow
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
+from seqmine.mining.occurrences import Occurrences
 from seqmine.mining.search import Search
 from seqmine.mining.selection import Mined
-from seqmine.mining.shard_files import list_column, list_starts, read_columns, write_columns, write_shard
-from seqmine.mining.shards import Transformed
+from seqmine.mining.shard_files import (
+    list_column,
+    list_starts,
+    read_columns,
+    read_shard,
+    write_columns,
+    write_shard,
+)
+from seqmine.mining.shards import Recipe, Transformed
+from seqmine.mining.workers import Part, Workers, numbered
+from seqmine.progress import activity
 from seqmine.sequences.model import Items
 from seqmine.sequences.patterns import code_patterns
 
@@ -41,16 +50,24 @@ def load_litemsets(folder: Path, items: Items) -> Litemsets:
 
 
 def save_transformed(transformed: Transformed, folder: Path) -> None:
-    for number, part in enumerate(transformed.parts):
-        target = folder / f"shard-{number:05}"
-        if isinstance(part, Path):
-            shutil.copytree(part, target)
-        else:
-            write_shard(part, target)
+    activity.debug("Transforming the baskets")
+    job = partial(_save_shard, transformed.recipe, folder.absolute())
+    list(transformed.workers.map(job, transformed.parts))
+
+
+def _save_shard(recipe: Recipe, folder: Path, here: Workers, part: Part) -> None:
+    held = recipe.fetch(here, part)
+    write_shard(held.shard, folder / f"shard-{part.number:05}")
+    here.shelf.put(part.number, part.total, held)
 
 
 def load_transformed(folder: Path, search: Search) -> Transformed:
-    return Transformed(tuple(sorted(folder.glob("shard-*"))), search.gaps, search.resources)
+    parts = numbered(sorted(folder.absolute().glob("shard-*")))
+    return Transformed(Recipe(_load_shard, search.gaps), parts, search.workers)
+
+
+def _load_shard(here: Workers, part: Part) -> Occurrences:
+    return read_shard(part.source, here.resources)
 
 
 def save_level(level: Level, folder: Path) -> None:

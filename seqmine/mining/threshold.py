@@ -13,6 +13,7 @@ from seqmine.mining.maximal import passing
 from seqmine.mining.search import Search, TooManyPatternsError, stated_min_count
 from seqmine.mining.selection import one_basket_each
 from seqmine.mining.transformation import transform
+from seqmine.mining.workers import Workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
@@ -24,16 +25,17 @@ LOWEST = 2
 _BOLDEST_STEP, _GENTLEST_STEP = 0.5, 0.9
 
 
-def choose_min_count(sequences: Sequences, settings: Settings) -> int:
+def choose_min_count(sequences: Sequences, settings: Settings, workers: Workers | None = None) -> int:
     stated = stated_min_count(settings, sequences.customers)
     if stated is not None:
         return stated
-    search = Search.of(sequences, settings, LOWEST)
-    if settings.top_k:
-        return _kth_count(sequences, search, settings.top_k, automatic=False)
-    if min(search.max_length, search.max_items) > 1 and not one_basket_each(sequences):
+    search = Search.of(sequences, settings, LOWEST, workers)
+    automatic = not settings.top_k
+    if automatic and min(search.max_length, search.max_items) > 1 and not one_basket_each(sequences):
         search = replace(search, min_length=max(search.min_length, 2))
-    return _kth_count(sequences, search, AUTOMATIC_K, automatic=True)
+    min_count = _kth_count(sequences, search, settings.top_k or AUTOMATIC_K, automatic=automatic)
+    search.workers.release()
+    return min_count
 
 
 def describe_threshold(settings: Settings, min_count: int, customers: int) -> tuple[str, ...]:
@@ -50,16 +52,18 @@ def describe_threshold(settings: Settings, min_count: int, customers: int) -> tu
 
 def _kth_count(sequences: Sequences, search: Search, k: int, *, automatic: bool) -> int:
     """Lower a trial threshold until k patterns reach it. The steps affect the time taken, never the answer."""
-    commonest = int(count_customers(sequences, search).max(initial=0))
+    item_counts = count_customers(sequences, search)
+    commonest = int(item_counts.max(initial=0))
     most_litemsets = min(search.max_patterns, AUTOMATIC_LITEMSETS) if automatic else search.max_patterns
     too_high, had = commonest + 1, 0
     too_low, step = LOWEST - 1, _GENTLEST_STEP**3
     while too_high > LOWEST:
         trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
         litemsets = None
+        search.workers.release()
         try:
             litemsets = find_litemsets(
-                sequences, replace(search, min_count=trial, max_patterns=most_litemsets)
+                sequences, replace(search, min_count=trial, max_patterns=most_litemsets), item_counts
             )
             counts = _highest_counts(sequences, litemsets, replace(search, min_count=trial), k)
         except BudgetError as error:

@@ -1,5 +1,7 @@
 """Stage 2: each basket becomes the litemsets that it contains."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,16 +11,24 @@ from seqmine.compiled import lean_kernel
 from seqmine.mining.litemsets import Litemsets, single_baskets
 from seqmine.mining.occurrences import Lists, Occurrences
 from seqmine.mining.search import Budget, Search
-from seqmine.mining.shards import Transformed
+from seqmine.mining.shards import Recipe, Transformed
+from seqmine.mining.workers import Part, Workers
 from seqmine.sequences.model import Sequences
 
 _GRAIN = 100_000
 
 
 def transform(sequences: Sequences, litemsets: Litemsets, search: Search) -> Transformed:
+    """Each shard is transformed when it is first counted or saved, by the process that does so."""
     singles = litemsets.singles or single_baskets(sequences, litemsets.single_items, search)
-    shards = (_add_larger(shard, litemsets, search) for shard in singles.shards())
-    return Transformed.of(shards, len(singles.parts), search.gaps, search.resources)
+    make = partial(_transform_shard, singles.recipe, replace(litemsets, singles=None), search)
+    return replace(singles, recipe=Recipe(make, search.gaps))
+
+
+def _transform_shard(
+    singles: Recipe, litemsets: Litemsets, search: Search, here: Workers, part: Part
+) -> Occurrences:
+    return _add_larger(singles.fetch(here, part).shard, litemsets, replace(search, workers=here))
 
 
 def _add_larger(shard: Occurrences, litemsets: Litemsets, search: Search) -> Occurrences:

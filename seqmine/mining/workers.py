@@ -1,0 +1,62 @@
+"""Where the work on each shard is done: here, unless `seqmine.mining.cluster` sends it to Dask."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from seqmine.errors import InputError
+from seqmine.mining.shelf import Shelf
+from seqmine.progress import with_progress
+from seqmine.resources import Resources
+from seqmine.sequences.model import Sequences
+
+Result = TypeVar("Result")
+
+
+class Part(NamedTuple):
+    """Shard `number` of `total`."""
+
+    number: int
+    total: int
+    source: Any
+    """A `ShardSource`, or the folder of a transformed shard."""
+
+
+class Workers:
+    """This process: one shard at a time, on all its threads."""
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self.shelf = Shelf(resources)
+
+    def __reduce__(self) -> tuple[type["Workers"], tuple[Resources]]:
+        """What is in memory stays behind."""
+        return Workers, (self.resources,)
+
+    def parts_of(self, sequences: Sequences) -> tuple[Part, ...]:
+        """The shards, in a form that the workers can load."""
+        return numbered(sequences.parts)
+
+    def map(self, job: Callable[["Workers", Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
+        """`job(here, part)` for each part, in any order. `here` is the process that runs it.
+
+        A job must pickle, and may be run again if a worker dies.
+        """
+        return with_progress((job(self, part) for part in parts), len(parts))
+
+    def release(self) -> None:
+        """Free the shards that were kept for the next round."""
+        self.shelf.clear()
+
+
+def numbered(sources: Sequence[object]) -> tuple[Part, ...]:
+    return tuple(Part(number, len(sources), source) for number, source in enumerate(sources))
+
+
+@contextmanager
+def needing_dask() -> Iterator[None]:
+    """Goes round the imports of the optional packages."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"--dask needs {error.name}. Install it with: pip install 'seqmine[dask]'") from None
