@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from seqmine.arrays import Bools, Floats
 from seqmine.errors import InputError
-from seqmine.ingest.text import BLANK_WORDS, as_text, distinct, is_present, numbers_of
+from seqmine.ingest.text import BLANK_WORDS, as_text, cast_if_possible, distinct, is_present, numbers_of
 
 _CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿¢₴₦₱]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|lei|円|元)"
 _AMOUNT = re.compile(
@@ -74,10 +73,8 @@ class AmountReader:
     def read(self, column: pa.Array, *, exact: bool = True) -> tuple[Floats, Bools]:
         """The amounts, NaN where blank or unreadable, and which are unreadable. Inexact is right in sign."""
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            column = as_text(column)
-            with suppress(pa.ArrowInvalid):
-                settled = self.given == "point" or self.shown.keys() == {"point"}
-                column = column.cast(pa.float64() if settled else pa.int64())
+            settled = self.given == "point" or self.shown.keys() == {"point"}
+            column = cast_if_possible(as_text(column), pa.float64() if settled else pa.int64())
         if column.type == pa.string():
             amounts, unreadable = self._read_text(column, exact)
         else:

@@ -1,8 +1,7 @@
 """The one cleaning step: any table to clean rows, and the facts needed to read them with other tables'."""
 
 import logging
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,6 +35,7 @@ from seqmine.ingest.text import (
     plain_name,
 )
 from seqmine.ingest.times import TOTAL, TimeFacts, TimeReader, Times
+from seqmine.sequences.overlap import read_ahead
 from seqmine.settings import Reading
 
 _NAMES = ("customer", "item", "basket", "label", "segment")
@@ -76,7 +76,7 @@ def clean_table(
         list(chosen.values()), max(chosen[role] for role in needed) + 1, [*chosen].index("item")
     )
     findings = Findings()
-    for batch in _read_ahead(table.read(request, findings)):
+    for batch in read_ahead(table.read(request, findings)):
         if len(rows := cleaner.clean(batch)):
             keep(rows)
         facts.rows += len(rows)
@@ -89,15 +89,6 @@ def clean_table(
     facts.set_aside = dict(findings.set_aside + cleaner.findings.set_aside)
     facts.notes += findings.notes + amounts.finish() + list(dict.fromkeys(cleaner.findings.notes))
     return facts, sorted(findings.unreadable + cleaner.findings.unreadable)
-
-
-def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Read the next batch while the last is cleaned."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
 
 
 @dataclass

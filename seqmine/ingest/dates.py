@@ -134,7 +134,7 @@ def _read_date(text: str, order: str) -> Head:
     if match := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})", text):
         return _plain(*match.groups()) if order in ("", "ymd") else Head()
     if match := re.fullmatch(r"([0-9]{4})[-/]([0-9]{1,2})", text):
-        return _plain(*match.groups(), "1")
+        return _plain(match[1], match[2], "1")
     if match := re.fullmatch(r"([a-z]{3,}|[0-9]{1,2})[-/.\s]+([0-9]{4})", text):
         return _plain(match[2], match[1], "1")
     match = _DATE.fullmatch(re.sub(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", r"\1 \2 \3", text))
@@ -153,7 +153,8 @@ def _read_date(text: str, order: str) -> Head:
 
 
 def _plain(year: str, month: str, day: str) -> Head:
-    return Head(*[_day(year, month, day)] * 2)
+    reading = _day(year, month, day)
+    return Head(reading, reading)
 
 
 def _day(year: str, month: str, day: str) -> int:

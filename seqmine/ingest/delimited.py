@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from seqmine.errors import InputError
+from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.decoding import TextFile, read_lines
 from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
 from seqmine.ingest.limits import LONGEST_LINE
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 1 << 17
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 23
 
 
 class _Layout(NamedTuple):
@@ -58,7 +59,11 @@ def delimited_table(file: TextFile, settings: Reading) -> Table:
     if re.match(r"\s*<(\?xml|!doctype|html|table)", sample, re.IGNORECASE):
         raise InputError("it is a web page or XML, not a table. Open it in a spreadsheet and save it as CSV.")
     lines = list(islice(io.StringIO(sample), SAMPLE_ROWS))
-    layouts = [_layout(lines, separator, settings) for separator in settings.separator or _SEPARATORS]
+    layouts = []
+    for separator in sorted(settings.separator or _SEPARATORS, key=sample.count, reverse=True):
+        layouts.append(_layout(lines, separator, settings))
+        if layouts[-1].header.roles == len(NEEDED):
+            break
     layout = max(layouts, key=lambda each: (each.header.roles, each.regularity, len(each.header.columns)))
     header = layout.header
     return Table(

@@ -102,7 +102,7 @@ def find_inputs(names: Iterable[str | os.PathLike[str]], without: str | None = N
     """Files, folders, globs and URLs as files. A folder or glob never gives `without`, the catalogue."""
     named: dict[str, InputFile] = {}
     listed: dict[str, InputFile] = {}
-    for name in map(os.fspath, names):
+    for name in (os.fspath(each) for each in names):
         if remote.is_url(name):
             locations, is_one = remote.expand(name)
         else:

@@ -7,6 +7,7 @@ unreadable.parquet     file, line, reason, text
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from seqmine.arrays import to_arrow, to_texts
 from seqmine.ingest.cleaning import TableFacts, clean_table
 from seqmine.ingest.table import Table, Unreadable
 from seqmine.ingest.times import TimeFacts
+from seqmine.sequences.overlap import write_behind
 from seqmine.sequences.storage import FORMAT, check_format
 from seqmine.settings import Reading
 
@@ -54,8 +56,10 @@ class Collector:
     tables: list[Ingested] = field(default_factory=list)
 
     def add(self, name: str, table: Table) -> None:
-        with _Pieces(self) as pieces:
-            facts, unreadable = clean_table(table, self.settings, pieces.add)
+        with _Pieces(self) as pieces, write_behind() as start:
+            facts, unreadable = clean_table(
+                table, self.settings, lambda rows: start(partial(pieces.add, rows))
+            )
         self.tables.append(Ingested(_full_name(name, facts), facts, pieces.done, unreadable))
 
     def save(self) -> None:

@@ -40,7 +40,7 @@ def _read(file: TextFile, keys: list[str], request: Request, findings: Findings)
 
     def rows() -> Iterator[tuple[int, list[object]]]:
         for line, record in _records(file, findings):
-            cells = [record.get(key) for key in wanted]
+            cells: list[Any] = [record.get(key) for key in wanted]
             if None in cells and not known >= record.keys():
                 respelled = {plain_name(key): cell for key, cell in record.items()}
                 cells = [record.get(key, respelled.get(plain_name(key))) for key in wanted]

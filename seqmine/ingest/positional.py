@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -75,7 +75,7 @@ def rows_of(sequences: Sequences, prefix: str) -> Table:
 
 def sequences_of_lists(customers: Iterable[object]) -> Sequences:
     """Customers are numbered from 1. A basket is a collection of items, or one item by itself."""
-    histories = []
+    histories: list[Any] = []
     for number, customer in enumerate(customers, 1):
         if not isinstance(customer, _COLLECTIONS) or isinstance(customer, set | frozenset):
             raise InputError(f"customer {number} is a {type(customer).__name__}, not a list of baskets.")

@@ -68,6 +68,15 @@ def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
     return from_arrow(column, dtype)
 
 
+def cast_if_possible(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """The column as it is if any value won't convert. A few are tried first, since every failure is slow."""
+    try:
+        column.slice(0, 200).cast(kind)
+        return column.cast(kind)
+    except pa.ArrowInvalid:
+        return column
+
+
 def distinct(column: pa.Array) -> tuple[list[Any], Int32s]:
     """The different values, with None for null, and which of them each row has."""
     coded = column.dictionary_encode(null_encoding="encode")
@@ -140,13 +149,8 @@ def is_text(column: pa.Array) -> bool:
 
 def _is_utf8(column: pa.Array) -> bool:
     """Some writers of Parquet store text as plain bytes."""
-    if column.type not in (pa.binary(), pa.large_binary(), pa.binary_view()):
-        return False
-    try:
-        column.cast(pa.string())
-    except pa.ArrowInvalid:
-        return False
-    return True
+    is_bytes = column.type in (pa.binary(), pa.large_binary(), pa.binary_view())
+    return is_bytes and is_text(cast_if_possible(column, pa.string()))
 
 
 def _may_be_spreadsheet_form(column: pa.Array) -> bool:

@@ -15,7 +15,15 @@ from seqmine.errors import InputError
 from seqmine.ingest.amounts import AmountReader, readings
 from seqmine.ingest.dates import DAY, HOUR, NONE, PM, Head, Tail, read_head, read_tail, respell
 from seqmine.ingest.numbered_dates import PLAIN, as_dates
-from seqmine.ingest.text import BLANK_WORDS, as_text, distinct, is_present, numbers_of, plain_name
+from seqmine.ingest.text import (
+    BLANK_WORDS,
+    as_text,
+    cast_if_possible,
+    distinct,
+    is_present,
+    numbers_of,
+    plain_name,
+)
 
 TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
 NUMBER_FORMATS = ("number", "unix", "excel")
@@ -148,8 +156,7 @@ class TimeReader:
         return 2 * sum(not np.isnan(readings(text)).all() for text in texts) > len(texts)
 
     def _numbers(self, column: pa.Array, wanted: Bools) -> Times:
-        with suppress(pa.ArrowInvalid):
-            column = column.cast(pa.int64())
+        column = cast_if_possible(column, pa.int64())
         fractions = None
         if column.type == pa.int64():
             numbers, present = numbers_of(column, np.int64), is_present(column)
@@ -177,11 +184,9 @@ class TimeReader:
         return times._replace(zoned=present if self.facts.kind.startswith("Unix") else None)
 
     def _dates(self, column: pa.Array, lines: Int64s) -> Times:
-        if self.order != "ydm":
-            for zone in (None, "UTC"):
-                with suppress(pa.ArrowInvalid):
-                    column.slice(0, 1).cast(pa.timestamp("us", zone))
-                    return _typed(column.cast(pa.timestamp("us", zone)))
+        for zone in () if self.order == "ydm" else (None, "UTC"):
+            if (typed := cast_if_possible(column, pa.timestamp("us", zone))) is not column:
+                return _typed(typed)
         coded = column.fill_null(to_texts([""])[0]).dictionary_encode()
         rows, parsed = from_arrow(coded.indices, np.int32), _parse(coded.dictionary, self.order)
         failed = np.flatnonzero((parsed[0] == NONE) & (parsed[1] == NONE))

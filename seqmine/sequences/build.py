@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from seqmine.sequences.grouping import drop_repeats, group_rows, list_customers,
 from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
 from seqmine.sequences.lookalikes import lookalike_notes
 from seqmine.sequences.model import Clock, Ledger, Sequences, Shard, ShardSource
+from seqmine.sequences.overlap import write_behind
 from seqmine.sequences.scratch import Scratch
 from seqmine.sequences.sql import Database, first_row
 from seqmine.sequences.storage import StoredShard
@@ -94,15 +96,16 @@ def _with_shards(
 ) -> Sequences:
     parts: list[ShardSource] = []
     customers, baskets, times = 0, 0, []
-    for shard in shards:
-        customers += int(shard.histories.weights.sum())
-        baskets += len(shard.histories.times)
-        times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
-        if folder:
-            stored = StoredShard(folder, len(parts), temporary)
-            stored.save(shard, empty.clock)
-        parts.append(stored if folder else shard)
-        _activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
+    with write_behind() as start:
+        for shard in shards:
+            customers += int(shard.histories.weights.sum())
+            baskets += len(shard.histories.times)
+            times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
+            if folder:
+                stored = StoredShard(folder, len(parts), temporary)
+                start(partial(stored.save, shard, empty.clock))
+            parts.append(stored if folder else shard)
+            _activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
     return replace(
         empty, parts=tuple(parts), customers=customers, baskets=baskets, period=(min(times), max(times))
     )

@@ -22,7 +22,7 @@ _MEMORY_PER_THREAD = 160_000_000
 def connect(resources: Resources, scratch: Path) -> Iterator[Database]:
     """A database in memory that spills into `scratch`."""
     memory = max(int(resources.free_memory() * _MEMORY_SHARE), _MEMORY_PER_THREAD)
-    config = OFFLINE | {
+    config: dict[str, Any] = OFFLINE | {
         "threads": min(resources.threads, memory // _MEMORY_PER_THREAD),
         "memory_limit": f"{memory}B",
         "temp_directory": str(scratch / "spill"),
