@@ -77,7 +77,7 @@ def predict(
     if show is None:
         show = 0 if output else _SHOWN_ON_A_TERMINAL if sys.stdout.isatty() and not json else _SHOWN_ELSEWHERE
     if show:
-        head = _head(predictions, show + 1)
+        head = predictions.head(show + 1)
         shown, more = head[:show], len(head) > show
         summary |= {"rows": written or len(shown), "more": more, "predictions": shown.to_pylist()}
         if not len(shown):
@@ -133,19 +133,6 @@ def _given(*groups: Options | None) -> dict[str, Any]:
 
 def _settings_file(config: Path | None) -> Path | None:
     return config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
-
-
-def _head(predictions: "Predictions", most: int) -> "pa.Table":
-    """Stops predicting once it has `most` rows."""
-    import pyarrow as pa
-
-    reader, batches, rows = predictions.batches(), [], 0
-    for batch in reader:
-        batches.append(batch)
-        rows += len(batch)
-        if rows >= most:
-            break
-    return pa.Table.from_batches(batches, reader.schema)[:most]
 
 
 def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:

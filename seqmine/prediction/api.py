@@ -60,7 +60,7 @@ def predict_from(
     for name in options.keys() - allowed.keys():
         advice = "It applies to a new file." if name in Reading.model_fields else "Mine again to change it."
         raise InputError(f"{flag(name)} cannot change what was mined. {advice}")
-    inherited = _only(mined_with.model_dump(), Reading, Gaps, Compute)
+    inherited = _only(mined_with.model_dump(), Reading, Mining, Gaps, Compute)
     replaced = Reading.alternatives if options.keys() & set(Reading.alternatives) else ()
     settings = Settings.parse(inherited | dict.fromkeys([*_NOT_FOR_A_NEW_FILE, *replaced]) | options)
     if source is not None and settings.level and not settings.items:

@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from seqmine.arrays import Array, Floats, Int64s
 from seqmine.mining import mine_sequences
+from seqmine.mining.search import Filters
 from seqmine.prediction import signals
+from seqmine.prediction.features import Described
 from seqmine.prediction.holdout import Holdout, hold_out
 from seqmine.prediction.model import Model, fit_model
 from seqmine.prediction.moments import (
@@ -17,6 +19,7 @@ from seqmine.prediction.moments import (
     item_keys,
     known_at,
     next_items,
+    only_items,
     sample_customers,
     split_moments,
 )
@@ -62,9 +65,10 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     holdout, top = hold_out(sequences, settings), settings.top or DEFAULT_TOP
     earlier, resources = holdout.earlier, Resources.of(settings)
     mined = mine_sequences(earlier, settings)
-    sample = sample_customers(earlier)
+    sample, wanted = sample_customers(earlier), Filters.of(earlier.items, settings).mined
+    holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
     models = resources.map(
-        lambda patterns: fit_model(earlier, sample, patterns, settings, len(earlier.items)),
+        lambda patterns: fit_model(earlier, sample, patterns, settings, wanted),
         [mined.coded, None],
     )
     activity.debug("Predicting the held-out baskets")
@@ -77,7 +81,7 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        _tabulate(holdout, judged, np.bincount(sample.items, minlength=len(earlier.items))),
+        _tabulate(holdout, judged, np.bincount(sample.items, minlength=len(wanted)) * wanted),
         calibration_table(probabilities, came, weights),
         top,
         f"{holdout.description} {found}",
@@ -97,7 +101,7 @@ def _judge(histories: Histories, moments: Moments, models: list[Model], top: int
     )
     full, plain = (model.describer.describe(known, moments.now, top) for model in models)
     default_scores = models[0].scores(full)
-    contenders = [(full, default_scores), (plain, models[1].scores(plain))]
+    contenders: list[tuple[Described, Array]] = [(full, default_scores), (plain, models[1].scores(plain))]
     contenders += [(full, full.signals[:, column]) for column in _RIVALS.values()]
 
     measures, listed = np.empty((len(KINDS), len(METHODS), 3, len(moments.stops))), {}

@@ -148,4 +148,4 @@ def _habits(histories: Histories, now: Int64s, recent: int) -> Floats:
 
 def _at_last_basket(histories: Histories, values: Array) -> Int64s:
     """Zero for a customer with no basket."""
-    return np.append(0, values)[histories.basket_starts[1:]] * (np.diff(histories.basket_starts) > 0)
+    return np.where(np.diff(histories.basket_starts), np.append(0, values)[histories.basket_starts[1:]], 0)

@@ -60,7 +60,7 @@ def recent_period(clock: Clock, period: tuple[int, int]) -> int:
 
 
 def study(histories: Histories, items: int, now: int, recent: int, resources: Resources) -> Knowledge:
-    resources.require(items * _BYTES_AN_ITEM, "Studying the items", "Mine by a catalogue --level with fewer.")
+    resources.require(items * _BYTES_AN_ITEM, "Studying the items")
     facts = _item_facts(histories, items, (now - histories.times) / recent)
     overall = np.argsort(-facts.popularity, kind="stable")
     return Knowledge(
@@ -103,7 +103,7 @@ def _item_facts(histories: Histories, items: int, ages: Floats) -> ItemFacts:
         )
 
     def smoothed(hits: Floats, chances: Floats, doubt: float) -> Floats:
-        return (hits + doubt * hits.sum() / (chances.sum() or 1.0)) / (chances + doubt)
+        return (hits + doubt * float(hits.sum() / (chances.sum() or 1.0))) / (chances + doubt)
 
     later_baskets = histories.basket_starts[owners[first_baskets] + 1] - first_baskets - 1
     lull = np.full(items, np.inf)

@@ -52,7 +52,7 @@ def gather_lessons(
 ) -> Lessons | None:
     """`describer_at(past, now)` studies earlier baskets. None if no basket comes after another."""
     random = np.random.default_rng(0)
-    items = np.count_nonzero(np.bincount(histories.items))
+    items = len(np.unique(histories.items))
     most = min(_MOMENTS_A_CUTOFF, _ROWS_A_CUTOFF // min(items, _USUAL_CANDIDATES))
     parts = []
     for fold, (past, now, moments) in enumerate((_by_date if calendar else _by_customer)(histories, random)):

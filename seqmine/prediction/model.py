@@ -8,12 +8,13 @@ import lightgbm
 import numpy as np
 from scipy.special import expit
 
-from seqmine.arrays import Array, Floats
+from seqmine.arrays import Array, Bools, Floats
 from seqmine.errors import InputError
 from seqmine.prediction.evidence import gather_clues, tally_clues, weigh_clues
 from seqmine.prediction.features import TRAITS, Described, Describer
 from seqmine.prediction.knowledge import recent_period, study
 from seqmine.prediction.lessons import Lessons, gather_lessons
+from seqmine.prediction.moments import only_items
 from seqmine.prediction.neighbours import Neighbours
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
@@ -69,12 +70,15 @@ class Model:
 
 
 def fit_model(
-    sequences: Sequences, sample: Histories, patterns: CodedPatterns | None, settings: Settings, items: int
+    sequences: Sequences, sample: Histories, patterns: CodedPatterns | None, settings: Settings, wanted: Bools
 ) -> Model:
-    """Fit on a sample of the sequences. `items` may count further items, which they don't have.
+    """Fit on a sample of the sequences. `wanted` flags the items to use, and may cover further ones.
 
     With `None` for the patterns, the Markov chain's two-step patterns are left out as well.
     """
+    sample, items = only_items(sample, wanted), len(wanted)
+    if not len(sample.items):
+        raise InputError("There is nothing to learn from: --include and --exclude leave no item.")
     gaps, resources = sequences.clock.gaps(settings), Resources.of(settings)
     recent = recent_period(sequences.clock, sequences.period)
     beginnings = sample.times[sample.basket_starts[:-1]]

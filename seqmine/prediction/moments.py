@@ -57,6 +57,12 @@ def take_customers(histories: Histories, customers: Int64s) -> Histories:
     return known_at(histories, customers, histories.basket_starts[customers + 1])
 
 
+def only_items(histories: Histories, wanted: Bools) -> Histories:
+    """Baskets keep their places, so some may be left empty."""
+    kept = wanted[histories.items]
+    return histories._replace(item_starts=starts_of(kept)[histories.item_starts], items=histories.items[kept])
+
+
 def stops_after(histories: Histories, cutoff: int) -> Int64s:
     """Each customer's first basket after the cutoff, or the end of their baskets."""
     earlier = starts_of(histories.times <= cutoff)[histories.basket_starts]
@@ -90,7 +96,7 @@ def next_items(histories: Histories, moments: Moments) -> Int64s:
 def came_next(coming: Int64s, moments: Array, items: Int32s) -> Bools:
     """Whether each of these pairs is among the `next_items`."""
     keys = pair_keys(moments, items)
-    found: Bools = coming[np.searchsorted(coming[:-1], keys)] == keys
+    found: Bools = np.append(coming, -1)[np.searchsorted(coming, keys)] == keys
     return found
 
 

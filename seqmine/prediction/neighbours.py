@@ -55,7 +55,7 @@ def basket_mates(histories: Histories, items: int, resources: Resources) -> Neig
 
 def _cosines(groups: _Groups, weights: Array, items: int, resources: Resources) -> Neighbours:
     # The 5 keeps items seen once or twice from looking like everything's twin.
-    scales = (np.bincount(groups.members, weights[groups_of(groups.starts)], items) + 5) ** -0.5
+    scales: Array = (np.bincount(groups.members, weights[groups_of(groups.starts)], items) + 5) ** -0.5
     found = _closest(groups, groups, weights.astype(np.float64), scales, resources, itself=False)
     return Neighbours(found.items, found.strengths * scales[:, None])
 

@@ -14,6 +14,7 @@ from seqmine.export import write_table
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import take_customers
 from seqmine.prediction.rule import Rule
+from seqmine.report.text import flat_table
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -30,7 +31,7 @@ class Method(Protocol):
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Predictions:
     """Rows are made when they are read, each time. docs/prediction.md describes the columns."""
 
@@ -52,6 +53,16 @@ class Predictions:
     def to_arrow(self) -> pa.Table:
         return self.batches().read_all()
 
+    def head(self, rows: int = 20) -> pa.Table:
+        """The first rows, without predicting the rest."""
+        reader, batches, missing = self.batches(), [], rows
+        for batch in reader:
+            batches.append(batch)
+            missing -= len(batch)
+            if missing <= 0:
+                break
+        return pa.Table.from_batches(batches, reader.schema)[:rows]
+
     def to_pandas(self) -> "pd.DataFrame":
         frame: pd.DataFrame = self.to_arrow().to_pandas()
         return frame
@@ -70,6 +81,12 @@ class Predictions:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.batches().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        return f"Predictions, beginning:\n{flat_table(self.head()).to_pandas().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>Predictions, beginning:</p>{flat_table(self.head()).to_pandas().to_html(index=False)}"
 
     def _stream(self) -> Iterator[pa.RecordBatch]:
         """At least one batch. Each has as many customers as have lately filled one."""

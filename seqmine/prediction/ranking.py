@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.arrays import to_arrow
+from seqmine.mining.search import Filters
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.features import NO_ITEMS
 from seqmine.prediction.model import fit_model
-from seqmine.prediction.moments import sample_customers
+from seqmine.prediction.moments import only_items, sample_customers
 from seqmine.prediction.reasons import Reasons
 from seqmine.prediction.timing import waits_before
 from seqmine.sequences.model import Histories, Sequences
@@ -26,8 +27,9 @@ class Ranking:
         self._targets = NO_ITEMS if target is None else np.array([audience.code_of(target)], np.int32)
         self._audience, self._new_only = audience, settings.new_only
         self._top = (settings.top or DEFAULT_TOP) if target is None else 1
+        self._wanted = Filters.of(audience.items, settings).mined
         sample = sample_customers(sequences)
-        self._model = fit_model(sequences, sample, patterns, settings, len(audience.items))
+        self._model = fit_model(sequences, sample, patterns, settings, self._wanted)
 
         describer, clock = self._model.describer, audience.sequences.clock
         recent = describer.knowledge.recent * clock.ticks_per_unit // sequences.clock.ticks_per_unit
@@ -39,7 +41,9 @@ class Ranking:
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
         now = np.full(len(ids), self._audience.now)
-        described = self._describer.describe(histories, now, self._top, self._targets)
+        described = self._describer.describe(
+            only_items(histories, self._wanted), now, self._top, self._targets
+        )
         if len(self._targets):
             described = described.take(described.items == self._targets[0])
         if self._new_only:

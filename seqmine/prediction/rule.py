@@ -168,50 +168,48 @@ def _apply(
     cases: _Cases, wanted: _Wanted, histories: Histories, matches: Matches, scratch: _Scratch, found: Int64s
 ) -> int:
     """Fill `found` with the customer, case, time and status of each prediction. Gives their number."""
-    applicable, node_rows, item_baskets = scratch
-    rows, times, filled = matches.rows, histories.times, 0
+    applicable, filled = scratch.applicable, 0
     for index in range(len(matches.starts) - 1):
         customer, own_rows = matches.first + index, matches.starts[index]
-        first = histories.basket_starts[customer]
-        for basket in range(first, histories.basket_starts[customer + 1]):
-            for entry in range(histories.item_starts[basket], histories.item_starts[basket + 1]):
-                item_baskets[histories.items[entry]] = basket
-        for row in range(own_rows, matches.starts[index + 1]):
-            node_rows[rows[row, NODE]] = row
-            for case in cases.by_node[
-                cases.node_starts[rows[row, NODE]] : cases.node_starts[rows[row, NODE] + 1]
-            ]:
-                applicable[case >> 6] |= bit(case)
-        full = filled + wanted.top
-        for word in range(len(applicable) if own_rows < matches.starts[index + 1] else 0):
+        if own_rows == matches.starts[index + 1]:
+            continue
+        _mark(cases, histories, matches, index, scratch)
+        first, full = histories.basket_starts[customer], filled + wanted.top
+        for word in range(len(applicable)):
             bits, applicable[word] = applicable[word], 0
             while bits and filled < full:
                 case = 64 * word + lowest_bit(bits)
                 bits &= bits - np.uint64(1)
-                row = node_rows[cases.prefixes[case]]
-                end, start = first + rows[row, LAST_END], first + rows[row, LAST_START]
-                late = (
-                    wanted.now - times[end] > wanted.gaps.max_gap
-                    or wanted.now - times[start] > wanted.gaps.max_span
-                )
-                if wanted.target == _NO_TARGET:
-                    if wanted.new_only and _had_next_step(cases, case, item_baskets, first):
+                match = matches.rows[scratch.node_rows[cases.prefixes[case]]]
+                end, start = first + match[LAST_END], first + match[LAST_START]
+                idle, span = wanted.now - histories.times[end], wanted.now - histories.times[start]
+                status = _OPEN if idle <= wanted.gaps.max_gap and span <= wanted.gaps.max_span else _EXPIRED
+                if wanted.target != _NO_TARGET:
+                    arrived = scratch.item_baskets[wanted.target] >= (first if wanted.new_only else end + 1)
+                    if arrived or status == _EXPIRED:
                         continue
-                    status = (
-                        _COMPLETED
-                        if node_rows[cases.wholes[case]] >= own_rows
-                        else _EXPIRED
-                        if late
-                        else _OPEN
-                    )
-                elif late or item_baskets[wanted.target] >= (first if wanted.new_only else end + 1):
+                elif wanted.new_only and _had_next_step(cases, case, scratch.item_baskets, first):
                     continue
-                else:
-                    status = _OPEN
+                elif scratch.node_rows[cases.wholes[case]] >= own_rows:
+                    status = _COMPLETED
                 found[0, filled], found[1, filled] = customer, case
-                found[2, filled], found[3, filled] = times[end], status
+                found[2, filled], found[3, filled] = histories.times[end], status
                 filled += 1
     return filled
+
+
+@lean_step
+def _mark(cases: _Cases, histories: Histories, matches: Matches, index: int, scratch: _Scratch) -> None:
+    """Enter one customer's items, nodes and applicable cases."""
+    customer = matches.first + index
+    for basket in range(histories.basket_starts[customer], histories.basket_starts[customer + 1]):
+        for entry in range(histories.item_starts[basket], histories.item_starts[basket + 1]):
+            scratch.item_baskets[histories.items[entry]] = basket
+    for row in range(matches.starts[index], matches.starts[index + 1]):
+        node = matches.rows[row, NODE]
+        scratch.node_rows[node] = row
+        for case in cases.by_node[cases.node_starts[node] : cases.node_starts[node + 1]]:
+            scratch.applicable[case >> 6] |= bit(case)
 
 
 @lean_step

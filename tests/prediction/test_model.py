@@ -94,6 +94,23 @@ def test_tiny_data_still_gets_an_answer(customers):
     assert len(found) == len(customers)
 
 
+def test_excluded_items_are_neither_predicted_nor_scored():
+    customers = [[["postage", "a"], ["postage"], ["postage", "b"]]] * 9
+    assert set(seqmine.mine(customers, exclude="postage").predict().to_arrow()["item"].to_pylist()) == {
+        "a",
+        "b",
+    }
+    result = seqmine.backtest(customers, exclude="postage", holdout="last-basket")
+    assert result.score(items="repeat")["baskets"] == 0
+
+
+def test_a_notebook_shows_names_as_text():
+    predictions = seqmine.mine([[["<b>"], ["<i>"]]] * 2).predict(method="patterns")
+    assert "<b>" in repr(predictions)
+    assert "&lt;b&gt;" in predictions._repr_html_()
+    assert "<b>" not in predictions._repr_html_()
+
+
 def test_one_day_of_data_is_refused():
     with pytest.raises(seqmine.InputError, match="nothing to learn from"):
         seqmine.mine(visits(("1", "2025-01-01", "a"), ("2", "2025-01-01", "b"))).predict()
