@@ -9,6 +9,7 @@ from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.analysis import analyse
+from seqmine.tasks.cluster import shard_workers
 from seqmine.tasks.ingest import Ingested, group_sequences, ingest
 from seqmine.tasks.mining import (
     count_level,
@@ -34,14 +35,15 @@ def mining_flow(**options: Any) -> PublishedRun:
 
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
     sequences = group_sequences(run, ingested)
-    problem = pose_problem(run, sequences)
-    litemsets = find_litemsets(run, problem)
-    transformed = transform(run, problem, litemsets)
-    levels: list[Output[Level]] = []
-    while has_next_level(problem, litemsets, levels):
-        levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
-    transformed.forget()
-    mined = select_patterns(run, problem, litemsets, levels)
+    with shard_workers(run) as workers:
+        problem = pose_problem(run, sequences, workers)
+        litemsets = find_litemsets(run, problem)
+        transformed = transform(run, problem, litemsets)
+        levels: list[Output[Level]] = []
+        while has_next_level(problem, litemsets, levels):
+            levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
+        workers.release()
+        mined = select_patterns(run, problem, litemsets, levels)
     results = Results(sequences, mined, analyse(run, sequences, mined))
     predictions = predict(run, sequences, mined) if run.settings.predict else None
     scores = backtest(run, sequences) if run.settings.backtest else None

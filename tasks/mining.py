@@ -1,7 +1,6 @@
 """The stages of AprioriAll."""
 
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,8 @@ import numpy as np
 from seqmine import mining
 from seqmine.mining import Level, Litemsets, Mined, Search, Transformed, storage
 from seqmine.mining.shard_files import write_columns
+from seqmine.mining.threshold import LOWEST
+from seqmine.mining.workers import Workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Gaps, Mining, Settings
 from seqmine.store.keys import content_key
@@ -22,8 +23,11 @@ _LIMITS = {*Mining.model_fields, *Gaps.model_fields} - {"patterns", *Mining.alte
 class Problem:
     """The data and what is sought in it. A support and the count that it comes to share one key."""
 
-    def __init__(self, sequences: Output[Sequences], settings: Settings, min_count: int) -> None:
+    def __init__(
+        self, sequences: Output[Sequences], settings: Settings, workers: Workers, min_count: int
+    ) -> None:
         self.min_count = min_count
+        self.workers = workers
         self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json", include=_LIMITS))
         self._sequences = sequences
         self._settings = settings
@@ -34,18 +38,19 @@ class Problem:
 
     @cached_property
     def search(self) -> Search:
-        return Search.of(self.sequences, self._settings, self.min_count)
+        return Search.of(self.sequences, self._settings, self.min_count, self.workers)
 
 
-def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
+def pose_problem(run: Run[Settings], sequences: Output[Sequences], workers: Workers) -> Problem:
+    at_count = partial(Problem, sequences, run.settings, workers)
     stated = mining.stated_min_count(run.settings, sequences.summary["customers"])
-    return Problem(sequences, run.settings, stated or choose_threshold(run, sequences).summary["min_count"])
+    return at_count(stated or choose_threshold(run, at_count(LOWEST)).summary["min_count"])
 
 
-@stage("threshold", reads={*_LIMITS, "top_k"}, load=Path)
-def choose_threshold(work: Work, sequences: Output[Sequences]) -> None:
+@stage("threshold", reads={"top_k"}, load=Path)
+def choose_threshold(work: Work, problem: Problem) -> None:
     """The k-th highest count, when no threshold is stated."""
-    work.summary["min_count"] = mining.choose_min_count(sequences.value, work.settings)
+    work.summary["min_count"] = mining.choose_min_count(problem.sequences, work.settings, problem.workers)
     write_columns({"min_count": np.array([work.summary["min_count"]])}, work.folder / "threshold.parquet")
 
 
@@ -67,13 +72,12 @@ def _load_transformed(folder: Path, problem: Problem) -> Transformed:
 
 
 @stage("transform", load=_load_transformed, load_with_input=True)
-def transform(work: Work, problem: Problem, litemsets: Output[Litemsets]) -> Transformed:
+def transform(work: Work, problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
     """Each basket as the litemsets that it contains."""
     transformed = mining.transform(problem.sequences, litemsets.value, problem.search)
     storage.save_transformed(transformed, work.folder)
-    # The baskets of single items were kept only for this stage.
-    litemsets.value = replace(litemsets.value, singles=None)
-    return transformed
+    # A shard that leaves memory is better read from the store than made again, and a lone one never leaves.
+    return transformed if len(transformed.parts) == 1 else None
 
 
 def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]) -> bool:

@@ -66,10 +66,6 @@ class Output(Generic[Value]):
         """What this process computed, or else what is stored, loaded once."""
         return self._load(self.folder)
 
-    def forget(self) -> None:
-        """Free the value's memory. Prefect keeps every task's result until the flow ends."""
-        vars(self).pop("value", None)
-
 
 def stage(
     name: str, *, reads: Iterable[str] = (), load: Callable[..., Value], load_with_input: bool = False

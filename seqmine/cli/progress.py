@@ -3,19 +3,31 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from seqmine.cli.output import printable
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 
 class _Activity(logging.Handler):
-    def __init__(self, show: Callable[[str], object]) -> None:
+    def __init__(self, progress: "Progress") -> None:
         super().__init__()
-        self.show = show
+        self.progress = progress
+        self.line = progress.add_task("", shards="")
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.show(printable(record.getMessage()))
+        """A record from `with_progress` moves the bar. Any other begins a new step, as yet without one."""
+        text, facts = printable(record.getMessage()), vars(record)
+        if "total" in facts:
+            # A full bar would stop the clock and the spinner, and a step may pass over the shards again.
+            done = min(facts["done"], facts["total"] - 0.01)
+            self.progress.update(self.line, completed=done, total=facts["total"], shards=text)
+        else:
+            self.progress.reset(self.line, description=text, shards="")
 
 
 @contextmanager
@@ -25,13 +37,23 @@ def show_progress() -> Iterator[None]:
         yield
         return
     from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, SpinnerColumn, Task, TextColumn, TimeElapsedColumn
+    from rich.text import Text
 
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    class ShardBar(BarColumn):
+        def render(self, task: Task) -> Any:
+            return super().render(task) if task.fields["shards"] else Text()
+
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        ShardBar(20),
+        TextColumn("{task.fields[shards]}"),
+        TimeElapsedColumn(),
+    )
     activity = logging.getLogger("seqmine.activity")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        line = progress.add_task("")
-        activity.handlers = [_Activity(lambda text: progress.reset(line, description=text))]
+        activity.handlers = [_Activity(progress)]
         activity.setLevel(logging.DEBUG)
         activity.propagate = False
         try:

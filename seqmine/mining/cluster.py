@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -17,7 +17,7 @@ import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, as_completed, get_worker
 
 from seqmine.errors import BudgetError, InputError, SeqmineError
-from seqmine.mining.workers import Part, Result, Workers, numbered
+from seqmine.mining.workers import Connect, Part, Result, Workers, numbered
 from seqmine.progress import activity, with_progress
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences, ShardSource
@@ -26,9 +26,6 @@ from seqmine.sequences.split import split_sequences
 from seqmine.sequences.storage import StoredShard
 from seqmine.settings import Compute
 from seqmine.settings.compute import LOCAL
-
-Connect = Callable[..., AbstractContextManager[Client]]
-"""Takes a cluster or an address, and the options of a `Client`."""
 
 CONNECT_SECONDS, JOIN_SECONDS = 10, 120
 _LOOPBACK = "127.0.0.1"
@@ -47,19 +44,14 @@ _CONFIG: dict[str, Any] = {
 }
 
 
-@contextmanager
-def dask_workers(settings: Compute, parent: Path | None, connect: Connect = Client) -> Iterator[Workers]:
-    """The workers of `--dask`. Shards that are not yet files go in a private folder under `parent`."""
-    with ExitStack() as stack:
-        yield DaskWorkers(settings, parent, connect, stack)
-
-
 class DaskWorkers(Workers):
     """Connects when the first job comes, so a run whose stages are all cached needs no cluster."""
 
-    def __init__(self, settings: Compute, parent: Path | None, connect: Connect, stack: ExitStack) -> None:
+    def __init__(
+        self, settings: Compute, parent: Path | None, connect: Connect | None, stack: ExitStack
+    ) -> None:
         super().__init__(Resources.of(settings))
-        self._settings, self._parent, self._connect, self._stack = settings, parent, connect, stack
+        self._settings, self._parent, self._connect, self._stack = settings, parent, connect or Client, stack
         self._client: Client | None = None
         self._worker_memory = self.resources.memory_limit if settings.memory_limit else None
         self._homes: dict[str, Future] = {}

@@ -1,6 +1,5 @@
 """AprioriAll from end to end, with nothing stored."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +9,16 @@ from seqmine.mining.search import Search
 from seqmine.mining.selection import Mined, select_patterns
 from seqmine.mining.threshold import choose_min_count, describe_threshold
 from seqmine.mining.transformation import transform
-from seqmine.mining.workers import Workers, needing_dask
-from seqmine.resources import Resources
+from seqmine.mining.workers import open_workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 from seqmine.settings.compute import LOCAL
 
 
 def mine_sequences(sequences: Sequences, settings: Settings) -> Mined:
-    with _workers(settings) as workers:
+    # Only a cluster's workers need the shards on shared storage.
+    shared = None if settings.dask in (None, LOCAL) else Path(settings.workspace).expanduser()
+    with open_workers(settings, shared) as workers:
         search = Search.of(sequences, settings, choose_min_count(sequences, settings, workers), workers)
         litemsets = find_litemsets(sequences, search)
         transformed = transform(sequences, litemsets, search)
@@ -26,16 +26,7 @@ def mine_sequences(sequences: Sequences, settings: Settings) -> Mined:
         while has_next_level(levels[-1], search):
             levels.append(next_level(transformed, litemsets, levels[-1], search, sum(map(len, levels))))
         workers.release()
-        mined = select_patterns(sequences, replace(litemsets, singles=None), levels, search)
+        mined = select_patterns(sequences, litemsets, levels, search)
     return replace(
         mined, notes=describe_threshold(settings, search.min_count, sequences.customers) + mined.notes
     )
-
-
-def _workers(settings: Settings) -> AbstractContextManager[Workers]:
-    if not settings.dask:
-        return nullcontext(Workers(Resources.of(settings)))
-    with needing_dask():
-        from seqmine.mining.cluster import dask_workers
-    # Only other machines need the shards on shared storage.
-    return dask_workers(settings, None if settings.dask == LOCAL else Path(settings.workspace).expanduser())

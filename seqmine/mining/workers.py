@@ -1,7 +1,8 @@
 """Where the work on each shard is done: here, unless `seqmine.mining.cluster` sends it to Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from seqmine.errors import InputError
@@ -9,8 +10,11 @@ from seqmine.mining.shelf import Shelf
 from seqmine.progress import with_progress
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
+from seqmine.settings import Compute
 
 Result = TypeVar("Result")
+Connect = Callable[..., AbstractContextManager[Any]]
+"""Gives a Dask client for a cluster or an address, and takes a client's options."""
 
 
 class Part(NamedTuple):
@@ -51,6 +55,21 @@ class Workers:
 
 def numbered(sources: Sequence[object]) -> tuple[Part, ...]:
     return tuple(Part(number, len(sources), source) for number, source in enumerate(sources))
+
+
+@contextmanager
+def open_workers(settings: Compute, parent: Path | None, connect: Connect | None = None) -> Iterator[Workers]:
+    """Those that the settings ask for. Dask's get their shards through a private folder under `parent`."""
+    with ExitStack() as stack:
+        if settings.dask:
+            with needing_dask():
+                from seqmine.mining.cluster import DaskWorkers
+
+            workers: Workers = DaskWorkers(settings, parent, connect, stack)
+        else:
+            workers = Workers(Resources.of(settings))
+        stack.callback(workers.release)
+        yield workers
 
 
 @contextmanager
