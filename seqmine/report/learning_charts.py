@@ -128,10 +128,9 @@ def _by_action(learned: "Learned") -> Chart:
         by_action = dict(zip(menu.entries[entries].tolist(), shades.tolist(), strict=True))
         cells += [(by_action.get(action), "●" if action == chosen[state] else "") for action in actions]
     wrong = [states.index(s) * len(actions) + actions.index(chosen[s]) for s in _mistakes(learned, states)]
-    names = learned.environment.details.get("actions", menu.actions)
-    axes = _axes(
-        [names[action] for action in actions], [menu.states[state] for state in states], "action", "state"
-    )
+    details = learned.environment.details
+    across, down = details.get("actions", menu.actions), details.get("states", menu.states)
+    axes = _axes([across[action] for action in actions], [down[state] for state in states], "action", "state")
     return chart(_squares(cells, len(actions), wrong, 12, hover=False), 90 + 20 * len(states), **axes)
 
 

@@ -101,7 +101,7 @@ def _outcomes(table: Any, state: int, action: int) -> list[Any]:
 
 
 def _map_of(gym: Any) -> dict[str, Any]:
-    """The ground of Gymnasium's own grid worlds, and what their actions mean."""
+    """The ground of Gymnasium's own grid worlds, and what their numbers mean."""
     kind = type(gym).__name__
     if kind == "FrozenLakeEnv":
         return {"map": [b"".join(row).decode() for row in gym.desc], "actions": list("←↓→↑")}
@@ -109,7 +109,11 @@ def _map_of(gym: Any) -> dict[str, Any]:
         height, width = gym.shape
         return {"map": ["F" * width] * (height - 1) + [f"S{'H' * (width - 2)}G"], "actions": list("↑→↓←")}
     if kind == "TaxiEnv":
-        return {"actions": ["south", "north", "east", "west", "pick up", "drop off"]}
+        places, parts = [*"RGYB", "aboard"], map(gym.decode, range(gym.observation_space.n))
+        states = [
+            f"at {row},{column}; {places[rider]} to {places[goal]}" for row, column, rider, goal in parts
+        ]
+        return {"states": states, "actions": ["south", "north", "east", "west", "pick up", "drop off"]}
     return {}
 
 
