@@ -6,6 +6,7 @@ Starting a server takes most of a trial's time, so only every nth trial has one 
 """
 
 import argparse
+import multiprocessing
 import os
 import random
 import subprocess
@@ -13,13 +14,18 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import IO
 from unittest.mock import patch
 
 import psutil
 
 import seqmine
+from seqmine.cli import app
 from seqmine.flows.session import prefect_session
 from seqmine.generate import generate_file
 from seqmine.store.history import read_history
@@ -31,6 +37,30 @@ TABLES = ("patterns.parquet", "patterns.csv", "findings.parquet", "repeats.parqu
 def start(*arguments: object) -> subprocess.Popen[str]:
     command = [sys.executable, "-m", "seqmine", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@contextmanager
+def forked(*arguments: object) -> Iterator[tuple[BaseProcess, IO[str]]]:
+    """A command and its standard error. Forking it with its imports done saves most of a trial's time."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["benchmarks.kills", "seqmine.flows.mining", "pandas", "numba.np.arraymath"]
+    )
+    reader, writer = context.Pipe(duplex=False)
+    process = context.Process(target=_command, args=(list(map(str, arguments)), dict(os.environ), writer))
+    with writer:
+        process.start()
+    with reader, open(reader.fileno(), closefd=False) as progress:
+        yield process, progress
+    process.join()
+
+
+def _command(arguments: list[str], environment: dict[str, str], output: Connection) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(output.fileno(), 1)
+    os.dup2(output.fileno(), 2)
+    app.main(arguments)
 
 
 def servers_in(workspace: Path) -> list[psutil.Process]:
@@ -56,14 +86,14 @@ def kill_and_recover(source: Path, clean: PublishedRun, workspace: Path, seed: i
     publishing = clean.manifest["seconds"] - sum(stage["seconds"] for stage in stages)
     spans = [*((stage["name"], stage["seconds"]) for stage in stages), ("publishing", publishing)]
     names, aim = [name for name, _ in spans], seed % len(spans)
-    with start("run", source, "--workspace", workspace) as victim:
+    with forked("run", source, "--workspace", workspace) as (victim, progress):
         wait_until(lambda: any(workspace.glob("data/store/scratch/*")))
         finished = []
-        while len(finished) < aim and (line := victim.stderr.readline()):
+        while len(finished) < aim and (line := progress.readline()):
             finished += [name for name in line.split()[:1] if name in names]
         time.sleep(random.Random(seed).uniform(0, spans[aim][1]))
         victim.kill()
-        finished += [name for line in victim.stderr for name in line.split()[:1] if name in names]
+        finished += [name for line in progress for name in line.split()[:1] if name in names]
     wait_until(lambda: not servers_in(workspace), 10)
     if (workspace / "reports" / "patterns" / "latest").is_symlink():
         left = open_run(workspace=workspace)

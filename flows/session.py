@@ -68,12 +68,16 @@ def await_server(server: Server | None) -> None:
             client.hello()
     except httpx.HTTPError as error:
         address = public_path(str(get_current_settings().api.url), Path())
-        reason = error.response.reason_phrase if isinstance(error, httpx.HTTPStatusError) else error
         raise SeqmineError(
-            f"Cannot use the Prefect server at {address}: {reason}. Check that it is up and that "
+            f"Cannot use the Prefect server at {address}: {_reason(error)}. Check that it is up and that "
             "PREFECT_API_AUTH_STRING or PREFECT_API_KEY is right, or unset PREFECT_API_URL to use the "
             "workspace's own."
         ) from None
+
+
+def _reason(error: Exception) -> str:
+    response = getattr(error, "response", None)
+    return str(error if response is None else response.reason_phrase).rstrip(".")
 
 
 def _load_meanwhile() -> None:
@@ -123,10 +127,14 @@ def _prefect_client(server: Server | None) -> Iterator[None]:
             if isinstance(handler, PrefectConsoleHandler):
                 stack.callback(handler.setLevel, handler.level)
                 handler.setLevel(logging.CRITICAL + 1)
+        # Otherwise each log record that a failing server refuses prints a traceback.
+        stack.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
+        logging.raiseExceptions = False
         try:
             yield
         except httpx.HTTPError as error:
-            raise SeqmineError(f"The Prefect server failed: {error}") from error
+            hint = f" Is the disk full? Its log is {server.home / 'server.log'}." if server else ""
+            raise SeqmineError(f"The Prefect server failed: {_reason(error)}.{hint}") from error
         finally:
             # Task records and logs are sent in the background, and need the server.
             EventsWorker.drain_all(timeout=5)

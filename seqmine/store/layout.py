@@ -34,7 +34,7 @@ class Store:
             store._prepare()
         except OSError as error:
             raise InputError(
-                f"Cannot write to the workspace {workspace}: {error.strerror} ({error.filename}). "
+                f"Cannot write to the workspace {Path(workspace).absolute()}: {error}. "
                 "Mend that, or choose another --workspace."
             ) from error
         return store
