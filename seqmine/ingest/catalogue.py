@@ -23,7 +23,11 @@ def read_catalogue(file: InputFile, settings: Reading) -> pa.Table:
 
 def catalogue_of(rows: pa.Table | None, tables: list[Ingested], settings: Reading) -> Catalogue | None:
     """Pick the key, the label and the levels out of the catalogue's columns."""
+    in_rows = any("label" in table.facts.columns for table in tables)
     if rows is None:
+        if settings.label and not in_rows:
+            # Rows that were stored while a catalogue had the label.
+            named_column(tables[0].facts.header, settings.label, "--label")
         if settings.level:
             raise InputError(
                 "--level needs a catalogue: give --items FILE, which may be the export itself. "
@@ -39,7 +43,6 @@ def catalogue_of(rows: pa.Table | None, tables: list[Ingested], settings: Readin
         key = _key(columns, tables[0].facts.columns.get("item", "item"))
         levels = list(dict.fromkeys(named_column(columns, level, "--level") for level in settings.level))
         label = pa.nulls(len(rows), pa.string())
-        in_rows = any("label" in table.facts.columns for table in tables)
         if settings.label and (matching(columns, settings.label) or not in_rows):
             label = as_text(rows.column(named_column(columns, settings.label, "--label")).combine_chunks())
     chosen = {"product": key} | {f"level_{level}": place for level, place in enumerate(levels)}

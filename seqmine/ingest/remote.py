@@ -43,7 +43,7 @@ def expand(url: str) -> tuple[list[str], bool]:
         without_credentials(url)
     except ValueError as error:
         raise InputError(f"Cannot use the input: {error}.") from None
-    with _file_system(url) as (system, path):
+    with file_system(url) as (system, path):
         if system.isfile(path):
             return [url], True
         if re.search(r"[*?\[]", path):
@@ -65,26 +65,31 @@ def expand(url: str) -> tuple[list[str], bool]:
 
 def describe(url: str) -> tuple[int, str]:
     """The size, and a stamp that changes with the content."""
-    with _file_system(url) as (system, path):
+    with file_system(url) as (system, path):
         facts = system.info(path)
     return facts.get("size") or 0, str([facts.get(key) for key in _VERSION_KEYS])
 
 
 @contextmanager
 def open_url(url: str) -> Iterator[BinaryIO]:
-    with _file_system(url) as (system, path), system.open(path, "rb") as file:
+    with file_system(url) as (system, path), system.open(path, "rb") as file:
         yield file
 
 
 @contextmanager
-def _file_system(url: str) -> Iterator[tuple[Any, str]]:
+def file_system(url: str, verb: str = "read") -> Iterator[tuple[Any, str]]:
     """Only the kind of a failure is told: a library's own words may quote a key or a signed request."""
     from fsspec.core import url_to_fs
 
     try:
         system, path = url_to_fs(url)
     except (ImportError, ValueError) as error:
-        raise InputError(f"Cannot read {shown(url)}: {error}.") from None
+        advice = (
+            " Install it with: pip install 'seqmine[s3]'"
+            if url.startswith("s3") and isinstance(error, ImportError)
+            else ""
+        )
+        raise InputError(f"Cannot {verb} {shown(url)}: {error}.{advice}") from None
     try:
         system.invalidate_cache()
         yield system, path
@@ -94,4 +99,4 @@ def _file_system(url: str) -> Iterator[tuple[Any, str]]:
         kind = type(error).__name__
         if isinstance(error, PermissionError) or "Credential" in kind:
             raise InputError(f"Access to {shown(url)} was refused. Check the credentials.") from None
-        raise OSError(f"Cannot read {shown(url)}: {getattr(error, 'strerror', None) or kind}.") from None
+        raise OSError(f"Cannot {verb} {shown(url)}: {getattr(error, 'strerror', None) or kind}.") from None
