@@ -1,4 +1,4 @@
-"""`python -m benchmarks.fuzz`: fuzz each parser for some minutes. Exits with 1 on anything but a result or a clear error."""
+"""`python -m benchmarks.fuzz`: fuzz each parser for some minutes. Exits with 1 if one crashes."""
 
 import sys
 import time

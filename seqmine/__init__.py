@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from seqmine.generate import generate_file as generate_file
     from seqmine.generate import generate_table as generate_table
     from seqmine.learning.api import learn as learn
+    from seqmine.learning.api import make_environment as make_environment
     from seqmine.learning.concept import learn_concept as learn_concept
+    from seqmine.learning.environments.adapter import as_gymnasium as as_gymnasium
     from seqmine.learning.policy import load_policy as load_policy
     from seqmine.prediction.api import backtest as backtest
     from seqmine.prediction.api import predict as predict
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "mine": "seqmine.api",
     "Patterns": "seqmine.result",
+    "make_environment": "seqmine.learning.api",
+    "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
     "explain": "seqmine.analysis.api",
     "generate_file": "seqmine.generate",

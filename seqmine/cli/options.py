@@ -11,7 +11,7 @@ from seqmine.settings.file import DEFAULT_FILE
 
 def flags(title: str) -> Parameter:
     """Shows a settings model's fields as flags under one heading."""
-    return Parameter(name="*", group=Group.create_ordered(title), consume_multiple=True)
+    return Parameter(name="*", group=Group.create_ordered(title), consume_multiple=True, json_list=False)
 
 
 ReadingFlags = Annotated[settings.Reading | None, flags("Reading")]
