@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from seqmine.arrays import Floats, Int32s, Int64s
 from seqmine.errors import InputError
+from seqmine.progress import with_progress
 from seqmine.settings import Gaps
 from seqmine.settings.values import parse_duration
 
@@ -153,4 +154,4 @@ class Sequences:
 
     def shards(self) -> Iterator[Shard]:
         """Load one shard at a time."""
-        return (part.load() for part in self.parts)
+        return with_progress((part.load() for part in self.parts), len(self.parts))

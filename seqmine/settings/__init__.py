@@ -8,6 +8,7 @@ from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
+from seqmine.settings.sharing import Sharing
 from seqmine.settings.workspace import Workspace
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Prediction",
     "Reading",
     "Settings",
+    "Sharing",
     "Workspace",
     "load_settings",
 ]

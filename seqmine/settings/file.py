@@ -14,6 +14,7 @@ from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
+from seqmine.settings.sharing import Sharing
 from seqmine.settings.values import Texts
 from seqmine.settings.workspace import Workspace
 
@@ -21,7 +22,7 @@ DEFAULT_FILE = Path("seqmine.toml")
 _SECTIONS = ("learn",)
 
 
-class Settings(Workspace, Compute, Prediction, Finding, Analysis, Gaps, Mining, Reading):
+class Settings(Sharing, Workspace, Compute, Prediction, Finding, Analysis, Gaps, Mining, Reading):
     inputs: Texts = Field([], description="Files, folders or globs to read.")
 
 
