@@ -125,15 +125,16 @@ class Solver:
         return max(policies, key=lambda picks: self.start_value(picks, discount))
 
     def _against_best_reply(self, policy: sparse.csr_array, discount: float) -> Floats:
-        own = np.zeros(len(self.dynamics.start))
+        own: Floats = np.zeros(len(self.dynamics.start))
         while True:
             opponent = self._greatest(self.choice_values(own, discount))
-            previous, own = own, policy @ self.choice_values(opponent, discount)
+            previous, own = own, np.asarray(policy @ self.choice_values(opponent, discount))
             if np.array_equal(previous, own):
                 return own
 
     def _greatest(self, choice_values: Floats) -> Floats:
-        return np.asarray(np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1]))
+        greatest: Floats = np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1])
+        return greatest
 
     def _as_matrix(self, picks: Int32s) -> sparse.csr_array:
         """(states, choices) The chance of each choice."""
