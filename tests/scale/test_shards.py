@@ -1,0 +1,112 @@
+"""No result depends on how the customers are split, or on what stays in memory."""
+
+import logging
+from collections import Counter
+from random import Random
+
+import numpy as np
+import pytest
+
+import seqmine
+from seqmine import mining
+from seqmine.mining import shards, shelf
+from seqmine.mining.spent import Needs, drop_spent
+from seqmine.sequences.model import Shard
+from seqmine.settings import Settings
+from tests import brute_force
+from tests.mining.helpers import counts_of, mined, random_customers, sequences_of
+from tests.scale.cases import CONSTRAINTS, unequal_customers
+
+ROWS = unequal_customers()
+
+
+def table(**options):
+    return seqmine.mine(ROWS, **{"min_count": 20, "patterns": "all"} | options).to_arrow()
+
+
+def watch(monkeypatch, owner, name):
+    """The arguments of each call."""
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given, **named: calls.append(given) or function(*given, **named))
+    return calls
+
+
+@pytest.mark.parametrize("constraints", CONSTRAINTS)
+def test_1_2_and_17_shards_give_one_table(constraints):
+    whole = table(shards=1, **constraints)
+    assert max(whole["length"].to_pylist()) >= 3
+    for count in (2, 17):
+        assert table(shards=count, threads=2, **constraints).equals(whole)
+
+
+@pytest.mark.parametrize("options", [{"min_count": None, "top_k": 50}, {"contains": "w"}, {"max_items": 3}])
+def test_thresholds_and_filters_ignore_the_split(options):
+    assert table(shards=17, **options).equals(table(**options))
+
+
+@pytest.mark.parametrize("room", [shelf._ROOM, 1e-12])
+@pytest.mark.parametrize("gaps", [{}, {"max_gap": 3}, {"min_gap": 2, "max_span": 6}])
+def test_shards_agree_with_brute_force(monkeypatch, room, gaps):
+    """Unequal weights give the shards a slack and leave candidates in doubt. With no room, all are trimmed."""
+    monkeypatch.setattr(shelf, "_ROOM", room)
+    monkeypatch.setattr(shards, "_WORTH_TRIMMING", 2)
+    recounts, trims = watch(monkeypatch, shards, "listed"), watch(monkeypatch, shards, "drop_spent")
+    for seed in range(25):
+        random = Random(seed)
+        customers = random_customers(random, customers=12, baskets=4)
+        weights = [random.choice([1, 2, 3, 40, 50]) for _ in customers]
+        options = {"min_count": random.randint(40, 95), "patterns": "all", **gaps}
+        found = mined(customers, weights, random.randint(2, 5), **options)
+        assert counts_of(found.table) == brute_force.mine(customers, weights=weights, **options)[0]
+    assert recounts
+    assert bool(trims) == (room < 0.1)
+
+
+def test_counts_that_no_shard_reports_still_tip_a_pattern_over():
+    """At a threshold of 100 in 5 shards, a shard keeps a count of 4 to itself."""
+    customers = brute_force.parse_customers("|".join(["a b", "b a"] * 5))
+    for heavy, expected in ((84, 100), (83, None)):
+        weights = [heavy, 100, *[4, 100] * 4]
+        found = counts_of(mined(customers, weights, 5, min_count=100, patterns="all").table)
+        assert found.get((("a",), ("b",))) == expected
+
+
+def test_partial_counts_stay_within_their_bound(monkeypatch):
+    whole = table()
+    monkeypatch.setattr(shards, "_MOST_ROWS", 150)
+    merges = watch(monkeypatch, shards.Sums, "plus")
+    assert table(shards=3).equals(whole)
+    assert max(Counter(whole["length"].to_pylist()).values()) > 2 * 150
+    assert max(len(part) for sums, counted in merges for part in (sums.keys, counted.counts)) <= 150
+
+
+def test_an_explosion_in_shards_is_refused():
+    customers = brute_force.parse_customers("|".join([" ".join(map(str, range(60)))] * 3))
+    with pytest.raises(seqmine.BudgetError, match="More than 50,000 patterns"):
+        mined(customers, shards=3, min_count=2, max_patterns=50_000)
+
+
+def test_shards_that_fit_are_loaded_twice_however_many_the_rounds(monkeypatch):
+    loads = watch(monkeypatch, Shard, "load")
+    found = mined(brute_force.parse_customers("|".join(["a,b c d e f"] * 8)), shards=4, min_count=8)
+    assert (len(found.levels), len(loads)) == (5, 2 * 4)
+
+
+def test_spent_customers_baskets_and_litemsets_are_dropped():
+    sequences = sequences_of(brute_force.parse_customers("a x b | a x | x x x | b b,x a"))
+    search = mining.Search.of(sequences, Settings(), 2)
+    litemsets = mining.find_litemsets(sequences, search)
+    transformed = mining.transform(sequences, litemsets, search)
+    whole = transformed.recipe.fetch(search.workers, transformed.parts[0]).shard
+    live = np.array([sequences.items.ids[code].as_py() != "x" for code in litemsets.single_items])
+    trimmed = drop_spent(whole, Needs(live, 2, within_baskets=False))
+    assert np.diff(trimmed.basket_starts).tolist() == [2, 3]
+    assert len(trimmed.singles.members) == len(trimmed.baskets.members) == 5
+
+
+@pytest.mark.parametrize(("count", "steps"), [(1, set()), (3, {(1, 3), (2, 3), (3, 3)})])
+def test_progress_is_told_shard_by_shard(caplog, monkeypatch, count, steps):
+    monkeypatch.setattr(logging.getLogger("seqmine.activity"), "handlers", [caplog.handler])
+    with caplog.at_level(logging.DEBUG, "seqmine.activity"):
+        table(shards=count)
+    assert {(record.done, record.total) for record in caplog.records if hasattr(record, "total")} == steps
