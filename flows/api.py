@@ -44,7 +44,16 @@ def rerun(run: Place = LATEST, **options: Any) -> Repeat:
 
 
 def require_inputs(settings: Settings) -> None:
+    """There must be one, and no address may hold a login: a flow's parameters are kept on its server."""
     if not settings.inputs:
         raise InputError(
             "There is no input. Name a file or folder, or write seqmine.toml with `seqmine init`."
         )
+    for place in (*settings.inputs, settings.items, settings.publish):
+        if place and "://" in place:
+            from seqmine.ingest.remote import without_credentials
+
+            try:
+                without_credentials(place)
+            except ValueError as error:
+                raise InputError(f"Cannot run: {error}.") from None

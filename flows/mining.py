@@ -20,7 +20,7 @@ from seqmine.tasks.mining import (
     transform,
 )
 from seqmine.tasks.prediction import backtest, predict
-from seqmine.tasks.publishing import publish_report
+from seqmine.tasks.publishing import copy_report, publish_report
 from seqmine.tasks.report import Results, write_report
 from seqmine.tasks.stage import Output
 
@@ -30,7 +30,10 @@ from seqmine.tasks.stage import Output
 def mining_flow(**options: Any) -> PublishedRun:
     """Raw transactions to a published report of sequential patterns."""
     with start_run(Settings.parse(options), "mining") as run:
-        return mine_and_publish(run, ingest(run))
+        published = mine_and_publish(run, ingest(run))
+    if run.settings.publish:
+        copy_report(published, run.settings.publish)
+    return published
 
 
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:

@@ -24,6 +24,7 @@ from seqmine.store.manifest import shareable_settings
 from seqmine.store.published import PublishedRun, earlier_runs
 from seqmine.store.publishing import publish
 from seqmine.store.run import Run
+from seqmine.store.uploading import upload_report
 from seqmine.tasks.ingest import Ingested
 from seqmine.tasks.report import Results
 from seqmine.tasks.stage import Output, retrying_task
@@ -75,6 +76,13 @@ def publish_report(
 
     create_markdown_artifact(markdown_summary(report), key="seqmine-summary")
     return publish(run, facts, write, predictions.value if predictions else None)
+
+
+@retrying_task
+def copy_report(published: PublishedRun, url: str) -> None:
+    """Copy the published report to the URL of `--publish`."""
+    activity.debug("copying the report")
+    log.info(f"Copied the report to {upload_report(published, url)}.")
 
 
 def _changes_since(last: PublishedRun, run: Run[Settings], results: Results) -> Changes:

@@ -23,13 +23,14 @@ def run(
     finding: options.FindingFlags = None,
     prediction: options.PredictionFlags = None,
     workspace: options.WorkspaceFlags = None,
+    sharing: options.SharingFlags = None,
     compute: options.ComputeFlags = None,
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
     from seqmine.flows.api import run_mining
 
-    groups = reading, mining, gaps, analysis, finding, prediction, workspace, compute
+    groups = reading, mining, gaps, analysis, finding, prediction, workspace, sharing, compute
     settings = options.settings_from(config, *groups, inputs=inputs)
     with show_progress():
         published = run_mining(settings)

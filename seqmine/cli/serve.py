@@ -29,11 +29,12 @@ def serve(
     finding: options.FindingFlags = None,
     prediction: options.PredictionFlags = None,
     workspace: options.WorkspaceFlags = None,
+    sharing: options.SharingFlags = None,
     compute: options.ComputeFlags = None,
     config: options.Config = None,
 ) -> None:
     from seqmine.flows import schedule
 
-    groups = reading, mining, gaps, analysis, finding, prediction, workspace, compute
+    groups = reading, mining, gaps, analysis, finding, prediction, workspace, sharing, compute
     settings = options.settings_from(config, *groups, inputs=inputs)
     schedule.serve(settings, schedule.Schedule(cron, settings.timezone), port)

@@ -1,0 +1,19 @@
+"""Where else a report goes."""
+
+from pydantic import Field, field_validator
+
+from seqmine.settings.base import Options
+from seqmine.settings.values import Text
+
+
+class Sharing(Options):
+    publish: Text | None = Field(
+        None, description="Also copy each report to this fsspec URL, such as s3://bucket/reports."
+    )
+
+    @field_validator("publish")
+    @classmethod
+    def _publish_is_a_url(cls, url: str | None) -> str | None:
+        if url is not None and not url.partition("://")[2]:
+            raise ValueError("give a URL, such as s3://bucket/reports or file:///mnt/reports")
+        return url
