@@ -43,9 +43,7 @@ def start(*arguments: object) -> subprocess.Popen[str]:
 def forked(*arguments: object) -> Iterator[tuple[BaseProcess, IO[str]]]:
     """A command and its standard error. Forking it with its imports done saves most of a trial's time."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["benchmarks.kills", "seqmine.flows.mining", "pandas", "numba.np.arraymath"]
-    )
+    context.set_forkserver_preload(["seqmine.flows.mining", "pandas", "numba.np.arraymath"])
     reader, writer = context.Pipe(duplex=False)
     process = context.Process(target=_command, args=(list(map(str, arguments)), dict(os.environ), writer))
     with writer:
