@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.findings.contrast import FIRST_PINNED, LAST_PINNED, PLAIN, REVERSED, Contrast
+from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast
 from seqmine.analysis.significance import q_values
 from seqmine.arrays import Floats
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""
-_CHECK_STANDARD = 0.8
-"""The share of the main test's standard deviations that each check needs.
+_REVERSE_STANDARD = 0.8
+"""The share of the other contrasts' standard deviations by which a journey must beat its reverse.
 
-Chance is ruled out by the main test, among all pairs. The checks have only the few that pass it to sift.
+They rule out chance among all pairs. This one has only the few that pass them to sift.
 """
 
 
@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     customers: Floats
     expected: Floats
     strength: Floats
-    """In standard deviations: that of the count against the expected one, unless a check is weaker."""
+    """In standard deviations: that of the weakest contrast."""
     q_value: Floats
 
 
@@ -35,8 +35,7 @@ def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
     # shows by how much, since a real journey doesn't add to it.
     bunching = (direction.down + 1) / ((direction.all_down - direction.down) / (worlds - 1) + 1)
     deviations = np.array([_deviations(contrast, worlds) for contrast in contrasts])
-    deviations[REVERSED] /= np.sqrt(np.maximum(bunching, 1))
-    deviations[[REVERSED, FIRST_PINNED, LAST_PINNED]] /= _CHECK_STANDARD
+    deviations[REVERSED] /= np.sqrt(np.maximum(bunching, 1)) * _REVERSE_STANDARD
     strength = deviations.min(0)
     strength[having.up < LEAST_LIFT * expected] = 0
     return Evidence(having.up, expected, strength, corrected(strength, tests))

@@ -90,28 +90,29 @@ class Links:
     def grow(self, count: Callable[[list[Trial]], list[int]], search: Search) -> list[Trial]:
         """From each of the strongest pairs, keep adding the item that keeps the most customers, if enough."""
         grown: list[Trial] = []
-        parents = {pair.steps: pair.excess for pair in strongest_first(self._pairs.values())[:_MOST_SEEDS]}
+        seeds = strongest_first(self._pairs.values())[:_MOST_SEEDS]
+        parents = {Trial(pair.steps, pair.window): pair.excess for pair in seeds}
         for _ in range(2, min(MOST_ITEMS, search.max_items)):
-            broods = {
-                parent: sorted(
-                    (child for child in self._children(parent) if len(child) <= search.max_length),
-                    key=lambda child: (-min(link.excess for link in self.of(child)), child),
-                )[:_MOST_CHILDREN]
-                for parent in parents
-            }
+            broods = {parent: self._brood(parent, search.max_length) for parent in parents}
             children = sorted({child for brood in broods.values() for child in brood})
-            counts = dict(zip(children, count(list(map(self._trial, children))), strict=True))
+            counts = dict(zip(children, count(children), strict=True))
             heirs = {parent: max(brood, key=counts.__getitem__) for parent, brood in broods.items() if brood}
             parents = {
                 heir: counts[heir]
                 for parent, heir in heirs.items()
                 if counts[heir] >= max(search.min_count, _SAME_STORY * parents[parent])
             }
-            grown += map(self._trial, parents)
+            grown += parents
         return grown
 
-    def _trial(self, steps: Steps) -> Trial:
-        return Trial(steps, max(link.window for link in self.of(steps)))
+    def _brood(self, parent: Trial, max_length: int) -> list[Trial]:
+        """The likeliest children, each in the widest window of its parent and its links."""
+        links = {child: self.of(child) for child in self._children(parent.steps) if len(child) <= max_length}
+        likeliest = sorted(links, key=lambda child: (-min(link.excess for link in links[child]), child))
+        return [
+            Trial(child, max(parent.window, *(link.window for link in links[child])))
+            for child in likeliest[:_MOST_CHILDREN]
+        ]
 
     def _children(self, steps: Steps) -> Iterator[Steps]:
         """With one more item: in one of the steps, or as a step of its own anywhere."""

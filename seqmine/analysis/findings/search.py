@@ -106,7 +106,8 @@ class _Study:
         return judged, tests
 
     def _widened(self, trials: list[Trial]) -> list[Trial]:
-        return [Trial(steps, wider) for steps, window in trials for wider in range(window, len(self.windows))]
+        last = len(self.windows)
+        return sorted({Trial(steps, wider) for steps, window in trials for wider in range(window, last)})
 
     def _count(self, trials: list[Trial]) -> list[int]:
         counts = np.zeros(len(trials), np.int64)
