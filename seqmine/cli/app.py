@@ -9,7 +9,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from seqmine.cli.output import note, show_notes
+from seqmine.cli.output import note, prepare_streams
 from seqmine.errors import BudgetError, InputError, SeqmineError
 from seqmine.settings.base import describe_invalid
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports make many lasting objects. Sweeping them as they come, and again at exit, is wasted time.
     gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
     atexit.register(gc.freeze)
-    show_notes()
+    prepare_streams()
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:

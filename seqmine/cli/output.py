@@ -1,5 +1,6 @@
 """What commands print. Users' text stays text: it can neither style nor steer the terminal."""
 
+import io
 import json
 import logging
 import sys
@@ -62,8 +63,11 @@ class _NoteHandler(logging.Handler):
         note(record.getMessage())
 
 
-def show_notes() -> None:
-    """Print what the library logs."""
+def prepare_streams() -> None:
+    """Print in UTF-8 whatever the locale, and show what the library logs."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("seqmine")
     log.handlers = [_NoteHandler()]
     log.setLevel(logging.INFO)

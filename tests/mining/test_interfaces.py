@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,14 @@ def test_the_python_result(orders):
     assert pa.table(found).equals(found.to_arrow())
     assert "gas stove" in found._repr_html_()
     assert seqmine.mine(orders, max_gap="7d", min_length=2).to_pandas().empty
+
+
+def test_the_locale_changes_nothing_that_is_printed(tmp_path):
+    (tmp_path / "a.csv").write_text(ORDERS.replace("tent", "Käse"), encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-m", "seqmine", "mine", "a.csv"]
+    done = subprocess.run(command, capture_output=True, cwd=tmp_path, env=ascii_only, check=True)
+    assert "Käse > =fuel" in done.stdout.decode()
 
 
 def test_threads_change_no_row():
