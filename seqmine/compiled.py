@@ -5,13 +5,14 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,14 +35,19 @@ def lean_kernel(function: Function) -> Function:
     compiled = _compile(function, _nrt=False)
     cached = _cached(function, compiled)
     if isinstance(getattr(compiled, "_cache", None), FunctionCache):
-        # Before loading, numba imports its whole compiler and SciPy, which lean code needs none of.
-        compiled._cache.load_overload = compiled._cache._load_overload
+        compiled._cache.load_overload = partial(_load_lean, compiled._cache)
     return cached
 
 
 def lean_step(function: Function) -> Function:
     """A step that allocates nothing, and is inlined."""
     return cast(Function, _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True))
+
+
+def _load_lean(stored: Any, signature: Any, context: Any) -> Any:
+    """Before loading, numba imports its whole compiler and SciPy. Lean code needs only its runtime."""
+    rtsys.initialize(context)
+    return stored._load_overload(signature, context)
 
 
 def _cached(function: Function, compiled: Any) -> Function:
