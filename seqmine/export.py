@@ -74,6 +74,7 @@ def _write_jsonl(rows: Rows, path: Path) -> None:
     import duckdb
 
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.execute("SET enable_progress_bar = false")  # It would be drawn on standard output.
         connection.register("result", rows)
         connection.execute(
             "COPY result TO ? (FORMAT json, COMPRESSION none, USE_TMP_FILE false)", [str(path.resolve())]
