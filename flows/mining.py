@@ -9,7 +9,7 @@ from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.analysis import analyse
-from seqmine.tasks.cluster import shard_workers
+from seqmine.tasks.cluster import fit_shards, shard_workers
 from seqmine.tasks.ingest import Ingested, group_sequences, ingest
 from seqmine.tasks.mining import (
     count_level,
@@ -37,7 +37,7 @@ def mining_flow(**options: Any) -> PublishedRun:
 
 
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
-    sequences = group_sequences(run, ingested)
+    sequences = fit_shards(run, group_sequences(run, ingested))
     with shard_workers(run) as workers:
         problem = pose_problem(run, sequences, workers)
         litemsets = find_litemsets(run, problem)

@@ -1,12 +1,33 @@
-"""Where a run's shards are counted: in its own process, or on Dask through prefect-dask."""
+"""A run's shards, and where they are counted: in its own process, or on Dask through prefect-dask."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from seqmine.mining.workers import Workers, needing_dask, open_workers
+from seqmine.resources import Resources
+from seqmine.sequences.grouping import shards_needed
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.pieces import write_pieces
 from seqmine.settings import Settings
 from seqmine.store.run import Run
+from seqmine.tasks.stage import Output
+
+_LEEWAY = 0.8
+"""Free memory varies a little from run to run, which is no reason to write the shards again."""
+
+
+def fit_shards(run: Run[Settings], sequences: Output[Sequences]) -> Output[Sequences]:
+    """Stored sequences may date from a run with more memory or fewer `--shards`. If so, cut them for this one."""
+    if sequences.cached:
+        stored = sequences.value
+        wanted = run.settings.shards or _LEEWAY * shards_needed(
+            stored.ledger.accepted, Resources.of(run.settings)
+        )
+        if wanted > len(stored.parts):
+            sequences.value = write_pieces(stored, math.ceil(wanted / len(stored.parts)), run.scratch)
+    return sequences
 
 
 def shard_workers(run: Run[Settings]) -> AbstractContextManager[Workers]:
