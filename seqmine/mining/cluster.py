@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from itertools import count
@@ -21,8 +20,8 @@ from seqmine.mining.workers import Connect, Part, Result, Workers, numbered
 from seqmine.progress import activity, with_progress
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences, ShardSource
+from seqmine.sequences.pieces import write_pieces
 from seqmine.sequences.scratch import Scratch
-from seqmine.sequences.split import split_sequences
 from seqmine.sequences.storage import StoredShard
 from seqmine.settings import Compute
 from seqmine.settings.compute import LOCAL
@@ -109,24 +108,15 @@ class DaskWorkers(Workers):
         return [address for _, address in turns]
 
     def _as_files(self, sequences: Sequences, slots: int) -> Sequence[ShardSource]:
-        """Cut finer if that is needed to keep the workers busy."""
-        shards = len(sequences.parts)
-        pieces = next(
-            n for n in count(1) if shards * n / slots >= _BUSY_ENOUGH * math.ceil(shards * n / slots)
-        )
-        is_local = self._settings.dask == LOCAL
-        if (pieces == 1 or self._settings.shards) and all(
+        """Cut finer if that is needed to keep the workers busy, unless the user chose the number."""
+        turns = len(sequences.parts) / slots
+        even = (pieces for pieces in count(1) if pieces * turns >= _BUSY_ENOUGH * math.ceil(pieces * turns))
+        pieces, is_local = 1 if self._settings.shards else next(even), self._settings.dask == LOCAL
+        if pieces == 1 and all(
             isinstance(part, StoredShard) and (is_local or not part.scratch) for part in sequences.parts
         ):
             return sequences.parts
-        activity.debug("Writing shards for the workers")
-        folder, files = self._stack.enter_context(Scratch(self._scratch)).path, []
-        for part in with_progress(sequences.parts, shards):
-            alone = replace(sequences, parts=(part,))
-            for piece in split_sequences(alone, 1 if self._settings.shards else pieces).shards():
-                files.append(stored := StoredShard(folder, len(files)))
-                stored.save(piece, sequences.clock)
-        return files
+        return write_pieces(sequences, pieces, self._stack.enter_context(Scratch(self._scratch)).path).parts
 
     def _start(self) -> Client:
         activity.debug("Starting Dask")

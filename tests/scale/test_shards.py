@@ -5,6 +5,7 @@ from collections import Counter
 from random import Random
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import seqmine
@@ -110,3 +111,15 @@ def test_progress_is_told_shard_by_shard(caplog, monkeypatch, count, steps):
     with caplog.at_level(logging.DEBUG, "seqmine.activity"):
         table(shards=count)
     assert {(record.done, record.total) for record in caplog.records if hasattr(record, "total")} == steps
+
+
+def test_cached_sequences_are_cut_again_for_a_run_that_needs_more_shards(prefect_server, tmp_path):
+    pq.write_table(ROWS, rows := tmp_path / "rows.parquet")
+    seqmine.run(rows, workspace=tmp_path, min_count=60)
+    published = seqmine.run(rows, workspace=tmp_path, min_count=50, shards=5)
+    assert [stage["name"] for stage in published.manifest["stages"] if stage["cached"]] == [
+        "ingest",
+        "sequences",
+    ]
+    assert len(list(published.stage("transform").folder.glob("shard-*"))) == 5
+    assert published.patterns["count"].equals(seqmine.mine(ROWS, min_count=50).to_arrow()["count"])
