@@ -11,7 +11,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,11 +31,7 @@ def step(function: Function) -> Function:
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so needn't count references: threads contend for those counts."""
-    compiled = _compile(function, _nrt=False)
-    cached = _cached(function, compiled)
-    if isinstance(getattr(compiled, "_cache", None), FunctionCache):
-        compiled._cache.load_overload = partial(_load_lean, compiled._cache)
-    return cached
+    return _cached(function, _compile(function, _nrt=False))
 
 
 def lean_step(function: Function) -> Function:
@@ -44,8 +39,8 @@ def lean_step(function: Function) -> Function:
     return cast(Function, _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True))
 
 
-def _load_lean(stored: Any, signature: Any, context: Any) -> Any:
-    """Before loading, numba imports its whole compiler and SciPy. Lean code needs only its runtime."""
+def _load(stored: Any, signature: Any, context: Any) -> Any:
+    """Before loading, numba imports its whole compiler and SciPy. Compiled code needs only its runtime."""
     rtsys.initialize(context)
     return stored._load_overload(signature, context)
 
@@ -60,6 +55,7 @@ def _cached(function: Function, compiled: Any) -> Function:
     else:
         # numba watches only the kernel's own file, and would miss an edit to a step in another.
         compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+        compiled._cache.load_overload = partial(_load, compiled._cache)
     return cast(Function, compiled)
 
 
