@@ -61,6 +61,21 @@ def to_texts(values: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
 
 
+def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """Numbers, flags, text or lists of them, without nulls, as Arrow. This too spares the import of pandas.
+
+    >>> to_column([["a", "b"], []], pa.list_(pa.string())).to_pylist()
+    [['a', 'b'], []]
+    """
+    if pa.types.is_list(kind):
+        starts = starts_of(np.array([len(value) for value in values], np.int64)).astype(np.int32)
+        members = to_column([member for value in values for member in value], kind.value_type)
+        return pa.ListArray.from_arrays(to_arrow(starts), members)
+    if pa.types.is_string(kind):
+        return to_texts(values)
+    return to_arrow(np.array(values, np.float64 if pa.types.is_floating(kind) else np.int64)).cast(kind)
+
+
 def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> Array:
     """A numeric column without nulls as a writable array: numba compiles anew for read-only ones."""
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]

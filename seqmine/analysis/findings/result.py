@@ -14,6 +14,7 @@ from seqmine.analysis.findings.contrast import Steps
 from seqmine.analysis.findings.journeys import Journey
 from seqmine.analysis.findings.survey import ANY, Window
 from seqmine.analysis.measures import measure_patterns
+from seqmine.arrays import to_column
 from seqmine.errors import InputError
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import patterns_of
@@ -95,7 +96,7 @@ def journey_table(
                 "reverse_count": backward["count"],
                 "similar": [_spell(steps, ids) for steps in journey.similar],
             }
-    return pa.Table.from_pylist([rows[rank] for rank in range(len(rows))], _JOURNEYS)
+    return _table([rows[rank] for rank in range(len(rows))], _JOURNEYS)
 
 
 def repeat_table(patterns: Sequence[Steps], floor: int, sequences: Sequences, settings: Settings) -> pa.Table:
@@ -105,7 +106,13 @@ def repeat_table(patterns: Sequence[Steps], floor: int, sequences: Sequences, se
         for steps, row in zip(patterns, _measure(patterns, sequences, settings), strict=True)
         if row["count"] >= floor
     ]
-    return pa.Table.from_pylist(sorted(rows, key=lambda row: -row["count"]), _REPEATS)
+    return _table(sorted(rows, key=lambda row: -row["count"]), _REPEATS)
+
+
+def _table(rows: list[dict[str, Any]], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays(
+        [to_column([row[f.name] for row in rows], f.type) for f in schema], schema=schema
+    )
 
 
 def _spell(steps: Steps, ids: list[str]) -> list[list[str]]:
