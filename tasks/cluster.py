@@ -41,7 +41,7 @@ def _task_runner_client(place: Any, **options: Any) -> Iterator[Any]:
     So workers need no route to the Prefect server, and are never sent its key.
     """
     with needing_dask():
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
 
     address, cluster = (place, None) if isinstance(place, str) else (None, place)
     with DaskTaskRunner(address=address, cluster=cluster, client_kwargs=options) as runner:

@@ -53,7 +53,7 @@ class DaskWorkers(Workers):
         self._settings, self._parent, self._connect, self._stack = settings, parent, connect or Client, stack
         self._client: Client | None = None
         self._worker_memory = self.resources.memory_limit if settings.memory_limit else None
-        self._homes: dict[str, Future] = {}
+        self._homes: dict[str, Future[Workers]] = {}
         """Each worker's own `Workers`. Dask frees it, and the shards on its shelf, when we go."""
         self._shared: tuple[Sequences, tuple[Part, ...]] | None = None
         self._scratch = Path()
@@ -87,11 +87,11 @@ class DaskWorkers(Workers):
             for future in finished:
                 yield future.result()
 
-    def _near(self, address: str, function: Callable[..., object], *inputs: Future) -> Future:
+    def _near(self, address: str, function: Callable[..., object], *inputs: Future[Any]) -> Future[Any]:
         """On that worker, unless it is gone or far behind."""
         return self.client.submit(function, *inputs, workers=[address], allow_other_workers=True, pure=False)
 
-    def _home(self, address: str) -> Future:
+    def _home(self, address: str) -> Future[Workers]:
         if address not in self._homes:
             settle = partial(_settle, self._worker_memory, version("seqmine"), self._scratch)
             self._homes[address] = self._near(address, settle)
@@ -125,7 +125,7 @@ class DaskWorkers(Workers):
         self._stack.enter_context(_without_log())
         place = self._local_cluster() if self._settings.dask == LOCAL else self._settings.dask
         try:
-            client = self._stack.enter_context(
+            client: Client = self._stack.enter_context(
                 self._connect(place, timeout=CONNECT_SECONDS, set_as_default=False)
             )
         except (OSError, RuntimeError, TypeError, ValueError) as error:
@@ -163,7 +163,8 @@ class DaskWorkers(Workers):
                 f"The local Dask cluster did not start: {str(error).rstrip('.')}. In a script, call seqmine "
                 'under `if __name__ == "__main__":`, since each worker imports it.'
             ) from None
-        return self._stack.enter_context(cluster)
+        self._stack.enter_context(cluster)
+        return cluster
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

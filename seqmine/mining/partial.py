@@ -57,7 +57,7 @@ def _merge(sums: Sums, counted: Counted, total: Sums) -> int:
     past_all = np.iinfo(np.int64).max
     while old < len(sums.keys) or new < len(counted.counts):
         old_key = sums.keys[old] if old < len(sums.keys) else past_all
-        new_key = past_all
+        new_key = np.int64(past_all)
         if new < len(counted.counts):
             new_key = np.int64(counted.prefixes[new]) << 32 | np.int64(counted.litemsets[new])
         key, count, reports = min(old_key, new_key), 0, 0
