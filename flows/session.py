@@ -28,8 +28,6 @@ def run_flow(flow: str, parameters: Mapping[str, Any], workspace: str | Path) ->
     """Run the flow named `module:attribute`, and give its result."""
     with prefect_session(workspace) as server:
         function = resolve_name(flow)
-        if server:
-            _load_meanwhile()
         await_server(server)
         return function(**parameters)
 
@@ -78,14 +76,6 @@ def await_server(server: Server | None) -> None:
 def _reason(error: Exception) -> str:
     response = getattr(error, "response", None)
     return str(error if response is None else response.reason_phrase).rstrip(".")
-
-
-def _load_meanwhile() -> None:
-    """Load what the stages would load on first use, while there is nothing to do but wait for the server."""
-    import pandas  # noqa: F401
-    from numba.core.registry import cpu_target
-
-    cpu_target.target_context.refresh()
 
 
 def _has_configured_server() -> bool:
