@@ -6,7 +6,6 @@ Runs the flow on Online Retail, unless FOLDER is a run already published. Needs 
 """
 
 import json
-import os
 import statistics
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 import seqmine
+from benchmarks.public import PUBLIC_DATA
 from tests.report.chromium import ALL_DRAWN, launch
 
 PATTERNS = 2_000_000
@@ -23,7 +23,7 @@ LOADS = 5
 
 
 def publish(workspace: str) -> Path:
-    source = Path(os.environ.get("SEQMINE_DATA", "../shared/data")) / "online_retail.parquet"
+    source = PUBLIC_DATA / "online_retail.parquet"
     columns = {"label": "Description", "price": "UnitPrice", "segment": "Country"}
     return seqmine.run(source, top_k=PATTERNS, patterns="all", workspace=workspace, **columns).folder
 
