@@ -7,15 +7,17 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.compiled import lean_kernel
 from seqmine.prediction.knowledge import ItemFacts
-from seqmine.prediction.moments import spans
+from seqmine.prediction.moments import spans, take_customers
 from seqmine.prediction.tree import Tree, grow_tree
 from seqmine.prediction.walk import ADJACENT, ENDS, LAST_END, NODE, Matches, walk_tree
+from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Histories
 from seqmine.sequences.patterns import CodedPatterns
 
 MOST_PATTERNS = 20_000
 """The model reads this many of the commonest patterns."""
 _LONGEST_CLUE = 4
+_CUSTOMERS_A_JOB = 100
 _DOUBT = 20
 """An immediacy starts from this many baskets at the item's popularity."""
 
@@ -78,12 +80,23 @@ def gather_clues(patterns: CodedPatterns, items: int) -> Clues:
     return Clues(spell(entries, lengths), tree, nodes, starts, pool_items[entries], lengths.astype(np.int32))
 
 
-def tally_clues(clues: Clues, histories: Histories, gaps: GapTicks) -> Floats:
-    """(3, nodes) Customers, ends that another basket follows, and ends right after the parent's."""
-    tallies = np.zeros((len(clues.tree.parents), 3))
-    for matches in walk_tree(clues.tree, histories, gaps):
-        _tally(matches, histories, tallies)
-    return tallies.T
+def tally_clues(clues: Clues, histories: Histories, gaps: GapTicks, resources: Resources) -> Floats:
+    """(3, nodes) Customers, ends that another basket follows, and ends right after the parent's.
+
+    They are whole numbers, so the split among threads changes no sum.
+    """
+
+    def tally(start: int, stop: int) -> Floats:
+        some, tallies = (
+            take_customers(histories, np.arange(start, stop)),
+            np.zeros((len(clues.tree.parents), 3)),
+        )
+        for matches in walk_tree(clues.tree, some, gaps):
+            _tally(matches, some, tallies)
+        return tallies
+
+    total: Floats = np.sum(resources.map_ranges(tally, len(histories.weights), _CUSTOMERS_A_JOB), axis=0)
+    return total.T
 
 
 def weigh_clues(clues: Clues, tallies: Floats, facts: ItemFacts, least: float) -> Evidence:

@@ -85,7 +85,7 @@ def fit_model(
     calendar = sequences.clock.kind == "timestamp" or bool(np.ptp(beginnings))
     clues = gather_clues(patterns or patterns_of([]), items)
 
-    tallies = tally_clues(clues, sample, gaps)
+    tallies = tally_clues(clues, sample, gaps, resources)
     # A clue that was not yet frequent is known only thanks to later baskets, and would give them away.
     least = min(tallies[0, clues.nodes], default=0)
 
@@ -95,7 +95,7 @@ def fit_model(
             knowledge = knowledge._replace(
                 followers=Neighbours(np.empty((items, 0), np.int32), np.empty((items, 0)))
             )
-        counted = tallies if past is sample else tally_clues(clues, past, gaps)
+        counted = tallies if past is sample else tally_clues(clues, past, gaps, resources)
         evidence = weigh_clues(clues, counted, knowledge.facts, least)
         return Describer(knowledge, clues, evidence, gaps, calendar)
 
@@ -104,11 +104,14 @@ def fit_model(
     if lessons is None or not len(lessons.came):
         raise InputError("There is nothing to learn from: no basket comes after another.")
     activity.debug("Fitting the model")
-    return Model(describer_at(sample, sequences.period[1]), *_fit_trees(lessons))
+    return Model(describer_at(sample, sequences.period[1]), *_fit_trees(lessons, resources))
 
 
-def _fit_trees(lessons: Lessons) -> tuple[lightgbm.Booster, lightgbm.Booster]:
-    """A trial ranker is tested on the latest fold. That gives the number of trees, and what to calibrate."""
+def _fit_trees(lessons: Lessons, resources: Resources) -> tuple[lightgbm.Booster, lightgbm.Booster]:
+    """A trial ranker is tested on the latest fold. That gives the number of trees, and what to calibrate.
+
+    The real ranker grows meanwhile on another thread, and any trees beyond that number are dropped.
+    """
     features, came = lessons.features, lessons.came
     weights = lessons.weights / lessons.weights.min()
     emphasis = np.ones(len(came))
@@ -122,15 +125,33 @@ def _fit_trees(lessons: Lessons) -> tuple[lightgbm.Booster, lightgbm.Booster]:
         kept = taught = np.ones_like(kept)
 
     everything = lightgbm.Dataset(features, came, weight=weights * emphasis, params=_RANKER)
-    earlier, latest = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (taught, kept))
-    stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    trial = lightgbm.train(_RANKER, earlier, _MOST_TREES, [latest], callbacks=[stopping])
-    scores = _raw(trial, features[kept])
-    errors = lightgbm.Dataset(
-        _context(features[kept], scores), came[kept], weight=weights[kept], init_score=_LEAST_SLOPE * scores
+    earlier, latest = (
+        everything.subset(np.flatnonzero(rows).tolist()).construct() for rows in (taught, kept)
     )
-    ranker = lightgbm.train(_RANKER, everything, max(trial.best_iteration, 1))
-    return ranker, lightgbm.train(_CALIBRATOR, errors, _CALIBRATING_TREES)
+    trees = _MOST_TREES
+
+    def calibrate() -> lightgbm.Booster:
+        nonlocal trees
+        stopping = lightgbm.early_stopping(_PATIENCE, verbose=False)
+        trial = lightgbm.train(_RANKER, earlier, _MOST_TREES, [latest], callbacks=[stopping])
+        trees, scores = max(trial.best_iteration, 1), _raw(trial, features[kept])
+        errors = lightgbm.Dataset(
+            _context(features[kept], scores),
+            came[kept],
+            weight=weights[kept],
+            init_score=_LEAST_SLOPE * scores,
+        )
+        return lightgbm.train(_CALIBRATOR, errors, _CALIBRATING_TREES)
+
+    def rank() -> lightgbm.Booster:
+        growing, grown = lightgbm.Booster(_RANKER, everything), 0
+        while grown < trees:
+            growing.update()
+            grown += 1
+        return growing
+
+    calibrator, ranker = resources.map(lambda fit: fit(), [calibrate, rank])
+    return lightgbm.Booster(model_str=ranker.model_to_string(num_iteration=trees)), calibrator
 
 
 def _context(features: Array, scores: Floats) -> Floats:

@@ -11,10 +11,10 @@ from seqmine.prediction.audience import Audience
 from seqmine.prediction.features import NO_ITEMS
 from seqmine.prediction.model import fit_model
 from seqmine.prediction.moments import only_items, sample_customers
-from seqmine.prediction.reasons import Reasons
+from seqmine.prediction.reasons import Reasons, telling_clues
 from seqmine.prediction.timing import waits_before
 from seqmine.sequences.model import Histories, Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings
 from seqmine.settings.prediction import DEFAULT_TOP
 
@@ -35,8 +35,11 @@ class Ranking:
         recent = describer.knowledge.recent * clock.ticks_per_unit // sequences.clock.ticks_per_unit
         knowledge = describer.knowledge._replace(recent=max(recent, 1))
         self._describer = replace(describer, knowledge=knowledge, gaps=clock.gaps(settings))
-        clues = describer.clues.patterns
-        waits = waits_before(clues, "gap_q3", sequences, sample, settings)[clues.basket_starts[1:] - 1]
+        telling, waits = telling_clues(describer), np.full(len(describer.clues.items), np.nan)
+        clues = take_patterns(describer.clues.patterns, telling)
+        waits[telling] = waits_before(clues, "gap_q3", sequences, sample, settings)[
+            clues.basket_starts[1:] - 1
+        ]
         self._reasons = Reasons(self._describer, waits, audience.items.names.to_pylist(), clock)
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:

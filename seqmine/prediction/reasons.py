@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
 
 from seqmine.arrays import Floats, Int64s
 from seqmine.prediction import signals
@@ -12,13 +15,19 @@ from seqmine.sequences.model import Clock
 _TELLING_LIFT = 1.5
 _TELLING_STRENGTH = 0.1
 """A Markov chance or a cosine must reach this, and be `_TELLING_LIFT` times the item's popularity."""
+_in_words = lru_cache(1 << 12)(duration_in_words)
+
+
+def telling_clues(describer: Describer) -> Int64s:
+    """Those that can be a reason. Signals hold a lift in single precision."""
+    return np.flatnonzero(describer.evidence.lift.astype(np.float32) >= _TELLING_LIFT)
 
 
 @dataclass(frozen=True)
 class Reasons:
     describer: Describer
     waits: Floats
-    """(clues) The time within which three in four went on to the item."""
+    """(clues) The time within which three in four went on to the item. Only `telling_clues` need one."""
     names: list[str]
     clock: Clock
     _told: dict[int, str] = field(default_factory=dict)
@@ -48,7 +57,7 @@ class Reasons:
         often = "in their only basket" if baskets == 1 else f"in {count:,} of their {baskets:,} baskets"
         age = row[signals.TIME_SINCE_LAST] * self.describer.knowledge.recent / self.clock.ticks_per_unit
         if age and self.describer.calendar:
-            return f"{often}, {'last ' * (count > 1)}{duration_in_words(age, self.clock)} ago"
+            return f"{often}, {'last ' * (count > 1)}{_in_words(age, self.clock)} ago"
         if baskets == 1:
             return often
         return (

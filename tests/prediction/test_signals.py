@@ -22,7 +22,9 @@ def describe(customers, weights, top, **mining):
     sequences, found = sequences_of(customers, weights), mined(customers, weights, **mining)
     histories, items, now = sequences.parts[0].histories, len(sequences.items), sequences.period[1]
     knowledge, clues = study(histories, items, now, 3, Resources(2, 2**40)), gather_clues(found.coded, items)
-    evidence = weigh_clues(clues, tally_clues(clues, histories, GapTicks()), knowledge.facts, 1)
+    evidence = weigh_clues(
+        clues, tally_clues(clues, histories, GapTicks(), Resources(2, 2**40)), knowledge.facts, 1
+    )
     described = Describer(knowledge, clues, evidence, GapTicks(), True).describe(
         histories, np.full(len(customers), now), top
     )
