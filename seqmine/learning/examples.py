@@ -120,9 +120,15 @@ class _Coding:
         self, order: Array, labels: Bools, max_general: int
     ) -> tuple[list[Hypothesis], list[Hypothesis]]:
         space = VersionSpace(self.attributes, max_general)
-        for example, is_positive in dict.fromkeys((self.example(n), bool(labels[n])) for n in order):
-            space.add(example, is_positive)
+        for example in order[self._first_of_each_kind(order, labels)].tolist():
+            space.add(self.example(example), bool(labels[example]))
         return self.boundaries(space)
+
+    def _first_of_each_kind(self, order: Array, labels: Bools) -> Array:
+        """Places in `order`, ascending. An example with the bits and label of an earlier one changes nothing."""
+        codes = self._codes if self._only is None else self._codes == self._only
+        rows = np.ascontiguousarray(np.column_stack([codes, labels])[order])
+        return np.sort(np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True)[1])
 
     def boundaries(self, space: VersionSpace) -> tuple[list[Hypothesis], list[Hypothesis]]:
         return self._in_words(space.specific), self._in_words(space.general)
