@@ -1,0 +1,234 @@
+"""What is timed. Every job runs in an empty folder, in which its input files are linked by name."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import seqmine
+
+SMALL_ROWS = 10_000
+SHOP = {"min_support": "8%"}
+"""A support, so that ten times the data has about the same patterns."""
+
+
+class Case(NamedTuple):
+    rows: int
+    seed: int
+
+    @property
+    def folder(self) -> Path:
+        return Path(__file__).parent.parent / "work" / "wide" / f"{self.rows}-{self.seed}"
+
+
+class Feature(NamedTuple):
+    inputs: tuple[str, ...]
+    plain: str | None
+    """The feature that is plain mining of the same data."""
+    python: Callable[[], object] | None
+    command: list[str] | None
+    flow: Callable[[], object] | None = None
+
+
+def features(rows: int) -> dict[str, Feature]:
+    return _formats() | _options() | _analyses() | _shapes() | _outputs(rows) | _runs() | _others(rows)
+
+
+def _formats() -> dict[str, Feature]:
+    endings = (
+        "csv",
+        "csv.gz",
+        "tsv",
+        "jsonl",
+        "json",
+        "parquet",
+        "arrow",
+        "duckdb",
+        "sqlite",
+        "xlsx",
+        "spmf",
+    )
+    return {
+        **{ending: _mining(f"shop.{ending}") for ending in endings},
+        "folder": _mining("months"),
+        "frame": Feature(("shop.parquet",), "csv", _mine_frame, None),
+        "init": Feature(("shop.csv",), "csv", None, ["init", "shop.csv"]),
+    }
+
+
+def _options() -> dict[str, Feature]:
+    return {
+        "bucket": _mining(bucket="week"),
+        "session-gap": _mining(session_gap="2d"),
+        "period": _mining(since="2025-03-01", until="2025-10-31"),
+        "levels": _mining(items="catalogue.csv", level=["product", "category"], max_items=3),
+        "min-gap": _mining(min_gap="7d"),
+        "max-gap": _mining(max_gap="30d"),
+        "max-span": _mining(max_span="90d"),
+        "lengths": _mining(min_length=2, max_length=3, max_items=4),
+        "include": _mining(include=["milk", "eggs", "bread", "cheese"]),
+        "exclude": _mining(exclude=["milk"]),
+        "contains": _mining(contains=["eggs"]),
+        "starts-ends": _mining(starts_with=["eggs"], ends_with=["milk"]),
+        "closed": _mining(patterns="closed"),
+        "top-k": _mining(min_support=None, top_k=20_000),
+        "no-threshold": _mining(min_support=None),
+        "shards": _mining(shards=4),
+    }
+
+
+def _analyses() -> dict[str, Feature]:
+    pattern, explaining = "tent > stove, fuel", {"price": "price", "segment": "segment"}
+    return {
+        "measures": _mining(measures=True)._replace(flow=None),
+        "values": _mining(measures=True, price="price"),
+        "segments": _mining(segment="segment"),
+        "findings": _then(lambda found: found.findings(), ["--findings"]),
+        "matrix": _then(
+            lambda found: found.matrix().write("out.parquet"),
+            ["--matrix", "out.parquet"],
+            min_support=None,
+            top_k=1000,
+        ),
+        "charts": _then(lambda found: found.charts().journeys(), None),
+        "explain": Feature(
+            ("shop.csv",),
+            "csv",
+            lambda: seqmine.explain(pattern, "shop.csv", **explaining).customers(),
+            ["explain", pattern, "shop.csv", *_flags(explaining | {"output": "out.csv"})],
+        ),
+    }
+
+
+def _shapes() -> dict[str, Feature]:
+    long = {"min_support": "50%", "max_items": 3}
+    quest = {"min_support": "0.5%"}
+    return {
+        "long": _mining("long.csv", "long", **long),
+        "long-max-gap": _mining("long.csv", "long", **long, max_gap="30d"),
+        "long-max-span": _mining("long.csv", "long", **long, max_span="60d"),
+        "long-findings": _then(lambda found: found.findings(), ["--findings"], "long.csv", "long", **long),
+        "quest": _mining("quest.csv", "quest", **quest),
+        "quest-findings": _then(
+            lambda found: found.findings(), ["--findings"], "quest.csv", "quest", **quest
+        ),
+    }
+
+
+def _outputs(rows: int) -> dict[str, Feature]:
+    """Here the data stays, and `rows` is the number of patterns."""
+    many = {"min_support": None, "top_k": rows, "patterns": "all"}
+
+    def writing(name: str) -> Feature:
+        return _then(lambda found: found.write(name), ["--output", name], "few.csv", "many", **many)
+
+    return {
+        "many": _mining("few.csv", "many", **many),
+        **{f"to-{ending}": writing(f"out.{ending}") for ending in ("parquet", "csv", "jsonl", "spmf")},
+        "to-pandas": _then(lambda found: found.to_pandas(), None, "few.csv", "many", **many),
+        "print": Feature(("few.csv",), "many", None, ["mine", "few.csv", *_flags(many)]),
+    }
+
+
+def _runs() -> dict[str, Feature]:
+    def on_run(python: Callable[[], object] | None, *command: str) -> Feature:
+        return Feature(("workspace",), "csv", python, [*command, "--workspace", "workspace"])
+
+    def predicting(**options: Any) -> Feature:
+        return on_run(
+            lambda: seqmine.predict(workspace="workspace", **options).write("out.parquet"),
+            *("predict", "--output", "out.parquet", *_flags(options)),
+        )._replace(inputs=("workspace", "shop.csv"), flow=_mining(predict=True, **options).flow)
+
+    return {
+        "report": Feature(("shop.csv",), "csv", None, ["run", "shop.csv", *_flags(SHOP)]),
+        "diff": on_run(None, "diff"),
+        "predict-model": predicting(),
+        "predict-rule": predicting(method="patterns", top=10),
+        "backtest": Feature(
+            ("shop.csv",),
+            "csv",
+            lambda: seqmine.backtest("shop.csv", **SHOP),
+            ["backtest", "shop.csv", *_flags(SHOP)],
+            _mining(backtest=True).flow,
+        ),
+    }
+
+
+def _others(rows: int) -> dict[str, Feature]:
+    def learning(environment: str, *inputs: str, **options: Any) -> Feature:
+        """`seqmine learn` is the flow."""
+        options = {"seeds": 2, "steps": 20 * rows} | options
+        return Feature(
+            inputs,
+            None,
+            lambda: seqmine.learn(environment, **options),
+            ["learn", environment, *_flags(options)],
+        )
+
+    def generating(model: str) -> Feature:
+        options = {"model": model, "customers": rows // 25}
+        return Feature(
+            (),
+            None,
+            lambda: seqmine.generate_file("out.csv", **options),
+            ["generate", "out.csv", *_flags(options)],
+        )
+
+    return {
+        "q-learning": learning("Taxi-v4"),
+        "sarsa": learning("Taxi-v4", algorithm="sarsa"),
+        "state-values": learning("nim", algorithm="state-values"),
+        "learn-log": learning("log.csv", "log.csv"),
+        "learn-live": learning("Blackjack-v1", steps=rows // 50),
+        "learn-retail": learning("retail", "workspace", workspace="workspace"),
+        "concept": Feature(
+            ("examples.csv",),
+            None,
+            lambda: seqmine.learn_concept("examples.csv", target="label"),
+            ["concept", "examples.csv", "--target", "label", "--output", "out.csv"],
+        ),
+        "generate-shop": generating("shop"),
+        "generate-quest": generating("quest"),
+    }
+
+
+def _mining(source: str = "shop.csv", plain: str = "csv", **options: Any) -> Feature:
+    options = SHOP | options
+    return Feature(
+        (source, *filter(None, [options.get("items")])),
+        plain,
+        lambda: seqmine.mine(source, **options).to_arrow(),
+        ["mine", source, "--show", "20", *_flags(options)],
+        lambda: seqmine.run(source, **options),
+    )
+
+
+def _then(
+    use: Callable[[Any], object],
+    flags: list[str] | None,
+    source: str = "shop.csv",
+    plain: str = "csv",
+    **options: Any,
+) -> Feature:
+    """Mine, and then use the result: by a method in Python, and by `flags` on the command line."""
+    mining = _mining(source, plain, **options)
+    return mining._replace(
+        python=lambda: use(seqmine.mine(source, **SHOP | options)),
+        command=flags and mining.command and [*mining.command, *flags],
+        flow=None,
+    )
+
+
+def _mine_frame() -> object:
+    import pandas as pd
+
+    return seqmine.mine(pd.read_parquet("shop.parquet"), **SHOP)
+
+
+def _flags(options: Mapping[str, Any]) -> list[str]:
+    flags = []
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in given if isinstance(given, list) else [] if given is None else [given]:
+            flags += [flag] if value is True else [flag, str(value)]
+    return flags
