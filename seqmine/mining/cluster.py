@@ -134,6 +134,15 @@ class DaskWorkers(Workers):
                 "Check the address, or use --dask local."
             ) from None
         self._stack.callback(self.release)
+        try:
+            # Without it, they would fail to unpickle the first job, and say so in a traceback.
+            client.run_on_scheduler(version, "seqmine")
+            client.run(version, "seqmine")
+        except ModuleNotFoundError:
+            raise InputError(
+                f"Install seqmine {version('seqmine')} on the Dask scheduler at {self._settings.dask} "
+                "and on each of its workers."
+            ) from None
         return client
 
     def _local_cluster(self) -> LocalCluster:

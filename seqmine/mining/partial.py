@@ -13,17 +13,17 @@ from seqmine.arrays import Bools, Int32s, Int64s
 from seqmine.compiled import lean_kernel
 from seqmine.mining.counting import Counted
 
-_SLACK_SHARE = 4
-"""All the slacks add up to less than one part in this many of the threshold. Less slack gives longer reports,
-and more leaves more candidates to count again."""
+_SLACK_SHARE = 0.75
+"""All the slacks add up to less than this share of the threshold. Less slack gives longer reports, and more
+leaves more candidates to count again."""
 
 
 def slack_for(min_count: int, shards: int) -> int:
     """
     >>> slack_for(25_000, 40), slack_for(7, 17)
-    (156, 0)
+    (468, 0)
     """
-    return (min_count - 1) // (_SLACK_SHARE * shards)
+    return int(_SLACK_SHARE * (min_count - 1)) // shards
 
 
 class Sums(NamedTuple):

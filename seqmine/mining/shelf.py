@@ -49,8 +49,7 @@ class Shelf:
         held = self._held.get(number)
         if not held or held.recipe != recipe:
             return None
-        self._held.pop(number, None)
-        return held if held.serves(needs) else None
+        return held if self._held.pop(number, None) is held and held.serves(needs) else None
 
     def put(self, number: int, total: int, held: Held) -> None:
         """Keep one of `total` shards if there is room. A lone one always stays: it has to be in memory in any case."""

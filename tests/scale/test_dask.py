@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib import metadata
 from ipaddress import ip_address
 
 import pyarrow.parquet as pq
@@ -96,6 +97,18 @@ def test_workers_that_cannot_see_the_workspace_are_named(dask_client, on_dask):
             table(**on_dask)
     finally:
         dask_client.run(lambda: setattr(os, "access", os.seen))
+
+
+def test_workers_without_seqmine_are_refused(dask_client, on_dask):
+    def uninstall():
+        metadata.installed, metadata.version = metadata.version, lambda name: metadata.installed(f"no-{name}")
+
+    dask_client.run(uninstall)
+    try:
+        with pytest.raises(seqmine.InputError, match=r"Install seqmine \S+ on the Dask scheduler"):
+            table(**on_dask)
+    finally:
+        dask_client.run(lambda: setattr(metadata, "version", metadata.installed))
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch, tmp_path):

@@ -64,10 +64,10 @@ def test_shards_agree_with_brute_force(monkeypatch, room, gaps):
 
 
 def test_counts_that_no_shard_reports_still_tip_a_pattern_over():
-    """At a threshold of 100 in 5 shards, a shard keeps a count of 4 to itself."""
+    """At a threshold of 100 in 5 shards, a shard keeps a count of 14 to itself."""
     customers = brute_force.parse_customers("|".join(["a b", "b a"] * 5))
-    for heavy, expected in ((84, 100), (83, None)):
-        weights = [heavy, 100, *[4, 100] * 4]
+    for heavy, expected in ((44, 100), (43, None)):
+        weights = [heavy, 100, *[14, 100] * 4]
         found = counts_of(mined(customers, weights, 5, min_count=100, patterns="all").table)
         assert found.get((("a",), ("b",))) == expected
 
