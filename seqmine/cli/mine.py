@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -126,12 +127,12 @@ def _print_rows(table: "pa.Table", sequences: "Sequences", names: tuple[str, ...
         **dict.fromkeys(("support", "confidence"), percent),
         **dict.fromkeys(("lift", "order_lift", "segment_lift", "value"), "{:,.2f}".format),
         **dict.fromkeys(("q_value", "segment_q_value"), "{:.2g}".format),
-        "gap_median": waits,
         "proven": lambda proven: "yes" if proven else "no",
     }
     columns = {"pattern": pattern_text(table["pattern"], sequences.items).to_pylist()}
     for name in names:
         if name in table.column_names:
-            written = formats.get(name, str)
+            # Most figures recur in a long table. A list of gaps can't be a key.
+            written = waits if name == "gap_median" else cache(formats.get(name, str))
             columns[name] = ["" if value is None else written(value) for value in table[name].to_pylist()]
     print_table(list(columns), zip(*columns.values(), strict=True))
