@@ -65,12 +65,9 @@ class Patterns:
 
     def to_pandas(self) -> "pd.DataFrame":
         """Each pattern is a list of lists."""
-        table = self.to_arrow()
-        nested = [name for name in ("pattern", "labels") if name in table.column_names]
-        frame: pd.DataFrame = table.drop_columns(nested).to_pandas()
-        for name in nested:
-            frame[name] = table[name].to_pylist()
-        return frame.reindex(columns=table.column_names)
+        from seqmine.frames import to_frame
+
+        return to_frame(self.to_arrow())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)

@@ -11,7 +11,7 @@ from seqmine.analysis.alerts import data_alerts
 from seqmine.analysis.matching import count_patterns
 from seqmine.analysis.overlap import Side, count_switchers, shared_customers
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
-from seqmine.arrays import Bools, Floats, Int64s
+from seqmine.arrays import Bools, Floats, Int64s, to_arrow, to_texts
 from seqmine.report.text import pattern_text
 from seqmine.report.words import percent, plural
 from seqmine.resources import Resources
@@ -93,16 +93,16 @@ def compare_runs(before: RunData, after: RunData, resources: Resources) -> Chang
 
     appeared = frequent[1] & (counts[0] < _CLEARLY_BELOW * before.min_count)
     vanished = frequent[0] & (counts[1] < _CLEARLY_BELOW * after.min_count)
-    kinds = np.select([appeared & (new > old), vanished & (new < old), new > old], KINDS[:3], KINDS[3])
+    kinds = np.select([appeared & (new > old), vanished & (new < old), new > old], [0, 1, 2], 3)
     table = pa.table(
         {
             "pattern": patterns,
-            "change": pa.array(kinds, pa.string()),
-            "count_before": counts[0],
-            "count_after": counts[1],
-            "support_before": old,
-            "support_after": new,
-            "q_value": q_value,
+            "change": to_texts(KINDS).take(to_arrow(kinds)),
+            "count_before": to_arrow(counts[0]),
+            "count_after": to_arrow(counts[1]),
+            "support_before": to_arrow(old),
+            "support_after": to_arrow(new),
+            "q_value": to_arrow(q_value),
         }
     )
     order = np.lexsort((-abs(new - old), log_p))
@@ -121,7 +121,10 @@ def compare_runs(before: RunData, after: RunData, resources: Resources) -> Chang
     if _in_units(before) != _in_units(after):
         alerts.append("The two runs have different time constraints, which alone can change any count.")
     return Changes(
-        tuple(alerts), table.take(order[sure[order]]), table.take(order[unproven[order]]), tuple(notes)
+        tuple(alerts),
+        table.take(to_arrow(order[sure[order]])),
+        table.take(to_arrow(order[unproven[order]])),
+        tuple(notes),
     )
 
 

@@ -15,7 +15,7 @@ _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROL_CODES}
 
 def printable(text: str) -> str:
     """One line, with control characters spelled out."""
-    return text.translate(_ESCAPES)
+    return text if text.isprintable() else text.translate(_ESCAPES)
 
 
 def say(text: str = "") -> None:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from seqmine.arrays import to_column
 from seqmine.report.rows import Row
 from seqmine.report.run import PastRun
 from seqmine.report.text import pattern_text
@@ -15,7 +16,7 @@ _ROWS_SEARCHED = 50_000
 
 def past_supports(rows: Sequence[Row], history: Sequence[PastRun]) -> list[list[float | None]]:
     """For each row, its support in each run, or None where it is not among that run's commonest."""
-    wanted = pattern_text(pa.array([row["pattern"] for row in rows], pa.list_(pa.list_(pa.string()))))
+    wanted = pattern_text(to_column([row["pattern"] for row in rows], pa.list_(pa.list_(pa.string()))))
     supports = [_supports(wanted, past) for past in history]
     return [[each[place] for each in supports] for place in range(len(rows))]
 

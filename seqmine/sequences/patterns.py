@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Int32s, Int64s, from_arrow, starts_of, take_groups
+from seqmine.arrays import Array, Int32s, Int64s, from_arrow, starts_of, take_groups, to_arrow
 from seqmine.sequences.model import Items
 
 UNKNOWN_ITEM = -1
@@ -26,7 +26,8 @@ class CodedPatterns(NamedTuple):
 def code_patterns(column: pa.Array | pa.ChunkedArray, items: Items) -> CodedPatterns:
     """Code the `pattern` column of a pattern table, which may come from other data."""
     baskets = pc.list_flatten(column)
-    codes = pc.index_in(pc.list_flatten(baskets), value_set=items.ids).fill_null(UNKNOWN_ITEM)
+    unknown = to_arrow(np.array([UNKNOWN_ITEM], np.int32))[0]
+    codes = pc.coalesce(pc.index_in(pc.list_flatten(baskets), value_set=items.ids), unknown)
     return CodedPatterns(
         starts_of(from_arrow(pc.list_value_length(column), np.int64)),
         starts_of(from_arrow(pc.list_value_length(baskets), np.int64)),
