@@ -11,7 +11,15 @@ import pyarrow as pa
 
 from seqmine.arrays import Bools, Floats
 from seqmine.errors import InputError
-from seqmine.ingest.text import BLANK_WORDS, as_text, cast_if_possible, distinct, is_present, numbers_of
+from seqmine.ingest.text import (
+    BLANK_WORDS,
+    as_text,
+    cast_if_possible,
+    distinct,
+    is_present,
+    numbers_of,
+    widened,
+)
 
 _CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿¢₴₦₱]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|lei|円|元)"
 _AMOUNT = re.compile(
@@ -72,6 +80,7 @@ class AmountReader:
 
     def read(self, column: pa.Array, *, exact: bool = True) -> tuple[Floats, Bools]:
         """The amounts, NaN where blank or unreadable, and which are unreadable. Inexact is right in sign."""
+        column = widened(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column)
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             settled = self.given == "point" or self.shown.keys() == {"point"}
             column = cast_if_possible(as_text(column), pa.float64() if settled else pa.int64())

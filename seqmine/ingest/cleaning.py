@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Int64s, to_arrow, to_texts
+from seqmine.arrays import Bools, Int64s, to_arrow
 from seqmine.errors import InputError
 from seqmine.ingest.amounts import AmountReader
+from seqmine.ingest.clocks import joined
 from seqmine.ingest.columns import CLOCK, NEEDED, choose_columns
 from seqmine.ingest.dates import NONE
 from seqmine.ingest.table import (
@@ -28,6 +29,7 @@ from seqmine.ingest.text import (
     as_names,
     as_text,
     cell_text,
+    distinct,
     flags,
     is_present,
     masked,
@@ -57,6 +59,9 @@ class TableFacts:
     set_aside: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     times: TimeFacts = field(default_factory=TimeFacts)
+    marks_shown: dict[str, str] = field(default_factory=dict)
+    marks_assumed: dict[str, str] = field(default_factory=dict)
+    """The decimal marks, as in `AmountReader`."""
 
 
 def clean_table(
@@ -73,9 +78,12 @@ def clean_table(
     cleaner = _Cleaner(settings, names, amounts, times, Findings())
     needed = ("basket", "item") if settings.basket else NEEDED
     request = Request(
-        list(chosen.values()), max(chosen[role] for role in needed) + 1, [*chosen].index("item")
+        columns=list(chosen.values()),
+        least_fields=max(chosen[role] for role in needed) + 1,
+        item=[*chosen].index("item"),
+        amounts=tuple(place for place, role in enumerate(chosen) if role in _AMOUNTS),
     )
-    findings = Findings()
+    findings = Findings()  # Apart from the cleaner's, since the table is read on another thread.
     for batch in read_ahead(table.read(request, findings)):
         if len(rows := cleaner.clean(batch)):
             keep(rows)
@@ -85,9 +93,9 @@ def clean_table(
             unreadable = sorted(findings.unreadable + cleaner.findings.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
             raise InputError(describe_unreadable("most rows are unreadable", shown))
-    facts.times = times.facts
+    facts.times, facts.marks_shown, facts.marks_assumed = times.facts, amounts.shown, amounts.assumed
     facts.set_aside = dict(findings.set_aside + cleaner.findings.set_aside)
-    facts.notes += findings.notes + amounts.finish() + list(dict.fromkeys(cleaner.findings.notes))
+    facts.notes += findings.notes + amounts.finish()
     return facts, sorted(findings.unreadable + cleaner.findings.unreadable)
 
 
@@ -111,7 +119,10 @@ class _Cleaner:
             wanted |= is_present(clean["basket"]) & (
                 is_present(clean["item"]) | is_present(clean["customer"])
             )
-        dropped = _is_total(clean["customer"], raw["time"]) & wanted
+        dropped = _is_total(clean["customer"], raw["time"])
+        if "basket" in clean:
+            dropped |= _is_order_total(clean["customer"], clean["item"])
+        dropped &= wanted
         self.findings.set_aside[NOT_DATA] += int(dropped.sum())
         wanted &= ~dropped
         faults: dict[str, Bools] = {}
@@ -120,7 +131,7 @@ class _Cleaner:
                 self.amounts.learn(raw[role])
         with about(f"column {self.names['time']!r}"):
             if CLOCK in raw:
-                raw["time"] = _joined(raw["time"], raw[CLOCK])
+                raw["time"] = joined(raw["time"], raw[CLOCK])
             times = self.times.read(raw["time"], batch.lines, wanted)
         faults["time"] = times.unreadable
         clean |= _time_columns(times)
@@ -178,16 +189,19 @@ def _is_total(customers: pa.Array, times: pa.Array) -> Bools:
     return found
 
 
+def _is_order_total(customers: pa.Array, items: pa.Array) -> Bools:
+    """A total under an order's lines would take the order's customer, and pass for an item."""
+    found = ~is_present(customers)
+    names, rows = distinct(items.filter(flags(found)))
+    totals = [TOTAL.fullmatch(cell_text(name).rstrip(":")) is not None for name in names]
+    found[found.copy()] = np.array(totals, np.bool_)[rows]
+    return found
+
+
 def _shown(column: pa.Array) -> list[str]:
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         column = column.cast(pa.string())
     return [cell_text(cell) for cell in column.to_pylist()]
-
-
-def _joined(days: pa.Array, clocks: pa.Array) -> pa.Array:
-    """A date without its time of day stands for midnight."""
-    dates = pc.replace_substring_regex(as_text(days), r"[ T]00:00(:00)?$", "")
-    return pc.coalesce(pc.binary_join_element_wise(dates, as_text(clocks), to_texts([" "])[0]), dates)
 
 
 def _time_columns(times: Times) -> dict[str, pa.Array]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.text import cell_text, plain_name, trimmed
@@ -14,9 +15,10 @@ CLOCK = "clock"
 
 _ID = "(id|no|num|number|nr|nummer|key|code|ref|uid|uuid|uniqueid|identifier)"
 _PERSON = "(customer|cust|client|cliente|member|household|shopper|buyer|patient|student|case|kunden?)"
-_PRODUCT = "(item|product|prod|article|artikel|produkt|produit|producto|activity|stock|sku|material)"
+_PRODUCT = "(item|product|prod|article|artikel|produkt|produit|producto|activity|sku)"
 _EVENT = "(invoice|order|transaction|trans|txn|purchase|event|sales?|complete|created|visit|bestell)"
-_WHEN = "(date|time|timestamp|datetime|ts|datum)"
+_WHEN = "(date|time|timestamp|datetime|datum)"
+_SOLD = "(ordered|sold|purchased|bought|billed|invoiced|shipped|delivered|units|pcs)"
 _USUAL = {
     "customer": {
         f"{_PERSON}{_ID}?|id{_PERSON}|caseconceptname": 5,
@@ -25,18 +27,25 @@ _USUAL = {
         f"({_PERSON}|user)?email(address)?|({_PERSON}|user)name": 1,
     },
     "time": {
-        f"{_EVENT}?{_WHEN}(utc)?|{_EVENT}(at|on|dt)|timetimestamp|timeframe|tdat|fecha|zeit(punkt|stempel)?": 5,
-        f".*{_WHEN}(utc)?|{_WHEN}.*|day|when|uhrzeit|(paid|placed|occurred|ordered|purchased)(at|on)": 3,
+        # A customer's own dates, lengths of time, and words that only end like a date.
+        ".*(birth|geburt|signup|registration|expir|timezone|timespent|timetaken|timeon(page|site)).*": 0,
+        ".*(dwell|response|lead|wait|life|cycle|processing|elapsed|pageload)time.*|(lastup|candi|man)date": 0,
+        f"{_EVENT}?({_WHEN}|ts)(utc)?|{_EVENT}(at|on|dt)|timetimestamp|timeframe|tdat|fecha": 5,
+        "zeit(punkt|stempel)?": 5,
+        f".*{_WHEN}(utc)?|{_WHEN}(?!s$|s[^t]).*|day|when|uhrzeit|(paid|placed|occurred|ordered|purchased)(at|on)": 3,
         "week|month|period|step|position|seq|sequence|order(number|no|num)?|t|eid": 1,
     },
     "item": {
-        f"{_PRODUCT}{_ID}?|id{_PRODUCT}|items|upc|ean|gtin|asin|barcode|conceptname": 5,
+        f"{_PRODUCT}{_ID}?|(stock|material){_ID}|id{_PRODUCT}|upc|ean|gtin|asin|barcode|conceptname": 5,
+        "items|stock|material": 4,
         f"(line)?{_PRODUCT}(name|description|desc|title)|lineitem(sku)?|description|event(name|type)?|action": 3,
         "page|url|category|(product|item)(category|type)": 1,
     },
     "quantity": {
-        "((line)?item|order|product|sales?)?(quantity|qty)(ordered|sold)?|units(sold)?|menge|anzahl": 5,
-        "quantit[eéà]|cantidad|aantal|qté": 5,
+        "((line)?item|line|order|invoice|purchase|product|sales?|net)?(quantity|qty)(ordered|sold)?": 5,
+        f"(total|{_SOLD})?(quantity|qty){_SOLD}?": 3,
+        "menge|anzahl|stück(zahl)?|quantit[eéà]|quantidade|cantidad|aantal|qté": 5,
+        f"units{_SOLD}?|pieces|pcs": 3,
     },
     "label": {f"(line)?{_PRODUCT}(name|description|desc|title)|description|bezeichnung": 5},
     "value": {"(sales|line|net)(value|total|amount)|value|amount|revenue|sales|umsatz|betrag": 5},
@@ -44,6 +53,13 @@ _USUAL = {
 }
 """How likely each name is. Two columns within one point of the best are a question."""
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?", re.IGNORECASE)
+_SMALL_NUMBER = re.compile(r"\d{1,6}(\.\d+)?")
+_ABBREVIATED_TIME = re.compile(r"[\W_](ts|dt)$", re.IGNORECASE)
+_WRAPPERS = re.compile(
+    r"^((data|results?|records|rows|orders?|transactions|events|customers)\.)+", re.IGNORECASE
+)
+_LINES = re.compile(r"^((line|order)?_?(items|lines)|products)\.", re.IGNORECASE)
+"""What a nested key may begin with: the list of records, and an order's list of lines."""
 _MOST_LISTED = 40
 
 
@@ -90,7 +106,7 @@ def named_column(columns: list[str], name: str, option: str) -> int:
 
 
 def likeliest(columns: list[str], role: str, taken: Iterable[int] = ()) -> list[int]:
-    scores = {place: _likelihood(plain_name(name), role) for place, name in enumerate(columns)}
+    scores = {place: _likelihood(name, role) for place, name in enumerate(columns)}
     scores |= dict.fromkeys(taken, 0)
     best = max(scores.values(), default=0)
     return [place for place, score in scores.items() if score and score >= best - 1]
@@ -98,11 +114,12 @@ def likeliest(columns: list[str], role: str, taken: Iterable[int] = ()) -> list[
 
 def roles_named(cells: Iterable[str], settings: Reading) -> int:
     """For how many of customer, time and item a row has a column name: the mark of a header."""
-    names = {plain_name(cell) for cell in cells if len(cell) < 100}
+    cells = {cell for cell in cells if len(cell) < 100}
+    names = set(map(plain_name, cells))
     return sum(
         plain_name(given.split("+")[0]) in names or plain_name(given) in names
         if (given := getattr(settings, role))
-        else any(_likelihood(name, role) for name in names)
+        else any(_likelihood(cell, role) for cell in cells)
         for role in NEEDED
     )
 
@@ -113,29 +130,59 @@ def listed(columns: list[str]) -> str:
 
 
 def _likelihood(name: str, role: str) -> int:
-    return next((score for pattern, score in _USUAL[role].items() if re.fullmatch(pattern, name)), 0)
+    """
+    >>> [_likelihood(name, "time") for name in ("InvoiceDate", "click_ts", "units", "birth_date")]
+    [5, 3, 0, 0]
+    """
+    inner = _WRAPPERS.sub("", _ABBREVIATED_TIME.sub("timestamp", name))
+    spellings = map(plain_name, {name, inner, _LINES.sub("", inner), _LINES.sub("item", inner)})
+    return max(
+        next((score for pattern, score in _USUAL[role].items() if re.fullmatch(pattern, spelling)), 0)
+        for spelling in spellings
+    )
 
 
 def _find(columns: list[str], example: Sequence[object], role: str, chosen: dict[str, int]) -> dict[str, int]:
     taken = [place for other, place in chosen.items() if other in NEEDED]
     places = likeliest(columns, role, taken)
     if role == "time":
-        clocks = [
-            place
-            for place, cell in enumerate(example[: len(columns)])
-            if _likelihood(plain_name(columns[place]), role)
-            and _TIME_OF_DAY.fullmatch(cell_text(cell).strip())
-        ]
-        places = likeliest(columns, role, taken + clocks) or places
-        if len(places) == len(clocks) == 1 and places != clocks:
+        places, clocks = _time_places(columns, example, taken)
+        if len(places) == len(clocks) == 1:
             return {role: places[0], CLOCK: clocks[0]}
     if len(places) > 1:
         if len({columns[place] for place in places}) == 1:
             named_column(columns, columns[places[0]], f"--{role}")
         names = " or ".join(repr(columns[place]) for place in places)
-        raise InputError(f"the {role} column could be {names}. Choose with --{role}.")
+        both = ". A date and its time of day are joined by a plus" if role == "time" else ""
+        raise InputError(f"the {role} column could be {names}. Choose with --{role}{both}.")
     if not places and role in NEEDED:
         headless = any(re.fullmatch(r"[\d\s:/.T-]+", name) for name in columns)
         advice = "If the file has no header row, add one." if headless else f"Name it with --{role}."
         raise InputError(f"no column is plainly the {role}. {listed(columns)} {advice}")
     return {role: places[0]} if places else {}
+
+
+def _time_places(
+    columns: list[str], example: Sequence[object], taken: list[int]
+) -> tuple[list[int], list[int]]:
+    """The columns that could be the time, and those with a time of day to go with them."""
+    places = likeliest(columns, "time", taken)
+    if not example:
+        return places[:1], []  # Without rows there is nothing to get wrong.
+    cells = {
+        place: cell_text(cell).strip()
+        for place, (name, cell) in enumerate(zip_longest(columns, example[: len(columns)]))
+        if place not in taken and _likelihood(name, "time")
+    }
+    clocks = [place for place, cell in cells.items() if _TIME_OF_DAY.fullmatch(cell)]
+    if not (dated := likeliest(columns, "time", taken + clocks)):
+        return places, []
+    # A small number that is called a time may be a time of day, like 1631, or a length of time.
+    if all(
+        columns[place].lower().endswith("time") and _SMALL_NUMBER.fullmatch(cells[place]) for place in dated
+    ):
+        least = _likelihood(columns[dated[0]], "time") - 2
+        dated = [
+            place for place in cells if place not in clocks and _likelihood(columns[place], "time") >= least
+        ]
+    return dated, clocks

@@ -58,7 +58,7 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         first = cursor.fetchmany(1)
 
         def read(request: Request, findings: Findings) -> Iterator[Batch]:
-            return batches_of(enumerate(chain(first, cursor), 1), request.columns)
+            return batches_of(enumerate(chain(first, cursor), 1), request)
 
         columns = [trimmed(column[0]) for column in cursor.description or ()]
         yield Table(columns, first[0] if first else (), read)

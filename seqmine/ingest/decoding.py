@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from charset_normalizer import from_bytes
+
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_LINE
 
@@ -41,14 +43,15 @@ class TextFile(NamedTuple):
 def text_file(path: Path, encoding: str | None) -> TextFile:
     if encoding:
         return TextFile(path, encoding)
-    sample = _telling_part(path)
-    if not sample:
-        return TextFile(path, "utf_8")
-    from charset_normalizer import from_bytes
-
-    # Exports look like noise to its scoring, which would call valid UTF-8 cp1252, so only the order counts.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    # Its scoring is made for prose, and takes a table's accents for noise. One byte gives it nothing to score.
+    match = from_bytes(
+        _telling_part(path),
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
         raise InputError("it is not text in UTF-8, UTF-16 or cp1252. Name its encoding with --encoding.")
     if match.encoding == "utf_8":

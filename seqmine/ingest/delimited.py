@@ -98,7 +98,7 @@ def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings)
         while block := read_lines(stream, _BLOCK_CHARACTERS):
             columns = _split_regular(block, layout, request.columns)
             if columns is None:
-                yield from batches_of(rows.of(block), request.columns)
+                yield from batches_of(rows.of(block), request)
                 continue
             rows.end_footer()
             yield Batch(columns, np.arange(rows.line + 1, rows.line + 1 + len(columns[0])))

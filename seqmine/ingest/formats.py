@@ -42,14 +42,16 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Ru
 def read_tables(
     path: Path, settings: Reading, use: Callable[[Table], None], work: Path | None, depth: int = 0
 ) -> None:
-    """Call `use` with each table while it is open. Only a zip archive has several, unpacked under `work`."""
+    """Call `use` with each table while it is open. Archives are unpacked under `work`."""
     with path.open("rb") as file:
         start = file.read(512)
     opener = next((opener for mark, opener in _PACKINGS.items() if re.match(mark, start)), None)
     members = _zip_members(path) if start.startswith(b"PK\x03\x04") else None
     if not opener and members is None:
-        with _open_table(path, start, settings) as table:
-            return use(table)
+        with _open_tables(path, start, settings) as tables:
+            for table in tables:
+                use(table)
+        return None
     if depth == _DEEPEST:
         raise InputError(f"it has archives within archives over {_DEEPEST} deep. Unpack it first.")
     with Scratch(work) as scratch:
@@ -64,39 +66,47 @@ def read_tables(
                     read_tables(plain, settings, partial(_use_member, use, member), work, depth + 1)
 
 
+def refuse_query(settings: Reading) -> None:
+    """Passing over a query would mine the very rows that it leaves out."""
+    if settings.query:
+        raise InputError("--query applies only to a DuckDB or SQLite file.")
+
+
 def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None:
     use(replace(table, member=f"{member}/{table.member}".rstrip("/")))
 
 
 @contextmanager
-def _open_table(path: Path, start: bytes, settings: Reading) -> Iterator[Table]:
+def _open_tables(path: Path, start: bytes, settings: Reading) -> Iterator[list[Table]]:
     is_sqlite = start.startswith(b"SQLite format 3\0")
     if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
         from seqmine.ingest.databases import duckdb_table, sqlite_table
 
         with (sqlite_table if is_sqlite else duckdb_table)(path, settings) as table:
-            yield table
-    elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from seqmine.ingest.workbook import workbook_table
+            yield [table]
+        return
+    refuse_query(settings)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from seqmine.ingest.workbook import workbook_tables
 
-        yield workbook_table(path, settings)
+        yield workbook_tables(path, settings)
     elif start.startswith(b"PAR1"):
-        yield parquet_table(path)
+        yield [parquet_table(path)]
     elif start.startswith(b"ARROW1"):
-        yield arrow_file_table(path)
+        yield [arrow_file_table(path)]
     elif start[257:262] == b"ustar":
         raise InputError("it is a tar archive. Unpack it, and give the folder.")
     else:
         file = text_file(path, settings.encoding)
         with file.open() as stream:
             is_json = _JSON_START.match(stream.read(2000))
-        yield json_table(file) if is_json else delimited_table(file, settings)
+        yield [json_table(file) if is_json else delimited_table(file, settings)]
 
 
 def _zip_members(path: Path) -> list[str] | None:
     """The data files in an archive, or None if it is a workbook."""
     with _unpacking(), zipfile.ZipFile(path) as archive:
-        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        entries = [entry for entry in archive.infolist() if entry.file_size]
     check_unpacked(sum(entry.file_size for entry in entries), path.stat().st_size)
     names = sorted(entry.filename for entry in entries)
     if _WORKBOOK_PARTS.intersection(names):

@@ -1,6 +1,7 @@
 """The header among a file's first rows, below any title or notes."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import median_low
 from typing import NamedTuple
 
@@ -44,7 +45,8 @@ def find_header(rows: Sequence[Sequence[str]], settings: Reading) -> Header:
     columns = [trimmed(cell) for cell in rows[row]]
     while not columns[-1] and not _mostly_filled(below, len(columns) - 1):
         columns.pop()
-    return Header(row, columns, roles[row], below[0] if below else ())
+    example = [next(filter(str.strip, cells), "") for cells in zip_longest(*below, fillvalue="")]
+    return Header(row, columns, roles[row], example)
 
 
 def _has_index(row: Sequence[str]) -> bool:

@@ -22,9 +22,11 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
         and not hasattr(source, "read")
     ):
         source = list(source)
-    if hasattr(source, "tolist"):
+    if fields := getattr(getattr(source, "dtype", None), "names", None):
+        source = {field: source[field] for field in fields}  # type: ignore[index]
+    elif hasattr(source, "tolist"):
         source = source.tolist()
-    if not isinstance(source, list | tuple) or (source and isinstance(source[0], dict)):
+    if not isinstance(source, list | tuple) or (source and _is_record(source[0])):
         return _from_tables(source, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):
         check_options(settings, "a list of customers")
@@ -35,6 +37,11 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
     if are_spmf({file.name: file.is_spmf for file in files}):
         return _from_positions({file.name: spmf_sequences(file, settings) for file in files}, settings, notes)
     return _from_tables(files, settings, notes)
+
+
+def _is_record(row: object) -> bool:
+    """A dictionary or a named tuple, which is a row of a table and not a customer's baskets."""
+    return isinstance(row, dict) or hasattr(row, "_fields")
 
 
 def are_spmf(kinds: dict[str, bool]) -> bool:

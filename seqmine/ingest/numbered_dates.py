@@ -1,8 +1,11 @@
 """Numbers that stand for dates: yyyymmdd, Unix time and Excel's day numbers."""
 
+from statistics import median_high
+
 import numpy as np
 
-from seqmine.arrays import Floats, Int64s
+from seqmine.arrays import Bools, Floats, Int64s
+from seqmine.errors import InputError
 from seqmine.ingest.dates import DAY, NONE, read_head
 
 PLAIN = "numbers"
@@ -32,7 +35,7 @@ def as_dates(
         return (
             _excel(numbers, parts, 1, _LAST_EXCEL_DAY) if given == "excel" else _unix(numbers, parts, False)
         )
-    usual = int(np.median(numbers[:: max(len(numbers) // 1000, 1)]))
+    usual = median_high(numbers[:: max(len(numbers) // 1000, 1)].tolist())
     digits = len(str(usual))
     if named_date and _EXCEL_DAYS[0] <= usual <= _EXCEL_DAYS[1]:
         kind, dates = _excel(numbers, parts, *_EXCEL_DAYS)
@@ -40,9 +43,24 @@ def as_dates(
         kind, dates = "yyyymmddhhmmss"[:digits], _compact(numbers, digits)
     elif usual >= _UNIX_SECONDS[0]:
         kind, dates = _unix(numbers, parts, True)
+    elif named_date and usual > 10_100 and np.mean(_could_be_dates(numbers)) >= _MOSTLY:
+        raise InputError(
+            f"{usual} looks like a date without its separators. Say which with --date-format, such as "
+            f"{'%d%m%Y or %m%d%Y' if digits > 6 else '%d%m%y, %m%d%y or %y%m%d'}, or give --date-format number."
+        )
     else:
         return PLAIN, None
     return (kind, dates) if np.mean((dates != NONE) | (numbers == 0)) >= _MOSTLY else (PLAIN, None)
+
+
+def _could_be_dates(numbers: Int64s) -> Bools:
+    """Whether each is a day and a month in either order and then a year, or is yymmdd."""
+    short = numbers < 10**6
+    first, second = np.divmod(np.where(short, numbers // 100, numbers // 10**4), 100)
+    year = numbers % 10**4
+    year_last = (np.maximum(first, second) <= 31) & np.isin(np.minimum(first, second), range(1, 13))
+    year_first = np.isin(second, range(1, 13)) & np.isin(numbers % 100, range(1, 32))
+    return np.where(short, year_last | year_first, year_last & (year >= 1900) & (year <= 2100))
 
 
 def _excel(numbers: Int64s, parts: Floats, first: int, last: int) -> tuple[str, Int64s]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from datetime import date
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -126,6 +127,10 @@ def _coded(items: list[object]) -> tuple[pa.Array, Int32s]:
     kinds = set(map(type, items))
     if odd := [kind for kind in kinds if issubclass(kind, (*_COLLECTIONS, dict)) or kind.__hash__ is None]:
         raise InputError(f"a basket holds a {odd[0].__name__}, where an item is needed.")
+    if any(issubclass(kind, date) for kind in kinds):
+        raise InputError(
+            "it holds dates, so it seems to be rows, and not customers' baskets. Give rows as a DataFrame."
+        )
     if bool in kinds:
         items = [cell_text(item) for item in items]  # True equals 1.
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}

@@ -17,6 +17,8 @@ from seqmine.settings import Reading
 UNREADABLE = "unreadable"
 _MOST_UNREADABLE_PERCENT = 1
 _MOST_DECIMALS = 9
+_FEWEST_SWAPPED = 6
+"""So many days that all fall before the 13th are no accident."""
 
 
 class TimeReading(NamedTuple):
@@ -39,6 +41,8 @@ def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
             )
         return TimeReading(Clock("number", _ticks_per_unit(timed)), date_format="number")
     _check_years(timed)
+    for table in timed:
+        _check_swapped(table)
     month_first, date_format, notes = _day_order(timed)
     notes += [
         f"Times are read as {kind}. If they are plain numbers, give --date-format number."
@@ -54,6 +58,9 @@ def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
     )
     if zoned and unzoned:
         notes.append(f"Only some times have an offset. The others are taken to be in {settings.timezone}.")
+    uses_days = settings.bucket in ("day", "week", "month") or settings.since or settings.until
+    if zoned and uses_days and settings.timezone == "UTC":
+        notes.append("Days begin at midnight UTC. For local days, give --timezone.")
     # Plain dates stay on the wall clock, where every day has 24 hours.
     on_wall_clock = not zoned and (not has_clock or settings.bucket in ("day", "week", "month"))
     clock = Clock("timestamp", MICROSECONDS, "UTC" if on_wall_clock else settings.timezone)
@@ -75,16 +82,28 @@ def open_ledger(tables: list[Ingested], notes: tuple[str, ...]) -> Ledger:
     if 100 * unreadable > _MOST_UNREADABLE_PERCENT * read:
         summary = f"{unreadable:,} of {read:,} rows are unreadable, which is over {_MOST_UNREADABLE_PERCENT}%"
         raise InputError(describe_unreadable(summary, shown))
+    _check_decimal_marks(tables)
     found = [note for table in tables for note in table.facts.notes]
     if shown:
         found.append(f"The first unreadable row is at {shown[0][0]}.")
     for table in tables if len(tables) > 1 else ():
         if len(table.unreadable) > table.facts.rows:
             found.append(f"Most rows of {table.name} are unreadable.")
-    columns, column_notes = _columns(tables)
+    columns, column_notes = _columns([table for table in tables if table.facts.rows] or tables)
     return Ledger(
         read, clean, dict(+set_aside), columns, tuple(dict.fromkeys([*notes, *found, *column_notes]))
     )
+
+
+def _check_decimal_marks(tables: list[Ingested]) -> None:
+    """One file's amounts may speak against the reading that another's got by custom alone."""
+    shown = {mark: (text, table.name) for table in tables for mark, text in table.facts.marks_shown.items()}
+    for table in tables if "comma" in shown else ():
+        if (text := table.facts.marks_assumed.get("point")) and not table.facts.marks_shown:
+            raise InputError(
+                f"The amount {text!r} in {table.name} has two readings, and {shown['comma'][0]!r} in "
+                f"{shown['comma'][1]} has a decimal comma. Give --decimal comma if they all do."
+            )
 
 
 def _columns(tables: list[Ingested]) -> tuple[dict[str, str], list[str]]:
@@ -155,6 +174,23 @@ def _check_years(tables: list[Ingested]) -> None:
         raise InputError(
             f"Dates such as {_example(table, 'any')} could have the year first or last. "
             "Give --date-format %y-%m-%d, %d-%m-%y or %m-%d-%y."
+        )
+
+
+def _check_swapped(table: Ingested) -> None:
+    """A spreadsheet set to the other order swaps day and month where it can, and leaves the rest as text."""
+    times = table.facts.times
+    days, orders = times.days_among_others, times.examples.keys() & {"day first", "month first"}
+    if (
+        orders
+        and "either" not in times.examples
+        and len(days) >= _FEWEST_SWAPPED
+        and max(day[8:] for day in days) <= "12"
+    ):
+        raise InputError(
+            f"Dates after the 12th are text, such as {_example(table, min(orders))}, and all the others are "
+            f"not, such as {days[-1]}. A spreadsheet has probably swapped their day and month. Use the file "
+            "that it was made from, or give --date-format if they are right."
         )
 
 

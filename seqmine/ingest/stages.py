@@ -11,6 +11,7 @@ from seqmine.ingest.catalogue import catalogue_of, read_catalogue
 from seqmine.ingest.columns import NEEDED, OPTIONAL
 from seqmine.ingest.combining import combine
 from seqmine.ingest.files import InputFile, find_file
+from seqmine.ingest.formats import refuse_query
 from seqmine.ingest.ingested import Collector, Ingested, open_ingested, write_unreadable
 from seqmine.ingest.load import are_spmf, spmf_sequences
 from seqmine.ingest.positional import Positional, as_they_are, check_options, rows_of
@@ -98,5 +99,6 @@ def collect(source: object, settings: Settings, scratch: Path) -> list[Ingested]
             read_file(file, settings, partial(collector.add, file.name))
     else:
         with about("The table"):
+            refuse_query(settings)
             collector.add("the table", frame_table(source))
     return collector.tables

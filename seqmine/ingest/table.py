@@ -13,7 +13,7 @@ import pyarrow as pa
 from seqmine.arrays import Int64s, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.text import cell_text
+from seqmine.ingest.text import amount_text, cell_text
 
 BATCH_ROWS = 1 << 18
 NOT_DATA = "heading, total or note"
@@ -40,6 +40,12 @@ class Request(NamedTuple):
     """A row with fewer lacks something that it can't do without."""
     item: int | None = None
     """Which of the columns may hold lists, each element of which makes a row."""
+    amounts: tuple[int, ...] = ()
+    """Which of them hold amounts."""
+
+    def writer(self, place: int) -> Callable[[object], str]:
+        """What turns the cells of one of the columns into text."""
+        return amount_text if place in self.amounts else cell_text
 
 
 @dataclass
@@ -58,7 +64,7 @@ class Findings:
 class Table:
     columns: list[str]
     example: Sequence[object]
-    """The first row, if there is one."""
+    """An early value of each column that may tell its role. Empty if there are no rows."""
     read: Callable[[Request, Findings], Iterator[Batch]]
     place: str = "row"
     """What a batch's `lines` count."""
@@ -71,11 +77,12 @@ class Table:
         check_columns(len(self.columns))
 
 
-def batches_of(rows: Iterable[tuple[int, Sequence[object]]], columns: list[int]) -> Iterator[Batch]:
+def batches_of(rows: Iterable[tuple[int, Sequence[object]]], request: Request) -> Iterator[Batch]:
     """From numbered rows of Python values. Each row must reach every column asked for."""
     rows = iter(rows)
+    writers = [(column, request.writer(place)) for place, column in enumerate(request.columns)]
     while some := list(islice(rows, BATCH_ROWS // 4)):
-        texts = [to_texts([cell_text(cells[column]) for _, cells in some]) for column in columns]
+        texts = [to_texts([write(cells[column]) for _, cells in some]) for column, write in writers]
         yield Batch(texts, np.array([line for line, _ in some], np.int64))
 
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from datetime import date, time
-from decimal import Decimal
-from numbers import Integral, Real
+from decimal import Context, Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,11 @@ BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", 
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 _SPREADSHEET_FORM = r'^(?:(0|-?[1-9][0-9]*)[.,]0|="(.*)")$'
 """A whole number stored as a fraction, and text that an export shields from Excel as a formula."""
-_LARGEST_EXACT = 2**53
+_ALL_DIGITS = Context(prec=100)
+
+
+class WrittenNumber(str):
+    """A number that keeps its spelling, in case it is an id."""
 
 
 def cell_text(cell: object) -> str:
@@ -31,15 +35,39 @@ def cell_text(cell: object) -> str:
     """
     if isinstance(cell, str):
         return cell
-    if cell is None:
-        return ""
-    if isinstance(cell, bool | Integral):
+    if isinstance(cell, int):
         return str(cell)
-    if isinstance(cell, float | Real | Decimal):
-        return "" if cell != cell else f"{Decimal(str(cell)).normalize():f}"
+    if isinstance(cell, float) and 1e-4 <= abs(cell) < 1e16:  # These print without an exponent.
+        return str(cell).removesuffix(".0")
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(cell, Real | Decimal):
+        return "" if cell != cell else f"{Decimal(str(cell)).normalize(_ALL_DIGITS):f}"
     if isinstance(cell, bytes):
         return cell.hex()
     return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
+
+
+def amount_text(cell: object) -> str:
+    """Like `cell_text`, but a true number gets no decimal mark, so that no reading of marks can change it.
+
+    >>> amount_text(1.234), amount_text("1.234")
+    ('1234e-3', '1.234')
+    """
+    if isinstance(cell, WrittenNumber):
+        cell = float(cell)
+    if isinstance(cell, str):
+        return cell
+    text = cell_text(cell)
+    whole, _, fraction = text.partition(".")
+    return f"{whole}{fraction}e-{len(fraction)}" if fraction.isdigit() else text
+
+
+def widened(column: pa.Array) -> pa.Array:
+    """Short floats and decimals as the doubles that print the same: 0.1 doesn't become 0.100000001."""
+    if column.type == pa.float32() or pa.types.is_decimal(column.type):
+        return column.cast(pa.string()).cast(pa.float64())
+    return column
 
 
 def masked(values: Array, valid: Bools) -> pa.Array:
@@ -94,7 +122,7 @@ def as_text(column: pa.Array) -> pa.Array:
     elif pa.types.is_integer(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.string())
     elif not (is_text(column) or _is_utf8(column)):
-        values, rows = distinct(column)
+        values, rows = distinct(widened(column) if pa.types.is_floating(column.type) else column)
         return as_text(to_texts([cell_text(value) for value in values])).take(to_arrow(rows))
     column = pc.utf8_trim(column.cast(pa.string()), _SPACES)
     lengths = numbers_of(pc.binary_length(column), np.int32)
@@ -111,7 +139,7 @@ def as_names(column: pa.Array) -> pa.Array:
         return column
     if pa.types.is_floating(column.type):
         sizes = np.abs(numbers_of(column.cast(pa.float64()), np.float64))
-        if np.any(sizes > _LARGEST_EXACT):
+        if np.any(sizes >= 2 ** (np.finfo(f"f{column.type.byte_width}").nmant + 1)):
             raise InputError(
                 "it holds ids as floating-point numbers too long to be exact. Store them as text."
             )

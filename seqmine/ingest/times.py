@@ -40,6 +40,9 @@ _SPELLED_OUT = {
     "d": "%d",
 }
 _KIND_SAMPLE = 1_000
+_NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£]"
+"""An amount may have a currency. A time may not: JAN-24 is not minus 24."""
+_DOTTED_DATE = re.compile(r"\d\d\.\d\d|\d\d?\.(19|20)\d\d")
 
 
 class Times(NamedTuple):
@@ -72,6 +75,8 @@ class TimeFacts:
     largest: int = 0
     short_years: list[int] = field(default_factory=list)
     """Of dates in three two-digit numbers: the least and greatest first number, and likewise last."""
+    days_among_others: list[str] = field(default_factory=list)
+    """The days, as 2024-01-31, of year-first dates in a column that also has other spellings."""
 
 
 def date_format_of(text: str | None) -> str:
@@ -104,6 +109,7 @@ class TimeReader:
         counts_orders = _ORDER_NUMBER.fullmatch(plain_name(name))
         self.format = date_format_of(date_format) or ("number" if counts_orders else "")
         self.named_date = re.search("date|datum|stamp", plain_name(name)) is not None
+        self.named_calendar = re.search("date|datum|month|monat", plain_name(name)) is not None
         self.guessing = not date_format
         letters = re.findall(r"%([dmbByY])", self.format)
         self.order = "".join(letters).lower().replace("b", "m")
@@ -153,7 +159,12 @@ class TimeReader:
             return True
         texts = column.drop_null().slice(0, _KIND_SAMPLE).to_pylist()
         texts = [text for text in texts if text.lower() not in BLANK_WORDS]
-        return 2 * sum(not np.isnan(readings(text)).all() for text in texts) > len(texts)
+        return 2 * sum(map(self._is_number, texts)) > len(texts)
+
+    def _is_number(self, text: str) -> bool:
+        if re.search(_NOT_IN_NUMBER, text) or (self.named_calendar and _DOTTED_DATE.fullmatch(text)):
+            return False
+        return not np.isnan(readings(text)).all()
 
     def _numbers(self, column: pa.Array, wanted: Bools) -> Times:
         column = cast_if_possible(column, pa.int64())
@@ -164,6 +175,9 @@ class TimeReader:
         else:
             amounts, unreadable = self.amounts.read(column)
             unreadable |= np.abs(amounts) >= -NONE // 2
+            if column.type == pa.string():
+                lettered = pc.match_substring_regex(column, _NOT_IN_NUMBER).cast(pa.int8())
+                unreadable |= numbers_of(lettered, np.bool_) & ~np.isnan(amounts)
             present = ~np.isnan(amounts) & ~unreadable
             amounts[~present] = 0
             numbers, fractions = np.floor(amounts).astype(np.int64), amounts % 1
@@ -205,6 +219,7 @@ class TimeReader:
             ("either", two_readings),
         ):
             self._example(kind, found[rows], column, lines)
+        self._note_year_first(coded.dictionary)
         self._note_short_years(coded.dictionary.take(to_arrow(np.flatnonzero(short_year))))
         return Times(
             np.where(has_first, first, second)[rows],
@@ -221,9 +236,14 @@ class TimeReader:
                 return datetime.strptime(text.zfill(digits), self.format).isoformat()
         return respell(text)
 
+    def _note_year_first(self, texts: pa.Array) -> None:
+        found = texts.filter(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d"))
+        days = pc.unique(pc.utf8_slice_codeunits(found, 0, 10)).to_pylist()
+        self.facts.days_among_others = sorted({*self.facts.days_among_others, *days})
+
     def _note_short_years(self, texts: pa.Array) -> None:
         parts = pc.extract_regex(
-            pc.unique(pc.utf8_slice_codeunits(texts, 0, 8)), r"^(?P<a>\d\d)\D\d\d\D(?P<b>\d\d)"
+            pc.unique(pc.utf8_slice_codeunits(texts, 0, 8)), r"^(?P<a>\d\d)\D\d\d?\D(?P<b>\d\d)"
         )
         parts = parts.drop_null()
         if len(parts):

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,11 @@ from seqmine.ingest.table import Batch, Findings, Request, Table, batches_of
 from seqmine.ingest.text import cell_text, plain_name
 from seqmine.settings import Reading
 
+_ALL = "all"
 
-def workbook_table(path: Path, settings: Reading) -> Table:
-    """The sheet named, or the only one whose header fits."""
+
+def workbook_tables(path: Path, settings: Reading) -> list[Table]:
+    """The sheet named, or the only one whose header fits. `--sheet all` gives every one that does."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -34,18 +38,30 @@ def workbook_table(path: Path, settings: Reading) -> Table:
         raise InputError("it is empty.")
     best = max(header.roles for _, header in found)
     found = [(sheet, header) for sheet, header in found if header.roles == best]
-    if len(found) > 1:
-        rivals = " or ".join(repr(sheet.name) for sheet, _ in found)
-        raise InputError(f"the data could be on sheet {rivals}. Choose with --sheet.")
-    sheet, header = found[0]
+    chosen = [repr(sheet.name) for sheet, _ in found]
+    if len(found) > 1 and settings.sheet != _ALL:
+        raise InputError(
+            f"the data could be on sheet {' or '.join(chosen)}. Choose with --sheet, or give --sheet {_ALL}."
+        )
+    which = f"sheets {' and '.join(chosen)} were" if len(found) > 1 else f"sheet {chosen[0]} was"
+    notes = [f"Only the {which} read."] if len(found) < len(names) else []
+    return [
+        Table(
+            header.columns,
+            header.example,
+            partial(_read, sheet, header, notes),
+            member=sheet.name if len(found) > 1 else "",
+        )
+        for sheet, header in found
+    ]
 
-    def read(request: Request, findings: Findings) -> Iterator[Batch]:
-        if len(names) > 1:
-            findings.notes.append(f"Only the sheet {sheet.name!r} was read.")
-        rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
-        return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request.columns)
 
-    return Table(header.columns, header.example, read)
+def _read(
+    sheet: CalamineSheet, header: Header, notes: list[str], request: Request, findings: Findings
+) -> Iterator[Batch]:
+    findings.notes += notes
+    rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
+    return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request)
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -59,9 +75,10 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     """Cells that are merged down several rows, as an order's customer often is, give each row their value."""
     left = sheet.start[1] if sheet.start else 0
     opening: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        if top < bottom and 0 <= column - left < sheet.width:
-            opening[top].append((column - left, bottom))
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+            if top < bottom and 0 <= column - left < sheet.width:
+                opening[top].append((column - left, bottom))
     merged: dict[int, tuple[int, Any]] = {}
     for number, row in enumerate(sheet.iter_rows()):
         for column, (bottom, value) in merged.items():
@@ -73,7 +90,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
 
 
 def _named(names: list[str], wanted: str | None) -> list[str]:
-    if wanted is None:
+    if wanted is None or (wanted == _ALL and _ALL not in names):
         return names
     found = [name for name in names if name == wanted]
     found = found or [name for name in names if plain_name(name) == plain_name(wanted)]

@@ -32,6 +32,8 @@ _FAULTS = (
     ("zero weight", "weight = 0"),
 )
 """A row is set aside for the first of these that it meets."""
+_STAND_INS = "('null', '\\n', 'nan', 'none', 'n/a', '#n/a', '-', 'guest', 'unknown', 'anonymous')"
+"""What exports write for a customer who isn't known, in SQL."""
 _HELD_PER_ENTRY = 150
 """Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
 _activity = logging.getLogger("seqmine.activity")
@@ -176,6 +178,12 @@ def _notes(database: Database, settings: Settings) -> list[str]:
     lettered = "SELECT lower(customer::VARCHAR) AS id FROM customers WHERE typeof(customer) = 'VARCHAR'"
     if twins := first_row(database, f"SELECT count(*) - count(DISTINCT id) FROM ({lettered})")[0]:
         notes.append(f"Customer ids that differ from another only by letter case are kept apart: {twins:,}.")
+    stand_ins = f"SELECT customer, rows FROM customers WHERE lower(customer::VARCHAR) IN {_STAND_INS}"
+    if stand_in := first_row(database, f"{stand_ins} ORDER BY rows DESC, customer LIMIT 1"):
+        notes.append(
+            f"{stand_in[0]!r} counts as one customer, with {stand_in[1]:,} of the rows. "
+            "If it stands for unknown customers, leave it blank in the export."
+        )
     for kind, ids in (("Customer", lettered), ("Item", "SELECT lower(product) AS id FROM products")):
         if first_row(
             database, f"FROM ({ids}) WHERE id LIKE '%e+%' AND id ~ '[1-9][.,][0-9]+e[+][0-9]+' LIMIT 1"

@@ -39,7 +39,7 @@ class Reading(Options):
     decimal: Literal["point", "comma"] | None = Field(None, description="Decimal mark of amounts.")
     separator: Text | None = Field(None, description="Character between the fields of a text file, or tab.")
     encoding: Text | None = Field(None, description="Encoding of text files, such as cp1252.")
-    sheet: Text | None = Field(None, description="Sheet of an Excel workbook.")
+    sheet: Text | None = Field(None, description="Sheet of an Excel workbook, or all.")
     table: Text | None = Field(None, description="Table or view in a DuckDB or SQLite file.")
     query: Text | None = Field(None, description="SELECT statement to run on a DuckDB or SQLite file.")
 
