@@ -43,9 +43,8 @@ def kinds() -> None:
 
 def cliff() -> None:
     high, low = _best("online-retail", 44), _best("online-retail", 31)
-    print(
-        f"Online Retail at 31: {low.seconds:.2f} s, {low.seconds / high.seconds:.1f} times that at 44; {low.megabytes:.0f} MB"
-    )
+    growth = low.seconds / high.seconds
+    print(f"Online Retail at 31: {low.seconds:.2f} s, {growth:.1f} times that at 44; {low.megabytes:.0f} MB")
 
 
 def start() -> None:

@@ -17,6 +17,7 @@ from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batc
 from seqmine.ingest.text import WrittenNumber, plain_name, trimmed
 
 _SAMPLE_RECORDS = 10_000
+_MOST_KEYS_COUNTED = 100
 _BLOCK_CHARACTERS = 1 << 20
 _LINES_CHARACTERS = 1 << 23
 _BETWEEN = re.compile(r"[\s,\[\]]*")
@@ -29,13 +30,34 @@ Record = dict[str, Any]
 def json_table(file: TextFile) -> Table:
     lines = (record for first, block in _blocks(file) for record in _line_records(first, block, Findings()))
     example: Record = {}
-    for _, record in islice(_document_records(file) if _is_document(file) else lines, _SAMPLE_RECORDS):
+    records = _document_records(file) if _is_document(file) else lines
+    for _, record in islice(records, _SAMPLE_RECORDS):
         _add_examples(record, example)
+    if _may_have_other_keys(file, list(example)):
+        late: Record = {}
+        for _, record in records:
+            _add_examples(record, late)
+            check_columns(len(late))
+        # A known key in another spelling is read as that key.
+        known = set(map(plain_name, example))
+        example |= {key: cell for key, cell in late.items() if plain_name(key) not in known}
     keys = list(example)
     if not keys:
         raise InputError("it holds no JSON objects. Give one object on each line, or an array of them.")
     check_columns(len(keys))
     return Table([trimmed(key) for key in keys], [*example.values()], partial(_read, file, keys), "line")
+
+
+def _may_have_other_keys(file: TextFile, keys: list[str]) -> bool:
+    """A key may first come late, as a quantity that only returns have. Counting finds that sooner than parsing."""
+    known = {f'"{name}":' for key in keys for name in (key, *key.split("."))}
+    if len(known) > _MOST_KEYS_COUNTED:
+        return True
+    with file.open() as stream:
+        while block := stream.read(_BLOCK_CHARACTERS) + stream.readline(LONGEST_LINE):
+            if '" :' in block or block.count('":') > sum(map(block.count, known)):
+                return True
+    return False
 
 
 def _add_examples(record: Record, example: Record) -> None:

@@ -272,3 +272,12 @@ def test_opendocument(tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr("content.xml", f'<table:table table:name="Sales">{rows}</table:table>')
     assert entries(load(tmp_path / "export.ods")) == [("17850", "2024-01-15 09:30:00", "007")]
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_json_key_that_first_comes_late_is_a_column(tmp_path, as_array):
+    lines = [f'{{"customer": "c{n}", "time": 1, "item": "a"}}' for n in range(10_500)]
+    lines.append('{"customer": "c1", "time": 2, "item": "b", "quantity": -1}')
+    (tmp_path / "a.json").write_text(f"[{','.join(lines)}]" if as_array else "\n".join(lines))
+    ledger = load(tmp_path / "a.json").ledger
+    assert (ledger.accepted, dict(ledger.set_aside)) == (10_500, {"return": 1})
