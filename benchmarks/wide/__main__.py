@@ -17,6 +17,7 @@ from typing import Any
 from benchmarks.wide.features import SMALL_ROWS, Case, features
 from benchmarks.wide.timing import make_inputs, time_feature
 from seqmine.flows.server import NO_TELEMETRY, workspace_server
+from seqmine.flows.session import await_server
 from seqmine.store.layout import Store
 
 INTERFACES = ("python", "command", "flow")
@@ -45,6 +46,7 @@ def main() -> None:
         os.environ.update(NO_TELEMETRY | server.environment)
         multiprocessing.set_forkserver_preload(["benchmarks.wide.preload"])
         _in_process(make_inputs, names, cases)
+        await_server(server)  # Its start would slow the first features.
         sizes = "".join(f"{case.rows:>11,}" for case in cases)
         print(f"{'feature':<16}{'through':<8}{sizes}{'growth':>8}{'peak MB':>9}{'growth':>8}{'to plain':>10}")
         failures = sum(
