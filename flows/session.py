@@ -14,10 +14,9 @@ from typing import Any
 
 from seqmine.errors import SeqmineError
 from seqmine.flows.server import NO_TELEMETRY, Server, workspace_server
+from seqmine.progress import activity
 from seqmine.store.layout import Store
 from seqmine.store.manifest import public_path
-
-activity = logging.getLogger("seqmine.activity")
 
 _START_SECONDS = 600
 _NO_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}

@@ -1,4 +1,4 @@
-"""How far a pass over the shards has come, for whoever listens to the logger `seqmine.activity`."""
+"""What is being done, and how far it has come, for whoever listens to the logger `seqmine.activity`."""
 
 import logging
 from collections.abc import Iterable, Iterator

@@ -1,12 +1,12 @@
 """The stages `ingest` and `sequences`. Each file is stored by itself, so only new or changed ones are parsed."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqmine import ingest as reading
 from seqmine.errors import InputError
+from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.storage import open_sequences
@@ -16,8 +16,6 @@ from seqmine.store.keys import content_key
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage, stage_task, stored
-
-activity = logging.getLogger("seqmine.activity")
 
 
 class _Raw:

@@ -12,6 +12,7 @@ from seqmine.analysis.changes import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
 from seqmine.ingest import describe_ledger
 from seqmine.prediction.scores import Backtest
+from seqmine.progress import activity
 from seqmine.report.folder import write_page
 from seqmine.report.overview import overview
 from seqmine.report.run import PastRun
@@ -30,7 +31,6 @@ from seqmine.tasks.report import Results
 from seqmine.tasks.stage import Output, retrying_task
 
 log = logging.getLogger("seqmine")
-activity = logging.getLogger("seqmine.activity")
 
 _TREND_RUNS = 11
 _COUNTING_OPTIONS = (*Reading.model_fields, *Gaps.model_fields)

@@ -13,6 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
 from seqmine.ingest.files import FileChangedError
+from seqmine.progress import activity
 from seqmine.store.entries import Entry
 from seqmine.store.keys import code_key, content_key
 from seqmine.store.run import Run
@@ -20,7 +21,6 @@ from seqmine.store.run import Run
 Value = TypeVar("Value")
 
 log = logging.getLogger("seqmine")
-activity = logging.getLogger("seqmine.activity")
 
 RETRY_SECONDS = [1.0, 5.0, 30.0]
 _PASSING_ERRORS = (ConnectionError, FileChangedError, TimeoutError)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from seqmine.cli.output import printable
+from seqmine.progress import activity
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -51,7 +52,6 @@ def show_progress() -> Iterator[None]:
         TextColumn("{task.fields[shards]}"),
         TimeElapsedColumn(),
     )
-    activity = logging.getLogger("seqmine.activity")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         activity.handlers = [_Activity(progress)]
         activity.setLevel(logging.DEBUG)

@@ -1,6 +1,5 @@
 """The one cleaning step: any table to clean rows, and the facts needed to read them with other tables'."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -37,6 +36,7 @@ from seqmine.ingest.text import (
     plain_name,
 )
 from seqmine.ingest.times import TOTAL, TimeFacts, TimeReader, Times
+from seqmine.progress import activity
 from seqmine.sequences.overlap import read_ahead
 from seqmine.settings import Reading
 
@@ -88,7 +88,7 @@ def clean_table(
         if len(rows := cleaner.clean(batch)):
             keep(rows)
         facts.rows += len(rows)
-        logging.getLogger("seqmine.activity").debug(f"Reading: {facts.rows:,} rows")
+        activity.debug(f"Reading: {facts.rows:,} rows")
         if len(findings.unreadable) + len(cleaner.findings.unreadable) > max(_HOPELESS, facts.rows):
             unreadable = sorted(findings.unreadable + cleaner.findings.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]

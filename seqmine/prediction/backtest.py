@@ -1,6 +1,5 @@
 """Mining and fitting on earlier baskets, and judging the predictions of later ones beside simple rivals."""
 
-import logging
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from seqmine.prediction.moments import (
     split_moments,
 )
 from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_with_interval, measure_lists
+from seqmine.progress import activity
 from seqmine.report.words import plural
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
@@ -44,8 +44,6 @@ KINDS = ("all", "repeat", "new")
 _ABLATION = (
     "The default without patterns has neither the mined patterns nor the Markov chain's two-step ones."
 )
-
-activity = logging.getLogger("seqmine.activity")
 
 
 class _Judged(NamedTuple):

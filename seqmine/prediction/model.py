@@ -1,6 +1,5 @@
 """The default predictor: boosted trees that rank a customer's candidates, and more that calibrate them."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from seqmine.prediction.knowledge import recent_period, study
 from seqmine.prediction.lessons import Lessons, gather_lessons
 from seqmine.prediction.moments import only_items
 from seqmine.prediction.neighbours import Neighbours
+from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
@@ -50,8 +50,6 @@ _LEAST_SLOPE = 0.5
 """The calibrator adds a rising function to this much of the score, so it can temper but never reorder."""
 _SMALL_BASKET_EMPHASIS = 0.75
 """An item that is all of a small basket matters more than one of fifty."""
-
-activity = logging.getLogger("seqmine.activity")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Clean rows to `Sequences`: what is set aside, the items, and then a shard at a time."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seqmine.errors import InputError
+from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.grouping import drop_repeats, group_rows, list_customers, shards_needed
 from seqmine.sequences.items import Catalogue, code_items, uncoded_rows
@@ -36,7 +36,6 @@ _STAND_INS = "('null', '\\n', 'nan', 'none', 'n/a', '#n/a', '-', 'guest', 'unkno
 """What exports write for a customer who isn't known, in SQL."""
 _HELD_PER_ENTRY = 150
 """Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
-_activity = logging.getLogger("seqmine.activity")
 
 
 class Rows(NamedTuple):
@@ -86,7 +85,7 @@ def sequences_of_rows(
     if folder is None and count > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
         temporary = Scratch()
         folder = temporary.path
-    _activity.debug("Grouping by customer and time")
+    activity.debug("Grouping by customer and time")
     shards = group_rows(database, with_basket_times(accepted, settings, rows.clock), settings, count, scratch)
     return _with_shards(
         Sequences((), items, clock, 0, 0, (0, 0), ledger, segments), shards, folder, temporary
@@ -107,7 +106,7 @@ def _with_shards(
                 stored = StoredShard(folder, len(parts), temporary)
                 start(partial(stored.save, shard, empty.clock))
             parts.append(stored if folder else shard)
-            _activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
+            activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
     return replace(
         empty, parts=tuple(parts), customers=customers, baskets=baskets, period=(min(times), max(times))
     )
