@@ -9,13 +9,15 @@ import argparse
 import multiprocessing
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -36,7 +38,11 @@ TABLES = ("patterns.parquet", "patterns.csv", "findings.parquet", "repeats.parqu
 
 def start(*arguments: object) -> subprocess.Popen[str]:
     command = [sys.executable, "-m", "seqmine", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    # A job that a script starts in the background ignores Ctrl-C, and so would its children.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    )
 
 
 @contextmanager
@@ -58,7 +64,9 @@ def _command(arguments: list[str], environment: dict[str, str], output: Connecti
     os.environ.update(environment)
     os.dup2(output.fileno(), 1)
     os.dup2(output.fileno(), 2)
-    app.main(arguments)
+    # The inherited streams remember that they were files that can seek.
+    with open(1, "w", buffering=1, closefd=False) as stream, redirect_stdout(stream), redirect_stderr(stream):
+        app.main(arguments)
 
 
 def servers_in(workspace: Path) -> list[psutil.Process]:
