@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
@@ -125,6 +126,8 @@ def _prefect_client(server: Server | None) -> Iterator[None]:
             hint = f" Is the disk full? Its log is {server.home / 'server.log'}." if server else ""
             raise SeqmineError(f"The Prefect server failed: {_reason(error)}.{hint}") from error
         finally:
-            # Task records and logs are sent in the background, and need the server.
-            EventsWorker.drain_all(timeout=5)
-            APILogWorker.drain_all(timeout=5)
+            # Task records and logs are sent in the background, and need the server. On a thread that runs
+            # an event loop, as a notebook's does, draining would only hand back a coroutine.
+            with ThreadPoolExecutor(1) as plain_thread:
+                for worker in (EventsWorker, APILogWorker):
+                    plain_thread.submit(worker.drain_all, timeout=5).result()

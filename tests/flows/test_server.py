@@ -1,8 +1,10 @@
 """The workspace's own server, and serving on a schedule."""
 
+import asyncio
 import json
 import socket
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -134,3 +136,12 @@ def test_a_slot_is_missed_only_if_no_run_saw_it_through(tmp_path):
 def test_a_bad_schedule_or_input_is_refused_at_once(cli, shop, flags):
     outcome = cli("serve", shop, *flags)
     assert (outcome.status, flags[0] in outcome.err) == (2, True)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
+def test_a_run_inside_an_event_loop_as_in_a_notebook_sends_its_records(run, shop):
+    async def cell():
+        return run(shop)
+
+    with ThreadPoolExecutor(1) as kernel:
+        assert kernel.submit(asyncio.run, cell()).result().manifest["customers"] == 60
