@@ -125,7 +125,7 @@ class AmountReader:
             mark, first, second = (
                 ("comma", comma, point) if self.shown.keys() == {"comma"} else ("point", point, comma)
             )
-            for place in np.flatnonzero(np.abs(point - comma) > 0)[: int(exact)]:
+            for place in np.flatnonzero((point < comma) | (point > comma))[: int(exact)]:
                 self.assumed.setdefault(mark, texts[place])
             amounts = np.where(np.isnan(first), second, first)
         blank = np.array([(text or "").lower().strip("$€£ ") in BLANK_WORDS for text in texts], np.bool_)

@@ -41,6 +41,9 @@ def combine(
             for number, piece in enumerate(table.pieces)
         ]
         query = " UNION ALL ".join(selects) or _select(0, [], _NO_ROWS, times)
+        if len({"quantity" in table.facts.columns for table in tables if table.facts.rows}) > 1:
+            # A row must match its copy in a file without quantities, so they serve only to tell returns.
+            query = f"SELECT * REPLACE (CASE WHEN quantity < 0 THEN quantity END AS quantity) FROM ({query})"
         rows = Rows(query, len(tables), times.clock, ledger)
         return sequences_of_rows(database, rows, catalogue, settings, scratch, folder)
 

@@ -281,3 +281,13 @@ def test_a_json_key_that_first_comes_late_is_a_column(tmp_path, as_array):
     (tmp_path / "a.json").write_text(f"[{','.join(lines)}]" if as_array else "\n".join(lines))
     ledger = load(tmp_path / "a.json").ledger
     assert (ledger.accepted, dict(ledger.set_aside)) == (10_500, {"return": 1})
+
+
+def test_exports_overlap_though_only_one_has_quantities(tmp_path):
+    (tmp_path / "a.csv").write_text("customer,date,item,value\nk,2024-01-02,tea,5\n")
+    (tmp_path / "b.csv").write_text(
+        "customer,date,item,value,qty\nk,2024-01-02,tea,5,2\nk,2024-01-03,tea,-5,-2\n"
+    )
+    sequences = load(tmp_path, value="value")
+    assert next(sequences.shards()).values.tolist() == [5]
+    assert dict(sequences.ledger.set_aside) == {"return": 1, "repeated in another file": 1}
