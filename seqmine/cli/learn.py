@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from seqmine.cli import options
+from seqmine.cli.options import settings_file
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.cli.progress import short_path, show_progress
 from seqmine.errors import InputError
 from seqmine.settings import learning
-from seqmine.settings.file import DEFAULT_FILE
 
 _ENVIRONMENT = learning.Learning.model_fields["environment"].description
 
@@ -32,7 +32,7 @@ def learn(
 
     groups = training, judging, simulation, retail, publishing, compute
     given = {name: value for group in groups if group for name, value in group.given().items()}
-    config = config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    config = settings_file(config)
     settings = ready_to_run(learning.load_learning(given | {"environment": environment}, config))
     check_options(kind_of(settings.environment), given)
     if play and (json or settings.environment != "nim"):

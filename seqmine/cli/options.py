@@ -1,7 +1,7 @@
 """The flags that commands share. Each group is a settings model, so an option is defined once."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -28,11 +28,20 @@ Config = Annotated[Path | None, Parameter(help="Settings file. Default: seqmine.
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print the summary as one JSON object.")]
 
 
+def given_flags(*groups: settings.Options | None) -> dict[str, Any]:
+    return {name: value for group in groups if group for name, value in group.given().items()}
+
+
+def settings_file(config: Path | None) -> Path | None:
+    """The file that --config names, or else seqmine.toml if there is one."""
+    return config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+
+
 def settings_from(
     config: Path | None, *groups: settings.Options | None, inputs: tuple[str, ...] = ()
 ) -> settings.Settings:
     """The flags given, over the settings file."""
-    given = {name: value for group in groups if group for name, value in group.given().items()}
+    given = given_flags(*groups)
     if inputs:
         given["inputs"] = list(inputs)
-    return settings.load_settings(given, config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None))
+    return settings.load_settings(given, settings_file(config))

@@ -15,13 +15,13 @@ from seqmine.cli.options import (
     ReadingFlags,
     WorkspaceFlags,
     flags,
+    given_flags,
+    settings_file,
     settings_from,
 )
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.cli.progress import show_progress
 from seqmine.errors import InputError
-from seqmine.settings import Options
-from seqmine.settings.file import DEFAULT_FILE
 from seqmine.settings.prediction import Backtesting, Predicting
 
 if TYPE_CHECKING:
@@ -68,8 +68,8 @@ def predict(
                 f"{output} would name customers among the shareable reports. Write it elsewhere."
             )
     with show_progress():
-        given = _given(predicting, reading, workspace, compute)
-        predictions = api.predict(list(inputs) or None, run=run, config=_settings_file(config), **given)
+        given = given_flags(predicting, reading, workspace, compute)
+        predictions = api.predict(list(inputs) or None, run=run, config=settings_file(config), **given)
         written = predictions.write(output) if output else None
     summary = {"method": "patterns" if settings.applies_rule else "model", "rows": written, "output": output}
     if written is not None:
@@ -115,7 +115,9 @@ def backtest(
     if output:
         check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
     with show_progress():
-        result = api.backtest(list(inputs) or None, run=run, config=_settings_file(config), **_given(*groups))
+        result = api.backtest(
+            list(inputs) or None, run=run, config=settings_file(config), **given_flags(*groups)
+        )
     for line in (result.description, *result.notes):
         note(line)
     if output:
@@ -125,14 +127,6 @@ def backtest(
         print_json(result.summary() | {"output": output})
     else:
         _print_backtest(result)
-
-
-def _given(*groups: Options | None) -> dict[str, Any]:
-    return {name: value for group in groups if group for name, value in group.given().items()}
-
-
-def _settings_file(config: Path | None) -> Path | None:
-    return config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
 
 
 def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
