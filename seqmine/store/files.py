@@ -3,16 +3,14 @@
 import hashlib
 import json
 import os
-import secrets
 from pathlib import Path
 from typing import Any
 
+from seqmine.drafts import PARTIAL, replacing
 from seqmine.errors import InputError
 
 FORMAT = 1
 """The version of the store's layout, its records and the manifest."""
-PARTIAL = ".partial"
-"""Ends the name of whatever is still being written."""
 
 
 def hash_file(path: Path) -> str:
@@ -28,13 +26,8 @@ def hash_folder(folder: Path) -> dict[str, str]:
 
 def write_whole(path: Path, text: str) -> None:
     """Replace a file in one step, with one that only its owner can read."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
-    try:
-        partial.touch(0o600)
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path, private=True) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def point_link(link: Path, target: Path) -> None:

@@ -9,8 +9,9 @@ from typing import Self
 
 from filelock import BaseFileLock, FileLock
 
+from seqmine.drafts import PARTIAL
 from seqmine.errors import InputError
-from seqmine.store.files import FORMAT, PARTIAL, read_versioned, write_whole
+from seqmine.store.files import FORMAT, read_versioned, write_whole
 
 _MARKER = "seqmine-store.json"
 
