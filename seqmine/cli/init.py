@@ -39,7 +39,8 @@ def init(
     """Show how a file will be read, and write seqmine.toml."""
     from dataclasses import asdict
 
-    from seqmine.export import check_output, replacing
+    from seqmine.drafts import replacing
+    from seqmine.export import check_output
     from seqmine.ingest import describe_ledger
     from seqmine.ingest.preview import preview
 

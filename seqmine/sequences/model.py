@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -135,6 +135,15 @@ class Ledger:
     """The column that each option named or found."""
     notes: tuple[str, ...] = ()
     """Sentences for the user, fit for a shared report: no customer ids, no absolute paths."""
+
+    def summary(self) -> dict[str, Any]:
+        """All but the notes, as values that JSON can hold."""
+        return {
+            "read": self.read,
+            "accepted": self.accepted,
+            "set_aside": dict(self.set_aside),
+            "columns": dict(self.columns),
+        }
 
 
 @dataclass(frozen=True)
