@@ -1,14 +1,13 @@
 """Writing a table where the user asks, in the format that the name says."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqmine.drafts import replacing
 from seqmine.errors import InputError
 
 Rows: TypeAlias = pa.Table | pa.RecordBatchReader
@@ -35,18 +34,6 @@ def check_output(path: str | Path, formats: tuple[str, ...], inputs: Iterable[st
     return path
 
 
-@contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
-    """Gives a draft to write, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        draft.touch(mode=0o600 if private else 0o666)
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_table(
     rows: Rows, path: str | Path, formats: tuple[str, ...] = TABLE_FORMATS, *, private: bool = False
 ) -> None:
@@ -65,7 +52,7 @@ def _write_parquet(rows: Rows, path: Path) -> None:
 
 
 def _write_csv(rows: Rows, path: Path) -> None:
-    from seqmine.report.text import write_csv
+    from seqmine.text.tables import write_csv
 
     write_csv(rows, path)
 

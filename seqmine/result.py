@@ -140,7 +140,7 @@ class Patterns:
         return patterns_html(self)
 
     def __repr__(self) -> str:
-        from seqmine.report.text import pattern_text
+        from seqmine.text.tables import pattern_text
 
         top = self.mined.table.slice(0, _SHOWN)
         rows = zip(

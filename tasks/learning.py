@@ -16,7 +16,6 @@ from seqmine.learning.starting import train_as_asked
 from seqmine.learning.training import Trained
 from seqmine.report.learning import learning_page
 from seqmine.report.learning_words import headlines
-from seqmine.report.words import markdown_text
 from seqmine.resources import Resources
 from seqmine.settings.learning import Learning, Retail, Simulation, Training
 from seqmine.store.files import hash_file
@@ -25,6 +24,7 @@ from seqmine.store.published import PublishedRun
 from seqmine.store.publishing import publish
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, retrying_task, stage
+from seqmine.text.words import markdown_text
 
 _FILE_OPTIONS = ("environment", "initial_q", "resume", "run")
 """They may name a file, whose content belongs in a key and whose place doesn't."""

@@ -18,7 +18,6 @@ from seqmine.report.overview import overview
 from seqmine.report.run import PastRun
 from seqmine.report.run import Run as Report
 from seqmine.report.summary import markdown_summary
-from seqmine.report.words import plural
 from seqmine.resources import Resources
 from seqmine.settings import Gaps, Reading, Settings
 from seqmine.store.manifest import shareable_settings
@@ -29,6 +28,7 @@ from seqmine.store.uploading import upload_report
 from seqmine.tasks.ingest import Ingested
 from seqmine.tasks.report import Results
 from seqmine.tasks.stage import Output, retrying_task
+from seqmine.text.words import plural
 
 log = logging.getLogger("seqmine")
 

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
-from seqmine.report.words import duration_in_words, number, percent, plural
 from seqmine.sequences.model import UNBOUNDED, Clock
+from seqmine.text.words import duration_in_words, number, percent, plural
 
 if TYPE_CHECKING:
     from seqmine.analysis.explain import Explanation, Timeline, Timing

@@ -1,7 +1,7 @@
 """Sharp changes in the data between two runs."""
 
-from seqmine.report.words import percent, plural
 from seqmine.sequences.model import Ledger, Sequences
+from seqmine.text.words import percent, plural
 
 _SHARP_FALL, _SHARP_RISE = 0.1, 0.25
 _SHARP_SHARE, _SHARP_SHARE_OF_ADDED = 0.05, 0.25

@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.analysis.alerts import data_alerts
-from seqmine.analysis.matching import count_patterns
 from seqmine.analysis.overlap import Side, count_switchers, shared_customers
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
 from seqmine.arrays import Bools, Floats, Int64s, to_arrow, to_texts
-from seqmine.report.text import pattern_text
-from seqmine.report.words import percent, plural
+from seqmine.matching import count_patterns
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
 from seqmine.sequences.patterns import code_patterns, take_patterns
+from seqmine.text.tables import pattern_text
+from seqmine.text.words import percent, plural
 
 KINDS = ("new", "gone", "rising", "falling")
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.matching import find_matches, plan_patterns
 from seqmine.analysis.tally import match_values
 from seqmine.arrays import Floats, Int64s
 from seqmine.export import write_table
+from seqmine.matching import find_matches, plan_patterns
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import patterns_of
 

@@ -14,17 +14,17 @@ from pydantic_core import to_jsonable_python
 
 from seqmine.analysis.account import describe
 from seqmine.analysis.customers import customer_table, trace_progress, write_customers
-from seqmine.analysis.matching import count_patterns, find_matches, plan_patterns
 from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.notation import Written, parse_pattern
 from seqmine.analysis.quartiles import quartiles
 from seqmine.arrays import Floats, Int32s, Int64s
 from seqmine.errors import InputError
-from seqmine.report.text import pattern_text
+from seqmine.matching import count_patterns, find_matches, plan_patterns
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
+from seqmine.text.tables import pattern_text
 
 Status = Literal["completed", "partway"]
 Codes = Sequence[Sequence[int]]

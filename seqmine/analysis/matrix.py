@@ -9,13 +9,13 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from seqmine.analysis.customers import customer_table, write_customers
-from seqmine.analysis.matching import count_patterns, match_pairs
 from seqmine.errors import InputError
-from seqmine.report.text import pattern_text
+from seqmine.matching import count_patterns, match_pairs
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
 from seqmine.settings import Settings
+from seqmine.text.tables import pattern_text
 
 MOST_COLUMNS = 5_000
 _CELLS_PER_TABLE = 2**25

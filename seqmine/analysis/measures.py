@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.matching import count_plan
-from seqmine.analysis.plan import Plan, plan_patterns, slice_plan, split_by_size
 from seqmine.analysis.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
 from seqmine.analysis.tally import Tally
 from seqmine.arrays import Array, Int64s, from_arrow, starts_of, take_groups, to_arrow, to_texts
-from seqmine.report.words import plural
+from seqmine.matching import count_plan
+from seqmine.matching.plan import Plan, plan_patterns, slice_plan, split_by_size
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings
+from seqmine.text.words import plural
 
 _LEAST_JOB, _MOST_JOB = 2**20, 2**25
 """Steps of matches in a job. Each job indexes the data anew, so larger data gets larger jobs."""

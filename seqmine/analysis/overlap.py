@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.matching import match_pairs
-from seqmine.analysis.plan import split_by_size
 from seqmine.arrays import Floats, Int64s, from_arrow, starts_of
+from seqmine.matching import match_pairs
+from seqmine.matching.plan import split_by_size
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.matching import Matches, find_matches
-from seqmine.analysis.plan import Plan
 from seqmine.analysis.quartiles import quartiles
 from seqmine.analysis.segments import Groups
 from seqmine.arrays import Floats, Int32s, Int64s, starts_of, take_groups
 from seqmine.compiled import kernel, lean_kernel, lean_step
+from seqmine.matching import Matches, find_matches
+from seqmine.matching.plan import Plan
 from seqmine.sequences.model import GapTicks, Histories, Shard
 
 _FRACTIONS = 1e6

@@ -44,7 +44,7 @@ def explain(
     """
     from seqmine.analysis.api import explain_from
     from seqmine.export import TABLE_FORMATS, check_output
-    from seqmine.report.words import plural
+    from seqmine.text.words import plural
 
     settings = settings_from(config, reading, gaps, workspace, compute, inputs=inputs)
     if output:

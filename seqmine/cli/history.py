@@ -8,9 +8,9 @@ from cyclopts import Parameter, validators
 from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.errors import InputError
-from seqmine.report.words import percent, plural
 from seqmine.settings import Workspace
 from seqmine.settings.values import format_size, parse_duration
+from seqmine.text.words import percent, plural
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -136,7 +136,7 @@ def clean(
 
 
 def _print_changes(table: "pa.Table", items: "Items") -> None:
-    from seqmine.report.text import pattern_text
+    from seqmine.text.tables import pattern_text
 
     rows = [
         (row["change"], name, *(f"{row[f'count_{at}']:,} ({percent(row[f'support_{at}'])})" for at in _TIMES))

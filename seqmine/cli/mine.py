@@ -114,8 +114,8 @@ def _print_differences(patterns: "Patterns") -> None:
 
 
 def _print_rows(table: "pa.Table", sequences: "Sequences", names: tuple[str, ...]) -> None:
-    from seqmine.report.text import pattern_text
-    from seqmine.report.words import duration_in_words, percent
+    from seqmine.text.tables import pattern_text
+    from seqmine.text.words import duration_in_words, percent
 
     def waits(gaps: float | list[float]) -> str:
         return ", ".join(

@@ -55,8 +55,8 @@ def predict(
     """
     from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.prediction import api
-    from seqmine.report.words import plural
     from seqmine.store.layout import Store
+    from seqmine.text.words import plural
 
     settings = settings_from(config, predicting, reading, workspace, compute)
     if show is not None and show < 0:
@@ -130,8 +130,8 @@ def backtest(
 
 
 def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
-    from seqmine.report.text import pattern_text
-    from seqmine.report.words import duration_in_words, percent
+    from seqmine.text.tables import pattern_text
+    from seqmine.text.words import duration_in_words, percent
 
     items, clock = predictions.audience.items, predictions.audience.sequences.clock
     columns = {"customer": table["customer"].to_pylist()}
@@ -160,7 +160,7 @@ def _print_backtest(result: "Backtest") -> None:
     from itertools import groupby
 
     from seqmine.prediction.scores import MEASURES
-    from seqmine.report.words import percent, plural
+    from seqmine.text.words import percent, plural
 
     for kind, group in groupby(result.table.to_pylist(), key=lambda row: row["items"]):
         rows = list(group)

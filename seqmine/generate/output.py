@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from seqmine.drafts import replacing
 from seqmine.errors import InputError
-from seqmine.export import check_output, replacing
+from seqmine.export import check_output
 from seqmine.generate.purchases import Model, Purchases, spmf_lines
 from seqmine.generate.quest import Quest
 from seqmine.generate.shop import Shop

@@ -58,7 +58,7 @@ def _recount_rules(
     trie: Trie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, search: Search
 ) -> Int32s:
     """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
-    from seqmine.analysis.matching import count_patterns
+    from seqmine.matching import count_patterns
 
     divisors = np.setdiff1d(
         np.concatenate([trie.parents[nodes], trie.lasts[nodes] + 1]), np.append(nodes, 0)

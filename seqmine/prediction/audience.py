@@ -14,8 +14,8 @@ from seqmine.analysis.notation import parse_pattern
 from seqmine.arrays import Int32s, from_arrow
 from seqmine.errors import InputError
 from seqmine.prediction.moments import known_at, take_customers
-from seqmine.report.words import plural
 from seqmine.sequences.model import Histories, Items, Sequences
+from seqmine.text.words import plural
 
 _NAMED_IN_A_NOTE = 5
 

@@ -24,11 +24,11 @@ from seqmine.prediction.moments import (
 )
 from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_with_interval, measure_lists
 from seqmine.progress import activity
-from seqmine.report.words import plural
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.settings import Settings
 from seqmine.settings.prediction import DEFAULT_TOP
+from seqmine.text.words import plural
 
 _RIVALS = {
     "patterns alone": signals.CONFIDENCE,

@@ -9,11 +9,11 @@ import numpy as np
 from seqmine.arrays import Int64s
 from seqmine.errors import InputError
 from seqmine.prediction.moments import Moments, known_at, moments_after, sample_customers, stops_after
-from seqmine.report.words import plural, time_in_words
 from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
 from seqmine.sequences.timeline import period_of
 from seqmine.settings import Reading
 from seqmine.settings.prediction import Backtesting
+from seqmine.text.words import plural, time_in_words
 
 _LEARNED_SHARE = 0.8
 _MOST_MOMENTS = 20_000

@@ -14,11 +14,11 @@ from seqmine.export import write_table
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import take_customers
 from seqmine.prediction.rule import Rule
-from seqmine.report.text import flat_table
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
+from seqmine.text.tables import flat_table
 
 if TYPE_CHECKING:
     import pandas as pd

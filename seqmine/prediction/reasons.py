@@ -9,8 +9,8 @@ import numpy as np
 from seqmine.arrays import Floats, Int64s
 from seqmine.prediction import signals
 from seqmine.prediction.features import Described, Describer
-from seqmine.report.words import duration_in_words, percent, plural
 from seqmine.sequences.model import Clock
+from seqmine.text.words import duration_in_words, percent, plural
 
 _TELLING_LIFT = 1.5
 _TELLING_STRENGTH = 0.1

@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.matching import count_steps
 from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow
 from seqmine.bits import bit, lowest_bit
 from seqmine.compiled import lean_kernel, lean_step
+from seqmine.matching import count_steps
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import ranks_within, sample_customers, spans
 from seqmine.prediction.timing import waits_before
 from seqmine.prediction.tree import grow_tree, transpose
 from seqmine.prediction.walk import LAST_END, LAST_START, NODE, Matches, walk_tree
-from seqmine.report.text import relabel
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, GapTicks, Histories, Items, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
 from seqmine.settings.values import parse_share
+from seqmine.text.tables import relabel
 
 STATUSES = ("open", "completed", "expired")
 _OPEN, _COMPLETED, _EXPIRED = range(3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seqmine.report import charts
 from seqmine.report.rows import Row, step_text
-from seqmine.report.words import number, plural
+from seqmine.text.words import number, plural
 
 Path = tuple[tuple[str, ...], ...]
 """Baskets of ids: two items may share a label."""

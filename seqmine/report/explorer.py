@@ -10,7 +10,7 @@ from seqmine.report.html import json_size
 from seqmine.report.rows import Row, path_places, rows_at
 from seqmine.report.run import Run
 from seqmine.report.trend import past_supports
-from seqmine.report.words import date_in_words
+from seqmine.text.words import date_in_words
 
 MOST_PATTERNS = 3000
 MOST_BYTES = 2_500_000

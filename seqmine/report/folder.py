@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 
 from seqmine.report.page import render_report
 from seqmine.report.run import Run
-from seqmine.report.text import write_csv
 from seqmine.report.workbook import write_workbook
 from seqmine.resources import Resources
+from seqmine.text.tables import write_csv
 
 
 def write_tables(run: Run, folder: Path) -> None:

@@ -9,7 +9,7 @@ from seqmine.learning.result import Learned
 from seqmine.report import learning_words as words
 from seqmine.report.html import render_page
 from seqmine.report.learning_charts import learning_charts, picture_of
-from seqmine.report.words import number, percent
+from seqmine.text.words import number, percent
 
 
 def learning_page(learned: Learned, summary: words.Summary, manifest: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seqmine.report.words import number, percent, plural
+from seqmine.text.words import number, percent, plural
 
 Summary = Mapping[str, Any]
 Table = tuple[list[str], list[list[str]]]

@@ -14,7 +14,7 @@ from seqmine.report.paths import common_paths
 from seqmine.report.rows import Row, named_rows, proven_journeys
 from seqmine.report.run import PastRun
 from seqmine.report.trend import past_supports
-from seqmine.report.words import date_in_words
+from seqmine.text.words import date_in_words
 
 if TYPE_CHECKING:
     import pyarrow as pa

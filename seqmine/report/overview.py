@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from seqmine.report.rows import Row, named_rows
 from seqmine.report.run import Run
-from seqmine.report.words import (
+from seqmine.sequences.model import Clock
+from seqmine.text.words import (
     Sentence,
     duration_in_words,
     listed,
@@ -18,7 +19,6 @@ from seqmine.report.words import (
     times,
     window_in_words,
 )
-from seqmine.sequences.model import Clock
 
 HEADLINES = 5
 _REPEATS = 3

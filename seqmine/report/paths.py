@@ -34,8 +34,8 @@ def common_paths(patterns: pa.Table, min_count: int, sequences: Sequences, setti
 
 def _frequent_pairs(rows: list[Row], min_count: int, sequences: Sequences, settings: Settings) -> list[Row]:
     """The commonest steps from one to another of the items that these rows hold most often."""
-    from seqmine.analysis.matching import count_patterns
     from seqmine.analysis.measures import measure_patterns
+    from seqmine.matching import count_patterns
 
     held = Counter(item for row in rows for basket in row["pattern"] for item in basket)
     items = sorted(item for item, _ in held.most_common(_ITEMS_PAIRED))

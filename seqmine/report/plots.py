@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from seqmine.report import charts
 from seqmine.report.rows import Row, step_text
-from seqmine.report.words import duration_in_words, number, percent, range_in_words
 from seqmine.sequences.model import Clock
+from seqmine.text.words import duration_in_words, number, percent, range_in_words
 
 if TYPE_CHECKING:
     from seqmine.prediction.scores import Backtest

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.arrays import Int64s, from_arrow, to_arrow
-from seqmine.report.text import relabel
 from seqmine.sequences.model import Items
+from seqmine.text.tables import relabel
 
 Row = dict[str, Any]
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 from seqmine.report.overview import overview
 from seqmine.report.plots import waits_in_words
 from seqmine.report.run import Run
-from seqmine.report.text import pattern_text
-from seqmine.report.words import duration_unit, number, setting_in_words, window_in_words
 from seqmine.store.manifest import shareable_settings
+from seqmine.text.tables import pattern_text
+from seqmine.text.words import duration_unit, number, setting_in_words, window_in_words
 
 MOST_ROWS = 5000
 _MOST_SHARES = 50_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from seqmine.report.overview import overview
 from seqmine.report.run import Run
-from seqmine.report.words import Name, Sentence, markdown_text
+from seqmine.text.words import Name, Sentence, markdown_text
 
 
 def markdown_summary(run: Run) -> str:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from seqmine.arrays import to_column
 from seqmine.report.rows import Row
 from seqmine.report.run import PastRun
-from seqmine.report.text import pattern_text
+from seqmine.text.tables import pattern_text
 
 _ROWS_SEARCHED = 50_000
 

@@ -10,9 +10,9 @@ import pytest
 
 from seqmine.analysis.alerts import data_alerts
 from seqmine.analysis.changes import RunData, compare_runs
-from seqmine.analysis.matching import count_patterns
 from seqmine.analysis.overlap import Side, count_switchers, shared_customers
 from seqmine.ingest import load_sequences
+from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks, Ledger
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings

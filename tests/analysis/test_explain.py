@@ -10,8 +10,8 @@ from seqmine.analysis.api import explain
 from seqmine.analysis.explain import explain_pattern
 from seqmine.analysis.notation import parse_pattern
 from seqmine.errors import InputError
-from seqmine.report.text import pattern_text
 from seqmine.sequences.model import Items
+from seqmine.text.tables import pattern_text
 from tests.analysis import cases
 
 SHOP = """customer,date,item,price

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from seqmine.analysis import matching
-from seqmine.analysis.matching import count_patterns, count_steps, find_matches, plan_patterns
+from seqmine import matching
+from seqmine.matching import count_patterns, count_steps, find_matches, plan_patterns
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import patterns_of
 from tests.analysis import cases

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.plan import split_by_size
 from seqmine.arrays import Floats, Int32s, Int64s, groups_of, starts_of
 from seqmine.compiled import lean_kernel
+from seqmine.matching.plan import split_by_size
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 

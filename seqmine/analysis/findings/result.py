@@ -63,7 +63,7 @@ class Findings:
         return int(pc.sum(self.journeys["proven"], min_count=0).as_py())
 
     def __repr__(self) -> str:
-        from seqmine.report.text import flat_table
+        from seqmine.text.tables import flat_table
 
         shown = flat_table(self.journeys.slice(0, 20).select(_JOURNEYS.names[:9])).to_pandas()
         return "\n".join(

@@ -14,14 +14,14 @@ from seqmine.analysis.findings.screening import SHORTLIST, screen_of, shortlist_
 from seqmine.analysis.findings.seasons import blank_calendar, count_sales, fit_calendar
 from seqmine.analysis.findings.survey import ANY, choose_windows, same_trip, survey
 from seqmine.analysis.findings.worlds import MOST_WORLDS
-from seqmine.analysis.matching import count_patterns
 from seqmine.arrays import Bools
+from seqmine.matching import count_patterns
 from seqmine.mining.search import Search
-from seqmine.report.words import plural
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from seqmine.settings.values import parse_share
+from seqmine.text.words import plural
 
 _FLOOR_SHARE, _FLOOR_CUSTOMERS = Fraction(1, 200), 20
 _CANDIDATES_SHOWN = 20

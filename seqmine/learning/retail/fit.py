@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from seqmine.errors import InputError
 from seqmine.learning.retail.tally import MONEY, RECENCIES, Calendar, Tally, tally_moves
-from seqmine.report.text import pattern_text
-from seqmine.report.words import duration_in_words, time_in_words
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
+from seqmine.text.tables import pattern_text
+from seqmine.text.words import duration_in_words, time_in_words
 
 Pattern = list[list[str]]
 

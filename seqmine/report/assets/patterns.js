@@ -7,7 +7,7 @@ const patterns = data.columns.steps.map((_, place) => {
   return { ...pattern, support: pattern.count / data.customers };
 });
 
-// These two match seqmine/report/words.py.
+// These two match seqmine/text/words.py.
 function number(value) {
   const digits = Math.abs(value) >= 99.5 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   return value.toLocaleString("en", { ...digits, roundingMode: "halfEven" });

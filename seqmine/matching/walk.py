@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from seqmine.analysis.plan import Plan
 from seqmine.arrays import Int32s, Int64s, Words
 from seqmine.bits import bit, lowest_bit, without_lowest
 from seqmine.compiled import kernel, lean_kernel, lean_step
+from seqmine.matching.plan import Plan
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Histories
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.plan import Plan, slice_plan, split_by_size
-from seqmine.analysis.plan import plan_patterns as plan_patterns
-from seqmine.analysis.walk import Block, Found, Trail, find_neighbours, index_block, walk
 from seqmine.arrays import Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.matching.plan import Plan, slice_plan, split_by_size
+from seqmine.matching.plan import plan_patterns as plan_patterns
+from seqmine.matching.walk import Block, Found, Trail, find_neighbours, index_block, walk
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from markdown_it import MarkdownIt
 
-from seqmine.report import text, words
 from seqmine.sequences.model import Clock, Items
+from seqmine.text import tables, words
 
 PATTERN = pa.list_(pa.list_(pa.string()))
 NAMES = ["tent", "a,b", "x > y", '"quoted"', '6" pot', "=1+1", "-5", "+", "@home", "é", "two\nlines"]
@@ -36,20 +36,20 @@ def read_csv(path):
 def test_pattern_text_equals_plain_joining_across_chunks_and_slices():
     patterns = random_patterns(300)
     column = pa.chunked_array([patterns[:100], [], patterns[100:]], PATTERN).slice(7)
-    assert text.pattern_text(column).to_pylist() == [plain_text(pattern) for pattern in patterns[7:]]
+    assert tables.pattern_text(column).to_pylist() == [plain_text(pattern) for pattern in patterns[7:]]
 
 
 def test_labels_replace_the_ids_that_have_them():
     items = Items(pa.array(["1", "2"]), pa.array(["tent", "stove"]))
     column = pa.array([[["1"], ["2", "9"]]])
-    assert text.pattern_text(column, items).to_pylist() == ["tent > stove, 9"]
-    assert text.relabel(column, items).to_pylist() == [[["tent"], ["stove", "9"]]]
+    assert tables.pattern_text(column, items).to_pylist() == ["tent > stove, 9"]
+    assert tables.relabel(column, items).to_pylist() == [[["tent"], ["stove", "9"]]]
 
 
 def test_csv_has_one_header_and_no_formulas(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_BATCH_ROWS", 64)
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 64)
     patterns = random_patterns(300)
-    text.write_csv(pa.table({"pattern": patterns, "change": [-1] * 300}), tmp_path / "out.csv")
+    tables.write_csv(pa.table({"pattern": patterns, "change": [-1] * 300}), tmp_path / "out.csv")
     expected = ["'" * (line[0] in "=+-@") + line for line in map(plain_text, patterns)]
     assert read_csv(tmp_path / "out.csv") == [{"pattern": line, "change": "-1"} for line in expected]
 
@@ -58,7 +58,7 @@ def test_csv_flattens_every_kind_of_list(tmp_path):
     table = pa.table(
         {"pattern": [[["1"]], [["1"]]], "=gaps": [[1.5, None, 2], None], "similar": [[[["a"], ["b"]]], []]}
     )
-    text.write_csv(table, tmp_path / "out.csv", Items(pa.array(["1"]), pa.array(["@tent"])))
+    tables.write_csv(table, tmp_path / "out.csv", Items(pa.array(["1"]), pa.array(["@tent"])))
     assert read_csv(tmp_path / "out.csv") == [
         {"pattern": "1", "labels": "'@tent", "'=gaps": "1.5; ; 2", "similar": "a > b"},
         {"pattern": "1", "labels": "'@tent", "'=gaps": "", "similar": ""},
@@ -66,21 +66,21 @@ def test_csv_flattens_every_kind_of_list(tmp_path):
 
 
 def test_an_empty_table_keeps_its_header(tmp_path):
-    text.write_csv(pa.table({"pattern": pa.chunked_array([], PATTERN)}), tmp_path / "out.csv")
+    tables.write_csv(pa.table({"pattern": pa.chunked_array([], PATTERN)}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == '"pattern"\n'
 
 
 def test_a_stream_gives_the_same_csv_as_its_table(tmp_path):
     table = pa.table({"pattern": random_patterns(50)})
-    text.write_csv(table, tmp_path / "table.csv")
-    text.write_csv(table.to_reader(7), tmp_path / "stream.csv")
+    tables.write_csv(table, tmp_path / "table.csv")
+    tables.write_csv(table.to_reader(7), tmp_path / "stream.csv")
     assert (tmp_path / "stream.csv").read_bytes() == (tmp_path / "table.csv").read_bytes()
 
 
 def test_writing_csv_does_not_import_pandas(tmp_path):
     pq.write_table(pa.table({"pattern": random_patterns(20)}), tmp_path / "in.parquet")
     script = (
-        "import sys, pyarrow.parquet as pq; from seqmine.report.text import write_csv;"
+        "import sys, pyarrow.parquet as pq; from seqmine.text.tables import write_csv;"
         "write_csv(pq.ParquetFile('in.parquet').read(), 'out.csv'); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "False\n"

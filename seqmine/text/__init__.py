@@ -1,0 +1,1 @@
+"""Figures and pattern tables as text, for messages, pages and spreadsheets."""
