@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,9 +54,12 @@ def _cached(function: Function, compiled: Any) -> Function:
     except RuntimeError:
         _say_once("No folder can hold compiled code, so every run compiles. Set NUMBA_CACHE_DIR to one.")
     else:
-        # numba watches only the kernel's own file, and would miss an edit to a step in another.
-        compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
-        compiled._cache.load_overload = partial(_load, compiled._cache)
+        # numba watches only the kernel's own file, and would miss an edit to a step in another. It also unpickles
+        # an old index before it finds it stale, which fails once a type has moved: so the stamp is in the name.
+        stored, stamp = compiled._cache, _source_stamp(function.__module__)
+        name = f"{stored._impl.filename_base}.{stamp[:12]}"
+        stored._cache_file = IndexDataCacheFile(stored.cache_path, name, stamp)
+        stored.load_overload = partial(_load, stored)
     return cast(Function, compiled)
 
 

@@ -139,3 +139,16 @@ def test_an_edit_to_a_step_in_another_file_recompiles_its_kernel(tmp_path):
         )
         seen.append((int(done.stdout), "Compiling" in done.stderr))
     assert seen == [(1, True), (1, False), (22, True)]
+
+
+def test_a_kernel_compiled_for_a_type_that_has_since_gone_is_compiled_again(tmp_path):
+    for home in ("old", "new"):
+        for gone in tmp_path.glob("*.py"):
+            gone.unlink()
+        (tmp_path / f"{home}.py").write_text("import typing\nclass Pair(typing.NamedTuple):\n    one: int\n")
+        (tmp_path / "outer.py").write_text(
+            f"from seqmine.compiled import kernel\nfrom {home} import Pair\n"
+            "@kernel\ndef first(pair):\n    return pair.one\n"
+        )
+        program = "import outer; print(outer.first(outer.Pair(7)))"
+        assert subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path) == b"7\n"
