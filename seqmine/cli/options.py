@@ -1,5 +1,6 @@
 """The flags that commands share. Each group is a settings model, so an option is defined once."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +27,29 @@ ComputeFlags = Annotated[settings.Compute | None, flags("Compute")]
 Inputs = Annotated[str, Parameter(help="Files, folders or globs. Default: inputs in seqmine.toml.")]
 Config = Annotated[Path | None, Parameter(help="Settings file. Default: seqmine.toml, if there is one.")]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print the summary as one JSON object.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class RunFlags:
+    """All that the mining flow takes."""
+
+    reading: ReadingFlags = None
+    mining: MiningFlags = None
+    gaps: GapFlags = None
+    analysis: AnalysisFlags = None
+    finding: FindingFlags = None
+    prediction: PredictionFlags = None
+    workspace: WorkspaceFlags = None
+    sharing: SharingFlags = None
+    compute: ComputeFlags = None
+
+    @property
+    def groups(self) -> list[settings.Options | None]:
+        return list(vars(self).values())
+
+
+NO_FLAGS = RunFlags()
 
 
 def given_flags(*groups: settings.Options | None) -> dict[str, Any]:

@@ -16,22 +16,13 @@ if TYPE_CHECKING:
 
 def run(
     *inputs: options.Inputs,
-    reading: options.ReadingFlags = None,
-    mining: options.MiningFlags = None,
-    gaps: options.GapFlags = None,
-    analysis: options.AnalysisFlags = None,
-    finding: options.FindingFlags = None,
-    prediction: options.PredictionFlags = None,
-    workspace: options.WorkspaceFlags = None,
-    sharing: options.SharingFlags = None,
-    compute: options.ComputeFlags = None,
+    flags: options.RunFlags = options.NO_FLAGS,
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
     from seqmine.flows.api import run_mining
 
-    groups = reading, mining, gaps, analysis, finding, prediction, workspace, sharing, compute
-    settings = options.settings_from(config, *groups, inputs=inputs)
+    settings = options.settings_from(config, *flags.groups, inputs=inputs)
     with show_progress():
         published = run_mining(settings)
     for text in published.manifest["notes"]:
@@ -86,7 +77,7 @@ def _summarise(published: "PublishedRun") -> None:
     say()
     for alert in manifest["alerts"]:
         say(f"Warning: {alert}")
-    say(f"{manifest['result']}.")
+    say(manifest["result"])
     if manifest["changes"]:
         say(f"Since the last run: {manifest['changes']['headline']}")
     title = "Journeys worth acting on" if manifest["findings"] else "Common paths"

@@ -22,19 +22,10 @@ def serve(
     *inputs: options.Inputs,
     cron: Cron = "0 2 * * *",
     port: Port = 0,
-    reading: options.ReadingFlags = None,
-    mining: options.MiningFlags = None,
-    gaps: options.GapFlags = None,
-    analysis: options.AnalysisFlags = None,
-    finding: options.FindingFlags = None,
-    prediction: options.PredictionFlags = None,
-    workspace: options.WorkspaceFlags = None,
-    sharing: options.SharingFlags = None,
-    compute: options.ComputeFlags = None,
+    flags: options.RunFlags = options.NO_FLAGS,
     config: options.Config = None,
 ) -> None:
     from seqmine.flows import schedule
 
-    groups = reading, mining, gaps, analysis, finding, prediction, workspace, sharing, compute
-    settings = options.settings_from(config, *groups, inputs=inputs)
+    settings = options.settings_from(config, *flags.groups, inputs=inputs)
     schedule.serve(settings, schedule.Schedule(cron, settings.timezone), port)
