@@ -12,6 +12,7 @@ from seqmine.errors import SeqmineError as SeqmineError
 
 if TYPE_CHECKING:
     from seqmine.analysis.api import explain as explain
+    from seqmine.analysis.diff import diff as diff
     from seqmine.api import mine as mine
     from seqmine.flows.api import rerun as rerun
     from seqmine.flows.api import run as run
@@ -33,6 +34,7 @@ _HOMES = {
     "make_environment": "seqmine.learning.api",
     "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
+    "diff": "seqmine.analysis.diff",
     "explain": "seqmine.analysis.api",
     "generate_file": "seqmine.generate",
     "generate_table": "seqmine.generate",

@@ -78,7 +78,6 @@ class Patterns:
 
     def summary(self) -> dict[str, Any]:
         """What `seqmine mine --json` prints."""
-        ledger = self.sequences.ledger
         return {
             "patterns": len(self),
             "kind": self.settings.patterns,
@@ -87,15 +86,12 @@ class Patterns:
             "items": len(self.sequences.items),
             "min_count": self.min_count,
             "levels": list(self.mined.levels),
-            "columns": dict(ledger.columns),
-            "ledger": {"read": ledger.read, "accepted": ledger.accepted, "set_aside": dict(ledger.set_aside)},
+            "ledger": self.sequences.ledger.summary(),
             "notes": list(self.notes),
         }
 
     def headline(self) -> str:
-        kind = "frequent" if self.settings.patterns == "all" else self.settings.patterns
-        noun = "pattern" if len(self) == 1 else "patterns"
-        return f"{len(self):,} {kind} {noun} in at least {self.min_count:,} of {self.customers:,} customers."
+        return self.mined.headline(self.settings.patterns, self.customers)
 
     def measured(self) -> Self:
         """With each pattern's funnel, timing, value and segments as more columns."""

@@ -9,6 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
 from seqmine.analysis.changes import Changes, RunData, compare_runs
+from seqmine.analysis.diff import run_data
 from seqmine.errors import SeqmineError
 from seqmine.ingest import describe_ledger
 from seqmine.prediction.scores import Backtest
@@ -28,7 +29,6 @@ from seqmine.store.uploading import upload_report
 from seqmine.tasks.ingest import Ingested
 from seqmine.tasks.report import Results
 from seqmine.tasks.stage import Output, retrying_task
-from seqmine.text.words import plural
 
 log = logging.getLogger("seqmine")
 
@@ -64,7 +64,8 @@ def publish_report(
         backtest=backtest and backtest.value,
         history=_trend(earlier, run.settings),
     )
-    facts = _facts(report) | ingested.facts
+    headline = results.mined.value.headline(run.settings.patterns, report.sequences.customers)
+    facts = {"result": headline} | _facts(report) | ingested.facts
     facts["changes"] = {"since": earlier[0].run_id, **changes.summary()} if changes else None
     facts["results"] = {name: digest for output in (tables, *extras) for name, digest in output.files.items()}
     facts["prefect_flow_run"] = flow_run.get_id()
@@ -94,7 +95,7 @@ def _changes_since(last: PublishedRun, run: Run[Settings], results: Results) -> 
         before = now = now._replace(patterns=mined.table.slice(0, 0))
     else:
         run.borrow("sequences", key)
-        before = last.comparable()
+        before = run_data(last)
     return compare_runs(before, now, Resources.of(run.settings))
 
 
@@ -112,22 +113,14 @@ def _trend(earlier: list[PublishedRun], settings: Settings) -> list[PastRun]:
 def _facts(report: Report) -> dict[str, Any]:
     sequences, said = report.sequences, overview(report)
     parts = [part for part in (report.measures, report.findings) if part]
-    kind = "frequent" if report.settings.patterns == "all" else report.settings.patterns
     return {
-        "result": f"{plural(len(report.patterns), f'{kind} pattern')} among "
-        f"{plural(sequences.customers, 'customer')}, at a count of {report.min_count:,} or more",
         "customers": sequences.customers,
         "baskets": sequences.baskets,
         "items": len(sequences.items),
         "min_count": report.min_count,
         "patterns": len(report.patterns),
         "levels": list(report.levels),
-        "ledger": {
-            "read": sequences.ledger.read,
-            "accepted": sequences.ledger.accepted,
-            "set_aside": dict(sequences.ledger.set_aside),
-            "columns": dict(sequences.ledger.columns),
-        },
+        "ledger": sequences.ledger.summary(),
         "alerts": said.alerts,
         "notes": [
             *describe_ledger(sequences.ledger),

@@ -65,19 +65,10 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Without runs, compares the latest with the one before it."""
-    from seqmine.analysis.changes import compare_runs
-    from seqmine.resources import Resources
-    from seqmine.store.published import earlier_runs, open_run
+    from seqmine.analysis.diff import diff_runs
 
-    settings = options.settings_from(config, workspace, compute)
-    new = open_run(str(after), settings.workspace, settings.name)
-    if before:
-        old = open_run(before, settings.workspace, settings.name)
-    elif earlier := earlier_runs(new.store, new.manifest["name"], new.started):
-        old = earlier[0]
-    else:
-        raise InputError(f"There is no run before {new.run_id} to compare it with.")
-    changes = compare_runs(old.comparable(), new.comparable(), Resources.of(settings))
+    compared = diff_runs(before, str(after), options.settings_from(config, workspace, compute))
+    old, new, changes = compared.before, compared.after, compared.changes
     shown = changes.table.slice(0, limit)
     if json:
         print_json(

@@ -16,6 +16,7 @@ from seqmine.mining.table import build_table, by_falling_count, code_nodes
 from seqmine.mining.trie import Trie
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
+from seqmine.text.words import plural
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Mined:
     def coded(self) -> CodedPatterns:
         """The table's patterns in item codes."""
         return self.code()
+
+    def headline(self, kind: str, customers: int) -> str:
+        patterns = plural(len(self.table), f"{'frequent' if kind == 'all' else kind} pattern")
+        return f"{patterns} in at least {self.min_count:,} of {plural(customers, 'customer')}."
 
 
 def select_patterns(
@@ -72,7 +77,7 @@ def _recount_rules(
 
 def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, search: Search) -> list[str]:
     """Why there is no pattern, or none with an order."""
-    need = f"{search.min_count:,} customer{'s' if search.min_count > 1 else ''}"
+    need = plural(search.min_count, "customer")
     if not sizes:
         most = int(count_customers(sequences, search).max(initial=0))
         if not most:

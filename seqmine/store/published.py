@@ -18,7 +18,6 @@ from seqmine.store.manifest import MANIFEST
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from seqmine.analysis.changes import RunData
     from seqmine.sequences.model import Sequences
 
 LATEST = "latest"
@@ -75,13 +74,6 @@ class PublishedRun:
         """Whether the report's file of this name is as it was published."""
         path = self.folder / name
         return path.is_file() and hash_file(path) == self.manifest["outputs"].get(name)
-
-    def comparable(self) -> "RunData":
-        """What `compare_runs` needs."""
-        from seqmine.analysis.changes import RunData
-
-        gaps = self.sequences.clock.gaps(self.settings)
-        return RunData(self.sequences, self.patterns, self.manifest["min_count"], gaps)
 
     def key_of(self, stage: str) -> str | None:
         return next((str(done["key"]) for done in self.manifest["stages"] if done["name"] == stage), None)

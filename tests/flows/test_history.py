@@ -62,6 +62,9 @@ def test_diff_and_the_report_name_what_is_new(run, shop, export, cli):
     assert said["alerts"] == second.manifest["changes"]["alerts"] != []
     assert any(row["change"] == "new" and ["kayak"] in row["pattern"] for row in said["changes"])
     assert said["changes"] == second.table("changes").to_pylist()[:20]
+    compared = seqmine.diff(workspace=second.store.workspace)
+    assert (compared.before.run_id, compared.after.run_id) == (first.run_id, second.run_id)
+    assert compared.changes.table.equals(second.table("changes"))
     printed = cli("diff").out
     assert printed.startswith("Warning:")
     assert "kayak > paddle" in printed
