@@ -52,7 +52,8 @@ def _at_once(path: Path, folder: Path) -> None:
 
 
 def _staged(path: Path, folder: Path) -> None:
-    from seqmine.ingest import build_sequences, find_file, ingest_file
+    from seqmine.ingest.files import find_file
+    from seqmine.ingest.stages import Kept, build_sequences, ingest_file
     from seqmine.settings import Settings
 
     settings = Settings(memory_limit=_LIMIT)
@@ -60,7 +61,7 @@ def _staged(path: Path, folder: Path) -> None:
     rows.mkdir()
     sequences.mkdir()
     ingest_file(find_file(path), settings, rows)
-    build_sequences({path.name: rows}, None, settings, sequences)
+    build_sequences({path.name: Kept(rows)}, None, settings, sequences)
 
 
 def _timed(job: Callable[[Path, Path], None], path: Path) -> tuple[float, float, float]:

@@ -7,7 +7,9 @@ the true rows so far, mined from memory. Only the night's own file may be parsed
 """
 
 import argparse
+import os
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -44,6 +46,8 @@ def check_nights(
         if path.exists():
             continue
         export.to_csv(path, index=False)
+        # As if written a while ago: a run waits half a second on a fresh file, to see that it is whole.
+        os.utime(path, (time.time() - 60,) * 2)
         nightly = seqmine.run(inbox, workspace=folder / "nightly", **options)
         assert nightly.manifest["stages"][0]["parsed"] == 1
         assert len(nightly.manifest["inputs"]) == night + 1

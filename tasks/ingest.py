@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqmine import ingest as reading
 from seqmine.errors import InputError
+from seqmine.ingest import stages
+from seqmine.ingest.files import InputFile, find_file, find_inputs
 from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences, Shard
@@ -21,7 +22,7 @@ from seqmine.tasks.stage import Output, Work, stage, stage_task, stored
 class _Raw:
     """A file whose key is its bytes."""
 
-    def __init__(self, file: reading.InputFile) -> None:
+    def __init__(self, file: InputFile) -> None:
         if not file.stamp:
             raise InputError(f"{file.name} is a pipe, and a run must be repeatable. Save it to a file first.")
         self.file = file
@@ -33,7 +34,7 @@ class Source(NamedTuple):
     name: str
     sha256: str
     size: int
-    rows: Output[Path]
+    rows: Output[Any]
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "sha256": self.sha256, "bytes": self.size, "key": self.rows.key}
@@ -56,15 +57,15 @@ class Ingested:
         self.summary: Mapping[str, Any] = {"files": len(files), "parsed": parsed}
 
 
-@stored("ingest", reads=reading.INGEST_SETTINGS, load=Path)
-def _parse_file(work: Work, raw: _Raw) -> None:
+@stored("ingest", reads=stages.INGEST_SETTINGS, load=stages.open_spmf)
+def _parse_file(work: Work, raw: _Raw) -> Sequences | None:
     activity.debug(f"ingest {raw.file.name}")
-    reading.ingest_file(raw.file, work.settings, work.folder)
+    return stages.ingest_file(raw.file, work.settings, work.folder)
 
 
-@stored("catalogue", reads=reading.CATALOGUE_SETTINGS, load=Path)
+@stored("catalogue", reads=stages.CATALOGUE_SETTINGS, load=Path)
 def _parse_catalogue(work: Work, raw: _Raw) -> None:
-    reading.ingest_catalogue(raw.file, work.settings, work.folder)
+    stages.ingest_catalogue(raw.file, work.settings, work.folder)
 
 
 _PARSERS = {"ingest": _parse_file, "catalogue": _parse_catalogue}
@@ -79,9 +80,9 @@ def ingest(run: Run[Settings]) -> Ingested:
         return Source(raw.file.name, raw.sha256, raw.file.size, _PARSERS[kind](run, raw))
 
     settings = run.settings
-    found = reading.find_inputs(settings.inputs, without=settings.items)
+    found = find_inputs(settings.inputs, without=settings.items)
     files = [take(raw, "ingest") for raw in Resources.of(settings).map(_Raw, found.files)]
-    catalogue = take(_Raw(reading.find_file(settings.items)), "catalogue") if settings.items else None
+    catalogue = take(_Raw(find_file(settings.items)), "catalogue") if settings.items else None
     return Ingested(files, catalogue, list(found.notes))
 
 
@@ -93,7 +94,9 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
 
     def take(listed: Mapping[str, Any], kind: str) -> Source:
         entry = None if run.is_repeating else run.adopt(kind, listed["key"])
-        rows = Output(entry, True, Path) if entry else _PARSERS[kind](run, _find_again(run, listed))
+        rows = (
+            Output(entry, True, stages.open_spmf) if entry else _PARSERS[kind](run, _find_again(run, listed))
+        )
         return Source(listed["name"], listed["sha256"], listed["bytes"], rows)
 
     manifest = original.manifest
@@ -109,7 +112,7 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
     places = [run.store.workspace / name for name in (*run.settings.inputs, run.settings.items) if name]
     for place in filter(None, [run.record.locations.get(listed["sha256"]), *places]):
         try:
-            files = reading.find_inputs([str(place)]).files
+            files = find_inputs([str(place)]).files
         except InputError:
             continue
         for raw in (_Raw(file) for file in files if file.size == listed["bytes"]):
@@ -123,15 +126,15 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
     raise InputError(f"{listed['name']} has changed or gone since run {run.record.rerun_of}. {advice}")
 
 
-@stage("sequences", reads=reading.SEQUENCE_SETTINGS, load=open_sequences)
+@stage("sequences", reads=stages.SEQUENCE_SETTINGS, load=open_sequences)
 def group_sequences(work: Work, ingested: Ingested) -> Sequences | None:
     """Rows to baskets, by customer and time."""
-    sequences = reading.build_sequences(
-        {file.name: file.rows.folder for file in ingested.files},
+    sequences = stages.build_sequences(
+        {file.name: stages.Kept(file.rows.folder, file.rows.value) for file in ingested.files},
         ingested.catalogue.rows.folder if ingested.catalogue else None,
         work.settings,
         work.folder,
-        ingested.notes,
+        tuple(ingested.notes),
     )
     work.summary.update(rows=sequences.ledger.read, customers=sequences.customers, baskets=sequences.baskets)
     return sequences if all(isinstance(part, Shard) for part in sequences.parts) else None

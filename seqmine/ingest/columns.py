@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from seqmine.errors import InputError, did_you_mean
@@ -129,6 +130,7 @@ def listed(columns: list[str]) -> str:
     return f"The columns are: {', '.join(repr(name[:60]) for name in columns[:_MOST_LISTED])}{more}."
 
 
+@lru_cache(maxsize=1 << 12)
 def _likelihood(name: str, role: str) -> int:
     """
     >>> [_likelihood(name, "time") for name in ("InvoiceDate", "click_ts", "units", "birth_date")]

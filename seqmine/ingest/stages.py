@@ -1,9 +1,10 @@
 """Reading in stages, each of which a flow can keep, or all at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
@@ -20,7 +21,7 @@ from seqmine.ingest.table import about
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.scratch import Scratch
-from seqmine.sequences.storage import DESCRIPTION, open_sequences, save_sequences
+from seqmine.sequences.storage import DESCRIPTION, copy_sequences, open_sequences, save_sequences
 from seqmine.settings import Reading, Settings
 
 _FILE_SETTINGS = ("date_format", "decimal", "separator", "encoding", "sheet", "table", "query")
@@ -32,14 +33,32 @@ _HELD_SHARE = 8
 """Clean rows stay in memory up to one part in this many of it."""
 
 
-def ingest_file(file: InputFile, settings: Settings, folder: Path) -> None:
-    """Write one file's clean rows. They depend on its bytes and on `INGEST_SETTINGS` alone."""
+class Kept(NamedTuple):
+    """What `ingest_file` wrote."""
+
+    folder: Path
+    spmf: Sequences | None = None
+    """The sequences, if it was an SPMF file."""
+
+
+def ingest_file(file: InputFile, settings: Settings, folder: Path) -> Sequences | None:
+    """Write one file's clean rows, which depend on its bytes and on `INGEST_SETTINGS` alone.
+
+    Of an SPMF file, write its sequences and give them.
+    """
     if file.is_spmf:
-        save_sequences(spmf_sequences(file, settings), folder)
-        return
+        sequences = spmf_sequences(file, settings)
+        save_sequences(sequences, folder)
+        return sequences
     collector = Collector(settings, folder)
     read_file(file, settings, partial(collector.add, ""), folder)
     collector.save()
+    return None
+
+
+def open_spmf(folder: Path) -> Sequences | None:
+    """What `ingest_file` gave when it wrote the folder."""
+    return open_sequences(folder) if (folder / DESCRIPTION).exists() else None
 
 
 def ingest_catalogue(file: InputFile, settings: Settings, folder: Path) -> None:
@@ -47,27 +66,33 @@ def ingest_catalogue(file: InputFile, settings: Settings, folder: Path) -> None:
 
 
 def build_sequences(
-    ingested: Mapping[str, Path],
+    files: Mapping[str, Kept],
     catalogue: Path | None,
     settings: Settings,
     folder: Path,
-    notes: Iterable[str] = (),
+    notes: tuple[str, ...] = (),
 ) -> Sequences:
     """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` kept."""
-    notes, tables, sequences = tuple(notes), [], None
+    sources = {name: kept.spmf for name, kept in files.items() if kept.spmf}
+    if are_spmf({name: name in sources for name in files}):
+        check_options(settings, "an SPMF file")
+        if sequences := as_they_are(sources, settings, notes):
+            (kept,) = files.values()
+            write_unreadable([], folder)
+            if len(sequences.parts) == 1:
+                copy_sequences(sequences, kept.folder, folder)
+            else:
+                save_sequences(sequences, folder)
+            return sequences
+    rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
     with Scratch(folder) as scratch:
-        if are_spmf({name: (path / DESCRIPTION).exists() for name, path in ingested.items()}):
-            check_options(settings, "an SPMF file")
-            sources = {name: open_sequences(path) for name, path in ingested.items()}
-            sequences = as_they_are(sources, settings, notes)
-            tables = [] if sequences else collect(Positional(sources), settings, scratch.path)
+        if sources:
+            tables = collect(Positional(sources), settings, scratch.path)
         else:
-            tables = [table for name, path in ingested.items() for table in open_ingested(name, path)]
-        if sequences is None:
-            rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
-            sequences = combine(
-                tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder
-            )
+            tables = [table for name, kept in files.items() for table in open_ingested(name, kept.folder)]
+        sequences = combine(
+            tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder
+        )
     write_unreadable(tables, folder)
     save_sequences(sequences, folder)
     return sequences

@@ -1,6 +1,8 @@
 """A column of times: dates in any usual spelling, or numbers, which may stand for dates."""
 
+import math
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -40,7 +42,7 @@ _SPELLED_OUT = {
     "d": "%d",
 }
 _KIND_SAMPLE = 1_000
-_NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£]"
+_NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£:]"
 """An amount may have a currency. A time may not: JAN-24 is not minus 24."""
 _DOTTED_DATE = re.compile(r"\d\d\.\d\d|\d\d?\.(19|20)\d\d")
 
@@ -157,14 +159,14 @@ class TimeReader:
             return self.facts.kind not in ("", "dates")
         if column.type != pa.string() or not self.guessing:
             return True
-        texts = column.drop_null().slice(0, _KIND_SAMPLE).to_pylist()
-        texts = [text for text in texts if text.lower() not in BLANK_WORDS]
-        return 2 * sum(map(self._is_number, texts)) > len(texts)
+        sample = column.drop_null().slice(0, _KIND_SAMPLE).to_pylist()
+        texts = Counter(text for text in sample if text.lower() not in BLANK_WORDS)
+        return 2 * sum(rows for text, rows in texts.items() if self._is_number(text)) > texts.total()
 
     def _is_number(self, text: str) -> bool:
         if re.search(_NOT_IN_NUMBER, text) or (self.named_calendar and _DOTTED_DATE.fullmatch(text)):
             return False
-        return not np.isnan(readings(text)).all()
+        return not all(map(math.isnan, readings(text)))
 
     def _numbers(self, column: pa.Array, wanted: Bools) -> Times:
         column = cast_if_possible(column, pa.int64())

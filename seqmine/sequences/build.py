@@ -55,7 +55,7 @@ def sequences_of_rows(
     scratch: Path,
     folder: Path | None = None,
 ) -> Sequences:
-    """Shards are written into `folder` if one is given, and to a temporary one if memory is short."""
+    """A lone shard stays in memory. Several go into `folder`, or else a temporary one if memory is short."""
     clock = basket_clock(settings, rows.clock)
     database.execute(
         f"CREATE VIEW input AS {_by_order(database, rows.query) if settings.basket else rows.query}"
@@ -82,7 +82,9 @@ def sequences_of_rows(
     resources = Resources.of(settings)
     count = settings.shards or shards_needed(entries, resources)
     temporary = None
-    if folder is None and count > 1 and entries * _HELD_PER_ENTRY > resources.free_memory():
+    if count == 1:
+        folder = None
+    elif folder is None and entries * _HELD_PER_ENTRY > resources.free_memory():
         temporary = Scratch()
         folder = temporary.path
     activity.debug("Grouping by customer and time")

@@ -7,6 +7,7 @@ baskets/part-N.parquet     customer, time, items (codes), values
 """
 
 import json
+import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from seqmine.sequences.scratch import Scratch
 FORMAT = 1
 MICROSECONDS = 1_000_000
 DESCRIPTION = "sequences.json"
+_SHARD_TABLES = ("customers", "baskets")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class StoredShard:
             customers["segment"] = to_arrow(shard.segments)
         if shard.values is not None:
             baskets["values"] = _lists(histories.item_starts, shard.values)
-        for name, columns in (("customers", customers), ("baskets", baskets)):
+        for name, columns in zip(_SHARD_TABLES, (customers, baskets), strict=True):
             self.path(name).parent.mkdir(exist_ok=True)
             _write(pa.table(columns), self.path(name))
 
@@ -83,6 +85,17 @@ def save_sequences(sequences: Sequences, folder: Path) -> None:
     for number, part in enumerate(sequences.parts):
         if part != (stored := StoredShard(folder, number)):
             stored.save(part.load(), sequences.clock)
+    _save_description(sequences, folder)
+
+
+def copy_sequences(sequences: Sequences, source: Path, folder: Path) -> None:
+    """Like `save_sequences`, for shards that `source` holds already."""
+    for name in _SHARD_TABLES:
+        shutil.copytree(source / name, folder / name)
+    _save_description(sequences, folder)
+
+
+def _save_description(sequences: Sequences, folder: Path) -> None:
     items = sequences.items
     pairs = items.ancestors[np.argsort(items.ancestors[:, 0], kind="stable")]
     columns = {
@@ -144,4 +157,6 @@ def _read(path: Path, without: str = "") -> pa.Table:
 
 
 def _write(table: pa.Table, path: Path) -> None:
-    pq.write_table(table, path, use_dictionary=False, write_statistics=["customer", "time"])
+    """Differences of item codes and of times are small, and quicker to write than to compress."""
+    packed = dict.fromkeys(("time", "items.list.element"), "DELTA_BINARY_PACKED")
+    pq.write_table(table, path, use_dictionary=False, column_encoding=packed, write_statistics=False)

@@ -12,7 +12,9 @@ import pytest
 
 import seqmine
 from seqmine import InputError
-from seqmine.ingest import build_sequences, find_file, ingest_catalogue, ingest_file, stages
+from seqmine.ingest import stages
+from seqmine.ingest.files import find_file
+from seqmine.ingest.stages import Kept, build_sequences, ingest_catalogue, ingest_file, open_spmf
 from seqmine.sequences import build
 from seqmine.sequences.split import split_sequences
 from seqmine.sequences.storage import open_sequences
@@ -33,7 +35,8 @@ def staged(folder, files, **options):
         path.unlink()
     catalogue = ingested.pop(options["items"].name) if settings.items else None
     (folder / "draft").mkdir()
-    build_sequences(ingested, catalogue, settings, folder / "draft")
+    kept = {name: Kept(path, open_spmf(path)) for name, path in ingested.items()}
+    build_sequences(kept, catalogue, settings, folder / "draft")
     return open_sequences((folder / "draft").rename(folder / "sequences"))
 
 
