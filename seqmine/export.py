@@ -1,20 +1,26 @@
 """Writing a table where the user asks, in the format that the name says."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqmine.arrays import to_column, to_texts
 from seqmine.drafts import replacing
 from seqmine.errors import InputError
+from seqmine.resources import Resources
+from seqmine.settings import Compute
+from seqmine.text.tables import joined, letters_of, spreadsheet_cells
 
 Rows: TypeAlias = pa.Table | pa.RecordBatchReader
 
 TABLE_FORMATS = (".parquet", ".csv", ".jsonl")
 PATTERN_FORMATS = (*TABLE_FORMATS, ".spmf")
-_BATCH_ROWS = 1 << 16
+_BATCH_ROWS = 1 << 15
+_BATCHES_A_THREAD = 2
 
 
 def check_output(path: str | Path, formats: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
@@ -35,15 +41,20 @@ def check_output(path: str | Path, formats: tuple[str, ...], inputs: Iterable[st
 
 
 def write_table(
-    rows: Rows, path: str | Path, formats: tuple[str, ...] = TABLE_FORMATS, *, private: bool = False
+    rows: Rows,
+    path: str | Path,
+    formats: tuple[str, ...] = TABLE_FORMATS,
+    *,
+    private: bool = False,
+    resources: Resources | None = None,
 ) -> None:
-    """A reader is streamed. A `private` file, such as one that names customers, only its owner can read."""
+    """Streams, a few batches at a time. Only its owner can read a `private` file, such as one that names customers."""
     path = check_output(path, formats)
     with replacing(path, private=private) as draft:
-        _WRITERS[path.suffix.lower()](rows, draft)
+        _WRITERS[path.suffix.lower()](rows, draft, resources or Resources.of(Compute(threads=1)))
 
 
-def _write_parquet(rows: Rows, path: Path) -> None:
+def _write_parquet(rows: Rows, path: Path, _: Resources) -> None:
     import pyarrow.parquet as pq
 
     with path.open("wb") as file, pq.ParquetWriter(file, rows.schema) as writer:
@@ -51,16 +62,24 @@ def _write_parquet(rows: Rows, path: Path) -> None:
             writer.write(part)
 
 
-def _write_csv(rows: Rows, path: Path) -> None:
-    from seqmine.text.tables import write_csv
+def _write_csv(rows: Rows, path: Path, resources: Resources) -> None:
+    from pyarrow import csv
 
-    write_csv(rows, path)
+    def lines(part: pa.Table, *, header: bool = False) -> pa.Buffer:
+        text = pa.BufferOutputStream()
+        csv.write_csv(spreadsheet_cells(part), text, csv.WriteOptions(include_header=header))
+        return text.getvalue()
+
+    with path.open("wb") as file:
+        file.write(lines(pa.Table.from_batches([], rows.schema), header=True))
+        _write_lines(rows, lines, file, resources)
 
 
-def _write_jsonl(rows: Rows, path: Path) -> None:
+def _write_jsonl(rows: Rows, path: Path, _: Resources) -> None:
     import duckdb
 
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+    # To keep the rows in order, more threads would hold all that they had made in memory.
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
         connection.execute("SET enable_progress_bar = false")  # It would be drawn on standard output.
         connection.register("result", rows)
         connection.execute(
@@ -68,29 +87,49 @@ def _write_jsonl(rows: Rows, path: Path) -> None:
         )
 
 
-def _write_spmf(table: pa.Table, path: Path) -> None:
+def _write_spmf(table: pa.Table, path: Path, resources: Resources) -> None:
     """As SPMF prints patterns. Ids that its format can't hold are numbered, and named in `@ITEM` lines."""
-    ids = pc.unique(pc.list_flatten(pc.list_flatten(table["pattern"]))).sort()
+    distinct = resources.map(lambda part: _items(part).unique(), _parts(table))
+    ids = pa.chunked_array(distinct, pa.string()).unique().sort()
     numbered = pc.any(pc.match_substring_regex(ids, r"^[-#%@<]|\s")).as_py()
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    numbers = to_column(range(1, len(ids) + 1), pa.int64()).cast(pa.string())
+    support, line_end, nothing = to_texts([" -1 #SUP: ", "\n", ""])
+
+    def lines(part: pa.Table) -> pa.Buffer:
+        items = numbers.take(pc.index_in(_items(part), value_set=ids)) if numbered else _items(part)
+        patterns = joined(joined(items, pc.list_flatten(part["pattern"]), " "), part["pattern"], " -1 ")
+        counts = part["count"].chunk(0).cast(pa.string())
+        return letters_of(pc.binary_join_element_wise(patterns, support, counts, line_end, nothing))
+
+    with path.open("wb") as file:
         if numbered:
-            file.write("@CONVERTED_FROM_TEXT\n")
-            file.writelines(
-                f"@ITEM={n}={' '.join(item.splitlines())}\n" for n, item in enumerate(ids.to_pylist(), 1)
-            )
-        for batch in table.to_batches(_BATCH_ROWS):
-            baskets = pc.list_flatten(batch["pattern"])
-            items = pc.list_flatten(baskets)
-            if numbered:
-                items = pc.add(pc.index_in(items, value_set=ids), 1).cast(pa.string())
-            steps = pc.binary_join(_grouped_like(baskets, items), " ")
-            patterns = pc.binary_join(_grouped_like(batch["pattern"], steps), " -1 ")
-            lines = pc.binary_join_element_wise(patterns, batch["count"].cast(pa.string()), " -1 #SUP: ")
-            file.write("\n".join([*lines.to_pylist(), ""]))
+            file.write(spmf_header(ids.to_pylist()))
+        _write_lines(table, lines, file, resources)
 
 
-def _grouped_like(lists: pa.Array, values: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays(pc.subtract(lists.offsets, lists.offsets[0]), values)
+def spmf_header(names: Iterable[str]) -> bytes:
+    """The lines that name items 1, 2, ... in an SPMF file."""
+    lines = (f"@ITEM={number}={' '.join(name.splitlines())}\n" for number, name in enumerate(names, 1))
+    return "".join(["@CONVERTED_FROM_TEXT\n", *lines]).encode()
+
+
+def _items(part: pa.Table) -> pa.Array:
+    return part["pattern"].chunk(0).flatten().flatten()
+
+
+def _write_lines(
+    rows: Rows, lines: Callable[[pa.Table], pa.Buffer], file: BinaryIO, resources: Resources
+) -> None:
+    parts = _parts(rows)
+    while some := list(islice(parts, _BATCHES_A_THREAD * resources.threads)):
+        file.writelines(resources.map(lines, some))
+
+
+def _parts(rows: Rows) -> Iterator[pa.Table]:
+    """Each has one chunk, and at least one row."""
+    for batch in rows.to_batches() if isinstance(rows, pa.Table) else rows:
+        for start in range(0, len(batch), _BATCH_ROWS):
+            yield pa.Table.from_batches([batch.slice(start, _BATCH_ROWS)])
 
 
 _WRITERS = {".parquet": _write_parquet, ".csv": _write_csv, ".jsonl": _write_jsonl, ".spmf": _write_spmf}

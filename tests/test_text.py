@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from markdown_it import MarkdownIt
 
+from seqmine import export
+from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, Items
 from seqmine.text import tables, words
 
@@ -39,6 +41,12 @@ def test_pattern_text_equals_plain_joining_across_chunks_and_slices():
     assert tables.pattern_text(column).to_pylist() == [plain_text(pattern) for pattern in patterns[7:]]
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_lone_name_is_quoted_if_it_needs_to_be(name):
+    column = pa.array([[["a,"]], [["b"], [name]], [["c>"]]]).slice(1, 1)
+    assert tables.pattern_text(column).to_pylist() == [plain_text([["b"], [name]])]
+
+
 def test_labels_replace_the_ids_that_have_them():
     items = Items(pa.array(["1", "2"]), pa.array(["tent", "stove"]))
     column = pa.array([[["1"], ["2", "9"]]])
@@ -47,9 +55,13 @@ def test_labels_replace_the_ids_that_have_them():
 
 
 def test_csv_has_one_header_and_no_formulas(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 64)
+    monkeypatch.setattr(export, "_BATCH_ROWS", 16)
     patterns = random_patterns(300)
-    tables.write_csv(pa.table({"pattern": patterns, "change": [-1] * 300}), tmp_path / "out.csv")
+    export.write_table(
+        pa.table({"pattern": patterns, "change": [-1] * 300}),
+        tmp_path / "out.csv",
+        resources=Resources(3, 2**40),
+    )
     expected = ["'" * (line[0] in "=+-@") + line for line in map(plain_text, patterns)]
     assert read_csv(tmp_path / "out.csv") == [{"pattern": line, "change": "-1"} for line in expected]
 
@@ -58,30 +70,30 @@ def test_csv_flattens_every_kind_of_list(tmp_path):
     table = pa.table(
         {"pattern": [[["1"]], [["1"]]], "=gaps": [[1.5, None, 2], None], "similar": [[[["a"], ["b"]]], []]}
     )
-    tables.write_csv(table, tmp_path / "out.csv", Items(pa.array(["1"]), pa.array(["@tent"])))
+    export.write_table(table, tmp_path / "out.csv")
     assert read_csv(tmp_path / "out.csv") == [
-        {"pattern": "1", "labels": "'@tent", "'=gaps": "1.5; ; 2", "similar": "a > b"},
-        {"pattern": "1", "labels": "'@tent", "'=gaps": "", "similar": ""},
+        {"pattern": "1", "'=gaps": "1.5; ; 2", "similar": "a > b"},
+        {"pattern": "1", "'=gaps": "", "similar": ""},
     ]
 
 
 def test_an_empty_table_keeps_its_header(tmp_path):
-    tables.write_csv(pa.table({"pattern": pa.chunked_array([], PATTERN)}), tmp_path / "out.csv")
+    export.write_table(pa.table({"pattern": pa.chunked_array([], PATTERN)}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == '"pattern"\n'
 
 
 def test_a_stream_gives_the_same_csv_as_its_table(tmp_path):
     table = pa.table({"pattern": random_patterns(50)})
-    tables.write_csv(table, tmp_path / "table.csv")
-    tables.write_csv(table.to_reader(7), tmp_path / "stream.csv")
+    export.write_table(table, tmp_path / "table.csv")
+    export.write_table(table.to_reader(7), tmp_path / "stream.csv")
     assert (tmp_path / "stream.csv").read_bytes() == (tmp_path / "table.csv").read_bytes()
 
 
 def test_writing_csv_does_not_import_pandas(tmp_path):
     pq.write_table(pa.table({"pattern": random_patterns(20)}), tmp_path / "in.parquet")
     script = (
-        "import sys, pyarrow.parquet as pq; from seqmine.text.tables import write_csv;"
-        "write_csv(pq.ParquetFile('in.parquet').read(), 'out.csv'); print('pandas' in sys.modules)"
+        "import sys, pyarrow.parquet as pq; from seqmine.export import write_table;"
+        "write_table(pq.ParquetFile('in.parquet').read(), 'out.csv'); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "False\n"
 

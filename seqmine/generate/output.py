@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from seqmine.drafts import replacing
 from seqmine.errors import InputError
-from seqmine.export import check_output
+from seqmine.export import check_output, spmf_header
 from seqmine.generate.purchases import Model, Purchases, spmf_lines
 from seqmine.generate.quest import Quest
 from seqmine.generate.shop import Shop
@@ -70,8 +70,7 @@ def _write_spmf(path: Path, blocks: Iterator[tuple[Purchases, pa.Table]], names:
     rows = 0
     with path.open("wb") as file:
         if names:
-            file.write(b"@CONVERTED_FROM_TEXT\n")
-            file.writelines(f"@ITEM={item}={name}\n".encode() for item, name in enumerate(names, 1))
+            file.write(spmf_header(names))
         for purchases, table in blocks:
             file.write(spmf_lines(purchases))
             rows += len(table)

@@ -5,21 +5,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from seqmine.export import write_table
 from seqmine.report.page import render_report
 from seqmine.report.run import Run
 from seqmine.report.workbook import write_workbook
 from seqmine.resources import Resources
-from seqmine.text.tables import write_csv
 
 
 def write_tables(run: Run, folder: Path) -> None:
     """The full tables. They depend only on the data and the settings, so a rerun gives the same bytes."""
-    table = run.table
+    table, resources = run.table, Resources.of(run.settings)
     jobs = [
-        lambda: write_csv(table, folder / "patterns.csv", run.sequences.items),
+        lambda: write_table(table, folder / "patterns.csv", resources=resources),
         lambda: _write_parquet(table, folder / "patterns.parquet"),
     ]
-    Resources.of(run.settings).map(lambda job: job(), jobs)
+    resources.map(lambda job: job(), jobs)
     if run.measures and len(run.measures.segments):
         _write_parquet(run.measures.segments, folder / "segments.parquet")
     if run.findings:
@@ -38,4 +38,4 @@ def write_page(run: Run, folder: Path) -> None:
 
 def _write_parquet(table: pa.Table, path: Path) -> None:
     # Arrow's own schema names list fields differently in a fresh table and a stored one, and so would the bytes.
-    pq.write_table(table, path, compression="zstd", store_schema=False)
+    pq.write_table(table, path, compression="zstd", store_schema=False, write_statistics=False)

@@ -1,19 +1,15 @@
 """Pattern tables as text, for people and spreadsheets. All of it is vectorised, and none imports pandas."""
 
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from seqmine.arrays import from_arrow, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
-
-_BATCH_ROWS = 1 << 16
 
 
 def pattern_text(patterns: Column, items: Items | None = None) -> pa.Array:
@@ -25,9 +21,12 @@ def pattern_text(patterns: Column, items: Items | None = None) -> pa.Array:
     ['tent > fuel, "pot, large"']
     """
     baskets = pc.list_flatten(patterns)
-    distinct = pc.dictionary_encode(_whole(pc.list_flatten(baskets)))
-    names = _quoted(_labels(distinct.dictionary, items)).take(distinct.indices)
-    return _join(_regroup(_join(_regroup(names, baskets), ", "), patterns), " > ")
+    names = _whole(pc.list_flatten(baskets)).cast(pa.string())
+    letters = letters_of(names).to_pybytes()
+    if (items is not None and items.labels is not None) or any(sign in letters for sign in b'",>'):
+        distinct = names.dictionary_encode()
+        names = _quoted(_labels(distinct.dictionary, items)).take(distinct.indices)
+    return joined(joined(names, baskets, ", "), patterns, " > ")
 
 
 def relabel(patterns: Column, items: Items) -> pa.Array:
@@ -36,10 +35,24 @@ def relabel(patterns: Column, items: Items) -> pa.Array:
     return _regroup(_regroup(_labels(_whole(pc.list_flatten(baskets)), items), baskets), patterns)
 
 
-def spreadsheet_safe(texts: Column) -> Column:
+def joined(texts: pa.Array, like: Column, separator: str) -> pa.Array:
+    """The texts, joined in groups as long as the lists of `like`."""
+    return pc.binary_join(_regroup(texts, like), to_texts([separator])[0])
+
+
+def letters_of(texts: pa.Array) -> pa.Buffer:
+    """The UTF-8 of an array of `pa.string()`, end to end and not copied."""
+    if not len(texts):
+        return pa.py_buffer(b"")
+    _, offsets, letters = texts.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
+    return letters.slice(start, stop - start)
+
+
+def _spreadsheet_safe(texts: Column) -> Column:
     """Put an apostrophe before text that a spreadsheet would run as a formula.
 
-    >>> spreadsheet_safe(pa.array(["=1+1", "a=b"])).to_pylist()
+    >>> _spreadsheet_safe(pa.array(["=1+1", "a=b"])).to_pylist()
     ["'=1+1", 'a=b']
     """
     first = pc.utf8_slice_codeunits(texts, 0, 1)
@@ -49,30 +62,15 @@ def spreadsheet_safe(texts: Column) -> Column:
     return pc.if_else(risky, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
 
 
-def flat_table(table: pa.Table, items: Items | None = None) -> pa.Table:
-    """The table with its lists as text. It gains `labels` where it lacks them and `items` has them."""
-    columns = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        columns[name] = _flat(column)
-        unlabelled = name == "pattern" and "labels" not in table.column_names
-        if unlabelled and items is not None and items.labels is not None:
-            columns["labels"] = pattern_text(column, items)
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+def flat_table(table: pa.Table) -> pa.Table:
+    """The table with its lists as text."""
+    return pa.Table.from_arrays([_flat(column) for column in table], table.column_names)
 
 
-def write_csv(rows: pa.Table | pa.RecordBatchReader, path: str | Path, items: Items | None = None) -> None:
-    """Write the flat table in UTF-8, a batch at a time, with no cell that a spreadsheet would run."""
-    batches = rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows
-    schema = _cells(pa.Table.from_batches([], rows.schema), items).schema
-    with open(path, "wb") as file, csv.CSVWriter(file, schema) as writer:
-        for batch in batches:
-            writer.write(_cells(pa.Table.from_batches([batch]), items))
-
-
-def _cells(table: pa.Table, items: Items | None) -> pa.Table:
-    flat = flat_table(table, items)
-    columns = [spreadsheet_safe(column) if _is_text(column.type) else column for column in flat]
-    return pa.Table.from_arrays(columns, spreadsheet_safe(to_texts(flat.column_names)).to_pylist())
+def spreadsheet_cells(table: pa.Table) -> pa.Table:
+    """The flat table, with no cell or heading that a spreadsheet would run."""
+    columns = [_spreadsheet_safe(column) if _is_text(column.type) else column for column in flat_table(table)]
+    return pa.Table.from_arrays(columns, _spreadsheet_safe(to_texts(table.column_names)).to_pylist())
 
 
 def _flat(column: Column) -> Column:
@@ -85,7 +83,7 @@ def _flat(column: Column) -> Column:
     if _is_list(inner) and _is_text(inner.value_type):
         return pattern_text(column)
     values = _flat(_whole(pc.list_flatten(column))).cast(pa.string())
-    return _join(_regroup(pc.coalesce(values, to_texts([""])[0]), column), "; ")
+    return joined(pc.coalesce(values, to_texts([""])[0]), column, "; ")
 
 
 def _labels(ids: pa.Array, items: Items | None) -> pa.Array:
@@ -108,13 +106,11 @@ def _regroup(values: pa.Array, like: Column) -> pa.Array:
     return pa.ListArray.from_arrays(to_arrow(starts), values)
 
 
-def _join(lists: pa.Array, separator: str) -> pa.Array:
-    return pc.binary_join(lists, to_texts([separator])[0])
-
-
 def _whole(column: Column) -> pa.Array:
     if isinstance(column, pa.Array):
         return column
+    if column.num_chunks == 1:
+        return column.chunk(0)
     return pa.concat_arrays(column.chunks or [pa.nulls(0, column.type)])
 
 
