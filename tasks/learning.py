@@ -11,11 +11,11 @@ from seqmine.export import write_table
 from seqmine.learning import evaluation, storage
 from seqmine.learning.catalogue import environment_of, kind_of, mining_run
 from seqmine.learning.environment import Environment
+from seqmine.learning.report.page import learning_page
+from seqmine.learning.report.words import headlines
 from seqmine.learning.result import SUMMARY, Learned, read_summary
 from seqmine.learning.starting import train_as_asked
 from seqmine.learning.training import Trained
-from seqmine.report.learning import learning_page
-from seqmine.report.learning_words import headlines
 from seqmine.resources import Resources
 from seqmine.settings.learning import Learning, Retail, Simulation, Training
 from seqmine.store.files import hash_file

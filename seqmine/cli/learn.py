@@ -64,7 +64,7 @@ def learn(
 
 
 def _summarise(summary: dict[str, Any]) -> None:
-    from seqmine.report.learning_words import comparison_table, headlines, offer_table
+    from seqmine.learning.report.words import comparison_table, headlines, offer_table
 
     say("\n".join(["", *headlines(summary), ""]))
     print_table(*comparison_table(summary))

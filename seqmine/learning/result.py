@@ -79,13 +79,13 @@ class Learned:
 
     def charts(self) -> dict[str, Any]:
         """The report's charts as Plotly figures, by name."""
+        from seqmine.learning.report.charts import learning_charts
         from seqmine.report.charts import figure
-        from seqmine.report.learning_charts import learning_charts
 
         return {name: figure(chart) for name, chart in learning_charts(self).items()}
 
     def __repr__(self) -> str:
-        from seqmine.report.learning_words import headlines
+        from seqmine.learning.report.words import headlines
 
         return "\n".join(headlines(self.summary()))
 

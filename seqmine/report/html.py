@@ -7,14 +7,14 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from plotly.offline import get_plotlyjs
 
 from seqmine.text import words
 
 
 def render_page(
-    template: str, scripts: Sequence[str] = (), styles: Sequence[str] = (), **context: Any
+    template: str | Template, scripts: Sequence[str] = (), styles: Sequence[str] = (), **context: Any
 ) -> str:
     """Render a template that extends `base.html`, with these files of `assets/` beside the shared ones.
 
@@ -36,9 +36,14 @@ def render_page(
     return render(template, style=style, scripts=sources, policy=policy, **context)
 
 
-def render(template: str, **context: Any) -> str:
+def render(template: str | Template, **context: Any) -> str:
     """Every value is escaped, and a name that the context lacks is an error."""
     return _environment().get_template(template).render(context)
+
+
+def template_of(package: str, name: str) -> Template:
+    """One in another package's `templates`. It may extend and import those here."""
+    return PackageLoader(package).load(_environment(), name, _environment().make_globals(None))
 
 
 def json_size(data: object) -> int:
@@ -62,8 +67,6 @@ def _environment() -> Environment:
         plural=words.plural,
         date=words.date_in_words,
         setting=words.setting_in_words,
-    )
-    environment.filters.update(
         duration=words.duration_in_words,
         window=words.window_in_words,
         times=words.times,

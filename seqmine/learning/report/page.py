@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from seqmine.learning.catalogue import foreign_options
+from seqmine.learning.report import words
+from seqmine.learning.report.charts import learning_charts, picture_of
 from seqmine.learning.result import Learned
-from seqmine.report import learning_words as words
-from seqmine.report.html import render_page
-from seqmine.report.learning_charts import learning_charts, picture_of
+from seqmine.report.html import render_page, template_of
 from seqmine.text.words import number, percent
 
 
@@ -17,7 +17,7 @@ def learning_page(learned: Learned, summary: words.Summary, manifest: Mapping[st
     unused = foreign_options(manifest["environment_kind"])
     settings = {name: value for name, value in manifest["settings"].items() if name not in unused}
     return render_page(
-        "learning.html",
+        template_of("seqmine.learning.report", "learning.html"),
         summary=summary,
         manifest=manifest,
         started=datetime.fromisoformat(manifest["started"]),

@@ -1,0 +1,1 @@
+"""The report of a learning run, in the look of `seqmine.report`."""
