@@ -27,6 +27,8 @@ class Feature(NamedTuple):
     python: Callable[[], object] | None
     command: list[str] | None
     flow: Callable[[], object] | None = None
+    before: Callable[[], object] | None = None
+    """Done first, and not timed."""
 
 
 def features(rows: int) -> dict[str, Feature]:
@@ -34,21 +36,11 @@ def features(rows: int) -> dict[str, Feature]:
 
 
 def _formats() -> dict[str, Feature]:
-    endings = (
-        "csv",
-        "csv.gz",
-        "tsv",
-        "jsonl",
-        "json",
-        "parquet",
-        "arrow",
-        "duckdb",
-        "sqlite",
-        "xlsx",
-        "spmf",
-    )
+    endings = "csv csv.gz tsv jsonl json parquet arrow duckdb sqlite spmf"
     return {
-        **{ending: _mining(f"shop.{ending}") for ending in endings},
+        **{ending: _mining(f"shop.{ending}") for ending in endings.split()},
+        "fifth": _mining("fifth.csv", "fifth"),
+        "xlsx": _mining("fifth.xlsx", "fifth"),
         "folder": _mining("months"),
         "frame": Feature(("shop.parquet",), "csv", _mine_frame, None),
         "init": Feature(("shop.csv",), "csv", None, ["init", "shop.csv"]),
@@ -57,6 +49,8 @@ def _formats() -> dict[str, Feature]:
 
 def _options() -> dict[str, Feature]:
     return {
+        "basket": _mining("orders.csv", basket="order_id"),
+        "weight": _mining("orders.csv", weight="weight"),
         "bucket": _mining(bucket="week"),
         "session-gap": _mining(session_gap="2d"),
         "period": _mining(since="2025-03-01", until="2025-10-31"),
@@ -73,6 +67,7 @@ def _options() -> dict[str, Feature]:
         "top-k": _mining(min_support=None, top_k=20_000),
         "no-threshold": _mining(min_support=None),
         "shards": _mining(shards=4),
+        "dask": _mining(dask="local"),
     }
 
 
@@ -115,8 +110,8 @@ def _shapes() -> dict[str, Feature]:
 
 
 def _outputs(rows: int) -> dict[str, Feature]:
-    """Here the data stays, and `rows` is the number of patterns."""
-    many = {"min_support": None, "top_k": rows, "patterns": "all"}
+    """Here the data stays, and the patterns are a fifth of `rows`."""
+    many = {"min_support": None, "top_k": rows // 5, "patterns": "all"}
 
     def writing(name: str) -> Feature:
         return _then(lambda found: found.write(name), ["--output", name], "few.csv", "many", **many)
@@ -139,10 +134,14 @@ def _runs() -> dict[str, Feature]:
             *("predict", "--output", "out.parquet", *_flags(options)),
         )._replace(inputs=("workspace", "shop.csv"), flow=_mining(predict=True, **options).flow)
 
+    report = _mining()._replace(python=None, command=["run", "shop.csv", *_flags(SHOP)])
     return {
-        "report": Feature(("shop.csv",), "csv", None, ["run", "shop.csv", *_flags(SHOP)]),
-        "diff": on_run(None, "diff"),
+        "report": report._replace(flow=None),
+        "cached": report._replace(before=report.flow),
+        "rerun": on_run(None, "rerun", "latest")._replace(flow=lambda: seqmine.rerun(workspace="workspace")),
+        "diff": on_run(lambda: seqmine.diff(workspace="workspace"), "diff"),
         "predict-model": predicting(),
+        "predict-again": predicting()._replace(before=predicting().python, flow=None),
         "predict-rule": predicting(method="patterns", top=10),
         "backtest": Feature(
             ("shop.csv",),

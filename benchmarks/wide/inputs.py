@@ -83,8 +83,15 @@ def _sqlite(path: Path, case: Case) -> None:
         )
 
 
+def _orders(path: Path, case: Case) -> None:
+    with duckdb.connect() as database:
+        database.register("shop", _shop(case))
+        columns = "*, customer_id || '-' || date AS order_id, hash(customer_id) % 3 + 1 AS weight"
+        database.execute(f"COPY (SELECT {columns} FROM shop) TO ?", [str(path)])
+
+
 def _workbook(path: Path, case: Case) -> None:
-    table = _shop(case).slice(0, _SHEET_ROWS)
+    table = pyarrow.csv.read_csv(make(case, "fifth.csv")).slice(0, _SHEET_ROWS)
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet()
         for column, name in enumerate(table.column_names):
@@ -132,7 +139,9 @@ _MAKERS: dict[str, Callable[[Path, Case], object]] = {
     "shop.arrow": lambda path, case: pyarrow.feather.write_feather(_shop(case), path),
     "shop.duckdb": _duckdb,
     "shop.sqlite": _sqlite,
-    "shop.xlsx": _workbook,
+    "orders.csv": _orders,
+    "fifth.csv": lambda path, case: _SHOP.write(path, case._replace(rows=case.rows // 5)),
+    "fifth.xlsx": _workbook,
     "months": _months,
     "catalogue.csv": lambda path, _: pyarrow.csv.write_csv(catalogue_table(), path),
     "long.csv": _Shape("shop", 150, 1.7).write,

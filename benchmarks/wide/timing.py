@@ -20,11 +20,12 @@ from benchmarks.wide.features import Case, Feature, features
 from benchmarks.wide.inputs import make
 
 _POLL_SECONDS = 0.005
+_TRIES = 3
+_BRIEF_SECONDS = 0.5
 
 
 class Timing(NamedTuple):
     seconds: float
-    cpu_seconds: float
     megabytes: float
     """The process's peak resident memory."""
 
@@ -36,14 +37,27 @@ def make_inputs(names: list[str], cases: list[Case]) -> None:
                 make(case, source)
 
 
-def time_feature(name: str, interface: str, cases: list[Case]) -> list[Timing]:
-    timings = []
-    for case in cases:
+def time_feature(name: str, interface: str, cases: list[Case], cpu: bool) -> list[Timing]:
+    """A call is warmed up first. A command needn't be: Python's turn comes before, and has compiled its code."""
+    clock = _cpu_seconds if cpu else time.perf_counter
+    timer = _time_command if interface == "command" else _time_call
+
+    def once(case: Case) -> Timing:
         feature = features(case.rows)[name]
-        job = getattr(feature, interface)
         with _among_inputs(feature, case):
-            timings.append(_time_command(job) if interface == "command" else _time_call(job))
-    return timings
+            if feature.before:
+                feature.before()
+            return timer(getattr(feature, interface), clock)
+
+    def best(case: Case) -> Timing:
+        tries = [once(case)]
+        while len(tries) < _TRIES and tries[-1].seconds < _BRIEF_SECONDS:
+            tries.append(once(case))
+        return Timing(min(tries).seconds, tries[0].megabytes)
+
+    if interface != "command" or not features(0)[name].python:
+        once(cases[0])
+    return [best(case) for case in cases]
 
 
 @contextmanager
@@ -59,15 +73,15 @@ def _among_inputs(feature: Feature, case: Case) -> Iterator[None]:
         yield
 
 
-def _time_call(job: Callable[[], object]) -> Timing:
+def _time_call(job: Callable[[], object], clock: Callable[[], float]) -> Timing:
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    began, cpu = time.perf_counter(), time.process_time()
+    began = clock()
     job()
-    return Timing(time.perf_counter() - began, time.process_time() - cpu, _peak("self"))
+    return Timing(clock() - began, _peak("self"))
 
 
-def _time_command(arguments: list[str]) -> Timing:
-    began, cpu, peak = time.perf_counter(), _children_cpu(), 0.0
+def _time_command(arguments: list[str], clock: Callable[[], float]) -> Timing:
+    began, peak = clock(), 0.0
     with Path("notes.txt").open("w+") as notes:
         command = [sys.executable, "-m", "seqmine", *arguments]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=notes)
@@ -79,12 +93,12 @@ def _time_command(arguments: list[str]) -> Timing:
         if process.returncode:
             notes.seek(0)
             raise RuntimeError(f"seqmine {' '.join(arguments)} failed: {notes.read()}")
-    return Timing(time.perf_counter() - began, _children_cpu() - cpu, peak)
+    return Timing(clock() - began, peak)
 
 
-def _children_cpu() -> float:
+def _cpu_seconds() -> float:
     times = psutil.Process().cpu_times()
-    return times.children_user + times.children_system
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _peak(process: int | str) -> float:
