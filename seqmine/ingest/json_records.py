@@ -1,46 +1,33 @@
 """JSON Lines, and a JSON array of objects. A nested key is the column `outer.inner`, in a list too."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-import numpy as np
-
 from seqmine.errors import InputError
-from seqmine.ingest.decoding import TextFile, read_lines
-from seqmine.ingest.json_blocks import split_regular
-from seqmine.ingest.limits import LONGEST_LINE, check_columns
+from seqmine.ingest.decoding import TextFile
+from seqmine.ingest.json_blocks import Block, broken_object, json_blocks
+from seqmine.ingest.json_columns import has_only_keys, regular_batch
+from seqmine.ingest.limits import check_columns
 from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
 from seqmine.ingest.text import WrittenNumber, plain_name, trimmed
 
 _SAMPLE_RECORDS = 10_000
-_MOST_KEYS_COUNTED = 100
-_BLOCK_CHARACTERS = 1 << 20
-_LINES_CHARACTERS = 1 << 23
-_BETWEEN = re.compile(r"[\s,\[\]]*")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=WrittenNumber, parse_constant=lambda _: None)
-"""Numbers stay as they are written."""
+"""Numbers stay as they are written. Other readers make one id of 2.1 and 2.10."""
 
 Record = dict[str, Any]
 
 
 def json_table(file: TextFile) -> Table:
-    lines = (record for first, block in _blocks(file) for record in _line_records(first, block, Findings()))
     example: Record = {}
-    records = _document_records(file) if _is_document(file) else lines
+    records = chain.from_iterable(_records(block, Findings()) for block in json_blocks(file))
     for _, record in islice(records, _SAMPLE_RECORDS):
         _add_examples(record, example)
-    if _may_have_other_keys(file, list(example)):
-        late: Record = {}
-        for _, record in records:
-            _add_examples(record, late)
-            check_columns(len(late))
-        # A known key in another spelling is read as that key.
-        known = set(map(plain_name, example))
-        example |= {key: cell for key, cell in late.items() if plain_name(key) not in known}
+    if next(records, None):
+        example |= _late_examples(file, list(example))
     keys = list(example)
     if not keys:
         raise InputError("it holds no JSON objects. Give one object on each line, or an array of them.")
@@ -48,16 +35,16 @@ def json_table(file: TextFile) -> Table:
     return Table([trimmed(key) for key in keys], [*example.values()], partial(_read, file, keys), "line")
 
 
-def _may_have_other_keys(file: TextFile, keys: list[str]) -> bool:
-    """A key may first come late, as a quantity that only returns have. Counting finds that sooner than parsing."""
-    known = {f'"{name}":' for key in keys for name in (key, *key.split("."))}
-    if len(known) > _MOST_KEYS_COUNTED:
-        return True
-    with file.open() as stream:
-        while block := stream.read(_BLOCK_CHARACTERS) + stream.readline(LONGEST_LINE):
-            if '" :' in block or block.count('":') > sum(map(block.count, known)):
-                return True
-    return False
+def _late_examples(file: TextFile, keys: list[str]) -> Record:
+    """A key may first come late, as a quantity that only returns have. A known one in another spelling is not new."""
+    late: Record = {}
+    for block in json_blocks(file):
+        if not has_only_keys(block, {name for key in (*keys, *late) for name in (key, *key.split("."))}):
+            for _, record in _records(block, Findings()):
+                _add_examples(record, late)
+                check_columns(len(late))
+    known = set(map(plain_name, keys))
+    return {key: cell for key, cell in late.items() if plain_name(key) not in known}
 
 
 def _add_examples(record: Record, example: Record) -> None:
@@ -87,16 +74,12 @@ def _lines_of(record: Record, item: str) -> list[Record]:
 
 def _read(file: TextFile, keys: list[str], request: Request, findings: Findings) -> Iterator[Batch]:
     findings.notes += file.notes
-    wanted = [keys[column] for column in request.columns]
-    own = request._replace(columns=list(range(len(wanted))))
-    if _is_document(file):
-        yield from batches_of(_rows(_document_records(file), keys, request, findings), own)
-        return
-    for first, block in _blocks(file):
-        if columns := split_regular(block, wanted, request.amounts):
-            yield Batch(columns, np.arange(first, first + len(columns[0])))
+    own = request._replace(columns=list(range(len(request.columns))))
+    for block in json_blocks(file):
+        if batch := regular_batch(block, keys, request):
+            yield batch
         else:
-            yield from batches_of(_rows(_line_records(first, block, findings), keys, request, findings), own)
+            yield from batches_of(_rows(_records(block, findings), keys, request, findings), own)
 
 
 def _rows(
@@ -121,55 +104,18 @@ def _rows(
             findings.reject(line, f"{wanted[lists[0]]} is a list", json.dumps(record, ensure_ascii=False))
 
 
-def _is_document(file: TextFile) -> bool:
-    with file.open() as stream:
-        opening = stream.read(1000).lstrip()
-    return opening.startswith("[") or opening.partition("\n")[0].strip() == "{"
-
-
-def _blocks(file: TextFile) -> Iterator[tuple[int, str]]:
-    """Runs of whole lines, each with the number of its first."""
-    with file.open() as stream:
-        line = 1
-        while block := read_lines(stream, _LINES_CHARACTERS):
-            yield line, block
-            line += block.count("\n")
-
-
-def _line_records(first: int, block: str, findings: Findings) -> Iterator[tuple[int, Record]]:
-    for line, text in enumerate(block.split("\n"), first):
+def _records(block: Block, findings: Findings) -> Iterator[tuple[int, Record]]:
+    for line, text in block.records():
         if text := text.strip(" \t\x1e\ufeff").removesuffix(","):
             try:
                 yield line, _flat(_DECODER.decode(text))
             except (ValueError, RecursionError):
+                if block.is_document:
+                    raise broken_object(line) from None
                 if text.startswith(("//", "#", "```")):
                     findings.set_aside[NOT_DATA] += 1
                 else:
                     findings.reject(line, "not a JSON object", text)
-
-
-def _document_records(file: TextFile) -> Iterator[tuple[int, Record]]:
-    """Objects laid out freely, in an array or one after another."""
-    with file.open() as stream:
-        text, at, line = stream.read(_BLOCK_CHARACTERS), 0, 1
-        while True:
-            start = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
-            try:
-                record, end = _DECODER.raw_decode(text, start)
-                flat = _flat(record)
-            except (ValueError, RecursionError):
-                more = stream.read(_BLOCK_CHARACTERS)
-                if more and len(text) - at < LONGEST_LINE:
-                    text, at = text[at:] + more, 0
-                    continue
-                if start == len(text):
-                    return
-                line += text.count("\n", at, start)
-                raise InputError(f"what begins on line {line} is not a whole JSON object.") from None
-            line += text.count("\n", at, start)
-            yield line, flat
-            line += text.count("\n", start, end)
-            at = end
 
 
 def _flat(record: object, prefix: str = "") -> Record:

@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from seqmine import InputError
-from seqmine.ingest import json_records
+from seqmine.ingest import json_blocks, json_records
 from tests.ingest.helpers import HEADER, entries, load, read, write
 
 
@@ -233,7 +233,7 @@ def test_accents_that_look_like_noise(tmp_path, encoding, item):
 
 @pytest.mark.parametrize("characters", [1, 150, 10_000])
 def test_json_lines_give_the_same_in_blocks_of_any_size(tmp_path, monkeypatch, characters):
-    monkeypatch.setattr(json_records, "_LINES_CHARACTERS", characters)
+    monkeypatch.setattr(json_blocks, "_BLOCK_CHARACTERS", characters)
     monkeypatch.setattr(json_records, "_SAMPLE_RECORDS", 1)
     items = ["7", '"007"', "2.10", "7.0", "12345678901234567890123", "true", '"2024-01-15"', '" x"', "null"]
     lines = [
