@@ -117,7 +117,7 @@ def publish_report(run: Run[Learning], report: Output[Path], *results: Output[An
 
     create_markdown_artifact("\n\n".join(map(markdown_text, said)), key="seqmine-learning")
     facts = {name: summary[name] for name in ("environment", "algorithm", "optimal_value", "policy_values")}
-    facts |= {"environment_kind": kind_of(run.settings.environment), "result": said[1].removesuffix(".")}
+    facts |= {"environment_kind": kind_of(run.settings.environment), "result": said[1]}
     return publish(run, facts, write)
 
 

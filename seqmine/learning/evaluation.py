@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from seqmine.arrays import Floats, Int32s
 from seqmine.learning.environment import AT_RANDOM, Environment
 from seqmine.learning.regime import TIME_LIMIT, discount_of
-from seqmine.learning.rollouts import RETURN, REWARD, STEPS, roll_out
+from seqmine.learning.rollouts import RETURN, REWARD, STEPS, Trial, roll_out
 from seqmine.learning.simulator import FOR_ROLLOUTS, key_of
 from seqmine.learning.solver import FEW_STATES, Solver
 from seqmine.learning.training import Trained
@@ -98,15 +98,9 @@ def evaluate(
         time_limit = max(time_limit, TIME_LIMIT)  # Short episodes spread the training; they are not the task.
     policies = [*learned, *baselines.values()]
     resources.require(len(policies) * rollouts * _BYTES_A_ROLLOUT, "Playing", "Give fewer --rollouts.")
+    trial = Trial(rollouts, time_limit, discount, key_of(regime.seed, FOR_ROLLOUTS))
     played = roll_out(
-        environment,
-        policies,
-        baselines["optimal"] if environment.is_game else None,
-        discount=discount,
-        time_limit=time_limit,
-        episodes=rollouts,
-        key=key_of(regime.seed, FOR_ROLLOUTS),
-        resources=resources,
+        environment, policies, baselines["optimal"] if environment.is_game else None, trial, resources
     )
 
     @cache

@@ -6,16 +6,20 @@ A learner meets the environment only through the outcomes that are drawn for it.
 import math
 from typing import NamedTuple
 
-from seqmine.arrays import Floats, Int64s
+import numpy as np
+
+from seqmine.arrays import Floats, Indexes, Int64s
+from seqmine.bits import prefetch
 from seqmine.compiled import lean_kernel, lean_step
 from seqmine.learning.environment import END
 from seqmine.learning.simulator import (
     FOR_ACTION,
     FOR_EXPLORING,
-    Indexes,
     Simulator,
-    draw_outcome,
+    draw_place,
     draw_start,
+    episode_key,
+    outcome_at,
     random_below,
     random_bits,
     signed,
@@ -62,6 +66,8 @@ class Memory(NamedTuple):
     """(observations) The greatest value of each. Kept up to date, so that no step waits for a search."""
     best_picks: Int64s
     """(observations) Which entry has it, or `_TIED`."""
+    scouts: Int64s
+    """Room for `_scout` to follow this many episodes. It changes no result."""
 
 
 class Positions(NamedTuple):
@@ -77,23 +83,31 @@ class Positions(NamedTuple):
     """(time limit) Room for the positions of the game under way."""
 
 
-class Stint(NamedTuple):
-    """Whole episodes from `turn` on, until either bound is reached."""
+class Progress(NamedTuple):
+    """Totals since a learner began."""
 
-    key: int
     turn: int
-    last_turn: int
-    most_episodes: int
+    episode: int
 
 
 @lean_kernel
 def play_episodes(
-    simulator: Simulator, memory: Memory, positions: Positions, rule: Rule, stint: Stint
+    simulator: Simulator,
+    memory: Memory,
+    positions: Positions,
+    rule: Rule,
+    seed_key: int,
+    begun: Progress,
+    bound: Progress,
 ) -> tuple[int, int, float]:
-    """Gives the turn reached, the episodes played and the reward earned."""
-    key, turn, last_turn, most_episodes = stint
-    episodes, earned = 0, 0.0
-    while turn < last_turn and episodes < most_episodes:
+    """Whole episodes, until either bound is reached. Gives the progress, and the reward earned."""
+    turn, episode = begun
+    earned, scouted = 0.0, episode
+    while turn < bound.turn and episode < bound.episode:
+        if len(memory.scouts) and episode == scouted:
+            _scout(simulator, memory, rule, seed_key, episode)
+            scouted += len(memory.scouts)
+        key = episode_key(seed_key, episode, turn)
         state = draw_start(simulator, key, turn)
         previous, pick, reward, moves = END, 0, 0.0, 0
         cut_off = turn + rule.time_limit
@@ -106,15 +120,14 @@ def play_episodes(
                 break
             if rule.algorithm == STATE_VALUES:
                 moves = _remember_move(memory, positions, observation, pick, moves)
-            outcome = unsigned(draw_outcome(simulator, state, pick, key, turn))
-            previous, state = observation, signed(simulator.next_states[outcome])
-            reward = simulator.rewards[outcome]
+            previous = observation
+            state, reward = outcome_at(simulator, draw_place(simulator, state, pick, key, turn))
             earned += reward
             turn += 1
         if state == END:
             _credit_result(positions, rule, moves, reward)
-        episodes += 1
-    return turn, episodes, earned
+        episode += 1
+    return turn, episode, earned
 
 
 @lean_kernel
@@ -133,6 +146,31 @@ def rank_all(memory: Memory) -> None:
 
 
 @lean_step
+def _scout(simulator: Simulator, memory: Memory, rule: Rule, seed_key: int, first_episode: int) -> None:
+    """Rehearse the coming episodes side by side, only to bring what they will read into the cache.
+
+    Within an episode each read waits for the one before. Those of different episodes can wait together.
+    """
+    at = memory.scouts  # A state, or between the two loops a place in the lottery. Either may be END.
+    for scout in range(len(at)):
+        at[scout] = draw_start(simulator, episode_key(seed_key, first_episode + scout, 0), 0)
+    for turn in range(rule.time_limit):
+        for scout in range(len(at)):
+            if at[scout] != END:
+                key = episode_key(seed_key, first_episode + scout, 0)
+                observation = signed(simulator.observations[unsigned(at[scout])])
+                pick = _choose(memory, rule, observation, key, turn)
+                entry = signed(_entry(memory, observation, pick))
+                prefetch(memory.values.view(np.uint32), 2 * entry)
+                prefetch(memory.updates.view(np.uint32), 2 * entry)
+                prefetch(memory.best_values.view(np.uint32), 2 * observation)
+                at[scout] = draw_place(simulator, at[scout], pick, key, turn)
+        for scout in range(len(at)):
+            if at[scout] != END:
+                at[scout] = outcome_at(simulator, at[scout])[0]
+
+
+@lean_step
 def _respond(
     memory: Memory, rule: Rule, previous: int, pick: int, reward: float, observation: int, key: int, turn: int
 ) -> int:
@@ -144,6 +182,7 @@ def _respond(
     next_pick, future = 0, 0.0
     if observation != END:
         next_pick = _choose(memory, rule, observation, key, turn)
+        memory.visits[unsigned(observation)] += 1
         future = memory.best_values[unsigned(observation)]
         if rule.algorithm == SARSA:
             future = memory.values[_entry(memory, observation, next_pick)]
@@ -164,7 +203,6 @@ def _update(values: Floats, updates: Int64s, at: int, target: float, learning_ra
 @lean_step
 def _choose(memory: Memory, rule: Rule, observation: int, key: int, turn: int) -> int:
     visits = memory.visits[unsigned(observation)]
-    memory.visits[unsigned(observation)] = visits + 1
     is_due = rule.random_every > 0 and (turn + 1) % rule.random_every == 0
     if is_due or _is_below(uniform(key, turn, FOR_EXPLORING), rule.epsilon, visits):
         return random_below(_count(memory, observation), key, turn, FOR_ACTION)

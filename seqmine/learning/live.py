@@ -8,8 +8,9 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import AT_RANDOM, END, Environment
-from seqmine.learning.learners import Memory, Positions, Rule, Stint, respond
+from seqmine.learning.learners import Memory, Progress, Rule, respond
 from seqmine.learning.policy import state_name
+from seqmine.learning.simulator import episode_key
 
 
 class _Player:
@@ -41,13 +42,14 @@ class _Player:
 
 
 def play_live(
-    environment: Environment, memory: Memory, positions: Positions, rule: Rule, stint: Stint
+    environment: Environment, memory: Memory, rule: Rule, seed_key: int, begun: Progress, bound: Progress
 ) -> tuple[int, int, float]:
     """As `play_episodes`, with the same compiled choice and update at each turn."""
-    key, turn, last_turn, most_episodes = stint
-    player, episodes, earned = _Player(environment), 0, 0.0
-    while turn < last_turn and episodes < most_episodes:
-        observation, cut_off = player.reset(key + turn), turn + rule.time_limit
+    turn, episode = begun
+    player, earned = _Player(environment), 0.0
+    while turn < bound.turn and episode < bound.episode:
+        key = episode_key(seed_key, episode, turn)
+        observation, cut_off = player.reset(seed_key + episode), turn + rule.time_limit
         pick = respond(memory, rule, END, 0, 0.0, observation, key, turn)
         is_over = False
         while not is_over:
@@ -56,8 +58,8 @@ def play_live(
             pick = respond(memory, rule, previous, pick, reward, observation, key, turn)
             earned += reward
             is_over = observation == END or is_cut_off or turn == cut_off
-        episodes += 1
-    return turn, episodes, earned
+        episode += 1
+    return turn, episode, earned
 
 
 def roll_out_live(

@@ -1,6 +1,8 @@
 """Frozen policies at play, on common random numbers: episode n brings every policy the same luck."""
 
 from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +13,10 @@ from seqmine.learning.live import roll_out_live
 from seqmine.learning.simulator import (
     FOR_ACTION,
     Simulator,
-    draw_outcome,
+    draw_place,
     draw_start,
+    episode_key,
+    outcome_at,
     random_below,
     signed,
     simulator_of,
@@ -24,61 +28,55 @@ RETURN, REWARD, STEPS = range(3)
 _STEPS_A_CALL = 5_000_000
 
 
+class Trial(NamedTuple):
+    """What is the same for every policy."""
+
+    episodes: int
+    time_limit: int
+    discount: float
+    key: int
+
+
 def roll_out(
     environment: Environment,
     policies: Sequence[Int32s],
     opponent: Int32s | None,
-    *,
-    discount: float,
-    time_limit: int,
-    episodes: int,
-    key: int,
+    trial: Trial,
     resources: Resources,
 ) -> Floats:
     """(policies, episodes, 3) In a game, `opponent` makes every second move."""
-    distinct, places = np.unique(np.array(policies, np.int32), axis=0, return_inverse=True)
-    results = np.zeros((len(distinct), episodes, 3))
+    distinct = {picks.tobytes(): picks for picks in policies}
+    results = {name: np.zeros((trial.episodes, 3)) for name in distinct}
     if environment.dynamics is None:
-        for picks, rows in zip(distinct, results, strict=True):
-            roll_out_live(environment, picks, discount, time_limit, key, rows)
-        return results[places]
-    simulator, batch = simulator_of(environment.dynamics), max(1, _STEPS_A_CALL // time_limit)
-    sign = 1.0 if opponent is None else -1.0
+        for name, picks in distinct.items():
+            roll_out_live(environment, picks, trial.discount, trial.time_limit, trial.key, results[name])
+    else:
+        simulator, batch = simulator_of(environment.dynamics), max(1, _STEPS_A_CALL // trial.time_limit)
 
-    def play(job: tuple[int, int]) -> None:
-        policy, first = job
-        players = np.array([distinct[policy], distinct[policy] if opponent is None else opponent], np.int32)
-        _play(
-            simulator, players, sign, discount, time_limit, key, first, results[policy, first : first + batch]
-        )
+        def play(job: tuple[bytes, int]) -> None:
+            name, first = job
+            players = np.array([distinct[name], *([] if opponent is None else [opponent])], np.int32)
+            _play(simulator, players, trial, first, results[name][first : first + batch])
 
-    resources.map(play, [(policy, n) for policy in range(len(distinct)) for n in range(0, episodes, batch)])
-    return results[places]
+        resources.map(play, product(distinct, range(0, trial.episodes, batch)))
+    return np.array([results[picks.tobytes()] for picks in policies])
 
 
 @lean_kernel
-def _play(
-    simulator: Simulator,
-    players: Int32s,
-    sign: float,
-    discount: float,
-    time_limit: int,
-    key: int,
-    first_episode: int,
-    results: Floats,
-) -> None:
-    """`players` has the picks for even and for odd turns; an odd turn's reward counts times `sign`."""
+def _play(simulator: Simulator, players: Int32s, trial: Trial, first_episode: int, results: Floats) -> None:
+    """`players` has the picks of one player, or of two who alternate. The second's gain is the first's loss."""
     for row in range(len(results)):
-        first_turn = (first_episode + row) * time_limit
-        state, weight, steps = draw_start(simulator, key, first_turn), 1.0, 0
-        while state != END and steps < time_limit:
-            pick = signed(players[steps & 1, simulator.observations[state]])
+        key = episode_key(trial.key, first_episode + row, 0)
+        state, weight, steps = draw_start(simulator, key, 0), 1.0, 0
+        while state != END and steps < trial.time_limit:
+            player = steps & (len(players) - 1)
+            pick = signed(players[player, simulator.observations[state]])
             if pick == AT_RANDOM:
                 count = signed(simulator.choice_starts[state + 1]) - signed(simulator.choice_starts[state])
-                pick = random_below(count, key, first_turn + steps, FOR_ACTION)
-            outcome = draw_outcome(simulator, state, pick, key, first_turn + steps)
-            reward = simulator.rewards[outcome] * (sign if steps & 1 else 1.0)
+                pick = random_below(count, key, steps, FOR_ACTION)
+            state, reward = outcome_at(simulator, draw_place(simulator, state, pick, key, steps))
+            reward = -reward if player else reward
             results[row, RETURN] += weight * reward
             results[row, REWARD] += reward
-            state, weight, steps = signed(simulator.next_states[outcome]), weight * discount, steps + 1
+            weight, steps = weight * trial.discount, steps + 1
         results[row, STEPS] = steps

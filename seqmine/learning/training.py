@@ -1,6 +1,6 @@
 """Training: a learner for each seed, in parallel, with checkpoints along the way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +10,11 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import Environment, Menu, best_picks
-from seqmine.learning.learners import STATE_VALUES, Memory, Positions, Rule, Stint, play_episodes, rank_all
+from seqmine.learning.learners import STATE_VALUES, Memory, Positions, Progress, Rule, play_episodes, rank_all
+from seqmine.learning.live import play_live
 from seqmine.learning.policy import Policy
 from seqmine.learning.regime import regime_of, rule_of
-from seqmine.learning.simulator import FOR_TRAINING, FOR_VALUES, key_of, simulator_of
+from seqmine.learning.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
 from seqmine.resources import Resources
 from seqmine.settings import Compute
 from seqmine.settings.learning import Exploration, Training
@@ -25,9 +26,8 @@ _FIRST_CHECKPOINT = {"steps": 1000, "episodes": 10}
 _STEPS_A_ROUND = 10_000_000
 _NO_BOUND = 2**62
 _BYTES_AN_ENTRY = 120
-
-Play = Callable[[Memory, Positions, Rule, Stint], tuple[int, int, float]]
-"""As `play_episodes`, for one environment."""
+_SCOUTS, _LONGEST_SCOUTED, _CACHED_BYTES = 32, 32, 2**21
+"""Scouts pay where the table is too large for the processor's cache, and episodes too short to stray."""
 
 
 class Checkpoint(NamedTuple):
@@ -70,14 +70,10 @@ def train(
     seeds = range(regime.seed, regime.seed + regime.seeds)
     policies = resumed or [_untrained(environment, regime, seed, initial_values) for seed in seeds]
     if environment.dynamics is None:
-        from seqmine.learning.live import play_live
-
-        play: Play = partial(play_live, environment)
-        resources = replace(resources, threads=1)  # There is one simulator, and Python steps it.
+        simulator, resources = None, replace(resources, threads=1)  # There is one, and Python steps it.
     else:
         simulator = simulator_of(environment.dynamics, random_starts=bool(regime.random_starts))
-        play = partial(play_episodes, simulator)
-    learners = [_Learner(environment, regime, play, policy) for policy in policies]
+    learners = [_Learner(environment, regime, simulator, policy) for policy in policies]
     while unfinished := [learner for learner in learners if learner.milestones]:
         resources.map(_Learner.advance, unfinished)
     return Trained(
@@ -90,27 +86,29 @@ def train(
 class _Learner:
     """One seed in training. It advances a little at a time, so that Ctrl-C is soon heard."""
 
-    def __init__(self, environment: Environment, regime: Training, play: Play, policy: Policy) -> None:
+    def __init__(
+        self, environment: Environment, regime: Training, simulator: Simulator | None, policy: Policy
+    ) -> None:
         self._environment, self._regime, self._began = environment, regime, policy
-        self._rule = rule_of(regime, is_game=environment.is_game)
-        self._memory, self._positions = _memory_of(policy), _positions_of(policy, environment, self._rule)
-        self._play = partial(play, self._memory, self._positions, self._rule)
-        self._key = key_of(policy.seed, FOR_TRAINING)
-        self._steps, self._episodes, self._earned = 0, 0, 0.0
-        self.milestones = _milestones(environment, regime)
+        rule, key = rule_of(regime, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
+        is_large = simulator is not None and simulator.outcomes.nbytes > _CACHED_BYTES
+        self._memory = _memory_of(policy, _SCOUTS if is_large and rule.time_limit <= _LONGEST_SCOUTED else 0)
+        self._positions = _positions_of(policy, environment, rule)
+        if simulator is None:
+            self._play = partial(play_live, environment, self._memory, rule, key)
+        else:
+            self._play = partial(play_episodes, simulator, self._memory, self._positions, rule, key)
+        self._progress, self._earned = Progress(policy.steps, policy.episodes), 0.0
+        self.milestones = _milestones(environment, regime, self._progress)
         self.checkpoints: list[Checkpoint] = []
 
     def advance(self) -> None:
-        before, pause = self._began.steps, self._steps + _STEPS_A_ROUND
-        while self.milestones and self._steps < pause:
-            steps, episodes = self.milestones[0]
-            stint = Stint(
-                self._key, before + self._steps, before + min(steps, pause), episodes - self._episodes
-            )
-            turn, played, earned = self._play(stint)
-            self._steps, self._episodes = turn - before, self._episodes + played
-            self._earned += earned
-            if self._steps >= steps or self._episodes >= episodes:
+        pause = self._progress.turn + _STEPS_A_ROUND
+        while self.milestones and self._progress.turn < pause:
+            goal = self.milestones[0]
+            turn, episode, earned = self._play(self._progress, goal._replace(turn=min(goal.turn, pause)))
+            self._progress, self._earned = Progress(turn, episode), self._earned + earned
+            if turn >= goal.turn or episode >= goal.episode:
                 self._checkpoint()
                 del self.milestones[0]
 
@@ -122,28 +120,36 @@ class _Learner:
             self._memory.visits,
             self._environment.name,
             self._began.seed,
-            self._began.steps + self._steps,
-            self._began.episodes + self._episodes,
+            *self._progress,
             self._regime.model_dump(exclude_none=True, exclude={"initial_q", "resume", "seed", "seeds"}),
         )
 
     def _checkpoint(self) -> None:
         memory, positions = self._memory, self._positions
-        if self._rule.algorithm == STATE_VALUES:
+        if len(positions.after):
             memory.values[:] = positions.values[positions.after]
             memory.updates[:] = positions.updates[positions.after]
         picks = best_picks(memory.values, self._environment.menu.starts)
-        self.checkpoints.append(Checkpoint(self._steps, self._episodes, self._earned, picks))
+        steps, episodes = (
+            self._progress.turn - self._began.steps,
+            self._progress.episode - self._began.episodes,
+        )
+        self.checkpoints.append(Checkpoint(steps, episodes, self._earned, picks))
 
 
-def _milestones(environment: Environment, regime: Training) -> list[tuple[int, int]]:
-    """The steps and episodes at which to checkpoint: evenly spaced on a logarithmic scale."""
+def _milestones(environment: Environment, regime: Training, begun: Progress) -> list[Progress]:
+    """Where to checkpoint: evenly spaced on a logarithmic scale."""
     unit = "episodes" if regime.episodes else "steps"
     budget = getattr(regime, unit)
     outcomes = len(environment.dynamics.rewards) if environment.dynamics else 1
     count = int(np.clip(_OUTCOMES_TO_JUDGE // outcomes, *_CHECKPOINTS))
     marks = np.geomspace(min(_FIRST_CHECKPOINT[unit], budget), budget, count).round().astype(np.int64)
-    return [(_NO_BOUND, mark) if regime.episodes else (mark, _NO_BOUND) for mark in np.unique(marks).tolist()]
+    return [
+        Progress(_NO_BOUND, begun.episode + mark)
+        if regime.episodes
+        else Progress(begun.turn + mark, _NO_BOUND)
+        for mark in np.unique(marks).tolist()
+    ]
 
 
 def _untrained(environment: Environment, regime: Training, seed: int, values: Floats | None) -> Policy:
@@ -155,7 +161,7 @@ def _untrained(environment: Environment, regime: Training, seed: int, values: Fl
     return Policy(menu, values, *counts, environment.name, seed)
 
 
-def _memory_of(policy: Policy) -> Memory:
+def _memory_of(policy: Policy, scouts: int) -> Memory:
     memory = Memory(
         policy.menu.starts.astype(np.uint32),
         np.array(policy.values, np.float64),
@@ -163,6 +169,7 @@ def _memory_of(policy: Policy) -> Memory:
         policy.visits.copy(),
         np.empty(len(policy.visits)),
         np.empty(len(policy.visits), np.int64),
+        np.empty(scouts, np.int64),
     )
     rank_all(memory)
     return memory

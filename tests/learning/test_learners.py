@@ -2,6 +2,7 @@
 
 import re
 from itertools import product
+from random import Random
 
 import gymnasium
 import numpy as np
@@ -102,6 +103,13 @@ def test_threads_and_other_seeds_change_nothing():
     alone = learn("FrozenLake-v1", steps=20_000, seeds=1, seed=2, threads=1).policy
     together = learn("FrozenLake-v1", steps=20_000, seeds=3, threads=3).policies
     assert together[1].values.tolist() != alone.values.tolist() == together[2].values.tolist()
+
+
+def test_scouting_changes_nothing(monkeypatch):
+    table = plain.table_of(plain.random_rows(Random(0), states=50))
+    unscouted = trained(table, steps=20_000)
+    monkeypatch.setattr("seqmine.learning.training._CACHED_BYTES", 0)
+    assert trained(table, steps=20_000).to_arrow() == unscouted.to_arrow()
 
 
 @pytest.mark.parametrize(

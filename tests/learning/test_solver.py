@@ -84,12 +84,12 @@ def test_the_lottery_has_the_tables_probabilities():
     counts = np.random.default_rng(0).choice([1, 1, 2, 50, 1000], len(rows))
     rows = [(*row[:4], count) for row, count in zip(rows, counts, strict=True)]
     dynamics = make_environment(plain.table_of(rows, [*plain.COLUMNS[:4], "count"])).dynamics
-    splits, sides = simulator_of(dynamics).outcomes
-    shares = np.column_stack([splits, 2**32 - splits]).ravel() / 2**32
-    sizes = np.diff(dynamics.outcome_starts)
-    assert np.bincount(sides, shares) / np.repeat(sizes, sizes) == pytest.approx(
-        dynamics.probabilities, abs=1e-9
-    )
+    sides, sizes = simulator_of(dynamics).outcomes, np.diff(dynamics.outcome_starts)
+    splits = sides["split"][::2] / 2**32
+    # An action's rewards are 0, 1, 2, ..., in the order of its outcomes.
+    outcomes = np.repeat(dynamics.outcome_starts[:-1], 2 * sizes) + sides["reward"].astype(int)
+    shares = np.bincount(outcomes, np.column_stack([splits, 1 - splits]).ravel())
+    assert shares / np.repeat(sizes, sizes) == pytest.approx(dynamics.probabilities, abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["FrozenLake-v1", "Taxi-v4", "nim"])
