@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seqmine
-from seqmine.analysis.findings import find_journeys, index, load_findings, save_findings, search, seasons
+from seqmine.analysis.findings import cohorts, find_journeys, load_findings, save_findings, search, seasons
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.sequences.split import split_sequences
@@ -198,7 +198,7 @@ def test_a_weight_stands_for_that_many_customers():
 
 
 def test_a_history_too_long_to_shuffle_counts_but_is_no_evidence(monkeypatch):
-    monkeypatch.setattr(index, "MOST_CELLS", 10)
+    monkeypatch.setattr(cohorts, "MOST_CELLS", 10)
     findings = findings_of([[["a"], ["b"]]] * 60 + [[["a"], ["b"], ["c"], ["d"]]] * 40)
     [row] = findings.journeys.to_pylist()
     assert (row["pattern"], row["count"], row["expected"]) == ([["a"], ["b"]], 100, pytest.approx(70, abs=2))

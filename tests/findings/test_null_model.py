@@ -9,14 +9,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from seqmine.analysis.findings import pairs as pair_counts
 from seqmine.analysis.findings import screening
-from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast, Trial, contrast_trials
-from seqmine.analysis.findings.evidence import _deviations
-from seqmine.analysis.findings.index import Indexes
+from seqmine.analysis.findings.cohorts import Cohorts
+from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast, Terms, Trial, contrast_trials
+from seqmine.analysis.findings.evidence import LEAST_LIFT, _deviations, gather, weigh
 from seqmine.analysis.findings.seasons import count_sales
 from seqmine.analysis.findings.worlds import Calendar
+from seqmine.generate import generate_table
+from seqmine.ingest import load_sequences
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, GapTicks
+from seqmine.settings import Settings
 from tests import brute_force
 from tests.mining.helpers import random_customers, sequences_of
 
@@ -24,7 +28,7 @@ RESOURCES = Resources(2, 2**40)
 
 
 def flat_calendar(items):
-    return Calendar(-10, UNBOUNDED, np.arange(items, dtype=np.int32), np.ones((items + 1, 1), np.float32))
+    return Calendar(-10, UNBOUNDED, np.arange(items, dtype=np.int32), 1, np.ones(items + 1, np.float32))
 
 
 def contrasts_of(sequences, patterns, windows, gaps, calendar, worlds=64):
@@ -34,7 +38,8 @@ def contrasts_of(sequences, patterns, windows, gaps, calendar, worlds=64):
         for pattern in patterns
         for window in range(len(windows))
     ]
-    return contrast_trials(Indexes(sequences, RESOURCES), trials, np.array(windows), gaps, calendar, worlds)
+    terms = Terms(np.array(windows), gaps, calendar, worlds)
+    return [Contrast(*form) for form in contrast_trials(Cohorts(sequences, RESOURCES), trials, terms)]
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -66,7 +71,7 @@ def test_the_real_world_matches_as_the_brute_force_does(seed):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
-    monkeypatch.setattr(screening, "_TABLE_BYTES", 400)
+    monkeypatch.setattr(pair_counts, "_WAVE_CELLS", 1 + seed % 9)
     random = Random(seed)
     customers = [*random_customers(random, customers=30, baskets=8), [(0, set("abcde"))]]
     weights = [random.randint(1, 3) for _ in customers]
@@ -75,12 +80,17 @@ def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
         [2, 5, random.choice([8, UNBOUNDED])],
         random.randint(2, 12),
     )
-    indexes = Indexes(sequences_of(customers, weights, random.choice([1, 4])), RESOURCES)
+    cohorts = Cohorts(sequences_of(customers, weights, random.choice([1, 4])), RESOURCES)
     calendar = flat_calendar(5)
     screen = screening.screen_of(
-        calendar, np.ones(5, bool), count_sales(indexes, calendar), np.array(windows), min_gap, floor
+        calendar,
+        np.arange(5, dtype=np.int32),
+        count_sales(cohorts, calendar),
+        np.array(windows),
+        min_gap,
+        floor,
     )
-    pairs, tests = screening.shortlist_pairs(indexes, screen, np.zeros(5, bool), np.empty((0, 2), np.int32))
+    pairs, tests = screening.shortlist_pairs(cohorts, screen, np.zeros(5, bool), np.empty((0, 2), np.int32))
 
     def count(first, second, window):
         pattern = [["abcde"[first]], ["abcde"[second]]]
@@ -101,6 +111,23 @@ def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
     assert tests == 3 * sum(customers >= floor for customers in both)
 
 
+def test_stopping_hopeless_trials_early_changes_no_evidence():
+    sequences = load_sequences(generate_table(customers=6000, baskets=20), Settings())
+    items = [
+        sequences.items.find(name)[0] for name in ("milk", "bread", "eggs", "tent", "stove", "ink", "printer")
+    ]
+    trials = [Trial(((first,), (second,)), 0) for first, second in permutations(items, 2)]
+    terms = Terms(np.array([UNBOUNDED]), GapTicks(), flat_calendar(len(sequences.items)), 8)
+    whole, early = (
+        weigh(gather(Cohorts(sequences, RESOURCES), trials, terms, alike), 8, 1000) for alike in (0, 6000)
+    )
+    assert early.strength.tolist() == whole.strength.tolist()
+    assert early.q_value.min() < 1e-6
+    stopped = early.customers < whole.customers
+    assert stopped.any()
+    assert (whole.customers[stopped] < LEAST_LIFT * whole.expected[stopped]).all()
+
+
 def rearrangements(history):
     """Every history with the same times, basket sizes and number of each item."""
     purchases = Counter(item for _, items in history for item in items)
@@ -118,7 +145,9 @@ def test_shuffling_reaches_the_exact_null_distribution(start):
     customers = (
         Random(0).choices(histories, odds, k=4000) if start == "from the null model" else [history] * 4000
     )
-    calendar = Calendar(0, 3, np.arange(4, dtype=np.int32), np.array([*seasons.values(), (1, 1)], np.float32))
+    calendar = Calendar(
+        0, 3, np.arange(4, dtype=np.int32), 2, np.array([*seasons.values(), (1, 1)], np.float32).ravel()
+    )
     patterns, windows = [("a", "b"), ("b", "d"), ("a", "c", "d"), ("ac", "b")], [1, UNBOUNDED]
     having = contrasts_of(sequences_of(customers), patterns, windows, GapTicks(), calendar)[PLAIN]
     exact = [

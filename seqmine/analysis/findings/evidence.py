@@ -1,13 +1,16 @@
 """From the worlds' counts to how sure each journey is."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast
+from seqmine.analysis.findings.cohorts import Cohorts
+from seqmine.analysis.findings.contrast import FORMS, PLAIN, REVERSED, Contrast, Terms, Trial, contrast_trials
 from seqmine.analysis.significance import q_values
-from seqmine.arrays import Floats
+from seqmine.arrays import Bools, Floats
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""
@@ -16,6 +19,10 @@ _REVERSE_STANDARD = 0.8
 
 They rule out chance among all pairs. This one has only the few that pass them to sift.
 """
+_FIRST_ROUND, _GROWTH = 400, 3
+"""The fewest customers in the first round, and how many times as many each later one brings it to."""
+_HOPELESS = 4
+"""Standard deviations below the least lift."""
 
 
 class Evidence(NamedTuple):
@@ -26,6 +33,28 @@ class Evidence(NamedTuple):
     strength: Floats
     """In standard deviations: that of the weakest contrast."""
     q_value: Floats
+
+
+def gather(cohorts: Cohorts, trials: Sequence[Trial], terms: Terms, alike: int) -> list[Contrast]:
+    """Each form's contrast, over growing random samples of the customers, if that many are `alike` in weight.
+
+    A trial stops once it is sure to fall short of the least lift. So the pairs that most customers have, which
+    cost the most, are settled by a few thousand of them.
+    """
+    rounds = int(math.log(max(alike / _FIRST_ROUND, 1), _GROWTH))
+    totals, live = np.zeros((len(FORMS), len(Contrast._fields), len(trials))), np.arange(len(trials))
+    for lots in pairwise([0, *(float(_GROWTH) ** np.arange(-rounds, 1))]):
+        if len(live):
+            totals[..., live] += contrast_trials(cohorts, [trials[at] for at in live], terms, lots)
+            live = live[~_hopeless(Contrast(*totals[PLAIN][:, live]), terms.worlds)]
+    return [Contrast(*form) for form in totals]
+
+
+def _hopeless(having: Contrast, worlds: int) -> Bools:
+    expected = (having.all_up - having.up) / (worlds - 1)
+    # Chance moves both the real count and its estimate, and the sample may hold more or fewer who could match.
+    variance = having.variance / (worlds - 1) ** 2 * LEAST_LIFT + (LEAST_LIFT - 1) ** 2 * expected
+    return np.asarray(LEAST_LIFT * expected - having.up > _HOPELESS * np.sqrt(variance + 1))
 
 
 def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:

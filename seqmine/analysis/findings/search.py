@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from seqmine.analysis.findings.contrast import Trial, contrast_trials
-from seqmine.analysis.findings.evidence import corrected, weigh
-from seqmine.analysis.findings.index import Indexes
+from seqmine.analysis.findings.cohorts import Cohorts
+from seqmine.analysis.findings.contrast import Terms, Trial
+from seqmine.analysis.findings.evidence import corrected, gather, weigh
 from seqmine.analysis.findings.journeys import Families, Journey, Links, best_windows, fits, fold
 from seqmine.analysis.findings.result import Findings, journey_table, repeat_table
 from seqmine.analysis.findings.screening import SHORTLIST, screen_of, shortlist_pairs
@@ -25,7 +25,7 @@ from seqmine.text.words import plural
 
 _FLOOR_SHARE, _FLOOR_CUSTOMERS = Fraction(1, 200), 20
 _CANDIDATES_SHOWN = 20
-_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS = 8, 40_000_000
+_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS = 8, 20_000_000
 """More worlds give a little more power, which large data can spare."""
 _WORLDS_PER_CALENDAR_DRAW = 8
 
@@ -48,7 +48,7 @@ def find_journeys(sequences: Sequences, settings: Settings) -> Findings:
     ]
     proven = [row for row in rows if row.q_value <= level]
     unproven = [row for row in rows if row.q_value > level]
-    repeats = [((item,), (item,)) for item in np.flatnonzero(study.frequent).tolist()]
+    repeats = [((item,), (item,)) for item in sorted(study.frequent.tolist())]
     return Findings(
         journey_table(proven + unproven[:_CANDIDATES_SHOWN], len(proven), study.windows, sequences, settings),
         repeat_table([steps for steps in repeats if fits(steps, search)], study.floor, sequences, settings),
@@ -69,9 +69,10 @@ class _Study:
         )
         self.level = float(parse_share(settings.false_discovery_rate))
         self.search = Search.of(sequences, settings, self.floor)
-        self.indexes = Indexes(sequences, self.search.resources)
-        self.seen = survey(sequences, self.indexes)
-        self.frequent = self.search.filters.mined & (self.seen.buyers >= self.floor)
+        self.cohorts = Cohorts(sequences, self.search.resources)
+        self.seen = survey(sequences, self.cohorts)
+        frequent = np.flatnonzero(self.search.filters.mined & (self.seen.buyers >= self.floor))
+        self.frequent = frequent[np.argsort(-self.seen.buyers[frequent], kind="stable")].astype(np.int32)
         self.windows = choose_windows(sequences, settings, self.seen)
         self.ticks = np.array([window.ticks for window in self.windows], np.int64)
         self.same_trip = same_trip(sequences.clock, settings, self.seen, self.windows)
@@ -80,19 +81,22 @@ class _Study:
     def judge(self) -> tuple[list[Journey], int]:
         """The shortlisted pairs and what grows from the proven ones; and how many tests there were in all."""
         calendar = blank_calendar(self.sequences, self.seen, self.frequent)
-        sales = count_sales(self.indexes, calendar)
+        sales = count_sales(self.cohorts, calendar)
         screen = screen_of(
             calendar, self.frequent, sales, self.ticks, self.gaps.min_gap, self.search.min_count
         )
         favoured = _named_by_filters(self.search)
-        pairs, tests = shortlist_pairs(self.indexes, screen, favoured, self.sequences.items.ancestors)
+        pairs, tests = shortlist_pairs(self.cohorts, screen, favoured, self.sequences.items.ancestors)
         if not len(pairs):
             return [], tests
         worlds = min(MOST_WORLDS, max(_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS // self.seen.purchases))
-        calendar = fit_calendar(self.indexes, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
+        calendar = fit_calendar(self.cohorts, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
+        terms = Terms(self.ticks, self.gaps, calendar, worlds)
 
         def test(trials: list[Trial]) -> list[Journey]:
-            contrasts = contrast_trials(self.indexes, trials, self.ticks, self.gaps, calendar, worlds)
+            contrasts = gather(
+                self.cohorts, trials, terms, 0 if self.seen.weighted else self.sequences.customers
+            )
             return best_windows(trials, weigh(contrasts, worlds, tests))
 
         judged = test([Trial(((first,), (second,)), window) for first, second, window in pairs.tolist()])

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from seqmine.analysis.findings.index import Index, Indexes
+from seqmine.analysis.findings.cohorts import Cohort, Cohorts
 from seqmine.analysis.findings.survey import DAY, Survey
-from seqmine.analysis.findings.worlds import Calendar, draw_worlds
-from seqmine.arrays import Bools, Floats, groups_of
-from seqmine.compiled import kernel
+from seqmine.analysis.findings.worlds import Calendar, Deck, deal, deck_for, draw_world, put_away, weight_of
+from seqmine.arrays import Floats, Int32s
+from seqmine.compiled import lean_kernel
 from seqmine.sequences.model import UNBOUNDED, Sequences
 
 _SLOTS = 52
@@ -19,7 +19,7 @@ _TREND_SLOTS = 2.5
 """The standard deviation of the smoothing."""
 
 
-def blank_calendar(sequences: Sequences, seen: Survey, frequent: Bools) -> Calendar:
+def blank_calendar(sequences: Sequences, seen: Survey, frequent: Int32s) -> Calendar:
     """Weeks where the period has a fair number of them, and otherwise 52 equal slots."""
     (first, last), clock = sequences.period, sequences.clock
     week = 7 * DAY * clock.ticks_per_unit
@@ -31,28 +31,22 @@ def blank_calendar(sequences: Sequences, seen: Survey, frequent: Bools) -> Calen
         width = week * ((last - first) // (week * _MOST_WEEKS) + 1)
     else:
         origin, width = first, (last - first) // _SLOTS + 1
-    rows = np.where(frequent, np.cumsum(frequent) - 1, frequent.sum()).astype(np.int32)
-    return Calendar(
-        origin, width, rows, np.ones((frequent.sum() + 1, (last - origin) // width + 1), np.float32)
+    rows = np.full(len(sequences.items), len(frequent), np.int32)
+    rows[frequent] = np.arange(len(frequent))
+    slots = (last - origin) // width + 1
+    return Calendar(origin, width, rows, slots, np.ones((len(frequent) + 1) * slots, np.float32))
+
+
+def count_sales(cohorts: Cohorts, calendar: Calendar) -> Floats:
+    """(rows, slots) The purchases of the tested customers."""
+    return cohorts.add_up(
+        partial(_add_real_sales, calendar), (len(calendar.weights) // calendar.slots, calendar.slots)
     )
 
 
-def count_sales(indexes: Indexes, calendar: Calendar) -> Floats:
-    """(rows, slots) The purchases of the tested customers."""
-    sales = np.zeros(calendar.weights.size)
-    for index in indexes:
-        runs = groups_of(index.purchase_starts)
-        customers = index.run_customers[runs]
-        slots = (index.times - calendar.origin) // calendar.width
-        cells = calendar.rows[index.run_items][runs] * np.int64(calendar.weights.shape[1])
-        cells += slots[index.basket_starts[customers] + index.places]
-        sales += np.bincount(cells, index.tested[customers], len(sales))
-    return sales.reshape(calendar.weights.shape)
-
-
-def fit_calendar(indexes: Indexes, calendar: Calendar, sales: Floats, draws: int) -> Calendar:
+def fit_calendar(cohorts: Cohorts, calendar: Calendar, sales: Floats, draws: int) -> Calendar:
     """Start from each item's share of each slot, then correct by what shuffling does to the sales."""
-    if sales.shape[1] == 1:
+    if calendar.slots == 1:
         return calendar
     sold = sales > 0
     on_sale = np.maximum.accumulate(sold, 1) & np.maximum.accumulate(sold[:, ::-1], 1)[:, ::-1]
@@ -60,9 +54,9 @@ def fit_calendar(indexes: Indexes, calendar: Calendar, sales: Floats, draws: int
     even = traffic * sales.sum(1, keepdims=True) / np.maximum(traffic.sum(1, keepdims=True), 1)
     weights = on_sale * _steady_ratio(sales, even)
     for seed in range(1, _ROUNDS + 1):
-        add = partial(_add_sales, calendar._replace(weights=weights.astype(np.float32)), draws, seed)
-        weights *= _steady_ratio(sales, indexes.add_up(add, sales.shape) / draws)
-    return calendar._replace(weights=weights.astype(np.float32))
+        add = partial(_add_sales, calendar._replace(weights=weights.astype(np.float32).ravel()), draws, seed)
+        weights *= _steady_ratio(sales, cohorts.add_up(add, sales.shape) / draws)
+    return calendar._replace(weights=weights.astype(np.float32).ravel())
 
 
 def _steady_ratio(observed: Floats, expected: Floats) -> Floats:
@@ -80,14 +74,30 @@ def _steady_ratio(observed: Floats, expected: Floats) -> Floats:
     return np.asarray(trend * (1 + spread * observed) / (1 + spread * expected))
 
 
-@kernel
-def _add_sales(
-    calendar: Calendar, draws: int, seed: int, index: Index, start: int, stop: int, sales: Floats
+@lean_kernel
+def _add_real_sales(calendar: Calendar, cohort: Cohort, sales: Floats) -> None:
+    for customer in range(len(cohort.tested)):
+        for basket in range(cohort.basket_starts[customer], cohort.basket_starts[customer + 1]):
+            slot = np.uint64((cohort.times[basket] - calendar.origin) // calendar.width)
+            for entry in range(cohort.item_starts[basket], cohort.item_starts[basket + 1]):
+                row = calendar.rows[np.uint32(cohort.items[np.uint64(entry)])]
+                sales[np.uint32(row), slot] += cohort.tested[customer]
+
+
+def _add_sales(calendar: Calendar, draws: int, seed: int, cohort: Cohort, sales: Floats) -> None:
+    _add_shuffled_sales(calendar, draws, seed, cohort, deck_for(cohort, calendar), sales.ravel())
+
+
+@lean_kernel
+def _add_shuffled_sales(
+    calendar: Calendar, draws: int, seed: int, cohort: Cohort, deck: Deck, sales: Floats
 ) -> None:
-    for customer in range(start, stop):
-        if index.tested[customer]:
-            worlds = draw_worlds(index, customer, calendar, draws + 1, seed)
+    for customer in range(len(cohort.tested)):
+        weight = cohort.tested[customer]
+        if weight:
+            hand = deal(deck, cohort, customer, calendar, 0, seed)
             for world in range(1, draws + 1):
-                for purchase in range(len(worlds.calendar_rows)):
-                    slot = worlds.slots[worlds.places[world, purchase]]
-                    sales[worlds.calendar_rows[purchase], slot] += index.tested[customer]
+                draw_world(deck, hand, world, draws + 1, calendar)
+                for purchase in range(hand.purchases):
+                    sales[weight_of(deck.cards[purchase], deck.places[purchase])] += weight
+            put_away(deck, hand.rows)

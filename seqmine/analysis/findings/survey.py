@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.findings.index import Indexes
-from seqmine.arrays import Floats, Int64s, groups_of
+from seqmine.analysis.findings.cohorts import Cohort, Cohorts
+from seqmine.arrays import Floats, Int32s, Int64s
+from seqmine.compiled import lean_kernel
 from seqmine.sequences.model import UNBOUNDED, Clock, Sequences
 from seqmine.settings import Settings
 
@@ -35,6 +36,7 @@ class Survey(NamedTuple):
     """Whether most customers begin at the very first time, as they do where time is a position."""
     untested: int
     """Customers whose histories are too long to test."""
+    weighted: bool
 
     def pause(self, quantile: float) -> float:
         """In ticks, rounded down by less than a tenth."""
@@ -49,22 +51,40 @@ class Window(NamedTuple):
     ticks: int
 
 
-def survey(sequences: Sequences, indexes: Indexes) -> Survey:
-    buyers, pauses = np.zeros(len(sequences.items)), np.zeros(64 * _BINS_PER_DOUBLING)
-    purchases = first = untested = 0
-    for index in indexes:
-        buyers += np.bincount(index.run_items, index.weights[index.run_customers], len(buyers))
-        owners = groups_of(index.basket_starts)
-        follows = np.flatnonzero(owners[1:] == owners[:-1])
-        bins = np.log2(index.times[follows + 1] - index.times[follows]) * _BINS_PER_DOUBLING
-        pauses += np.bincount(bins.astype(np.int64), index.weights[owners[follows]], len(pauses))
-        purchases += len(index.places)
-        baskets = np.diff(index.basket_starts)
-        first += int(index.weights[owners[index.times == sequences.period[0]]].sum())
-        untested += int(index.weights[(index.tested == 0) & (baskets > 1)].sum())
+def survey(sequences: Sequences, cohorts: Cohorts) -> Survey:
+    parts = [len(sequences.items), len(sequences.items) + 64 * _BINS_PER_DOUBLING]
+
+    def add(cohort: Cohort, totals: Floats) -> None:
+        buyers, pauses, others = np.split(totals, parts)
+        _add_histories(cohort, np.full(len(buyers), -1, np.int32), buyers, pauses)
+        first = cohort.times[cohort.basket_starts[:-1]] == sequences.period[0]
+        untested = (cohort.tested == 0) & (np.diff(cohort.basket_starts) > 1)
+        counted = cohort.purchases(), cohort.weights[first], cohort.weights[untested], cohort.weights != 1
+        others += [values.sum() for values in counted]
+
+    buyers, pauses, others = np.split(cohorts.add_up(add, (parts[1] + 4,)), parts)
+    purchases, first, untested, weighted = map(int, others)
     return Survey(
-        buyers.astype(np.int64), purchases, pauses.cumsum(), 2 * first > sequences.customers, untested
+        buyers.astype(np.int64),
+        purchases,
+        pauses.cumsum(),
+        2 * first > sequences.customers,
+        untested,
+        weighted > 0,
     )
+
+
+@lean_kernel
+def _add_histories(cohort: Cohort, last_buyers: Int32s, buyers: Floats, pauses: Floats) -> None:
+    for customer in range(len(cohort.weights)):
+        first, stop = cohort.basket_starts[customer], cohort.basket_starts[customer + 1]
+        weight = cohort.weights[customer]
+        for item in cohort.items[cohort.item_starts[first] : cohort.item_starts[stop]]:
+            buyers[np.uint32(item)] += weight * (last_buyers[np.uint32(item)] != customer)
+            last_buyers[np.uint32(item)] = customer
+        for basket in range(first + 1, stop):
+            pause = cohort.times[basket] - cohort.times[basket - 1]
+            pauses[int(math.log2(pause) * _BINS_PER_DOUBLING)] += weight
 
 
 def choose_windows(sequences: Sequences, settings: Settings, seen: Survey) -> list[Window]:

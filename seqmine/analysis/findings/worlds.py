@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqmine.analysis.findings.index import Index
-from seqmine.arrays import Int32s, Words
-from seqmine.bits import bit
-from seqmine.compiled import lean_step, step
+from seqmine.analysis.findings.cohorts import MOST_CELLS, Cohort
+from seqmine.arrays import Bytes, Int32s, Words
+from seqmine.compiled import lean_step
 
 MOST_WORLDS = 64
+_HALF = np.uint64(32)
 
 
 class Calendar(NamedTuple):
@@ -28,83 +28,129 @@ class Calendar(NamedTuple):
     width: int
     """Time t lies in slot `(t - origin) // width`."""
     rows: Int32s
-    """(items) Frequent items have a row of `weights` each, in the order of their codes; the rest share the last."""
+    """(items) Frequent items have a row of `weights` each, the most bought first; the rest share the last."""
+    slots: int
     weights: NDArray[np.float32]
-    """(rows, slots)"""
+    """(rows * slots)"""
 
 
-class Worlds(NamedTuple):
-    """One customer in every world. World 0 is the real one."""
+class Deck(NamedTuple):
+    """Room to shuffle one customer at a time.
 
-    present: Words
-    """(runs, baskets) Bit w says whether the basket holds the run's item in world w."""
-    places: Int32s
-    """(worlds, purchases) The basket of each purchase."""
-    slots: Int32s
-    """(baskets)"""
-    calendar_rows: Int32s
-    """(purchases)"""
+    A card is an item and a place is a basket. Their sum holds two indexes: that of the item's weight in the
+    basket's slot, and that of the cell for the item's row and the basket. See `weight_of` and `cell_of`.
+    """
+
+    rows: Int32s
+    """(item codes) The customer's own numbering of their items; -1 for the rest."""
+    items: Int32s
+    """(rows) The code of each."""
+    places: Words
+    """(purchases) These stay, and the cards move."""
+    cards: Words
+    hub: Words
+    """(purchases) The card at each place, in the current world and in the hub."""
+    held: Bytes
+    """(cells) During a shuffle, whether the basket has the item. Otherwise zero."""
 
 
-@step
-def draw_worlds(index: Index, customer: int, calendar: Calendar, count: int, seed: int) -> Worlds:
-    """The same worlds for the same customer and seed, in whichever shard or thread."""
-    first_run, stop_run = index.run_starts[customer], index.run_starts[customer + 1]
-    start, stop = index.purchase_starts[first_run], index.purchase_starts[stop_run]
-    first_basket = index.basket_starts[customer]
-    baskets, rows = index.basket_starts[customer + 1] - first_basket, index.rows[start:stop]
-    worlds = Worlds(
-        np.zeros((stop_run - first_run, baskets), np.uint64),
-        np.empty((count, len(rows)), np.int32),
-        np.empty(baskets, np.int32),
-        np.empty(len(rows), np.int32),
-    )
-    for basket in range(baskets):
-        worlds.slots[basket] = (index.times[first_basket + basket] - calendar.origin) // calendar.width
-    hub = count - 1
-    for purchase in range(len(rows)):
-        place = index.places[start + purchase]
-        worlds.calendar_rows[purchase] = calendar.rows[index.run_items[first_run + rows[purchase]]]
-        worlds.places[0, purchase] = worlds.places[hub, purchase] = place
-        worlds.present[rows[purchase], place] = bit(0) | bit(hub)
-    state = _mix(_mix(np.uint64(index.first_customer + customer)) + np.uint64(seed))
-    state = _shuffle(worlds, hub, rows, calendar.weights, state)
-    # The hub is kept in the last world, which is therefore shuffled last.
-    for world in range(1, count):
-        for purchase in range(len(rows)):
-            place = worlds.places[hub, purchase]
-            worlds.places[world, purchase] = place
-            worlds.present[rows[purchase], place] |= bit(world)
-        state = _shuffle(worlds, world, rows, calendar.weights, state)
-    return worlds
+class Hand(NamedTuple):
+    """The customer who is in the deck."""
+
+    purchases: int
+    rows: int
+    seed: Any
+
+
+def deck_for(cohort: Cohort, calendar: Calendar) -> Deck:
+    purchases, items = cohort.purchases() * (cohort.tested > 0), len(calendar.rows)
+    cells = min(MOST_CELLS, (np.diff(cohort.basket_starts) * np.minimum(purchases, items)).max())
+    places, cards, hub = np.empty((3, purchases.max()), np.uint64)
+    rows = np.full(items, -1, np.int32)
+    return Deck(rows, np.empty(len(places) + 1, np.int32), places, cards, hub, np.zeros(cells, np.uint8))
 
 
 @lean_step
-def _shuffle(worlds: Worlds, world: int, rows: Int32s, weights: NDArray[np.float32], state: Any) -> Any:
-    """Propose a swap for each purchase, and a few more where data is small. Every step is reversible."""
-    present, places, mark, size = worlds.present, worlds.places[world], bit(world), np.uint64(len(rows))
-    half = np.uint64(32)
-    for _ in range(len(rows) + max(8, len(worlds.places) // 2)):
+def enter(deck: Deck, item: int, rows: int, wanted: bool) -> int:
+    """Give a wanted item the next row, unless it has one. Returns how many rows there then are."""
+    row = deck.rows[np.uint32(item)]
+    new = (row < 0) & wanted
+    deck.rows[np.uint32(item)], deck.items[np.uint64(rows)] = row + new * (rows + 1), item
+    return rows + new
+
+
+@lean_step
+def put_away(deck: Deck, rows: int) -> None:
+    for item in deck.items[:rows]:
+        deck.rows[np.uint32(item)] = -1
+
+
+@lean_step
+def deal(deck: Deck, cohort: Cohort, customer: int, calendar: Calendar, rows: int, seed: int) -> Hand:
+    """Lay out the real history, of whose items `rows` are entered already."""
+    first, stop = cohort.basket_starts[customer], cohort.basket_starts[customer + 1]
+    start, slots = cohort.item_starts[first], calendar.slots
+    for basket in range(first, stop):
+        place = (cohort.times[basket] - calendar.origin) // calendar.width << 32 | basket - first
+        for entry in range(cohort.item_starts[basket], cohort.item_starts[basket + 1]):
+            item, purchase = np.uint32(cohort.items[np.uint64(entry)]), np.uint64(entry - start)
+            rows = enter(deck, item, rows, True)
+            deck.places[purchase] = place
+            deck.cards[purchase] = calendar.rows[item] * slots << 32 | deck.rows[item] * (stop - first)
+    return Hand(cohort.item_starts[stop] - start, rows, _mix(lot_of(cohort, customer) + np.uint64(seed)))
+
+
+@lean_step
+def draw_world(deck: Deck, hand: Hand, world: int, worlds: int, calendar: Calendar) -> None:
+    """Lay out the next world, from 1 up. It is the same in whichever shard or thread."""
+    # A swap for each purchase, and a few more where data is small.
+    swaps = hand.purchases + max(8, worlds // 2)
+    for turn in range(world - (world == 1), world + 1):
+        source, cards = (deck.hub, deck.cards) if turn else (deck.cards, deck.hub)
+        _shuffle(deck, source, cards[: hand.purchases], calendar, swaps, _mix(hand.seed + np.uint64(turn)))
+
+
+@lean_step
+def _shuffle(deck: Deck, source: Words, cards: Words, calendar: Calendar, swaps: int, state: Any) -> None:
+    """Every step is reversible."""
+    places, held, size, weights = deck.places, deck.held, np.uint64(len(cards)), calendar.weights
+    for purchase in range(size):
+        cards[purchase] = source[purchase]
+        held[cell_of(source[purchase], places[purchase])] = 1
+    for _ in range(swaps):
         state += np.uint64(0x9E3779B97F4A7C15)
-        choice = _mix(state)
-        one, other = ((choice >> half) * size) >> half, ((choice << half >> half) * size) >> half
-        here, there = np.uint32(places[one]), np.uint32(places[other])
-        one_row, other_row = np.uint32(rows[one]), np.uint32(rows[other])
-        one_weights = weights[np.uint32(worlds.calendar_rows[one])]
-        other_weights = weights[np.uint32(worlds.calendar_rows[other])]
-        now, then = np.uint32(worlds.slots[here]), np.uint32(worlds.slots[there])
-        chance = np.float32(np.int32(_mix(choice) >> np.uint64(40))) * np.float32(2.0**-24)
-        likely = chance * one_weights[now] * other_weights[then] < one_weights[then] * other_weights[now]
-        free = (present[one_row, there] | present[other_row, here]) & mark == 0
-        # Acceptance is too unpredictable for a branch, so a refused swap is made with a zero mask.
-        accepted = -np.uint64(likely & free)
-        present[one_row, here] ^= mark & accepted
-        present[one_row, there] ^= mark & accepted
-        present[other_row, there] ^= mark & accepted
-        present[other_row, here] ^= mark & accepted
-        move = (here ^ there) & accepted
-        places[one], places[other] = here ^ move, there ^ move
-    return state
+        # 24 bits choose each purchase, and 16 decide.
+        choice, bits = _mix(state), np.uint64(24)
+        one, other = (choice >> np.uint64(40)) * size >> bits, (choice & np.uint64(0xFFFFFF)) * size >> bits
+        chance = (np.float32(np.uint16(choice >> bits)) + np.float32(0.5)) * np.float32(2.0**-16)
+        card, partner, here, there = cards[one], cards[other], places[one], places[other]
+        before = weights[weight_of(card, here)] * weights[weight_of(partner, there)]
+        after = weights[weight_of(card, there)] * weights[weight_of(partner, here)]
+        has_card, has_partner = held[cell_of(card, there)], held[cell_of(partner, here)]
+        # Acceptance is too unpredictable for a branch, so a refused swap writes what was there.
+        accepted = np.uint8((chance * before < after) & (has_card | has_partner == 0))
+        held[cell_of(card, here)] = held[cell_of(partner, there)] = accepted ^ 1
+        held[cell_of(card, there)], held[cell_of(partner, here)] = has_card | accepted, has_partner | accepted
+        move = (card ^ partner) & -np.uint64(accepted)
+        cards[one], cards[other] = card ^ move, partner ^ move
+    for purchase in range(size):
+        held[cell_of(cards[purchase], places[purchase])] = 0
+
+
+@lean_step
+def weight_of(card: Any, place: Any) -> Any:
+    return (card + place) >> _HALF
+
+
+@lean_step
+def cell_of(card: Any, place: Any) -> Any:
+    return np.uint32(card + place)
+
+
+@lean_step
+def lot_of(cohort: Cohort, customer: int) -> Any:
+    """A customer's own random word."""
+    return _mix(np.uint64(cohort.first_customer + customer + 1))
 
 
 @lean_step
