@@ -1,12 +1,12 @@
 """How good the frozen policies are: exactly where there is a table, and always in rollouts."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 from scipy.special import stdtrit
+from threadpoolctl import threadpool_limits
 
 from seqmine.arrays import Floats, Int32s
 from seqmine.learning.environment import AT_RANDOM, Environment
@@ -16,7 +16,6 @@ from seqmine.learning.simulator import FOR_ROLLOUTS, key_of
 from seqmine.learning.solver import FEW_STATES, Solver
 from seqmine.learning.training import Trained
 from seqmine.resources import Resources
-from seqmine.settings import Compute
 
 _LONGEST_ROLLOUT = 10_000
 _NO_DIFFERENCE = 1e-9
@@ -86,10 +85,14 @@ class Evaluation(_Record):
     """The observations at which the best seed's action is not optimal."""
 
 
-def evaluate(
-    environment: Environment, trained: Trained, rollouts: int = 1000, resources: Resources | None = None
-) -> Evaluation:
-    resources, regime = resources or Resources.of(Compute()), trained.regime
+def evaluate(environment: Environment, trained: Trained, rollouts: int, resources: Resources) -> Evaluation:
+    # The threads of BLAS would make the last digits depend on their number, and crawl on a busy machine.
+    with threadpool_limits(1):
+        return _evaluate(environment, trained, rollouts, resources)
+
+
+def _evaluate(environment: Environment, trained: Trained, rollouts: int, resources: Resources) -> Evaluation:
+    regime = trained.regime
     discount, learned = discount_of(regime), [policy.picks for policy in trained.policies]
     solver = solver_of(environment, discount)
     baselines = _baselines(environment, solver)
@@ -102,20 +105,13 @@ def evaluate(
     played = roll_out(
         environment, policies, baselines["optimal"] if environment.is_game else None, trial, resources
     )
-
-    @cache
-    def exact_value(picks: bytes) -> float | None:
-        return solver.start_value(np.frombuffer(picks, np.int32)) if solver else None
-
-    exact = [exact_value(picks.tobytes()) for picks in policies]
+    on_the_way = [point.picks for points in trained.checkpoints for point in points]
+    exact = _exact_values(solver, policies + on_the_way, resources)
     values = np.array(exact if solver else played[:, :, RETURN].mean(axis=1), float)[: len(learned)]
     best, together = int(np.nan_to_num(values, nan=-np.inf).argmax()), played[: len(learned)].mean(axis=0)
     comparisons = [_compare("learned", estimate(values).mean if solver else None, together, together)]
     for place, name in enumerate(baselines, len(learned)):
         comparisons.append(_compare(name, exact[place], played[place], together))
-    curve_values = [
-        [exact_value(point.picks.tobytes()) for point in points] for points in trained.checkpoints
-    ]
     return Evaluation(
         policy_values=values.tolist(),
         mean_value=estimate(values),
@@ -124,7 +120,7 @@ def evaluate(
         rollouts=rollouts,
         rollout_time_limit=time_limit,
         comparisons=comparisons,
-        curve=_curve(trained, np.array(curve_values, float)),
+        curve=_curve(trained, np.array(exact[len(policies) :], float).reshape(len(learned), -1)),
         **(_against_optimum(solver, learned, values, best) if solver else {"optimal_value": None}),
     )
 
@@ -153,6 +149,14 @@ def _baselines(environment: Environment, solver: Solver | None) -> Mapping[str, 
     at_random = {"random": [AT_RANDOM] * len(environment.menu.states)}
     policies = {**solved, **environment.baselines, **at_random}
     return {name: np.array(picks, np.int32) for name, picks in policies.items()}
+
+
+def _exact_values(solver: Solver | None, policies: list[Int32s], resources: Resources) -> list[float | None]:
+    if solver is None:
+        return [None] * len(policies)
+    distinct = {picks.tobytes(): picks for picks in policies}
+    values = dict(zip(distinct, resources.map(solver.start_value, distinct.values()), strict=True))
+    return [values[picks.tobytes()] for picks in policies]
 
 
 def _compare(name: str, value: float | None, played: Floats, learned: Floats) -> Comparison:

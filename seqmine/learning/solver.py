@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
-from threadpoolctl import threadpool_limits
 
 from seqmine.arrays import Bools, Floats, Int32s, groups_of
 from seqmine.errors import BudgetError, InputError
@@ -17,9 +16,10 @@ FEW_STATES = 1000
 """Up to here, equations are solved by elimination, which no discount is too patient for."""
 _NEARLY_ONE = 1 - 1e-9
 """A discount so patient that its best policy is the best for total and for average reward."""
-_MAX_SWEEPS = 1000
+_SWEEPS_A_LOOK, _MAX_LOOKS = 8, 200
 _ROUNDING = 1e-13
-_REFINEMENTS = 5
+_LEAST_GAIN = 4
+"""A round of iteration that doesn't divide the error by this gives way to elimination."""
 _MAX_BLIND_POLICIES = 4096
 
 
@@ -94,25 +94,36 @@ class Solver:
         return self._best_policy(0.0)
 
     def _best_policy(self, discount: float) -> Int32s:
-        """Value iteration; then exact evaluation and improvement, until no state can do better."""
+        """Value iteration and exact evaluation in turn, until no state can do better."""
         if not self.is_game:
             discount = min(discount, _NEARLY_ONE)
         if self.hides_state:
             return self._best_blind_policy(discount)
-        starts = self.dynamics.choice_starts
-        values = np.zeros(len(starts) - 1)
-        for _ in range(len(values) + 1 if self.is_game else _MAX_SWEEPS):
-            previous, values = values, self._greatest(self.choice_values(values, discount))
-            if np.ptp(np.append(values - previous, 0)) <= _ROUNDING * np.abs(values).max():
-                break
-        picks = best_picks(self.choice_values(values, discount), starts)
+        if self.is_game:
+            return best_picks(
+                self.choice_values(self._against_best_reply(None, discount), discount),
+                self.dynamics.choice_starts,
+            )
+        values = np.zeros(len(self.dynamics.start))
+        picks = self._iterated(np.zeros(len(values), np.int32), values, discount)
         tried = set()  # Rounding could make two equally good policies each seem the better.
-        while not self.is_game and hash(picks.tobytes()) not in tried:
+        while hash(picks.tobytes()) not in tried:
             tried.add(hash(picks.tobytes()))
-            on_offer = self.choice_values(self.state_values(picks, discount), discount)
-            current = on_offer[starts[:-1] + picks]
-            improves = self._greatest(on_offer) - current > _ROUNDING * np.abs(current)
+            picks = self._iterated(picks, self.state_values(picks, discount), discount)
+        return picks
+
+    def _iterated(self, picks: Int32s, values: Floats, discount: float) -> Int32s:
+        """The picks after value iteration from `values`, for as long as it keeps improving them."""
+        starts = self.dynamics.choice_starts
+        for _ in range(_MAX_LOOKS):
+            on_offer = self.choice_values(values, discount)
+            values, current = self._greatest(on_offer), on_offer[starts[:-1] + picks]
+            improves = values - current > _ROUNDING * np.abs(current)
+            if not improves.any():
+                break
             picks = np.where(improves, best_picks(on_offer, starts), picks)
+            for _ in range(_SWEEPS_A_LOOK - 1):
+                values = self._greatest(self.choice_values(values, discount))
         return picks
 
     def _best_blind_policy(self, discount: float) -> Int32s:
@@ -124,11 +135,12 @@ class Solver:
         policies = (np.array(picks, np.int32) for picks in product(*map(range, counts)))
         return max(policies, key=lambda picks: self.start_value(picks, discount))
 
-    def _against_best_reply(self, policy: sparse.csr_array, discount: float) -> Floats:
+    def _against_best_reply(self, policy: sparse.csr_array | None, discount: float) -> Floats:
+        """Without a policy, both players play their best."""
         own: Floats = np.zeros(len(self.dynamics.start))
         while True:
-            opponent = self._greatest(self.choice_values(own, discount))
-            previous, own = own, np.asarray(policy @ self.choice_values(opponent, discount))
+            on_offer = self.choice_values(self._greatest(self.choice_values(own, discount)), discount)
+            previous, own = own, self._greatest(on_offer) if policy is None else np.asarray(policy @ on_offer)
             if np.array_equal(previous, own):
                 return own
 
@@ -152,14 +164,13 @@ def _discounted_sums(moves: sparse.csr_array, rewards: Floats, discount: float) 
     """
     system = sparse.eye_array(len(rewards), format="csr") - discount * moves
     if len(rewards) > FEW_STATES:
-        values = np.zeros(len(rewards))
-        # Threads would make the last digits depend on their number, and crawl on a busy machine.
-        with np.errstate(all="ignore"), threadpool_limits(1):
-            for _ in range(_REFINEMENTS):
-                error = rewards - system @ values
-                if (size := np.abs(error).max()) <= _ROUNDING * np.abs(values).max():
+        values, error, before = np.zeros(len(rewards)), rewards, math.inf
+        with np.errstate(all="ignore"):
+            while (size := np.abs(error).max()) * _LEAST_GAIN < before:
+                if size <= _ROUNDING * np.abs(values).max():
                     return values
-                values = values + size * linalg.bicgstab(system, error / size, rtol=1e-8, maxiter=100)[0]
+                values = values + size * linalg.bicgstab(system, error / size, rtol=1e-8, maxiter=150)[0]
+                error, before = rewards - system @ values, size
     return np.atleast_1d(linalg.spsolve(system.tocsc(), rewards))
 
 

@@ -37,6 +37,13 @@ def test_a_large_table_is_solved_as_a_dense_one_would_be():
     assert np.maximum.reduceat(solver.choice_values(values), menu.starts[:-1]) == pytest.approx(values)
 
 
+def test_a_reward_is_found_at_the_end_of_a_long_corridor():
+    rows = [(state, "back", max(state - 1, 0), 0, 1) for state in range(3000)]
+    rows += [(state, "on", state + 1, int(state == 2999), 1) for state in range(3000)]
+    found = optimum(make_environment(plain.table_of(rows)), 0.999)
+    assert found == pytest.approx(np.mean(0.999 ** np.arange(3000)), rel=1e-10)
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
