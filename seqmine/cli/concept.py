@@ -33,6 +33,7 @@ def concept(
     ] = None,
     json: options.Json = False,
 ) -> None:
+    from seqmine.arrays import to_texts
     from seqmine.export import TABLE_FORMATS, check_output, write_table
     from seqmine.ingest import read_table
     from seqmine.learning.concept import learn_concept
@@ -46,7 +47,7 @@ def concept(
     if output:
         if not verdicts or "verdict" in new.column_names:
             raise InputError("--output needs rows to classify, without a column named verdict.")
-        write_table(new.append_column("verdict", [verdicts]), output)
+        write_table(new.append_column("verdict", to_texts(verdicts)), output)
     if json:
         classified = [{"row": row, "verdict": verdict} for row, verdict in zip(rows, verdicts, strict=True)]
         print_json(learned.summary() | {"classified": classified})

@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Floats, from_arrow
+from seqmine.arrays import Bools, Floats, from_arrow, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest import read_table
-from seqmine.settings import Settings
 
 YES = ("yes", "y", "true", "t", "1", "1.0", "+", "positive")
 NO = ("no", "n", "false", "f", "0", "0.0", "-", "negative")
@@ -22,12 +21,10 @@ _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 class Columns:
     """Columns by their role. Rows count from 1, after the header."""
 
-    def __init__(
-        self, source: Any, roles: Mapping[str, Iterable[str]], settings: Settings | None = None
-    ) -> None:
+    def __init__(self, source: Any, roles: Mapping[str, Iterable[str]]) -> None:
         """`roles` gives the other names that each role's column may have. Case and spacing don't matter."""
         self.origin = origin_of(source)
-        self.table = read_table(source, settings)
+        self.table = read_table(source)
         headers = {"_".join(name.lower().replace("-", " ").split()): name for name in self.table.column_names}
         found = {
             role: [headers[n] for n in (role, *others) if n in headers] for role, others in roles.items()
@@ -49,7 +46,7 @@ class Columns:
     def text(self, role: str, *, may_be_blank: bool = False) -> pa.ChunkedArray:
         column = self.table[self.names[role]]
         if not may_be_blank:
-            self.check(role, bools_of(pc.not_equal(column, "")), "filled in")
+            self.check(role, is_filled(column), "filled in")
         return column
 
     def numbers(self, role: str) -> Floats:
@@ -62,8 +59,8 @@ class Columns:
     def switches(self, role: str) -> Bools:
         """A blank is no."""
         lowered = pc.utf8_lower(self.table[self.names[role]])
-        self.check(role, bools_of(pc.is_in(lowered, pa.array([*YES, *NO, ""]))), "true or false")
-        return bools_of(pc.is_in(lowered, pa.array(YES)))
+        self.check(role, bools_of(pc.is_in(lowered, to_texts([*YES, *NO, ""]))), "true or false")
+        return bools_of(pc.is_in(lowered, to_texts(YES)))
 
     def check(self, role: str, is_right: Bools, should_be: str) -> None:
         if not is_right.all():
@@ -81,3 +78,11 @@ def origin_of(source: Any) -> str:
 
 def bools_of(column: pa.ChunkedArray) -> Bools:
     return from_arrow(column.cast(pa.uint8()), np.bool_)
+
+
+def flags_of(bools: Bools) -> pa.Array:
+    return to_arrow(bools.view(np.uint8)).cast(pa.bool_())
+
+
+def is_filled(texts: pa.ChunkedArray) -> Bools:
+    return from_arrow(pc.binary_length(texts), np.bool_)

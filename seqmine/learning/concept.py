@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools
+from seqmine.arrays import Bools, to_texts
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest import read_table
-from seqmine.learning.columns import NO, YES, bools_of, origin_of
+from seqmine.learning.columns import NO, YES, bools_of, flags_of, is_filled, origin_of
 from seqmine.learning.examples import Boundaries, Examples, Hypothesis, folded
 from seqmine.settings.learning import ConceptLearning
 
-_BOOKKEEPING = ("customer", "weight")
-"""What the customer-by-pattern matrix has besides attributes."""
+_VERDICTS = np.array(["no", "undecided", "yes"], object)
 
 
 class Collapse(NamedTuple):
@@ -62,7 +61,7 @@ class Concept:
             for name, value in (hypothesis or {}).items():
                 if (name, value) not in met:
                     met[name, value] = bools_of(
-                        pc.equal(folded(table[headers[name]]), folded(pa.array([value]))[0])
+                        pc.equal(folded(table[headers[name]]), folded(to_texts([value]))[0])
                     )
                 rows &= met[name, value]
             return rows
@@ -72,10 +71,8 @@ class Concept:
             possible |= covered(hypothesis)
         if not self.positives:  # Then a value that no example had could be the very one that makes a yes.
             for name, seen in self.domains.items():
-                possible |= ~bools_of(pc.is_in(folded(table[headers[name]]), folded(pa.array(seen))))
-        return list(
-            np.where(covered(self.specific[0]), "yes", np.where(possible, "undecided", "no")).tolist()
-        )
+                possible |= ~bools_of(pc.is_in(folded(table[headers[name]]), folded(to_texts(seen))))
+        return list(_VERDICTS[np.where(covered(self.specific[0]), 2, possible)])
 
     def summary(self) -> dict[str, Any]:
         names = ("target", "attributes", "positives", "negatives", "specific", "general")
@@ -100,17 +97,14 @@ def learn_concept(table: Any, **options: Any) -> Concept:
         raise InputError(f"Say with --target which column is the concept. {origin} has {_columns_of(table)}.")
     target = _find_column(settings.target, table, origin)
     ignored = {target, *(_find_column(name, table, origin) for name in settings.ignore)}
-    if table.column_names[0] == _BOOKKEEPING[0]:
-        ignored.update(_BOOKKEEPING)
+    if _is_customer_matrix(table, ignored):
+        ignored |= {"customer", "weight"}
     attributes = tuple(name for name in table.column_names if name not in ignored)
-    is_labelled = bools_of(pc.not_equal(table[target], ""))
+    is_labelled = is_filled(table[target])
     if not attributes or not is_labelled.any():
         raise InputError(f"{origin} needs a row with a {target}, and another column to describe it.")
-    labelled, rows = table.filter(is_labelled), (np.flatnonzero(is_labelled) + 1).tolist()
-    labels, examples = (
-        _labels(labelled[target], target, settings.positive),
-        Examples(labelled.select(attributes)),
-    )
+    labels = _labels(table[target], target, settings.positive)[is_labelled]
+    examples, rows = Examples(table.select(attributes), is_labelled), np.flatnonzero(is_labelled) + 1
     collapse = examples.first_collapse(labels)
     trace = examples.trace(labels, rows, settings.max_general) if settings.trace else []
     specific, general = ([], []) if collapse else examples.boundaries(labels, settings.max_general)
@@ -121,24 +115,35 @@ def learn_concept(table: Any, **options: Any) -> Concept:
         int((~labels).sum()),
         specific,
         general,
-        collapse and Collapse(rows[collapse[0]], rows[collapse[1]]),
+        collapse and Collapse(*rows[list(collapse)].tolist()),
         trace,
-        table.filter(~is_labelled),
+        table.filter(flags_of(~is_labelled)),
         (np.flatnonzero(~is_labelled) + 1).tolist(),
         examples.domains,
     )
 
 
+def _is_customer_matrix(table: pa.Table, ignored: set[str]) -> bool:
+    """Whether it has a `customer`, perhaps a `segment` and a `weight`, and then only true or false."""
+    patterns = set(table.column_names) - {"customer", "segment", "weight"} - ignored
+    answers = (folded(table[name].unique()).to_pylist() for name in patterns)
+    return (
+        table.column_names[0] == "customer"
+        and bool(patterns)
+        and all(set(some) <= {"true", "false"} for some in answers)
+    )
+
+
 def _labels(column: pa.ChunkedArray, target: str, positive: str | None) -> Bools:
     values = folded(column)
-    distinct = sorted(pc.unique(values).to_pylist())
+    distinct = sorted(set(pc.unique(values).to_pylist()) - {""})
     listed = ", ".join(map(repr, distinct[:10])) + (", ..." if distinct[10:] else "")
     if positive is None:
         if not set(distinct) <= {*YES, *NO}:
             raise InputError(f"{target} holds {listed}. Say with --positive which value is a yes.")
-        return bools_of(pc.is_in(values, pa.array(YES)))
-    labels = bools_of(pc.equal(values, folded(pa.array([positive.strip()]))[0]))
-    if not labels.any():
+        return bools_of(pc.is_in(values, to_texts(YES)))
+    labels = bools_of(pc.equal(values, folded(to_texts([positive.strip()]))[0]))
+    if not labels.any() or not positive.strip():
         raise InputError(f"--positive {positive!r} is not among the values of {target}: {listed}.")
     return labels
 

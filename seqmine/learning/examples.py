@@ -1,14 +1,15 @@
 """A table's rows as examples for candidate elimination."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, from_arrow, starts_of
+from seqmine.arrays import Array, Bools, Int64s, from_arrow, starts_of
 from seqmine.errors import BudgetError, InputError
+from seqmine.learning.columns import flags_of
 from seqmine.learning.version_space import NOTHING, VersionSpace, conditions_of
 
 Hypothesis = Mapping[str, str] | None
@@ -27,17 +28,22 @@ class Boundaries(NamedTuple):
 
 
 class Examples:
-    def __init__(self, table: pa.Table) -> None:
-        """Every column is an attribute, as text."""
+    def __init__(self, table: pa.Table, chosen: Bools) -> None:
+        """Every column is an attribute, as text. The `chosen` rows are the examples."""
         self.domains: dict[str, list[str]] = {}
         """Each attribute's values, as they are first written."""
-        self.codes = np.empty((table.num_columns, len(table)), np.int32)
-        """(attributes, examples) Indexes into the domains."""
-        for codes, name in zip(self.codes, table.column_names, strict=True):
-            values = folded(table[name])
-            distinct = pc.unique(values).sort()
-            codes[:] = from_arrow(pc.index_in(values, distinct), np.int32)
-            self.domains[name] = table[name].take(pc.index_in(distinct, values)).to_pylist()
+        self.codes: list[Array] = []
+        """For each attribute: (examples) Indexes into its domain."""
+        keeps = flags_of(chosen)
+        for name in table.column_names:
+            column = table[name].dictionary_encode().filter(keeps).combine_chunks()
+            used = column.indices.unique()
+            written = column.dictionary.take(used)
+            values = folded(written).unique().sort()
+            self.domains[name] = written.take(pc.index_in(values, folded(written))).to_pylist()
+            codes = np.zeros(len(column.dictionary), np.min_scalar_type(len(values)))
+            codes[from_arrow(used, np.int32)] = from_arrow(pc.index_in(folded(written), values), np.int32)
+            self.codes.append(codes[from_arrow(column.indices, np.int32)])
 
     def first_collapse(self, labels: Bools) -> tuple[int, int] | None:
         """The first example after which no hypothesis agrees, and a negative one that is then covered.
@@ -62,25 +68,24 @@ class Examples:
         """
         positives = np.flatnonzero(labels)
         if not positives.size:
-            return _Coding(self, np.arange(len(self.codes))).eliminate(
-                np.arange(len(labels)), labels, max_general
-            )
-        likeness = self.codes == self.codes[:, positives[:1]]
+            coding = _Coding(self, range(len(self.codes)))
+            return coding.eliminate(coding.distinct(np.arange(len(labels))), labels, max_general)
         # An attribute on which the positives differ is in no hypothesis.
-        shared = np.flatnonzero(likeness[:, positives].all(axis=1))
-        order = np.lexsort((-likeness[shared].sum(axis=0), ~labels))
+        shared = [place for place, codes in enumerate(self.codes) if not np.ptp(codes[positives])]
         coding = _Coding(self, shared, only=positives[0])
-        return coding.eliminate(order, labels, max_general)
+        negatives = coding.distinct(np.flatnonzero(~labels)).tolist()
+        negatives.sort(key=lambda example: -coding.example(example).bit_count())
+        return coding.eliminate([positives[0], *negatives], labels, max_general)
 
-    def trace(self, labels: Bools, rows: Sequence[int], max_general: int) -> list[Boundaries]:
+    def trace(self, labels: Bools, rows: Int64s, max_general: int) -> list[Boundaries]:
         """In the table's order, until no hypothesis is left."""
         if len(labels) > _MAX_TRACED:
             raise InputError(f"--trace is for at most {_MAX_TRACED} examples, and there are {len(labels):,}.")
-        coding = _Coding(self, np.arange(len(self.codes)))
+        coding = _Coding(self, range(len(self.codes)))
         space, steps = VersionSpace(coding.attributes, max_general), []
         for example, is_positive in enumerate(labels.tolist()):
             space.add(coding.example(example), is_positive)
-            steps.append(Boundaries(rows[example], is_positive, *coding.boundaries(space)))
+            steps.append(Boundaries(int(rows[example]), is_positive, *coding.boundaries(space)))
             if not space.specific:
                 break
         return steps
@@ -89,9 +94,11 @@ class Examples:
 class _Coding:
     """A bit for each value of some attributes, or for just the value that the example `only` has."""
 
-    def __init__(self, examples: Examples, attributes: Array, only: int | None = None) -> None:
+    def __init__(self, examples: Examples, attributes: Sequence[int], only: int | None = None) -> None:
         domains = list(examples.domains.items())
-        self._codes, self._conditions = examples.codes[attributes].T, list[tuple[str, str]]()
+        columns = [examples.codes[attribute] for attribute in attributes]
+        self._codes = np.column_stack(columns) if columns else np.empty((len(examples.codes[0]), 0), np.uint8)
+        self._conditions: list[tuple[str, str]] = []
         self._only = None if only is None else self._codes[only]
         sizes = []
         for place, attribute in enumerate(attributes):
@@ -117,18 +124,21 @@ class _Coding:
         return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
 
     def eliminate(
-        self, order: Array, labels: Bools, max_general: int
+        self, order: Iterable[int], labels: Bools, max_general: int
     ) -> tuple[list[Hypothesis], list[Hypothesis]]:
         space = VersionSpace(self.attributes, max_general)
-        for example in order[self._first_of_each_kind(order, labels)].tolist():
+        for example in order:
             space.add(self.example(example), bool(labels[example]))
         return self.boundaries(space)
 
-    def _first_of_each_kind(self, order: Array, labels: Bools) -> Array:
-        """Places in `order`, ascending. An example with the bits and label of an earlier one changes nothing."""
-        codes = self._codes if self._only is None else self._codes == self._only
-        rows = np.ascontiguousarray(np.column_stack([codes, labels])[order])
-        return np.sort(np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True)[1])
+    def distinct(self, examples: Int64s) -> Int64s:
+        """Without those that have the bits of an earlier one, and so would change nothing."""
+        rows = self._codes[examples]
+        rows = rows if self._only is None else np.packbits(rows == self._only, axis=1)
+        if not rows.size:
+            return examples[:1]
+        kinds = pa.Array.from_buffers(pa.binary(rows[0].nbytes), len(rows), [None, pa.py_buffer(rows)])
+        return examples[from_arrow(pc.index_in(kinds.unique(), kinds), np.int64)]
 
     def boundaries(self, space: VersionSpace) -> tuple[list[Hypothesis], list[Hypothesis]]:
         return self._in_words(space.specific), self._in_words(space.general)

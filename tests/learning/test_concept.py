@@ -118,3 +118,9 @@ def test_the_customer_by_pattern_matrix():
     concept = learn_concept(matrix.to_arrow(), target="a > b > c")
     assert "customer" not in concept.attributes
     assert {"a > b", "b > c"} in [set(hypothesis) for hypothesis in concept.general]
+
+
+def test_a_customer_and_a_weight_are_attributes_of_any_other_table():
+    rows = [("new", "heavy", "red", "yes"), ("new", "light", "red", "no"), ("old", "heavy", "red", "no")]
+    concept = learn_concept(plain.table_of(rows, ["customer", "weight", "colour", "y"]), target="y")
+    assert concept.general == [{"customer": "new", "weight": "heavy"}]
