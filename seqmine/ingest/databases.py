@@ -54,14 +54,18 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         )
         tables = {name: _quoted(name) for (name,) in sorted(file.execute(listing))}
         file.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action not in _SQLITE_READING))
-        cursor = file.execute(_query(tables, settings, file.execute))
-        first = cursor.fetchmany(1)
+        query = _query(tables, settings, file.execute)
+        cursor = file.execute(query)
+        first, names = cursor.fetchmany(1), [column[0] for column in cursor.description or ()]
 
         def read(request: Request, findings: Findings) -> Iterator[Batch]:
-            return batches_of(enumerate(chain(first, cursor), 1), request)
+            if settings.query:
+                return batches_of(enumerate(chain(first, cursor), 1), request)
+            # Each cell becomes a Python object, so a table gives only those that are used.
+            used = ", ".join(_quoted(names[column]) for column in request.columns)
+            return batches_of(enumerate(file.execute(query.replace("*", used, 1)), 1), request.narrowed())
 
-        columns = [trimmed(column[0]) for column in cursor.description or ()]
-        yield Table(columns, first[0] if first else (), read)
+        yield Table([*map(trimmed, names)], first[0] if first else (), read)
 
 
 def _query(tables: dict[str, str], settings: Reading, execute: Callable[[str], Any]) -> str:

@@ -74,12 +74,13 @@ def _lines_of(record: Record, item: str) -> list[Record]:
 
 def _read(file: TextFile, keys: list[str], request: Request, findings: Findings) -> Iterator[Batch]:
     findings.notes += file.notes
-    own = request._replace(columns=list(range(len(request.columns))))
     for block in json_blocks(file):
         if batch := regular_batch(block, keys, request):
             yield batch
         else:
-            yield from batches_of(_rows(_records(block, findings), keys, request, findings), own)
+            yield from batches_of(
+                _rows(_records(block, findings), keys, request, findings), request.narrowed()
+            )
 
 
 def _rows(

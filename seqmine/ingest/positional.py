@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int32s, groups_of, starts_of, to_arrow, to_texts
+from seqmine.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.errors import InputError
 from seqmine.ingest.table import Batch, Findings, Request, Table
-from seqmine.ingest.text import as_names, cell_text, is_present, numbers_of
+from seqmine.ingest.text import as_names, coded_text, is_present, numbers_of
 from seqmine.sequences.lookalikes import lookalike_notes
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 from seqmine.sequences.split import split_sequences
@@ -131,12 +131,10 @@ def _coded(items: list[object]) -> tuple[pa.Array, Int32s]:
         raise InputError(
             "it holds dates, so it seems to be rows, and not customers' baskets. Give rows as a DataFrame."
         )
-    if bool in kinds:
-        items = [cell_text(item) for item in items]  # True equals 1.
-    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    names = as_names(to_texts([cell_text(item) for item in places]))
+    coded = coded_text(items)
+    names = as_names(coded.dictionary)
     ids = pc.unique(names.drop_null())
     ids = ids.take(pc.sort_indices(ids))
     found = pc.index_in(names, value_set=ids)
     codes = np.where(is_present(found), numbers_of(found, np.int32), -1).astype(np.int32)
-    return ids, codes[np.fromiter(map(places.__getitem__, items), np.int32, len(items))]
+    return ids, codes[from_arrow(coded.indices, np.int32)]

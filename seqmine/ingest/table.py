@@ -5,20 +5,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Int64s, to_texts
+from seqmine.arrays import Int64s
 from seqmine.errors import InputError
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.text import amount_text, cell_text
+from seqmine.ingest.text import amount_text, cell_text, coded_text
 
 BATCH_ROWS = 1 << 18
 NOT_DATA = "heading, total or note"
 MOST_SHOWN = 5
 _LONGEST_QUOTE = 200
+_ROWS_AT_ONCE = 256
 
 
 class Batch(NamedTuple):
@@ -42,6 +44,10 @@ class Request(NamedTuple):
     """Which of the columns may hold lists, each element of which makes a row."""
     amounts: tuple[int, ...] = ()
     """Which of them hold amounts."""
+
+    def narrowed(self) -> "Request":
+        """For rows that have only the columns asked for."""
+        return self._replace(columns=list(range(len(self.columns))))
 
     def writer(self, place: int) -> Callable[[object], str]:
         """What turns the cells of one of the columns into text."""
@@ -81,9 +87,19 @@ def batches_of(rows: Iterable[tuple[int, Sequence[object]]], request: Request) -
     """From numbered rows of Python values. Each row must reach every column asked for."""
     rows = iter(rows)
     writers = [(column, request.writer(place)) for place, column in enumerate(request.columns)]
-    while some := list(islice(rows, BATCH_ROWS // 4)):
-        texts = [to_texts([write(cells[column]) for _, cells in some]) for column, write in writers]
-        yield Batch(texts, np.array([line for line, _ in some], np.int64))
+    while True:
+        lines: list[int] = []
+        cells: list[list[object]] = [[] for _ in writers]
+        # Rows that are let go soon stay in the cache, and cost the garbage collector nothing.
+        while len(lines) < BATCH_ROWS // 4 and (some := list(islice(rows, _ROWS_AT_ONCE))):
+            lines += map(itemgetter(0), some)
+            own = [*map(itemgetter(1), some)]
+            for found, (column, _) in zip(cells, writers, strict=True):
+                found += map(itemgetter(column), own)
+        if not lines:
+            return
+        texts = [coded_text(found, write) for found, (_, write) in zip(cells, writers, strict=True)]
+        yield Batch(texts, np.array(lines, np.int64))
 
 
 @contextmanager

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from datetime import date, time
 from decimal import Context, Decimal
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -61,6 +64,15 @@ def amount_text(cell: object) -> str:
     text = cell_text(cell)
     whole, _, fraction = text.partition(".")
     return f"{whole}{fraction}e-{len(fraction)}" if fraction.isdigit() else text
+
+
+def coded_text(cells: Sequence[Any], write: Callable[[object], str] = cell_text) -> pa.DictionaryArray:
+    """Hashable values as text. Each different one is written only once."""
+    if not {bool, WrittenNumber}.isdisjoint(map(type, cells)):
+        cells = [*map(write, cells)]  # These equal values that are written otherwise: True equals 1.
+    places: defaultdict[object, int] = defaultdict(count().__next__)
+    rows = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+    return pa.DictionaryArray.from_arrays(to_arrow(rows), to_texts([*map(write, places)]))
 
 
 def widened(column: pa.Array) -> pa.Array:

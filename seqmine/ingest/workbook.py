@@ -61,7 +61,7 @@ def _read(
 ) -> Iterator[Batch]:
     findings.notes += notes
     rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
-    return batches_of(((line, row) for line, row in rows if row.count("") < len(row)), request)
+    return batches_of(((line, row) for line, row in rows if any(row) or row.count("") < len(row)), request)
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -79,8 +79,13 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
         for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
             if top < bottom and 0 <= column - left < sheet.width:
                 opening[top].append((column - left, bottom))
+    return _filled(sheet.iter_rows(), opening) if opening else sheet.iter_rows()
+
+
+def _filled(rows: Iterator[list[Any]], opening: dict[int, list[tuple[int, int]]]) -> Iterator[list[Any]]:
+    """`opening` has the column and last row of each merged cell, by its first row."""
     merged: dict[int, tuple[int, Any]] = {}
-    for number, row in enumerate(sheet.iter_rows()):
+    for number, row in enumerate(rows):
         for column, (bottom, value) in merged.items():
             if number <= bottom:
                 row[column] = value
