@@ -174,5 +174,5 @@ def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, resources: R
     rows = rows[bound(rows, np.zeros(len(rows))) <= np.log(FALSE_DISCOVERY_RATE)]
     chosen = [side._replace(patterns=take_patterns(side.patterns, rows)) for side in sides]
     log_p = np.zeros(len(excess))
-    log_p[rows] = bound(rows, count_switchers(chosen, shared, (counts[0] + counts[1])[rows], resources))
+    log_p[rows] = bound(rows, count_switchers(chosen, shared, np.maximum(*counts)[rows], resources))
     return log_p

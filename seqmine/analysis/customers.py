@@ -1,32 +1,13 @@
-"""Customers one by one: who they are, and how far each got through a pattern."""
+"""Customers one by one: who they are, and files of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.tally import match_values
-from seqmine.arrays import Floats, Int64s
 from seqmine.export import write_table
-from seqmine.matching import find_matches, plan_patterns
-from seqmine.sequences.model import GapTicks, Sequences, Shard
-from seqmine.sequences.patterns import patterns_of
-
-
-class Progress(NamedTuple):
-    """Each customer's occurrence of the longest prefix that they have."""
-
-    steps: Int64s
-    """(customers) The length of that prefix; 0 for those who never began."""
-    first: Int64s
-    """(customers) The basket of its first step."""
-    last: Int64s
-    """(customers) The basket of its last step."""
-    values: Floats
-    """(customers) What its items cost."""
+from seqmine.sequences.model import Sequences, Shard
 
 
 def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
@@ -50,26 +31,3 @@ def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:
 
     write_table(pa.RecordBatchReader.from_batches(first.schema, batches()), path, private=True)
     return sum(sizes)
-
-
-def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> Progress:
-    customers = len(shard.customer_ids)
-    progress = Progress(
-        np.zeros(customers, np.int64),
-        np.zeros(customers, np.int64),
-        np.zeros(customers, np.int64),
-        np.zeros(customers),
-    )
-    for length in range(1, len(pattern) + 1):
-        plan = plan_patterns(patterns_of([pattern[:length]]))
-        for matches in find_matches(shard.histories, plan, gaps):
-            progress.steps[matches.customers] = length
-            progress.first[matches.customers] = matches.baskets[::length]
-            progress.last[matches.customers] = matches.last_baskets()
-            if shard.values is not None:
-                progress.values[matches.customers] = match_values(
-                    shard.histories, shard.values, plan, matches
-                )
-        if not (progress.steps == length).any():
-            break
-    return progress

@@ -1,7 +1,7 @@
 """Everything about one pattern, frequent or not."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from heapq import nsmallest
 from pathlib import Path
@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
 from seqmine.analysis.account import describe
-from seqmine.analysis.customers import customer_table, trace_progress, write_customers
+from seqmine.analysis.customers import customer_table, write_customers
 from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.notation import Written, parse_pattern
 from seqmine.analysis.quartiles import quartiles
-from seqmine.arrays import Floats, Int32s, Int64s
+from seqmine.arrays import Floats, Int64s
 from seqmine.errors import InputError
-from seqmine.matching import count_patterns, find_matches, plan_patterns
+from seqmine.matching import count_patterns, trace_progress
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import patterns_of
@@ -123,8 +123,10 @@ class Explanation:
                 "status": pc.if_else(completed, "completed", "partway"),
                 "steps_done": progress.steps,
                 "next_step": upcoming.take(progress.steps),
-                "first_step_at": _as_times(times[progress.first], clock),
-                "last_step_at": _as_times(times[progress.last], clock),
+                "first_step_at": _as_times(times[progress.baskets[:, 0]], clock),
+                "last_step_at": _as_times(
+                    times[progress.baskets[np.arange(len(completed)), progress.steps - 1]], clock
+                ),
             }
             if shard.values is not None:
                 columns["value"] = progress.values.round(6)
@@ -178,13 +180,13 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) 
 
 def _occurrences(
     sequences: Sequences, codes: Codes, gaps: GapTicks
-) -> Iterator[tuple[Shard, Int32s, Int64s, Int64s]]:
-    """Some of a shard's customers, with the baskets of their steps and the ticks from first to last."""
-    plan = plan_patterns(patterns_of([codes]))
+) -> Iterator[tuple[Shard, Int64s, Int64s, Int64s]]:
+    """Each shard's customers who completed it, with the baskets of their steps and the ticks from first to last."""
     for shard in sequences.shards():
-        for matches in find_matches(shard.histories, plan, gaps):
-            baskets, times = matches.baskets.reshape(-1, len(codes)), shard.histories.times
-            yield shard, matches.customers, baskets, times[baskets[:, -1]] - times[baskets[:, 0]]
+        progress, times = trace_progress(replace(shard, values=None), codes, gaps), shard.histories.times
+        customers = np.flatnonzero(progress.steps == len(codes))
+        baskets = progress.baskets[customers]
+        yield shard, customers, baskets, times[baskets[:, -1]] - times[baskets[:, 0]]
 
 
 def _span(sequences: Sequences, codes: Codes, gaps: GapTicks) -> Floats:
@@ -200,16 +202,12 @@ def _examples(sequences: Sequences, codes: Codes, gaps: GapTicks, median: float)
     best: list[tuple[float, Timeline]] = []
     for shard, customers, baskets, spans in _occurrences(sequences, codes, gaps):
         ids, distances = shard.customer_ids.take(customers), abs(spans - median)
-        order = pc.sort_indices(
-            pa.table({"distance": distances, "id": ids}), [("distance", "ascending"), ("id", "ascending")]
+        nearest = pc.bottom_k_unstable(
+            pa.table({"distance": distances, "id": ids}), _EXAMPLES, ["distance", "id"]
         )
-        for match in order[:_EXAMPLES].to_pylist():
-            best.append(
-                (
-                    distances[match],
-                    Timeline(ids[match].as_py(), _visits(sequences, shard, codes, baskets[match])),
-                )
-            )
+        for match in nearest.to_pylist():
+            visits = _visits(sequences, shard, codes, baskets[match])
+            best.append((distances[match], Timeline(ids[match].as_py(), visits)))
         best = nsmallest(_EXAMPLES, best, key=lambda example: (example[0], example[1].customer))
     return [timeline for _, timeline in best]
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array, get_index_dtype
 
 from seqmine.analysis.customers import customer_table, write_customers
+from seqmine.arrays import starts_of
 from seqmine.errors import InputError
-from seqmine.matching import count_patterns, match_pairs
+from seqmine.matching import count_patterns, list_matches
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
@@ -19,7 +20,7 @@ from seqmine.text.tables import pattern_text
 
 MOST_COLUMNS = 5_000
 _CELLS_PER_TABLE = 2**25
-_BYTES_PER_MATCH = 48
+_BYTES_PER_MATCH = 14
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,15 @@ def customer_matrix(
         Resources.of(settings),
     )
     customers = pa.concat_tables(customer_table(sequences, shard) for shard in sequences.shards())
-    matches = int(np.minimum(count_patterns(sequences, coded, gaps, resources), len(customers)).sum())
-    resources.require(matches * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns.")
+    sizes = count_patterns(sequences, coded, gaps, resources, weighted=False)
+    resources.require(int(sizes.sum()) * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns.")
+    owners, starts = list_matches(sequences, coded, gaps, resources, sizes).customers, starts_of(sizes)
     # Many of scikit-learn's estimators refuse 64-bit indexes.
-    cells = tuple(numbers.astype(np.int32) for numbers in match_pairs(sequences, coded, gaps))
-    matrix = csr_array((np.ones(len(cells[0]), np.float32), cells), (len(customers), len(patterns)))
+    starts = starts.astype(get_index_dtype(maxval=len(owners)))
+    cells = csc_array(
+        (np.ones(len(owners), np.bool_), owners, starts), (len(customers), len(patterns))
+    ).tocsr()
+    matrix = csr_array((np.ones(len(owners), np.float32), cells.indices, cells.indptr), cells.shape)
     names = pattern_text(patterns, sequences.items)
     if len(names.unique()) < len(names):
         names = pattern_text(patterns)

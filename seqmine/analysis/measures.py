@@ -1,27 +1,19 @@
 """Each pattern's funnel, time between steps, value and support by segment."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from seqmine.analysis.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
-from seqmine.analysis.tally import Tally
-from seqmine.arrays import Array, Int64s, from_arrow, starts_of, take_groups, to_arrow, to_texts
-from seqmine.matching import count_plan
-from seqmine.matching.plan import Plan, plan_patterns, slice_plan, split_by_size
+from seqmine.analysis.tally import tally_patterns
+from seqmine.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings
 from seqmine.text.words import plural
-
-_LEAST_JOB, _MOST_JOB = 2**20, 2**25
-"""Steps of matches in a job. Each job indexes the data anew, so larger data gets larger jobs."""
-_BYTES_PER_STEP = 24
 
 
 @dataclass(frozen=True)
@@ -72,40 +64,13 @@ def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Se
 def _measure(
     sequences: Sequences, patterns: CodedPatterns, groups: Groups, gaps: GapTicks, resources: Resources
 ) -> dict[str, pa.Array]:
-    plan = plan_patterns(patterns)
-    count, gap_starts = len(plan.rows), patterns.basket_starts - np.arange(len(patterns.basket_starts))
-    resources.require(count * len(groups.names) * 32, "Support by segment", "Lower --measure-limit.")
-    funnel, sizes = np.zeros(len(plan.steps), np.int64), np.zeros(count, np.int64)
-    weighted, valued, entries = False, False, 0
-    baskets = take_groups(patterns.basket_starts, plan.rows)[1]
-    for shard in sequences.shards():
-        histories = shard.histories
-        counts = count_plan(histories, plan, gaps, resources)
-        funnel[baskets] += counts
-        if (histories.weights != 1).any():
-            weighted = True
-            counts = count_plan(
-                histories._replace(weights=np.ones_like(histories.weights)), plan, gaps, resources
-            )
-        sizes += counts[plan.starts[1:] - 1]
-        valued |= shard.values is not None
-        entries += len(histories.items)
-
-    quartiles, values = np.empty((3, gap_starts[-1])), np.empty(count)
-    group_counts = np.empty((count, len(groups.names)), np.int64)
-    for jobs in _waves(sequences, plan, sizes, entries, resources):
-        tallies = [Tally(slice_plan(plan, *job), sizes[slice(*job)], gaps, weighted, groups) for job in jobs]
-        for shard in sequences.shards():
-            resources.map(partial(Tally.add, shard=shard), tallies)
-        for job, totals in zip(jobs, resources.map(Tally.totals, tallies), strict=True):
-            rows = plan.rows[slice(*job)]
-            quartiles[:, take_groups(gap_starts, rows)[1]], values[rows], group_counts[rows] = totals
-        del tallies
-
+    funnel, quartiles, values, group_counts = tally_patterns(sequences, patterns, gaps, resources, groups)
+    count = len(group_counts)
+    gap_starts = patterns.basket_starts - np.arange(count + 1)
     columns = {"funnel": _lists(patterns.basket_starts, funnel)}
-    for name, ticks in zip(("gap_q1", "gap_median", "gap_q3"), quartiles, strict=True):
-        columns[name] = _lists(gap_starts, ticks / sequences.clock.ticks_per_unit)
-    if valued:
+    for name, waits in zip(("gap_q1", "gap_median", "gap_q3"), quartiles, strict=True):
+        columns[name] = _lists(gap_starts, waits)
+    if values is not None:
         columns["value"] = to_arrow(values)
         columns["value_per_customer"] = to_arrow(
             values / np.maximum(funnel[patterns.basket_starts[1:] - 1], 1)
@@ -117,22 +82,6 @@ def _measure(
         columns["segment_lift"] = to_arrow(differences.lifts)
         columns["segment_q_value"] = to_arrow(differences.q_values)
     return columns
-
-
-def _waves(
-    sequences: Sequences, plan: Plan, sizes: Int64s, entries: int, resources: Resources
-) -> Iterator[list[tuple[int, int]]]:
-    """Ranges of the plan, in sets whose gaps fit in memory together. Each set reads every shard once."""
-    work = starts_of((sizes + 1) * np.diff(plan.starts))
-    room = max(resources.free_memory() // 2 // _BYTES_PER_STEP, _LEAST_JOB)
-    job_size = min(max(_LEAST_JOB, 4 * entries), _MOST_JOB, room // resources.threads)
-    if len(sequences.parts) == 1:
-        room = min(room, 2 * resources.threads * job_size)
-    jobs = split_by_size(work, job_size)
-    job_starts = work[[0, *(stop for _, stop in jobs)]]
-    for start, stop in split_by_size(job_starts, room):
-        resources.require(int(job_starts[stop] - job_starts[start]) * _BYTES_PER_STEP, "Timing the patterns")
-        yield jobs[start:stop]
 
 
 def _lists(starts: Int64s, values: Array) -> pa.Array:

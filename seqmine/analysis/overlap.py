@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Floats, Int64s, from_arrow, starts_of
-from seqmine.matching import match_pairs
+from seqmine.arrays import Array, Floats, Int64s, from_arrow, starts_of
+from seqmine.compiled import lean_kernel
+from seqmine.matching import Matches, list_matches
 from seqmine.matching.plan import split_by_size
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 
-_MATCHES_PER_JOB = 2**22
+_MATCHES_PER_JOB = 2**24
 
 
 class Side(NamedTuple):
@@ -41,21 +42,31 @@ def shared_customers(first: Sequences, second: Sequences) -> Shared:
 
 def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, resources: Resources) -> Floats:
     """For each pattern, the shared customers who have it on one side only. `sizes` bounds its matches."""
-    customers = len(shared.weights)
-    if not customers or not len(sizes):
-        return np.zeros(len(sizes))
+    switchers, marks = np.zeros(len(sizes)), np.zeros(len(shared.weights), np.int8)
+    room = np.minimum(sizes, max(map(len, shared.numbers)))
+    for start, stop in split_by_size(starts_of(room), _MATCHES_PER_JOB) if len(marks) else ():
+        rows = np.arange(start, stop)
+        first, second = (
+            list_matches(side.sequences, take_patterns(side.patterns, rows), side.gaps, resources, room[rows])
+            for side in sides
+        )
+        _count_switchers((first, second), shared, marks, switchers[start:stop])
+    return switchers
 
-    def count(job: tuple[int, int]) -> Floats:
-        keys = []
-        for side, numbers in zip(sides, shared.numbers, strict=True):
-            owners, rows = match_pairs(
-                side.sequences, take_patterns(side.patterns, np.arange(*job)), side.gaps
-            )
-            keys.append((rows * customers + numbers[owners])[numbers[owners] >= 0])
-        rows, owners = np.divmod(np.setxor1d(keys[0], keys[1], assume_unique=True), customers)
-        return np.bincount(rows, shared.weights[owners], job[1] - job[0]).astype(np.float64)
 
-    return np.concatenate(resources.map(count, split_by_size(starts_of(sizes), _MATCHES_PER_JOB)))
+@lean_kernel
+def _count_switchers(sides: tuple[Matches, Matches], shared: Shared, marks: Array, switchers: Floats) -> None:
+    """Each side flips its customers' marks, which are zero before and after."""
+    for row in range(len(switchers)):
+        count = 0
+        for turn in range(4):
+            matches, numbers = sides[turn % 2], shared.numbers[turn % 2]
+            for customer in matches.customers[matches.starts[row] : matches.stops[row]]:
+                number = numbers[np.uint32(customer)]
+                if number >= 0:
+                    count += marks[number] * shared.weights[number] if turn >= 2 else 0
+                    marks[number] = marks[number] ^ 1 if turn < 2 else 0
+        switchers[row] = count
 
 
 def _customers(sequences: Sequences) -> tuple[pa.Array, Int64s]:

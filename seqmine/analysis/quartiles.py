@@ -1,38 +1,53 @@
-"""Exact quartiles of many lists at once."""
+"""Exact quartiles of many lists at once. They interpolate as `numpy.quantile` does."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from seqmine.arrays import Floats, Int64s
+from seqmine.arrays import Array, Floats, Int32s, Int64s, starts_of
 
 
-def quartiles(values: Int64s, starts: Int64s, weights: Int64s | None = None) -> Floats:
+def quartiles(values: Array, starts: Int64s, weights: Int64s | None = None) -> Floats:
     """(3, lists) The first quartile, median and third quartile of each list; NaN for an empty one.
 
-    They interpolate as `numpy.quantile` does, with each value repeated by its weight. The lists are sorted in
-    place, and neighbours of equal size are sorted in one call.
+    Each value is repeated by its weight. The lists are sorted in place, neighbours of equal size in one call.
 
     >>> quartiles(np.array([9, 1, 5, 3]), np.array([0, 2, 4]), np.array([1, 1, 1, 4])).T.tolist()
     [[3.0, 5.0, 7.0], [3.0, 3.0, 3.0]]
     """
     _sort_lists(values, starts, weights)
-    reached = None if weights is None else np.concatenate([[0], np.cumsum(weights)])
-    bounds = starts if reached is None else reached[starts]
+    if weights is None:
+        return _interpolate(starts, values.__getitem__)
+    reached = starts_of(weights)
+    return _interpolate(reached[starts], lambda ranks: values[np.searchsorted(reached, ranks, "right") - 1])
+
+
+def counted_quartiles(counts: Int32s) -> Floats:
+    """The same, where list i has the value v `counts[i, v]` times.
+
+    >>> counted_quartiles(np.array([[0, 3, 0, 1], [1, 0, 1, 0]])).T.tolist()
+    [[1.0, 1.0, 1.5], [0.5, 1.0, 1.5]]
+    """
+    reached, width = starts_of(counts.ravel()), counts.shape[1]
+    return _interpolate(
+        reached[::width], lambda ranks: (np.searchsorted(reached, ranks, "right") - 1) % width
+    )
+
+
+def _interpolate(bounds: Int64s, ranked: Callable[[Int64s], Array]) -> Floats:
+    """List i has the ranks from `bounds[i]` up to the next, and `ranked` gives their values."""
     filled = np.flatnonzero(np.diff(bounds))
     first, last = bounds[filled], bounds[filled + 1] - 1
-    result = np.full((3, len(starts) - 1), np.nan)
+    result = np.full((3, len(bounds) - 1), np.nan)
     for quarter in (1, 2, 3):
         fourths = (last - first) * quarter
-        ranks = first + (fourths >> 2), first + (fourths + 3 >> 2)
-        low, high = (
-            values[at if reached is None else np.searchsorted(reached, at, "right") - 1] for at in ranks
-        )
+        low, high = ranked(first + (fourths >> 2)), ranked(first + (fourths + 3 >> 2))
         result[quarter - 1, filled] = low + (high - low) * ((fourths & 3) / 4)
     return result
 
 
-def _sort_lists(values: Int64s, starts: Int64s, weights: Int64s | None) -> None:
+def _sort_lists(values: Array, starts: Int64s, weights: Int64s | None) -> None:
     runs = np.flatnonzero(np.diff(np.diff(starts), prepend=-1, append=-1))
     for first, stop in pairwise(runs.tolist()):
         part = slice(starts[first], starts[stop])

@@ -4,158 +4,129 @@ A customer matches if any occurrence fits. The occurrence reported is the first 
 earlier step as late as it can be: in `a@0 a@8 b@9 b@12`, `a > b` is the `a` at 8 and the `b` at 9.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Int32s, Int64s, groups_of, starts_of, take_groups
-from seqmine.matching.plan import Plan, slice_plan, split_by_size
-from seqmine.matching.plan import plan_patterns as plan_patterns
-from seqmine.matching.walk import Block, Found, Trail, find_neighbours, index_block, walk
+from seqmine.arrays import Floats, Int32s, Int64s, starts_of
+from seqmine.compiled import lean_kernel
+from seqmine.matching.blocks import Block
+from seqmine.matching.plan import Plan, plan_patterns, prefix_order
+from seqmine.matching.sweep import visit_blocks
+from seqmine.matching.walk import Trail, add_funnel, begin_trace, match, trace_step
 from seqmine.resources import Resources
-from seqmine.sequences.model import GapTicks, Histories, Sequences
-from seqmine.sequences.patterns import CodedPatterns
-
-_BLOCK_BYTES = 2**24
-_BLOCK_BASKETS = 2**15
-_STEPS_PER_JOB = 2**18
-_BASKETS_PER_JOB = 2**17
-_FOUND_BASKETS = 2**17
-_NOTHING_FOUND = Found(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int64))
+from seqmine.sequences.model import GapTicks, Sequences, Shard
+from seqmine.sequences.patterns import CodedPatterns, patterns_of
 
 
 class Matches(NamedTuple):
-    """Some customers' occurrences of some patterns."""
-
-    rows: Int64s
-    """(patterns) The patterns that have a match here."""
     starts: Int64s
-    """(patterns + 1) Pattern p is matched by `customers[starts[p]:starts[p + 1]]`, ascending."""
+    stops: Int64s
+    """(patterns) Pattern p is matched by `customers[starts[p]:stops[p]]`."""
     customers: Int32s
-    basket_starts: Int64s
-    """(patterns + 1) Where each pattern's part of `baskets` begins."""
+    """Numbered shard after shard, and ascending for each pattern."""
+
+
+class Progress(NamedTuple):
+    """Each customer's occurrence of the longest prefix of a pattern that they have."""
+
+    steps: Int64s
+    """(customers) The length of that prefix; 0 for those who never began."""
     baskets: Int64s
-    """For each match in turn, the basket of each step."""
-
-    def match_rows(self) -> Int64s:
-        """The pattern of each match."""
-        return self.rows[groups_of(self.starts)]
-
-    def last_baskets(self) -> Int64s:
-        """The basket that completes each match."""
-        sizes = np.diff(self.starts)
-        ends: Int64s = np.cumsum(np.repeat(np.diff(self.basket_starts) // sizes, sizes))
-        return self.baskets[ends - 1]
+    """(customers, pattern's steps) The basket of each step that they took."""
+    values: Floats
+    """(customers) What its items cost."""
 
 
 def count_patterns(
-    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources
+    sequences: Sequences,
+    patterns: CodedPatterns,
+    gaps: GapTicks,
+    resources: Resources,
+    *,
+    weighted: bool = True,
 ) -> Int64s:
-    """The customers who have each pattern."""
-    return count_steps(sequences, patterns, gaps, resources)[patterns.basket_starts[1:] - 1]
+    """The customers who have each pattern. Unless `weighted`, each history counts once."""
+    return count_steps(sequences, patterns, gaps, resources, weighted=weighted)[
+        patterns.basket_starts[1:] - 1
+    ]
 
 
 def count_steps(
-    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources
+    sequences: Sequences,
+    patterns: CodedPatterns,
+    gaps: GapTicks,
+    resources: Resources,
+    *,
+    weighted: bool = True,
 ) -> Int64s:
     """For each basket of each pattern, the customers who have the pattern as far as that."""
-    plan = plan_patterns(patterns)
-    funnel = np.zeros(len(plan.steps), np.int64)
-    for shard in sequences.shards():
-        funnel += count_plan(shard.histories, plan, gaps, resources)
-    counts = np.empty_like(funnel)
-    counts[take_groups(patterns.basket_starts, plan.rows)[1]] = funnel
-    return counts
-
-
-def count_plan(histories: Histories, plan: Plan, gaps: GapTicks, resources: Resources) -> Int64s:
-    """The funnel of one shard, shaped like `plan.steps`."""
-    funnel = np.zeros(len(plan.steps), np.int64)
-    baskets = min(_BASKETS_PER_JOB, len(histories.times) // (2 * resources.threads) + 1)
-    groups = split_by_size(histories.basket_starts, baskets)
-    for start, stop in split_by_size(plan.starts, _STEPS_PER_JOB):
-        count = partial(_count_group, histories, slice_plan(plan, start, stop), gaps)
-        for wave in range(0, len(groups), 4 * resources.threads):
-            for counts in resources.map(count, groups[wave : wave + 4 * resources.threads]):
-                funnel[plan.starts[start] : plan.starts[stop]] += counts
+    plans = plan_patterns(patterns, prefix_order(patterns), resources)
+    funnel = np.zeros(patterns.basket_starts[-1], np.int64)
+    for shard in sequences.shards() if plans else ():
+        histories = shard.histories
+        if not weighted:
+            histories = histories._replace(weights=np.ones_like(histories.weights))
+        visit_blocks(histories, plans, gaps, resources, partial(_count, patterns.basket_starts, funnel))
     return funnel
 
 
-def find_matches(histories: Histories, plan: Plan, gaps: GapTicks) -> Iterator[Matches]:
-    """Every match, about a megabyte at a time. A pattern recurs in later pieces, with later customers."""
-    lengths = np.diff(plan.starts)
-    for first_customer, block, trail in _blocks(histories, plan, gaps, (0, len(histories.weights))):
-        room = max(_FOUND_BASKETS, len(block.weights) * len(trail.counts))
-        sizes, start = np.zeros(len(plan.rows), np.int64), 0
-        while start < len(plan.rows):
-            found = Found(sizes, np.empty(room, np.int32), np.empty(room, np.int64))
-            stop = walk(plan, start, gaps, block, trail, np.empty(0, np.int64), found)
-            matched = start + np.flatnonzero(sizes[start:stop])
-            starts, basket_starts = starts_of(sizes[matched]), starts_of(sizes[matched] * lengths[matched])
-            customers, baskets = found.customers[: starts[-1]], found.baskets[: basket_starts[-1]]
-            customers += first_customer
-            baskets += histories.basket_starts[first_customer]
-            yield Matches(plan.rows[matched], starts, customers, basket_starts, baskets)
-            start = stop
-
-
-def match_pairs(sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks) -> tuple[Int64s, Int64s]:
-    """The customer, numbered shard after shard, and the pattern of every match."""
-    plan, first = plan_patterns(patterns), np.int64(0)
-    customers, rows = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+def list_matches(
+    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources, most: Int64s
+) -> Matches:
+    """Who has each pattern. `most` is room for each one's matches, such as its count."""
+    plans, starts, first = plan_patterns(patterns, prefix_order(patterns), resources), starts_of(most), 0
+    matches = Matches(starts[:-1], starts[:-1].copy(), np.empty(starts[-1], np.int32))
     for shard in sequences.shards():
-        for part in split_by_size(plan.starts, _STEPS_PER_JOB):
-            for matches in find_matches(shard.histories, slice_plan(plan, *part), gaps):
-                customers.append(matches.customers + first)
-                rows.append(matches.match_rows())
+        visit_blocks(shard.histories, plans, gaps, resources, partial(_list, matches, first))
         first += len(shard.customer_ids)
-    return np.concatenate(customers), np.concatenate(rows)
+    return matches
 
 
-def _count_group(histories: Histories, plan: Plan, gaps: GapTicks, customers: tuple[int, int]) -> Int64s:
-    funnel = np.zeros(len(plan.steps), np.int64)
-    for _, block, trail in _blocks(histories, plan, gaps, customers):
-        walk(plan, 0, gaps, block, trail, funnel, _NOTHING_FOUND)
-    return funnel
+def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> Progress:
+    customers, prefixes = len(shard.customer_ids), [pattern[:length] for length in range(1, len(pattern) + 1)]
+    progress = Progress(
+        np.zeros(customers, np.int64), np.zeros((customers, len(pattern)), np.int64), np.zeros(customers)
+    )
+    # One thread, so that a longer prefix overwrites a shorter.
+    alone = Resources(threads=1, memory_limit=0)
+    plans = plan_patterns(patterns_of(prefixes), np.arange(len(pattern)), alone)
+    visit_blocks(shard.histories, plans, gaps, alone, partial(_trace, progress), shard.values)
+    return progress
 
 
-def _blocks(
-    histories: Histories, plan: Plan, gaps: GapTicks, customers: tuple[int, int]
-) -> Iterator[tuple[int, Block, Trail]]:
-    """Index a range of customers, as many at a time as keep the bitmaps small."""
-    if not len(plan.rows):
-        return
-    steps, depth = len(plan.item_starts) - 1, int(np.diff(plan.starts).max())
-    # The last slot is beyond every item in use, and stays empty: UNKNOWN_ITEM indexes it.
-    used = np.zeros(int(plan.items.max()) + 2, np.bool_)
-    used[plan.items] = True
-    slots = np.where(used, np.cumsum(used) + steps + depth - 1, 0).astype(np.int32)
-    rows = steps + depth + int(used.sum())
-    size = min(_BLOCK_BASKETS, _BLOCK_BYTES * 8 // (rows + 96 * depth))
-    for start, stop in split_by_size(histories.basket_starts[customers[0] : customers[1] + 1], size):
-        start, stop = start + customers[0], stop + customers[0]
-        first, last = histories.basket_starts[start], histories.basket_starts[stop]
-        baskets, words = last - first, (stop - start + 63) // 64
-        block = Block(
-            histories.basket_starts[start : stop + 1] - first,
-            histories.times[first:last],
-            histories.weights[start:stop],
-            np.empty(baskets, np.int32),
-            np.empty(baskets, np.int32),
-            np.zeros((rows, baskets // 64 + 2), np.uint64),
-            np.zeros((steps, words), np.uint64),
-        )
-        index_block(histories, first, slots[:-1], slots[plan.items], plan.item_starts, block)
-        find_neighbours(block, gaps.min_gap)
-        yield (
-            start,
-            block,
-            Trail(
-                np.empty((depth, words), np.uint64),
-                np.empty(depth, np.int64),
-                np.empty((depth, stop - start), np.int32),
-                np.empty((depth, baskets), np.int64),
-            ),
-        )
+@lean_kernel
+def _count(basket_starts: Int64s, funnel: Int64s, plan: Plan, block: Block, trail: Trail) -> None:
+    known = 0
+    for pattern in range(len(plan.rows)):
+        known = match(plan, pattern, known, block, trail)
+        add_funnel(trail, known, funnel[basket_starts[plan.rows[pattern]] :])
+
+
+@lean_kernel
+def _list(matches: Matches, first_customer: int, plan: Plan, block: Block, trail: Trail) -> None:
+    known = 0
+    for pattern in range(len(plan.rows)):
+        known = match(plan, pattern, known, block, trail)
+        size, row = begin_trace(block, trail, known), plan.rows[pattern]
+        customers = matches.customers[matches.stops[row] :]
+        for at in range(size):
+            customers[at] = first_customer + block.first_customer + trail.owners[at]
+        matches.stops[row] += size
+
+
+@lean_kernel
+def _trace(progress: Progress, plan: Plan, block: Block, trail: Trail) -> None:
+    known = 0
+    for pattern in range(len(plan.rows)):
+        known = match(plan, pattern, known, block, trail)
+        size = begin_trace(block, trail, known)
+        for depth in range(known - 1, -1, -1):
+            trace_step(plan, pattern, depth, size, block, trail)
+            for at in range(size):
+                customer = block.first_customer + trail.owners[at]
+                progress.steps[customer] = known
+                progress.baskets[customer, depth] = block.first_basket + trail.baskets[at]
+                progress.values[customer] = trail.spent[at] if len(block.ranks) else 0

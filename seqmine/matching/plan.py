@@ -6,47 +6,70 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int32s, Int64s, from_arrow, take_groups
+from seqmine.arrays import Int32s, Int64s, from_arrow, starts_of, take_groups
+from seqmine.resources import Resources
 from seqmine.sequences.patterns import CodedPatterns
+
+FIRST_ITEM_STEP = 2
+"""Step 0 takes the items that no pattern has. Step 1 is `UNKNOWN_ITEM`, which no basket has."""
+_STEPS_PER_PLAN = 2**18
 
 
 class Plan(NamedTuple):
-    """A step is a distinct basket of the patterns. Patterns with a common prefix are neighbours."""
+    """A step is a distinct basket of the patterns, or one of their items. The items come first."""
 
     rows: Int64s
-    """(patterns) Each pattern's row among those given."""
+    """(patterns) Each pattern's row among those given. Patterns with a common prefix are neighbours."""
     starts: Int64s
     """(patterns + 1) Pattern p has `steps[starts[p]:starts[p + 1]]`."""
     steps: Int32s
+    item_steps: int
+    """How many steps are single items."""
     item_starts: Int64s
     """(distinct steps + 1) Step s holds `items[item_starts[s]:item_starts[s + 1]]`."""
     items: Int32s
+    """Each item as its own step."""
+    step_of_item: Int32s
+    """(item codes) The last entry stands for every later code too."""
 
 
-def plan_patterns(patterns: CodedPatterns) -> Plan:
-    distinct = pc.dictionary_encode(_as_bytes(patterns.item_starts, patterns.items))
-    steps = from_arrow(distinct.indices, np.int32)
-    examples = np.empty(len(distinct.dictionary), np.int64)
-    examples[steps] = np.arange(len(steps))
-    item_starts, entries = take_groups(patterns.item_starts, examples)
-    rows = from_arrow(pc.sort_indices(_as_bytes(patterns.basket_starts, steps)), np.int64)
+def plan_patterns(patterns: CodedPatterns, rows: Int64s, resources: Resources) -> list[Plan]:
+    """Some of the patterns, in `prefix_order`. A plan has few enough steps to keep its bitmaps small."""
+    parts = split_by_size(starts_of(np.diff(patterns.basket_starts)[rows]), _STEPS_PER_PLAN)
+    return resources.map(lambda part: _plan(patterns, rows[slice(*part)]), parts)
+
+
+def _plan(patterns: CodedPatterns, rows: Int64s) -> Plan:
     starts, baskets = take_groups(patterns.basket_starts, rows)
-    return Plan(rows, starts, steps[baskets], item_starts, patterns.items[entries])
+    sizes = patterns.item_starts[baskets + 1] - patterns.item_starts[baskets]
+    several = np.flatnonzero(sizes > 1)
+    set_starts, entries = take_groups(patterns.item_starts, baskets[several])
+    firsts, members = patterns.items[patterns.item_starts[baskets]], patterns.items[entries]
+
+    # UNKNOWN_ITEM indexes the extra entry at the end.
+    used = np.zeros(max(firsts.max(), members.max(initial=0)) + 3, np.bool_)
+    used[firsts] = used[members] = True
+    step_of_item = np.where(used, np.cumsum(used, dtype=np.int32) + (FIRST_ITEM_STEP - 1), 0).astype(np.int32)
+    step_of_item[-1], item_steps = 1, FIRST_ITEM_STEP + int(np.count_nonzero(used[:-1]))
+
+    distinct = pc.dictionary_encode(_as_bytes(set_starts, members))
+    steps, sets = step_of_item[firsts], from_arrow(distinct.indices, np.int32)
+    steps[several] = item_steps + sets
+    examples = np.empty(len(distinct.dictionary), np.int64)
+    examples[sets] = np.arange(len(sets))
+    set_starts, entries = take_groups(set_starts, examples)
+    item_starts = np.concatenate([np.arange(item_steps), item_steps + set_starts])
+    items = np.concatenate([np.arange(item_steps, dtype=np.int32), step_of_item[members[entries]]])
+    return Plan(rows, starts, steps, item_steps, item_starts, items, step_of_item[:-1])
 
 
-def slice_plan(plan: Plan, start: int, stop: int) -> Plan:
-    """Some neighbouring patterns, with only the steps that they use."""
-    steps = plan.steps[plan.starts[start] : plan.starts[stop]]
-    used = np.zeros(len(plan.item_starts) - 1, np.bool_)
-    used[steps] = True
-    item_starts, entries = take_groups(plan.item_starts, np.flatnonzero(used))
-    return Plan(
-        plan.rows[start:stop],
-        plan.starts[start : stop + 1] - plan.starts[start],
-        (np.cumsum(used, dtype=np.int32) - 1)[steps],
-        item_starts,
-        plan.items[entries],
-    )
+def prefix_order(patterns: CodedPatterns) -> Int64s:
+    """The rows, with a prefix before what it begins and all that it begins side by side."""
+    # Each item is marked with whether it ends its basket.
+    marked = (patterns.items + 1) * 2
+    marked[patterns.item_starts[1:] - 1] += 1
+    keys = _as_bytes(patterns.item_starts[patterns.basket_starts], marked)
+    return from_arrow(pc.sort_indices(keys), np.int64)
 
 
 def split_by_size(starts: Int64s, size: int) -> list[tuple[int, int]]:

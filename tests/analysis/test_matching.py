@@ -2,8 +2,7 @@ from random import Random
 
 import pytest
 
-from seqmine import matching
-from seqmine.matching import count_patterns, count_steps, find_matches, plan_patterns
+from seqmine.matching import count_patterns, count_steps, list_matches, plan, sweep, trace_progress
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import patterns_of
 from tests.analysis import cases
@@ -35,8 +34,9 @@ def test_no_patterns_have_no_counts():
 def test_funnels_and_occurrences_equal_the_brute_force(seed, monkeypatch):
     random = Random(seed)
     if seed % 2:
-        for name, size in (("_BLOCK_BASKETS", 20), ("_STEPS_PER_JOB", 9), ("_FOUND_BASKETS", 1)):
-            monkeypatch.setattr(matching, name, size)
+        for name, size in (("_BLOCK_BASKETS", 20), ("_BATCH_BYTES", 1), ("_LEAST_STEPS_PER_JOB", 1)):
+            monkeypatch.setattr(sweep, name, size)
+        monkeypatch.setattr(plan, "_STEPS_PER_PLAN", 19)
     if seed % 10 == 0:
         customers, patterns = cases.random_customers(random, 3, 150), cases.random_patterns(random, 6, 2)
     else:
@@ -49,17 +49,28 @@ def test_funnels_and_occurrences_equal_the_brute_force(seed, monkeypatch):
         count for pattern in patterns for count in cases.funnel(customers, pattern, gaps)
     ]
 
-    histories, found = cases.sequences_of(customers).parts[0].histories, {}
-    for matches in find_matches(histories, plan_patterns(coded), gaps):
-        baskets = iter(matches.baskets)
-        for row, owner, last in zip(
-            matches.match_rows(), matches.customers, matches.last_baskets(), strict=True
-        ):
-            found[row, owner] = tuple(next(baskets) - histories.basket_starts[owner] for _ in patterns[row])
-            assert found[row, owner][-1] == last - histories.basket_starts[owner]
-    assert found == {
-        (row, owner): positions
-        for row, pattern in enumerate(patterns)
-        for owner, member in enumerate(customers)
-        if (positions := cases.occurrence(member, pattern, gaps))
-    }
+    sequences = cases.sequences_of(customers)
+    [shard], room = sequences.parts, counts[coded.basket_starts[1:] - 1]
+    matches = list_matches(sequences, coded, gaps, cases.RESOURCES, room)
+    for pattern, start, stop in zip(patterns, matches.starts, matches.stops, strict=True):
+        expected = {
+            owner: positions
+            for owner, member in enumerate(customers)
+            if (positions := cases.occurrence(member, pattern, gaps))
+        }
+        assert matches.customers[start:stop].tolist() == list(expected)
+        progress = trace_progress(shard, pattern, gaps)
+        assert expected == {
+            owner: tuple(baskets - shard.histories.basket_starts[owner])
+            for owner, baskets in enumerate(progress.baskets)
+            if progress.steps[owner] == len(pattern)
+        }
+
+
+def test_steps_far_apart_in_a_long_history_are_found():
+    history = " ".join(
+        f"{'a' if time in (3, 70) else 'b' if time == 400 else 'c'}@{time}" for time in range(500)
+    )
+    [shard] = cases.sequences_of([cases.customer("x", history), cases.customer("y", history)]).parts
+    for gaps in (GapTicks(), GapTicks(max_gap=330)):
+        assert trace_progress(shard, [[0], [1]], gaps).baskets.tolist() == [[70, 400], [570, 900]]

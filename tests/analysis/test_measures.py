@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seqmine.analysis import measures
+from seqmine.analysis import waits as timing
 from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.segments import MOST_SEGMENTS, compare_groups, pool_segments
 from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.errors import BudgetError
-from seqmine.sequences.model import GapTicks
+from seqmine.sequences.model import UNBOUNDED, GapTicks
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from tests.analysis import cases
@@ -39,6 +39,14 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
     if seed % 2:
         customers = [member._replace(weight=1) for member in customers]
     gaps = cases.random_gaps(random)
+    if seed % 3:
+        # Waits that share a unit, and waits too many to count or to hold in 32 bits.
+        unit, jitter = (3, 0) if seed % 3 == 1 else (2**31, 1)
+        gaps = GapTicks(*(min(ticks * unit + 1, UNBOUNDED) for ticks in gaps))
+        customers = [
+            member._replace(baskets=[(t * unit + random.randint(0, jitter), b) for t, b in member.baskets])
+            for member in customers
+        ]
     whole = measure_patterns(
         cases.sequences_of(customers, 1, "xyz"), patterns_of(patterns), cases.settings_of(gaps)
     )
@@ -51,7 +59,8 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
         assert row["value_per_customer"] * row["funnel"][-1] == pytest.approx(value)
         assert row["segment_counts"] == by_segment
 
-    monkeypatch.setattr(measures, "_MOST_JOB", 30)
+    for name, size in (("_LEAST_CELLS", 30), ("_CELLS_PER_PURCHASE", 0), ("_CELLS_PER_JOB", 20)):
+        monkeypatch.setattr(timing, name, size)
     random.shuffle(customers)
     for shards, threads in ((1, 1), (3, 2)):
         split = measure_patterns(

@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.analysis.findings.contrast import Steps
 from seqmine.analysis.findings.journeys import Journey
-from seqmine.analysis.findings.survey import ANY, Window
-from seqmine.analysis.measures import measure_patterns
-from seqmine.arrays import to_column
+from seqmine.analysis.findings.survey import Window
+from seqmine.analysis.tally import tally_patterns
+from seqmine.arrays import Int32s, to_arrow, to_column
 from seqmine.errors import InputError
-from seqmine.sequences.model import Sequences
-from seqmine.sequences.patterns import patterns_of
+from seqmine.resources import Resources
+from seqmine.sequences.model import GapTicks, Sequences
+from seqmine.sequences.patterns import CodedPatterns, patterns_of
 from seqmine.settings import Settings
 
 _FORMAT = 1
@@ -75,12 +78,12 @@ def journey_table(
     journeys: Sequence[Journey], proven: int, windows: list[Window], sequences: Sequences, settings: Settings
 ) -> pa.Table:
     """The first `proven` journeys are. Counts and timing are those of `seqmine explain` with that `--max-gap`."""
-    ids, rows = sequences.items.ids.to_pylist(), {}
+    ids, rows, resources = sequences.items.ids.to_pylist(), {}, Resources.of(settings)
     for number, window in enumerate(windows):
         members = [rank for rank, journey in enumerate(journeys) if journey.window == number]
         patterns = [journeys[rank].steps[::way] for rank in members for way in (1, -1)]
-        within = settings if window.name == ANY else settings.model_copy(update={"max_gap": window.name})
-        measured = _measure(patterns, sequences, within)
+        gaps = sequences.clock.gaps(settings)._replace(max_gap=window.ticks)
+        measured = _measure(patterns, sequences, gaps, resources)
         for rank, forward, backward in zip(members, measured[::2], measured[1::2], strict=True):
             journey, count = journeys[rank], forward["count"]
             # Matches that were no evidence, within one errand or an untested history, add equally to both.
@@ -96,43 +99,49 @@ def journey_table(
                 "reverse_count": backward["count"],
                 "similar": [_spell(steps, ids) for steps in journey.similar],
             }
-    return _table([rows[rank] for rank in range(len(rows))], _JOURNEYS)
-
-
-def repeat_table(patterns: Sequence[Steps], floor: int, sequences: Sequences, settings: Settings) -> pa.Table:
-    ids = sequences.items.ids.to_pylist()
-    rows: list[dict[str, Any]] = [
-        row | {"pattern": _spell(steps, ids), "repeat_rate": row["count"] / row["buyers"]}
-        for steps, row in zip(patterns, _measure(patterns, sequences, settings), strict=True)
-        if row["count"] >= floor
+    columns = [
+        to_column([rows[rank][field.name] for rank in sorted(rows)], field.type) for field in _JOURNEYS
     ]
-    return _table(sorted(rows, key=lambda row: -row["count"]), _REPEATS)
+    return pa.Table.from_arrays(columns, schema=_JOURNEYS)
 
 
-def _table(rows: list[dict[str, Any]], schema: pa.Schema) -> pa.Table:
-    return pa.Table.from_arrays(
-        [to_column([row[f.name] for row in rows], f.type) for f in schema], schema=schema
-    )
+def repeat_table(items: Int32s, floor: int, sequences: Sequences, settings: Settings) -> pa.Table:
+    twice = np.arange(2 * len(items) + 1)
+    patterns = CodedPatterns(twice[::2].copy(), twice, np.repeat(items, 2))
+    totals = tally_patterns(sequences, patterns, sequences.clock.gaps(settings), Resources.of(settings))
+    buyers, counts = totals.funnel.reshape(-1, 2).T
+    rows = np.lexsort((items, -counts))[: np.count_nonzero(counts >= floor)]
+    names = sequences.items.ids.take(to_arrow(items[rows])).to_pylist()
+    numbers = counts, counts / sequences.customers, buyers, counts / buyers, *totals.gap_quartiles
+    columns = [
+        to_column([[[name], [name]] for name in names], _PATTERN),
+        *(to_arrow(column[rows]) for column in numbers),
+    ]
+    return pa.Table.from_arrays(columns, schema=_REPEATS)
 
 
 def _spell(steps: Steps, ids: list[str]) -> list[list[str]]:
     return [[ids[item] for item in step] for step in steps]
 
 
-def _measure(patterns: Sequence[Steps], sequences: Sequences, settings: Settings) -> list[dict[str, Any]]:
+def _measure(
+    patterns: Sequence[Steps], sequences: Sequences, gaps: GapTicks, resources: Resources
+) -> list[dict[str, Any]]:
     if not patterns:
         return []
-    settings = settings.model_copy(update={"measure_limit": len(patterns)})
-    table = measure_patterns(replace(sequences, segments=()), patterns_of(patterns), settings).table
+    coded = patterns_of(patterns)
+    totals = tally_patterns(sequences, coded, gaps, resources)
+    funnel, last_gaps = totals.funnel.tolist(), coded.basket_starts[1:] - np.arange(len(patterns)) - 2
     return [
         {
-            "funnel": row["funnel"],
-            "buyers": row["funnel"][0],
-            "count": row["funnel"][-1],
-            "support": row["funnel"][-1] / sequences.customers,
+            "funnel": funnel[start:stop],
+            "count": funnel[stop - 1],
+            "support": funnel[stop - 1] / sequences.customers,
         }
-        | {name: row[name][-1] for name in _QUARTILES}
-        for row in table.to_pylist()
+        | dict(zip(_QUARTILES, timing, strict=True))
+        for (start, stop), timing in zip(
+            pairwise(coded.basket_starts.tolist()), totals.gap_quartiles[:, last_gaps].T.tolist(), strict=True
+        )
     ]
 
 

@@ -48,10 +48,10 @@ def find_journeys(sequences: Sequences, settings: Settings) -> Findings:
     ]
     proven = [row for row in rows if row.q_value <= level]
     unproven = [row for row in rows if row.q_value > level]
-    repeats = [((item,), (item,)) for item in sorted(study.frequent.tolist())]
+    repeated = study.frequent[[fits(((item,), (item,)), search) for item in study.frequent.tolist()]]
     return Findings(
         journey_table(proven + unproven[:_CANDIDATES_SHOWN], len(proven), study.windows, sequences, settings),
-        repeat_table([steps for steps in repeats if fits(steps, search)], study.floor, sequences, settings),
+        repeat_table(repeated, study.floor, sequences, settings),
         study.floor,
         tuple(window.name for window in study.windows),
         tests,
