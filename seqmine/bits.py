@@ -18,7 +18,7 @@ WORD = 64
 LANE_LIMIT = 255
 """How many additions `Lanes` can take."""
 BLOCK = 16
-"""Bytes that `copy_block` moves."""
+"""Elements that `copy_block` and `keep_having` take at a time."""
 NONE = np.uint64(0)
 ALL = np.uint64(2**64 - 1)
 
@@ -50,10 +50,29 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], C
             return context.get_dummy_value() if result is types.void else emitted
 
         typed = result(*arguments), generate
-        by_arity = (lambda _: typed, lambda _, a: typed, lambda _, a, b: typed)
+        by_arity = {
+            0: lambda _: typed,
+            1: lambda _, a: typed,
+            2: lambda _, a, b: typed,
+            4: lambda _, a, b, c, d: typed,
+        }
         return intrinsic(by_arity[len(arguments)])
 
     return define
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+
+
+def _repeated(builder: Any, value: Any, copies: int) -> Any:
+    nothing = ir.Constant(ir.VectorType(value.type, copies), None)
+    one = builder.insert_element(nothing, value, ir.Constant(_INT32, 0))
+    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, copies), None))
 
 
 @_operation(types.int64, types.uint64)
@@ -84,38 +103,51 @@ def add_bits(builder: Any, lanes: Any, word: Any) -> Any:
 @_operation(types.void, types.int32[::1], _lanes)
 def add_lanes(builder: Any, counts: Any, lanes: Any) -> None:
     """Add the lanes to the first 64 counts."""
-    address = builder.bitcast(counts, _COUNTS.as_pointer())
-    builder.store(builder.add(builder.load(address, align=4), builder.zext(lanes, _COUNTS)), address, align=4)
+    _store(builder, counts, builder.add(_load(builder, counts, _COUNTS), builder.zext(lanes, _COUNTS)))
 
 
 @_operation(types.void, types.int32[::1])
 def clear_counts(builder: Any, counts: Any) -> None:
     """Zero the first 64 counts."""
-    builder.store(ir.Constant(_COUNTS, None), builder.bitcast(counts, _COUNTS.as_pointer()), align=4)
+    _store(builder, counts, ir.Constant(_COUNTS, None))
 
 
 @_operation(types.uint64, types.int32[::1], types.int32)
 def at_least(builder: Any, counts: Any, floor: Any) -> Any:
     """Bit i says whether `counts[i]` reaches the floor."""
-    one = builder.insert_element(ir.Constant(_COUNTS, None), floor, ir.Constant(_INT32, 0))
-    floors = builder.shuffle_vector(one, one, ir.Constant(_COUNTS, None))
-    values = builder.load(builder.bitcast(counts, _COUNTS.as_pointer()), align=4)
-    return builder.bitcast(builder.icmp_signed(">=", values, floors), _INT64)
+    reached = builder.icmp_signed(">=", _load(builder, counts, _COUNTS), _repeated(builder, floor, WORD))
+    return builder.bitcast(reached, _INT64)
+
+
+@_operation(types.int64, types.uint32[::1], types.uint64[::1], types.uint64, types.uint32[::1])
+def keep_having(builder: Any, values: Any, words: Any, mask: Any, kept: Any) -> Any:
+    """Of the first `BLOCK` values, put those whose word has a bit of the mask in `kept`, and give how many.
+
+    All three arrays must have `BLOCK` elements.
+    """
+    numbers, wide = ir.VectorType(_INT32, BLOCK), ir.VectorType(_INT64, BLOCK)
+    shared = builder.and_(_load(builder, words, wide), _repeated(builder, mask, BLOCK))
+    flags = builder.icmp_unsigned("!=", shared, ir.Constant(wide, None))
+    kind = ir.FunctionType(numbers, [numbers, flags.type, numbers])
+    compress = builder.module.declare_intrinsic(f"llvm.experimental.vector.compress.v{BLOCK}i32", fnty=kind)
+    anything = ir.Constant(numbers, ir.Undefined)
+    _store(builder, kept, builder.call(compress, [_load(builder, values, numbers), flags, anything]))
+    return builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(BLOCK))), _INT64)
 
 
 @_operation(types.void, types.uint8[::1], types.uint8[::1])
 def copy_block(builder: Any, target: Any, source: Any) -> None:
     """Copy the first `BLOCK` bytes, which both arrays must have."""
-    block = ir.VectorType(_BYTE, BLOCK).as_pointer()
-    builder.store(
-        builder.load(builder.bitcast(source, block), align=1), builder.bitcast(target, block), align=1
-    )
+    _store(builder, target, _load(builder, source, ir.VectorType(_BYTE, BLOCK)))
 
 
-@_operation(types.uint64, types.uint8[::1], types.int64)
-def read_word(builder: Any, octets: Any, start: Any) -> Any:
-    """The 8 bytes from `start` on, which the array must have. The first is the lowest."""
-    return builder.load(builder.bitcast(builder.gep(octets, [start]), _INT64.as_pointer()), align=1)
+def _read_word(builder: Any, address: Any, start: Any) -> Any:
+    """The 8 bytes from byte `start` on, which the array must have. The first is the lowest."""
+    return _load(builder, builder.gep(builder.bitcast(address, _BYTE.as_pointer()), [start]), _INT64)
+
+
+read_word = _operation(types.uint64, types.uint8[::1], types.int64)(_read_word)
+_read_across = _operation(types.uint64, types.uint64[::1], types.int64)(_read_word)
 
 
 @_operation(types.void, types.uint32[::1], types.int64)
@@ -149,12 +181,11 @@ def without_lowest(word: Any) -> Any:
 @lean_step
 def next_set(bitmap: Any, start: Any) -> Any:
     """The first set bit from `start` on. There must be one, and a spare word after it."""
-    word, shift = np.uint64(start) >> np.uint64(6), np.uint64(start & 63)
     # Reading across the word's end makes the loop below rare, and so well predicted.
-    ahead = bitmap[word] >> shift | (bitmap[word + np.uint64(1)] << np.uint64(1)) << (np.uint64(63) - shift)
+    ahead = _read_across(bitmap, start >> 3) >> np.uint64(start & 7)
     if ahead:
         return start + lowest_bit(ahead)
-    word += np.uint64(1)
+    word = np.uint64((start >> 6) + 1)
     while not bitmap[word]:
         word += np.uint64(1)
     return np.int64(word) * WORD + lowest_bit(bitmap[word])

@@ -5,7 +5,7 @@ from threading import Event, Lock
 
 import numpy as np
 
-from seqmine.bits import WORD, words_for
+from seqmine.bits import BLOCK, WORD, words_for
 from seqmine.mining.counting import Candidates, Costs, Counted, Tally, count_candidates
 from seqmine.mining.occurrences import Occurrences
 from seqmine.mining.projection import EARLIEST, Path
@@ -98,15 +98,17 @@ class Counter:
 
     def _scratch(self, depths: int) -> tuple[Path, Tally, Counted]:
         tables = self._tables
-        baskets, words = len(tables.baskets), len(tables.slots)
-        room = 1 + (len(self._shard.weights) if tables.mode == EARLIEST else baskets)
+        baskets, words = len(tables.scans), len(tables.slots)
+        room = BLOCK + (len(self._shard.weights) if tables.mode == EARLIEST else baskets)
         path = Path(
             np.empty((depths, room), np.uint32),
             np.zeros(depths, np.int64),
             np.empty((depths, room if tables.gaps.max_span != UNBOUNDED else 0), np.int64),
             np.zeros((depths, words_for(baskets) + 2), np.uint64),
             np.zeros(depths, np.bool_),
-            np.empty(baskets + 1, np.uint32),
+            np.empty((depths - 1, room), np.uint64),
+            np.empty(depths, np.int32),
+            np.empty(baskets + BLOCK, np.uint32),
         )
         tally = Tally(
             np.empty(words + 1, np.uint32),

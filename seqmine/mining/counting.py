@@ -30,7 +30,7 @@ from seqmine.bits import (
 )
 from seqmine.compiled import lean_kernel, lean_step
 from seqmine.mining.families import Families
-from seqmine.mining.projection import EARLIEST, UNBUILT, Path, Tables, probe, project
+from seqmine.mining.projection import EARLIEST, UNBUILT, Path, Tables, customer_rank, probe, project
 
 _LOOK_AHEAD = 12
 
@@ -175,13 +175,11 @@ def _count(
         for word in tally.words[:runs]:
             tables.regrets[word] += (work - len(entries) * runs) / unbuilt
     plain = tables.mode == EARLIEST and not len(tables.weights)
-    if by_scan < by_words or not plain:
+    if not plain:
         for index in range(len(entries)):
-            basket = tables.baskets[entries[index]]
-            tally.owners[index] = basket.owner
-            tally.starts[index], tally.stops[index] = basket.scan_start, basket.scan_stop
+            tally.owners[index] = customer_rank(tables, entries[index])
     if by_scan < by_words:
-        _scan(tables, len(entries), tally, plain)
+        _scan(tables, entries, tally, plain)
         return work
     for run in range(runs):
         base, slot = np.int64(tally.words[run]) * WORD, tables.slots[tally.words[run]]
@@ -197,8 +195,11 @@ def _count(
 
 
 @lean_step
-def _scan(tables: Tables, entries: Any, tally: Tally, plain: bool) -> None:
-    counts, seen = tally.counts, tally.seen
+def _scan(tables: Tables, baskets: Indexes, tally: Tally, plain: bool) -> None:
+    counts, seen, entries = tally.counts, tally.seen, len(baskets)
+    for entry in range(entries):
+        scan = tables.scans[baskets[entry]]
+        tally.starts[entry], tally.stops[entry] = scan.start, scan.stop
     if plain:
         for entry in range(entries):
             prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
@@ -262,7 +263,7 @@ def _probe_each(tables: Tables, path: Path, depth: Any, base: Any, mask: Any, co
         matches = probe(tables, path, depth, baskets, path.matches)
         count, previous = 0, np.int64(-1)
         for basket in path.matches[:matches]:
-            owner = np.int64(tables.baskets[basket].owner)
+            owner = customer_rank(tables, basket)
             count += (owner != previous) * (tables.weights[owner] if len(tables.weights) else 1)
             previous = owner
         counts[litemset] = count

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
-from seqmine.bits import ALL, NONE, below, bit, next_set
+from seqmine.bits import ALL, BLOCK, NONE, below, bit, bit_count, keep_having, next_set
 from seqmine.compiled import lean_step
 from seqmine.mining.occurrences import Lists
 from seqmine.sequences.model import UNBOUNDED, GapTicks
@@ -20,12 +20,11 @@ from seqmine.sequences.model import UNBOUNDED, GapTicks
 EARLIEST, WINDOWS, TOGETHER = 0, 1, 2
 UNBUILT = -1
 
-BASKET = np.dtype([(name, np.uint32) for name in ("owner", "scan_start", "scan_stop", "reach_stop")])
-"""What is known of an entry, side by side so that one cache line has it.
+_ENTRIES_PER_HOLDER = 8
+"""Looking up this many entries costs about as much as probing one basket."""
 
-`scanned[scan_start:scan_stop]` are the singles open to it, each once. Baskets from `reach_stop` on are too late
-to follow it.
-"""
+SCAN = np.dtype([("start", np.uint32), ("stop", np.uint32)])
+"""`scanned[start:stop]` are the singles open to an entry, each once."""
 
 
 class Tables(NamedTuple):
@@ -33,13 +32,18 @@ class Tables(NamedTuple):
 
     mode: int
     gaps: GapTicks
-    baskets: Array
-    """(baskets) `BASKET` records."""
+    scans: Array
+    """(baskets) `SCAN` records."""
+    lasts: Words
+    """(baskets / 64) Each customer's last basket. So small a table stays in the processor's cache."""
+    lasts_before: Indexes
+    """(baskets / 64) How many of them come before each word."""
     reach_starts: Indexes
-    """(baskets) The first basket late enough to follow each. Empty where that is simply the next."""
+    reach_stops: Indexes
+    """(baskets) The first basket late enough to follow each, and the first too late. Empty with no gaps."""
     times: Int64s
     weights: Int64s
-    """(customers) Empty where all are 1."""
+    """By `customer_rank`. Empty where all are 1."""
     scanned: Indexes
     holders: Lists
     """The baskets that hold each litemset."""
@@ -61,15 +65,25 @@ class Path(NamedTuple):
     """One thread's projections of a prefix's first litemset, first two, and so on."""
 
     entries: Indexes
-    """(depths, room)"""
+    """(depths, room) The room takes in `BLOCK` spare entries."""
     sizes: Int64s
     begins: Int64s
     """(depths, room) Under a maximum span: the latest time at which a match that reaches the entry begins."""
     open_baskets: Words
     """(depths, baskets / 64) A projection as a bitmap, filled in when it is first probed."""
     marked: Bools
+    ahead: Words
+    """(depths - 1, room) Each entry's word of one dense table, gathered once for all the litemsets in it."""
+    gathered: Int32s
+    """(depths) That table's slot, or `UNBUILT`."""
     matches: Indexes
-    """(baskets + 1) Where the litemset being added was found."""
+    """(baskets + BLOCK) Where the litemset being added was found."""
+
+
+@lean_step
+def customer_rank(tables: Tables, basket: Any) -> Any:
+    """The basket's customer, counting only those who have a basket."""
+    return tables.lasts_before[basket >> 6] + bit_count(tables.lasts[basket >> 6] & below(basket))
 
 
 @lean_step
@@ -77,10 +91,11 @@ def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
     """Work out the projection at `depth` from the one above it. Gives the work done."""
     if path.marked[depth]:
         _unmark(tables, path, depth)
+    path.gathered[depth] = UNBUILT
     holders = tables.holders.members[tables.holders.starts[litemset] : tables.holders.starts[litemset + 1]]
     slot = tables.slots[litemset >> 6]
     own = path.entries[depth]
-    looks_up = depth > 0 and slot != UNBUILT and path.sizes[depth - 1] < 2 * len(holders)
+    looks_up = depth > 0 and slot != UNBUILT and path.sizes[depth - 1] < _ENTRIES_PER_HOLDER * len(holders)
     # Where the matches are the new entries as they stand, they are written in place.
     in_place = tables.mode == TOGETHER or (tables.mode == EARLIEST and looks_up)
     matches, work = own if in_place else path.matches, len(holders)
@@ -88,7 +103,7 @@ def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
         matches, in_place = holders, False
     elif looks_up:
         work = path.sizes[depth - 1]
-        matches = matches[: _look_up(tables, path.entries[depth - 1, :work], slot, litemset, matches)]
+        matches = matches[: _look_up(tables, path, depth - 1, slot, litemset, matches)]
     else:
         matches = matches[: probe(tables, path, depth - 1, holders, matches)]
         if slot == UNBUILT:
@@ -106,13 +121,18 @@ def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
 
 
 @lean_step
-def _look_up(tables: Tables, entries: Indexes, slot: Any, litemset: Any, matches: Indexes) -> Any:
+def _look_up(tables: Tables, path: Path, depth: Any, slot: Any, litemset: Any, matches: Indexes) -> Any:
     """Match through the dense tables: work in proportion to the entries."""
-    ahead, wanted = tables.ahead[slot], bit(litemset)
+    entries, words = path.entries[depth, : path.sizes[depth]], path.ahead[depth]
+    if path.gathered[depth] != slot:
+        ahead, path.gathered[depth] = tables.ahead[slot], slot
+        for index in range(len(entries)):
+            words[index] = ahead[entries[index]]
+        for index in range(len(entries), len(entries) + BLOCK):
+            words[np.uint64(index)] = NONE
     size = np.uint64(0)
-    for entry in entries:
-        matches[size] = entry
-        size += np.uint64(ahead[entry] & wanted != NONE)
+    for start in range(0, len(entries), BLOCK):
+        size += np.uint64(keep_having(entries[start:], words[start:], bit(litemset), matches[size:]))
     if tables.mode == EARLIEST:
         bitmap = tables.bitmaps[slot * 64 + (litemset & 63)]
         for match in range(size):
@@ -138,7 +158,7 @@ def _mark(tables: Tables, path: Path, depth: Any) -> None:
     open_baskets = path.open_baskets[depth]
     for entry in path.entries[depth, : path.sizes[depth]]:
         if tables.mode == EARLIEST:
-            start, stop = np.int64(entry) + 1, np.int64(tables.baskets[entry].reach_stop)
+            start, stop = np.int64(entry) + 1, next_set(tables.lasts, np.int64(entry)) + 1
             from_start = ~below(start)
             for word in range(start >> 6, stop >> 6):
                 open_baskets[word] |= from_start
@@ -171,7 +191,7 @@ def _keep_matches(tables: Tables, matches: Indexes, entries: Indexes) -> Any:
         return len(matches)
     size, previous = np.uint64(0), np.int64(-1)
     for basket in matches:
-        owner = np.int64(tables.baskets[basket].owner)
+        owner = customer_rank(tables, basket)
         entries[size] = basket
         size += np.uint64(owner != previous)
         previous = owner
@@ -188,7 +208,7 @@ def _open_windows(tables: Tables, path: Path, depth: Any, matches: Indexes) -> A
     size = above = begin = 0
     for match in range(len(matches)):
         basket = matches[match]
-        stop = tables.baskets[basket].reach_stop
+        stop = tables.reach_stops[basket]
         if match + 1 < len(matches):
             stop = min(stop, tables.reach_starts[matches[match + 1]])
         if spanned and depth:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from seqmine.arrays import Array, Indexes, Int64s
+from seqmine.arrays import Array, Indexes, Int64s, starts_of
 from seqmine.bits import NONE, WORD, bit, words_for
 from seqmine.compiled import lean_kernel
 from seqmine.mining.occurrences import Lists, Occurrences, split
-from seqmine.mining.projection import BASKET, EARLIEST, TOGETHER, UNBUILT, WINDOWS, Tables
+from seqmine.mining.projection import EARLIEST, SCAN, TOGETHER, UNBUILT, WINDOWS, Tables
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 
@@ -28,31 +28,37 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
     """With room for `slots` dense words, none built yet. Without `gaps`, items are counted within baskets."""
     mode, gaps = mode_of(gaps), gaps or GapTicks()
     size, litemsets = len(shard.times), len(shard.baskets.starts) - 1
-    baskets = np.empty(size, BASKET)
-    reach_starts = np.empty(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32)
+    scans = np.empty(size, SCAN)
+    reach = np.empty((2, size if mode == WINDOWS or gaps.min_gap else 0), np.uint32)
     scanned = np.empty_like(shard.singles.members) if mode == EARLIEST else shard.singles.members
 
     def describe(span: tuple[int, int]) -> None:
-        _describe(shard, span, mode == EARLIEST, np.full(litemsets, -1), baskets, scanned)
-        if len(reach_starts):
-            _find_reach(shard, span, gaps, baskets, reach_starts)
+        _describe(shard, span, mode == EARLIEST, np.full(litemsets, -1), scans, scanned)
+        if reach.size:
+            _find_reach(shard, span, gaps, *reach)
 
     resources.map(describe, split(shard.singles.starts[shard.basket_starts], resources))
-    typical = baskets[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
+    is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
+    is_last[shard.basket_starts] = True
+    lasts = np.packbits(is_last[1:], bitorder="little").view(np.uint64)
+    typical = scans[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return Tables(
         mode,
         gaps,
-        baskets,
-        reach_starts,
+        scans,
+        lasts,
+        starts_of(np.bitwise_count(lasts)).astype(np.uint32),
+        reach[0],
+        reach[1],
         shard.times,
-        shard.weights if (shard.weights != 1).any() else shard.weights[:0],
+        shard.weights[np.diff(shard.basket_starts) > 0] if (shard.weights != 1).any() else shard.weights[:0],
         scanned,
         shard.baskets,
         np.full(words_for(litemsets), UNBUILT, np.int32),
         np.zeros((slots, size), np.uint64),
         np.zeros((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
-        float((typical["scan_stop"] - typical["scan_start"]).sum() / max(len(typical), 1)),
+        float((typical["stop"] - typical["start"]).sum() / max(len(typical), 1)),
         np.diff(shard.baskets.starts[word_bounds]) / np.diff(word_bounds),
         np.zeros(words_for(litemsets)),
     )
@@ -60,7 +66,7 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
 
 @lean_kernel
 def _describe(
-    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, baskets: Array, scanned: Indexes
+    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, scans: Array, scanned: Indexes
 ) -> None:
     """With `later`, list each customer's singles once, latest first: those after a basket are then a prefix."""
     singles = shard.singles
@@ -68,12 +74,11 @@ def _describe(
         first, stop = shard.basket_starts[customer], shard.basket_starts[customer + 1]
         start = listed = singles.starts[first]
         for basket in range(stop - 1, first - 1, -1):
-            record = baskets[basket]
-            record.owner, record.reach_stop = customer, stop
+            scan = scans[basket]
             if not later:
-                record.scan_start, record.scan_stop = singles.starts[basket], singles.starts[basket + 1]
+                scan.start, scan.stop = singles.starts[basket], singles.starts[basket + 1]
                 continue
-            record.scan_start, record.scan_stop = start, listed
+            scan.start, scan.stop = start, listed
             for single in singles.members[singles.starts[basket] : singles.starts[basket + 1]]:
                 scanned[listed] = single
                 listed += seen_by[single] != customer
@@ -82,7 +87,7 @@ def _describe(
 
 @lean_kernel
 def _find_reach(
-    shard: Occurrences, span: tuple[int, int], gaps: GapTicks, baskets: Array, reach_starts: Indexes
+    shard: Occurrences, span: tuple[int, int], gaps: GapTicks, reach_starts: Indexes, reach_stops: Indexes
 ) -> None:
     times = shard.times
     for customer in range(span[0], span[1]):
@@ -93,7 +98,7 @@ def _find_reach(
                 early += 1
             while late < stop and times[late] - times[basket] <= gaps.max_gap:
                 late += 1
-            reach_starts[basket], baskets[basket].reach_stop = early, late
+            reach_starts[basket], reach_stops[basket] = early, late
 
 
 @lean_kernel
