@@ -20,6 +20,9 @@ Indexes = NDArray[np.uint32]
 """Unsigned, so that kernels index with them without testing for a negative."""
 Words = NDArray[np.uint64]
 
+PATTERN = pa.list_(pa.list_(pa.string()))
+"""The Arrow type of a pattern: baskets of item ids."""
+
 
 def starts_of(lengths: Array) -> Int64s:
     """The starts of groups with these lengths, and the end of the last.
@@ -49,7 +52,9 @@ def take_groups(starts: Int64s, groups: Array) -> tuple[Int64s, Int64s]:
 
 
 def to_arrow(values: Array) -> pa.Array:
-    """A numeric array as Arrow, without the copy or the import of pandas that `pa.array` brings."""
+    """Numbers or flags as Arrow, without the copy or the import of pandas that `pa.array` brings."""
+    if values.dtype == np.bool_:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
     values = np.ascontiguousarray(values)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
 
@@ -77,7 +82,9 @@ def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 
 def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> Array:
-    """A numeric column without nulls as a writable array: numba compiles anew for read-only ones."""
+    """Numbers or flags, without nulls, as a writable array: numba compiles anew for read-only ones."""
+    if pa.types.is_boolean(column.type):
+        column = column.cast(pa.uint8())
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     parts = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
     return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0, dtype)

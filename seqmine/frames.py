@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-_PATTERN = pa.list_(pa.list_(pa.string()))
+from seqmine.arrays import PATTERN
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     >>> to_frame(pa.table({"pattern": [[["a"], ["b", "c"]]], "count": [2]})).to_dict("records")
     [{'pattern': [['a'], ['b', 'c']], 'count': 2}]
     """
-    nested = [field.name for field in table.schema if field.type == _PATTERN]
+    nested = [field.name for field in table.schema if field.type == PATTERN]
     frame: pd.DataFrame = table.drop_columns(nested).to_pandas()
     # The collector would visit the millions of new lists again and again, for most of the time taken.
     collecting = gc.isenabled()

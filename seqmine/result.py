@@ -10,6 +10,7 @@ import pyarrow as pa
 from seqmine.export import PATTERN_FORMATS, write_table
 from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
+from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
@@ -74,7 +75,7 @@ class Patterns:
 
     def write(self, path: str | Path) -> None:
         """To a .parquet, .csv, .jsonl or .spmf file."""
-        write_table(self.to_arrow(), path, PATTERN_FORMATS)
+        write_table(self.to_arrow(), path, PATTERN_FORMATS, resources=Resources.of(self.settings))
 
     def summary(self) -> dict[str, Any]:
         """What `seqmine mine --json` prints."""

@@ -65,6 +65,7 @@ def mine(
     from seqmine.api import mine_source
     from seqmine.export import PATTERN_FORMATS, TABLE_FORMATS, check_output, write_table
     from seqmine.ingest import describe_ledger
+    from seqmine.resources import Resources
 
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
     if show is not None and show < 0:
@@ -80,7 +81,7 @@ def mine(
         note(line)
     table = journeys.journeys if journeys else patterns.to_arrow()
     if output:
-        write_table(table, output, PATTERN_FORMATS)
+        write_table(table, output, PATTERN_FORMATS, resources=Resources.of(settings))
         note(f"Wrote {output}.")
     if matrix:
         patterns.matrix().write(matrix)

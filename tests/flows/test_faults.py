@@ -13,7 +13,7 @@ import time
 import pytest
 
 from benchmarks.kills import kill_and_recover, start
-from seqmine import ingest
+from seqmine.ingest import stages
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.published import open_run
@@ -83,14 +83,14 @@ def test_a_read_only_workspace_is_refused_and_can_still_be_read(run, shop, tmp_p
 
 @pytest.mark.parametrize(("code", "tries"), [(errno.EIO, 2), (errno.ENOSPC, 1)])
 def test_only_a_passing_fault_is_retried(prefect_server, cli, shop, monkeypatch, code, tries):
-    calls, real = [], ingest.ingest_file
+    calls, real = [], stages.ingest_file
 
     def fail_once(*arguments):
         calls.append(arguments)
         if len(calls) == 1:
             raise OSError(code, os.strerror(code))
-        real(*arguments)
+        return real(*arguments)
 
-    monkeypatch.setattr(ingest, "ingest_file", fail_once)
+    monkeypatch.setattr(stages, "ingest_file", fail_once)
     outcome = cli("run", shop, "--min-count", 10)
     assert (len(calls), outcome.status) == (tries, 0 if tries == 2 else 1)
