@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seqmine.arrays import Bools, Floats
 from seqmine.errors import InputError
@@ -17,6 +18,7 @@ from seqmine.ingest.text import (
     cast_if_possible,
     distinct,
     is_present,
+    matches,
     numbers_of,
     widened,
 )
@@ -39,6 +41,8 @@ _PLAIN = {
     "comma": str.maketrans(",", ".", ".'"),
 }
 _SIGNS = str.maketrans("−–’", "--'")
+_USUAL_SIGNS = "$€£ \xa0"
+_FIRST_LOOK = 500
 
 
 @lru_cache(maxsize=1 << 16)
@@ -82,8 +86,7 @@ class AmountReader:
         """The amounts, NaN where blank or unreadable, and which are unreadable. Inexact is right in sign."""
         column = widened(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column)
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            settled = self.given == "point" or self.shown.keys() == {"point"}
-            column = cast_if_possible(as_text(column), pa.float64() if settled else pa.int64())
+            column = self._cast(as_text(column))
         if column.type == pa.string():
             amounts, unreadable = self._read_text(column, exact)
         else:
@@ -96,8 +99,9 @@ class AmountReader:
 
     def learn(self, column: pa.Array) -> None:
         """Look for the mark in a column before any is read, since one column may settle another."""
-        if not self.shown and not self.given:
-            self.read(column, exact=False)
+        for part in (column[:_FIRST_LOOK], column):
+            if not self.shown and not self.given:
+                self.read(part, exact=False)
 
     def finish(self) -> list[str]:
         """Refuse a reading that nothing supports. Give a note on one that only custom does."""
@@ -112,6 +116,19 @@ class AmountReader:
                 )
             return [f"Amounts have a decimal point: {text} is {point:g}. If not, give --decimal comma."]
         return []
+
+    def _cast(self, texts: pa.Array) -> pa.Array:
+        """As numbers, if none needs more than the mark that is known. Otherwise as they are."""
+        marks = [self.given] if self.given else [*self.shown]
+        if len(marks) != 1:
+            return cast_if_possible(texts, pa.int64())
+        bare = pc.utf8_trim(texts, _USUAL_SIGNS)
+        if marks == ["comma"]:
+            if matches(bare, r"\.").any():
+                return texts
+            bare = pc.replace_substring(bare, ",", ".")
+        numbers = cast_if_possible(bare, pa.float64())
+        return texts if numbers is bare else numbers
 
     def _read_text(self, column: pa.Array, exact: bool) -> tuple[Floats, Bools]:
         texts, rows = distinct(column)
@@ -128,5 +145,7 @@ class AmountReader:
             for place in np.flatnonzero((point < comma) | (point > comma))[: int(exact)]:
                 self.assumed.setdefault(mark, texts[place])
             amounts = np.where(np.isnan(first), second, first)
-        blank = np.array([(text or "").lower().strip("$€£ ") in BLANK_WORDS for text in texts], np.bool_)
+        blank = np.array(
+            [(text or "").lower().strip(_USUAL_SIGNS) in BLANK_WORDS for text in texts], np.bool_
+        )
         return amounts[rows], (np.isnan(amounts) & ~blank)[rows]

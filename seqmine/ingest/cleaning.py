@@ -25,6 +25,7 @@ from seqmine.ingest.table import (
     describe_unreadable,
 )
 from seqmine.ingest.text import (
+    TOTAL,
     as_names,
     as_text,
     cell_text,
@@ -32,10 +33,10 @@ from seqmine.ingest.text import (
     flags,
     is_present,
     masked,
-    numbers_of,
+    matches,
     plain_name,
 )
-from seqmine.ingest.times import TOTAL, TimeFacts, TimeReader, Times
+from seqmine.ingest.times import TimeFacts, TimeReader, Times
 from seqmine.progress import activity
 from seqmine.sequences.overlap import read_ahead
 from seqmine.settings import Reading
@@ -130,9 +131,7 @@ class _Cleaner:
             with about(f"column {self.names[role]!r}"):
                 self.amounts.learn(raw[role])
         with about(f"column {self.names['time']!r}"):
-            if CLOCK in raw:
-                raw["time"] = joined(raw["time"], raw[CLOCK])
-            times = self.times.read(raw["time"], batch.lines, wanted)
+            times = self.times.read(raw["time"], raw.get(CLOCK), batch.lines, wanted)
         faults["time"] = times.unreadable
         clean |= _time_columns(times)
         clean |= self._amount_columns(raw, faults)
@@ -148,8 +147,7 @@ class _Cleaner:
             only_sign = role == "quantity" and "price" not in raw
             amounts[role], unreadable = self.amounts.read(raw[role], exact=not only_sign)
             if only_sign and not self.settings.quantity and unreadable.any():
-                negative = pc.match_substring_regex(as_text(raw[role]), r"^[-−(] ?[0-9.,]*[1-9]")
-                amounts[role][unreadable & numbers_of(negative.cast(pa.int8()), np.bool_)] = -1
+                amounts[role][unreadable & matches(as_text(raw[role]), r"^[-−(] ?[0-9.,]*[1-9]")] = -1
             else:
                 faults[role] = unreadable
         if "price" in amounts:
@@ -166,6 +164,8 @@ class _Cleaner:
         columns = {
             other: _shown(column.take(taken)) for other, column in raw.items() if other in (*NEEDED, role)
         }
+        if CLOCK in raw:
+            columns["time"] = _shown(joined(raw["time"].take(taken), raw[CLOCK].take(taken)))
         kind = {"time": "a time", "weight": "a whole number of customers"}.get(role, "a number")
         for place, line in enumerate(batch.lines[rows]):
             text, customer = columns[role][place], columns["customer"][place]

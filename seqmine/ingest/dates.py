@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 NONE = -(2**62)
 """No such reading."""
-MINUTE = 60_000_000
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 AM, PM = 1, 2
@@ -41,23 +42,9 @@ _DATE = re.compile(
 )
 _HOUR = re.compile(r"(.*?)(?:[\s,_@-]+|(?<=[0-9])t)([0-9]{1,2})")
 _TAIL = re.compile(
-    r"([0-5][0-9])(?::([0-5][0-9]|60)(?:[.,:]([0-9]+))?)?\s*(?:([ap])\.?\s?m\.?|uhr|h)?"
+    r"([0-5][0-9])(?::([0-5][0-9]|60))?\s*(?:([ap])\.?\s?m\.?|uhr|h)?"
     r"\s*([a-z]{1,4})?\s*(?:([-+])([01]?[0-9]):?([0-5][0-9])?)?(?:\s*(?:\(.*\)|\[.*\]|[a-z]{3,4}))?"
 )
-_RESPELLINGS = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        (r"^'|^=\"|\"$", ""),
-        (r"^(\d{4})(\d\d)(\d\d)[ t_-]?(\d\d)(\d\d)(\d\d)?(?!\d)", r"\1-\2-\3 \4:\5:\6"),
-        (r":(?!\d)", ""),
-        (r"^(\d\d?/?[a-z]{3}/?\d{2,4}):", r"\1 "),
-        (r"^(.*[a-z] +\d\d?) (\d\d?:\d\d.*) (\d{4})$", r"\1 \3 \2"),
-        (r"^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? +(.{6,})$", r"\2 \1"),
-        (r"^([^:]{6,}[ t-]\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3"),
-        (r"^([^:]{6,} \d\d?)[.h](\d\d)\b", r"\1:\2"),
-        (r"^([^:]{6,} \d\d?) ?([ap]m)$", r"\1:00 \2"),
-    )
-]
 
 
 class Head(NamedTuple):
@@ -68,8 +55,11 @@ class Head(NamedTuple):
     second: int = NONE
     """The day, if the month comes first or the order is plain."""
     hour: int = 0
-    short_year: bool = False
-    """Whether it is three numbers of two digits, of which the first might be the year."""
+    year_if_first: int = -1
+    year_if_last: int = -1
+    """Of a date like 24-01-15 that was read with the year last, the number at each end that could be a year."""
+    dashed: bool = False
+    """Whether such a date has dashes, with which either end is usual for the year."""
 
 
 class Tail(NamedTuple):
@@ -94,14 +84,12 @@ def read_head(text: str, timed: bool, order: str) -> Head:
 
 @lru_cache(maxsize=1 << 17)
 def read_tail(text: str) -> Tail:
-    """What follows the hour and its colon."""
+    """What follows the hour and its colon, without any fraction of a second."""
     match = _TAIL.fullmatch(text.lower().replace("−", "-")) if len(text) < 100 else None
     if not match:
         return Tail()
-    minutes, seconds, fraction, half, zone, sign, zone_hours, zone_minutes = match.groups()
-    past_hour = (
-        int(minutes) * MINUTE + int(seconds or 0) * 1_000_000 + int((fraction or "").ljust(6, "0")[:6])
-    )
+    minutes, seconds, half, zone, sign, zone_hours, zone_minutes = match.groups()
+    past_hour = int(minutes) * MINUTE + int(seconds or 0) * SECOND
     offset = NONE
     if sign:
         offset = int(sign + "1") * (int(zone_hours) * HOUR + int(zone_minutes or 0) * MINUTE)
@@ -110,17 +98,6 @@ def read_tail(text: str) -> Tail:
     elif zone or (text[-1].isalpha() and not half and not text.lower().endswith(("uhr", "h"))):
         return Tail()
     return Tail(past_hour, {"a": AM, "p": PM, None: 0}[half], offset)
-
-
-def respell(text: str) -> str:
-    """A rarer layout in a usual one.
-
-    >>> respell("Mon Jan 15 10:30:00 2024"), respell("20240115T1030")
-    ('Mon Jan 15 2024 10:30:00', '2024-01-15 10:30')
-    """
-    for pattern, replacement in _RESPELLINGS if len(text) < 100 else ():
-        text = pattern.sub(replacement, text)
-    return text
 
 
 @lru_cache(maxsize=1 << 16)
@@ -140,16 +117,22 @@ def _read_date(text: str, order: str) -> Head:
     match = _DATE.fullmatch(re.sub(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", r"\1 \2 \3", text))
     if not match:
         return Head()
-    one, _, two, three = match.groups()
+    one, mark, two, three = match.groups()
     if one.isalpha():
         return _plain(three, one, two)
     if len(one) == 4 or (order.startswith("y") and len(three) < 4):
         return _plain(one, three, two) if order == "ydm" else _plain(one, two, three)
-    if two.isalpha() or order == "dmy":
+    if order == "dmy" or (two.isalpha() and (order or mark != "-")):
         return _plain(three, two, one)
     if order:
         return _plain(three, one, two) if order == "mdy" else Head()
-    return Head(_day(three, two, one), _day(three, one, two), short_year=len(three) == 2)
+    head = _plain(three, two, one) if two.isalpha() else Head(_day(three, two, one), _day(three, one, two))
+    if len(three) != 2 or head == Head():
+        return head
+    could_be_first = len(one) == 2 and int(three) <= 31
+    return head._replace(
+        year_if_first=int(one) if could_be_first else -1, year_if_last=int(three), dashed=mark == "-"
+    )
 
 
 def _plain(year: str, month: str, day: str) -> Head:

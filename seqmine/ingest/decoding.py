@@ -1,10 +1,11 @@
 """Bytes to text."""
 
+import codecs
 import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -26,10 +27,9 @@ class TextFile(NamedTuple):
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         """Every kind of line end reads as a newline."""
+        codec = codecs.lookup(self.encoding).name
         try:
-            with self.path.open(encoding=self.encoding) as stream:
-                if stream.read(1) != "\ufeff":
-                    stream.seek(0)
+            with self.path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as stream:
                 yield stream
         except UnicodeError as error:
             near = ""
@@ -45,7 +45,7 @@ def text_file(path: Path, encoding: str | None) -> TextFile:
         return TextFile(path, encoding)
     # Its scoring is made for prose, and takes a table's accents for noise. One byte gives it nothing to score.
     match = from_bytes(
-        _telling_part(path),
+        _sample(path),
         steps=1,
         chunk_size=1,
         threshold=math.inf,
@@ -70,11 +70,9 @@ def read_lines(stream: TextIO, size: int) -> str:
     return text + rest
 
 
-def _telling_part(path: Path) -> bytes:
-    """The first stretch that isn't plain ASCII, which reads the same in any encoding. No letter is cut."""
+def _sample(path: Path) -> bytes:
+    """The first lines that aren't plain ASCII, since a file may not fit in memory. UTF-16 needs an even length."""
     with path.open("rb") as file:
-        for block in iter(partial(file.read, _SAMPLE_BYTES), b""):
-            if not block.isascii():
-                block += file.readline(_SAMPLE_BYTES)
-                return block + file.read(len(block) % 2) if b"\0" in block else block
-    return b""
+        blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
+        block = next(filterfalse(bytes.isascii, blocks), b"")
+    return block + b" " * (len(block) % 2)

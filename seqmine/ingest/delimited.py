@@ -25,8 +25,7 @@ from seqmine.ingest.header import SAMPLE_ROWS, Header, find_header
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.quoting import is_well_quoted, requoted
 from seqmine.ingest.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
-from seqmine.ingest.text import as_text
-from seqmine.ingest.times import TOTAL
+from seqmine.ingest.text import TOTAL, as_text
 from seqmine.settings import Reading
 
 if TYPE_CHECKING:
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 1 << 17
 _BLOCK_CHARACTERS = 1 << 23
+_MOST_LINES_ADDED = 50
 
 
 class _Layout(NamedTuple):
@@ -95,24 +95,41 @@ def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings)
         for _ in range(layout.header_lines):
             stream.readline()
         rows = _Rows(stream, layout, request, findings, layout.header_lines)
-        while block := read_lines(stream, _BLOCK_CHARACTERS):
-            columns = _split_regular(block, layout, request.columns)
-            if columns is None:
+        while block := _read_block(stream, layout.quote):
+            if regular := _split_regular(block, layout, request.columns):
+                rows.end_footer()
+                yield Batch(regular.columns, rows.line + regular.lines[:-1])
+                rows.line += int(regular.lines[-1]) - 1
+            else:
                 yield from batches_of(rows.of(block), request)
-                continue
-            rows.end_footer()
-            yield Batch(columns, np.arange(rows.line + 1, rows.line + 1 + len(columns[0])))
-            rows.line += len(columns[0])
         if rows.footer:
             findings.set_aside[NOT_DATA] += len(rows.footer)
 
 
-def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Array] | None:
-    """The columns, if every line is one whole row."""
-    data = np.frombuffer(block.encode(errors="replace"), np.uint8)
-    quoted = layout.quote in block
-    if layout.separator == " " or (quoted and not is_well_quoted(data, layout.separator, layout.quote)):
+def _read_block(stream: TextIO, quote: str) -> str:
+    """Whole lines, and a few more if they close a quoted field."""
+    lines = [read_lines(stream, _BLOCK_CHARACTERS)]
+    is_open = quote in lines[0] and lines[0].count(quote) % 2
+    while is_open and len(lines) < _MOST_LINES_ADDED:
+        lines.append(read_lines(stream, 0))
+        is_open ^= lines[-1].count(quote) % 2
+    return "".join(lines)
+
+
+def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | None:
+    """The columns, if every row is whole. The lines count from the block's first, and end with the next block's."""
+    text = block.encode(errors="replace") + (b"" if block.endswith("\n") else b"\n")
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord(layout.quote)) if layout.quote in block else np.empty(0, np.int64)
+    if layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
         return None
+    line_starts = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
+    firsts = np.flatnonzero(np.searchsorted(quotes, line_starts) % 2 == 0)
+    starts = line_starts[firsts]
+    for row in np.flatnonzero(np.diff(firsts) > 1):
+        if _are_rows(text[starts[row] : starts[row + 1]].decode().split("\n"), layout):
+            return None
+    lines = firsts[np.append(np.diff(starts) > 1, True)] + 1
     names = [str(field) for field in range(layout.fields)]
     spare = names[len(layout.header.columns) :]
     used = list(dict.fromkeys([names[column] for column in wanted] + spare))
@@ -121,7 +138,7 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Ar
             pa.py_buffer(data),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             arrow_csv.ParseOptions(
-                delimiter=layout.separator, quote_char=layout.quote, newlines_in_values=quoted
+                delimiter=layout.separator, quote_char=layout.quote, newlines_in_values=bool(len(quotes))
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(used, pa.string()), include_columns=used
@@ -129,10 +146,23 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> list[pa.Ar
         )
     except pa.ArrowInvalid:
         return None
-    lines = np.count_nonzero(data[:-1] == ord("\n")) + 1
-    if len(table) != lines or any(as_text(table[name].combine_chunks()).null_count < lines for name in spare):
+    rows = len(lines) - 1
+    if (
+        not rows
+        or len(table) != rows
+        or any(as_text(table[name].combine_chunks()).null_count < rows for name in spare)
+    ):
         return None
-    return [table[names[column]].combine_chunks() for column in wanted]
+    return Batch([table[names[column]].combine_chunks() for column in wanted], lines)
+
+
+def _are_rows(lines: list[str], layout: _Layout) -> bool:
+    """Whether the lines of one row begin like rows of their own, and not like an address or a remark."""
+    least = max(len(layout.header.columns) - 1, 1)
+    first = list(islice((line for line in lines if line.strip()), 2))
+    return len(first) == 2 and all(
+        line.count(layout.separator) >= least and re.search(r"\d", line) for line in first
+    )
 
 
 @dataclass
@@ -173,7 +203,7 @@ class _Rows:
 
         try:
             for cells in _split(lines(), self.layout.separator, self.layout.quote):
-                if len(taken) > 1 and self._are_rows(taken):
+                if len(taken) > 1 and _are_rows(taken, self.layout):
                     raise self._unclosed(taken)
                 if len(cells) == width or self._mend(cells, "".join(taken)):
                     if self.footer:
@@ -209,14 +239,6 @@ class _Rows:
             if len(self.footer) > SAMPLE_ROWS // 10:
                 self.end_footer()
         return False
-
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether the lines of one row begin like rows of their own, and not like an address or a remark."""
-        least = max(len(self.layout.header.columns) - 1, 1)
-        first = list(islice((line for line in lines if line.strip()), 2))
-        return len(first) == 2 and all(
-            line.count(self.layout.separator) >= least and re.search(r"\d", line) for line in first
-        )
 
     def _unclosed(self, lines: list[str]) -> InputError:
         shown = "".join(

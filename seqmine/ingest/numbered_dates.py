@@ -6,10 +6,10 @@ import numpy as np
 
 from seqmine.arrays import Bools, Floats, Int64s
 from seqmine.errors import InputError
-from seqmine.ingest.dates import DAY, NONE, read_head
+from seqmine.ingest.dates import DAY, NONE, SECOND, read_head
 
 PLAIN = "numbers"
-_SECOND = 1_000_000
+EXCEL = "Excel day numbers"
 _UNIX_SECONDS = (300_000_000, 4_200_000_000)
 """From 1979 to 2103. Milliseconds, microseconds and nanoseconds are told by the same span."""
 _UNIX_UNITS = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
@@ -65,8 +65,8 @@ def _could_be_dates(numbers: Int64s) -> Bools:
 
 def _excel(numbers: Int64s, parts: Floats, first: int, last: int) -> tuple[str, Int64s]:
     """A fraction of a day is taken to the nearest second: exports keep too few digits for more."""
-    dates = (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * 86_400).astype(np.int64) * _SECOND
-    return "Excel day numbers", np.where((first <= numbers) & (numbers <= last), dates, NONE)
+    dates = (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * 86_400).astype(np.int64) * SECOND
+    return EXCEL, np.where((first <= numbers) & (numbers <= last), dates, NONE)
 
 
 def _unix(numbers: Int64s, parts: Floats, doubtful: bool) -> tuple[str, Int64s]:
@@ -76,9 +76,9 @@ def _unix(numbers: Int64s, parts: Floats, doubtful: bool) -> tuple[str, Int64s]:
     per_second = units[unit]
     seconds, rest = np.divmod(numbers, per_second)
     dates = (
-        seconds * _SECOND
-        + rest * _SECOND // per_second
-        + np.round(parts * _SECOND / per_second).astype(np.int64)
+        seconds * SECOND
+        + rest * SECOND // per_second
+        + np.round(parts * SECOND / per_second).astype(np.int64)
     )
     if doubtful:
         dates[(seconds < low) | (seconds > high)] = NONE
@@ -94,4 +94,4 @@ def _compact(numbers: Int64s, digits: int) -> Int64s:
     dates[plausible] = [read_head(str(day), False, "").first for day in found[plausible]]
     hours, minutes, seconds = clocks // 10**4, clocks // 100 % 100, clocks % 100
     valid = (dates[rows] != NONE) & (hours < 24) & (minutes < 60) & (seconds < 60)
-    return np.where(valid, dates[rows] + ((hours * 60 + minutes) * 60 + seconds) * _SECOND, NONE)
+    return np.where(valid, dates[rows] + ((hours * 60 + minutes) * 60 + seconds) * SECOND, NONE)

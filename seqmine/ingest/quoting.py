@@ -4,12 +4,11 @@ import re
 
 import numpy as np
 
-from seqmine.arrays import Bytes
+from seqmine.arrays import Bytes, Int64s
 
 
-def is_well_quoted(text: Bytes, separator: str, quote: str) -> bool:
-    """Whether every quote opens a field, closes one, or is one of a doubled pair."""
-    quotes = np.flatnonzero(text == ord(quote))
+def is_well_quoted(text: Bytes, quotes: Int64s, separator: str, quote: str) -> bool:
+    """Whether the quote at each of these places opens a field, closes one, or is one of a doubled pair."""
     if len(quotes) % 2:
         return False
     is_edge = np.zeros(256, np.bool_)

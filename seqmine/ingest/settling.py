@@ -162,18 +162,24 @@ def _format(text: str, month_first: bool) -> str:
 
 
 def _check_years(tables: list[Ingested]) -> None:
-    """`24-01-31` is a date either way round. Take the year to be last, unless that scatters the years."""
-    spans = [table.facts.times.short_years for table in tables if table.facts.times.short_years]
-    if not spans or any("month first" in table.facts.times.examples for table in tables):
+    """`24-01-31` is a date either way round. Take the year to be last, unless that scatters the years more.
+
+    With dashes, it must scatter them less.
+    """
+    short = [table for table in tables if table.facts.times.short_years]
+    if not short or any("month first" in table.facts.times.examples for table in tables):
         return
-    first = max(span[1] for span in spans) - min(span[0] for span in spans)
-    latest = max(span[3] for span in spans)
-    last = latest - min(span[2] for span in spans)
-    if latest <= 31 and last > first:
-        table = next(table for table in tables if table.facts.times.short_years)
+    least_first, most_first, least_last, most_last = zip(
+        *(table.facts.times.short_years for table in short), strict=True
+    )
+    first, last = max(most_first) - min(least_first), max(most_last) - min(least_last)
+    dashed = [table for table in short if "dashed" in table.facts.times.examples]
+    if min(least_first) >= 0 and (last > first or (dashed and last == first)):
+        example = _example(dashed[0], "dashed") if dashed else _example(short[0], "any")
+        named = re.match(r"'\d\d-[^\W\d]", example)
+        formats = "%y-%b-%d or %d-%b-%y" if named else "%y-%m-%d, %d-%m-%y or %m-%d-%y"
         raise InputError(
-            f"Dates such as {_example(table, 'any')} could have the year first or last. "
-            "Give --date-format %y-%m-%d, %d-%m-%y or %m-%d-%y."
+            f"Dates such as {example} could have the year first or last. Give --date-format {formats}."
         )
 
 

@@ -20,6 +20,7 @@ from seqmine.ingest.limits import LONGEST_FIELD
 
 BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—"})
 """What stands for no time or no amount. As an id, each of these is a name."""
+TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 _SPREADSHEET_FORM = r'^(?:(0|-?[1-9][0-9]*)[.,]0|="(.*)")$'
 """A whole number stored as a fraction, and text that an export shields from Excel as a formula."""
@@ -106,6 +107,11 @@ def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
     if column.null_count:
         column = column.fill_null(to_arrow(np.zeros(1, np.int8)).cast(column.type)[0])
     return from_arrow(column, dtype)
+
+
+def matches(texts: pa.Array, pattern: str) -> Bools:
+    """Where the regular expression is found. A null has no match."""
+    return numbers_of(pc.match_substring_regex(texts, pattern).cast(pa.int8()), np.bool_)
 
 
 def cast_if_possible(column: pa.Array, kind: pa.DataType) -> pa.Array:

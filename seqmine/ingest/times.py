@@ -13,37 +13,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
-from seqmine.errors import InputError
 from seqmine.ingest.amounts import AmountReader, readings
-from seqmine.ingest.dates import DAY, HOUR, NONE, PM, Head, Tail, read_head, read_tail, respell
-from seqmine.ingest.numbered_dates import PLAIN, as_dates
+from seqmine.ingest.clocks import joined
+from seqmine.ingest.date_format import date_format_of
+from seqmine.ingest.dates import DAY, NONE
+from seqmine.ingest.numbered_dates import EXCEL, PLAIN, as_dates
+from seqmine.ingest.spelled_dates import read_dates, respelled
 from seqmine.ingest.text import (
     BLANK_WORDS,
     as_text,
     cast_if_possible,
-    distinct,
     is_present,
+    masked,
+    matches,
     numbers_of,
     plain_name,
 )
+from seqmine.ingest.zones import in_utc, without_zones
 
-TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
-NUMBER_FORMATS = ("number", "unix", "excel")
 _EARLIEST, _LATEST = (int(np.datetime64(year, "us").astype(np.int64)) for year in ("1000", "3000"))
 _ORDER_NUMBER = re.compile(r"(order|invoice|transaction|basket|receipt)(id|no|num|number)?")
-_SPELLED_OUT = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "mmmm": "%B",
-    "mmm": "%b",
-    "mm": "%m",
-    "m": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
 _KIND_SAMPLE = 1_000
 _NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£:]"
 """An amount may have a currency. A time may not: JAN-24 is not minus 24."""
+_BLANK = f"(?i)^(?:{'|'.join(map(re.escape, sorted(BLANK_WORDS)))})$|^0000-00-00"
+_EXCEL_DAY = re.compile(r"\d{5}([.,]\d+)?")
 _DOTTED_DATE = re.compile(r"\d\d\.\d\d|\d\d?\.(19|20)\d\d")
 
 
@@ -69,38 +63,16 @@ class TimeFacts:
     kind: str = ""
     """"dates", "numbers", what numbers stand for (such as "Unix seconds"), or empty if there are no times."""
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
-    """A line and its text for each of "any", "day first", "month first" and "either" that there is."""
+    """A line and its text for each of "any", "day first", "month first", "either" and "dashed" that there is."""
     zoned: bool = False
     unzoned: bool = False
     has_clock: bool = False
     has_fractions: bool = False
     largest: int = 0
     short_years: list[int] = field(default_factory=list)
-    """Of dates in three two-digit numbers: the least and greatest first number, and likewise last."""
+    """The least and greatest `Head.year_if_first`, and likewise `year_if_last`."""
     days_among_others: list[str] = field(default_factory=list)
     """The days, as 2024-01-31, of year-first dates in a column that also has other spellings."""
-
-
-def date_format_of(text: str | None) -> str:
-    """The option as a `strptime` format or one of `NUMBER_FORMATS`.
-
-    >>> date_format_of("DD/MM/YYYY"), date_format_of("month-first")
-    ('%d/%m/%Y', '%m/%d/%Y')
-    """
-    text = (text or "").strip()
-    text = {"day-first": "%d/%m/%Y", "month-first": "%m/%d/%Y", "%s": "unix"}.get(text.lower(), text)
-    if not text or text.lower() in NUMBER_FORMATS:
-        return text.lower()
-    if "%" not in text:
-        day = re.split(r"[ t]h", text.lower())[0]
-        text = re.sub("|".join(_SPELLED_OUT), lambda part: _SPELLED_OUT[part[0]], day)
-    text = text.replace("%-", "%").replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%e", "%d")
-    with suppress(ValueError, re.error):
-        if datetime.strptime(datetime(2001, 2, 3).astimezone().strftime(text), text).year == 2001:
-            return text
-    raise InputError(
-        f"--date-format {text!r} is not a format with a year. Write one like %d/%m/%Y, or number, unix or excel."
-    )
 
 
 class TimeReader:
@@ -118,13 +90,16 @@ class TimeReader:
         self.amounts = amounts
         self.facts = TimeFacts()
 
-    def read(self, column: pa.Array, lines: Int64s, wanted: Bools) -> Times:
-        """Rows that are not `wanted`, such as totals, are never unreadable."""
+    def read(self, column: pa.Array, clocks: pa.Array | None, lines: Int64s, wanted: Bools) -> Times:
+        """`clocks` are times of day. Rows that are not `wanted`, such as totals, are never unreadable."""
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
-        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        if clocks is not None and self._holds_excel_days(column):
+            times = self._excel_days_at(as_text(column), clocks, lines, wanted)
+        elif clocks is None and (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
             times = _typed(column)
         else:
+            column = column if clocks is None else joined(column, clocks)
             is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
             column = column if is_number and "%" not in self.format else as_text(column)
             if self._holds_numbers(column):
@@ -163,6 +138,20 @@ class TimeReader:
         texts = Counter(text for text in sample if text.lower() not in BLANK_WORDS)
         return 2 * sum(rows for text, rows in texts.items() if self._is_number(text)) > texts.total()
 
+    def _holds_excel_days(self, column: pa.Array) -> bool:
+        if self.facts.kind or not self.guessing:
+            return self.facts.kind == EXCEL or self.format == "excel"
+        sample = as_text(column.slice(0, _KIND_SAMPLE)).drop_null().to_pylist()
+        return self.named_date and 2 * sum(bool(_EXCEL_DAY.fullmatch(text)) for text in sample) > len(sample)
+
+    def _excel_days_at(self, column: pa.Array, clocks: pa.Array, lines: Int64s, wanted: Bools) -> Times:
+        days = self._numbers(column, wanted)
+        dated = days.dates != NONE
+        written = masked(days.dates, dated).view(pa.timestamp("us")).cast(pa.string())
+        times = self._dates(joined(written, clocks), lines)
+        unreadable = times.unreadable | days.unreadable | (days.numbers != NONE) & ~dated
+        return times._replace(unreadable=unreadable, numbers=days.numbers)
+
     def _is_number(self, text: str) -> bool:
         if re.search(_NOT_IN_NUMBER, text) or (self.named_calendar and _DOTTED_DATE.fullmatch(text)):
             return False
@@ -178,8 +167,7 @@ class TimeReader:
             amounts, unreadable = self.amounts.read(column)
             unreadable |= np.abs(amounts) >= -NONE // 2
             if column.type == pa.string():
-                lettered = pc.match_substring_regex(column, _NOT_IN_NUMBER).cast(pa.int8())
-                unreadable |= numbers_of(lettered, np.bool_) & ~np.isnan(amounts)
+                unreadable |= matches(column, _NOT_IN_NUMBER) & ~np.isnan(amounts)
             present = ~np.isnan(amounts) & ~unreadable
             amounts[~present] = 0
             numbers, fractions = np.floor(amounts).astype(np.int64), amounts % 1
@@ -200,29 +188,36 @@ class TimeReader:
         return times._replace(zoned=present if self.facts.kind.startswith("Unix") else None)
 
     def _dates(self, column: pa.Array, lines: Int64s) -> Times:
+        bare, zones = without_zones(column)
+        times = self._bare_dates(bare, lines)
+        return _in_zones(times, zones) if zones else times
+
+    def _bare_dates(self, column: pa.Array, lines: Int64s) -> Times:
         for zone in () if self.order == "ydm" else (None, "UTC"):
             if (typed := cast_if_possible(column, pa.timestamp("us", zone))) is not column:
                 return _typed(typed)
         coded = column.fill_null(to_texts([""])[0]).dictionary_encode()
-        rows, parsed = from_arrow(coded.indices, np.int32), _parse(coded.dictionary, self.order)
+        rows, parsed = from_arrow(coded.indices, np.int32), read_dates(coded.dictionary, self.order)
         failed = np.flatnonzero((parsed[0] == NONE) & (parsed[1] == NONE))
-        texts = coded.dictionary.take(to_arrow(failed)).to_pylist()
         blank = np.zeros(len(coded.dictionary), np.bool_)
-        blank[failed] = [text.lower() in BLANK_WORDS or text.startswith("0000-00-00") for text in texts]
-        if texts:
-            order = self.order.replace("ydm", "ymd")
-            parsed[:, failed] = _parse(to_texts([self._respell(text) for text in texts]), order)
-        first, second, zoned, short_year = parsed
+        if len(failed):
+            texts = coded.dictionary.take(to_arrow(failed))
+            blank[failed] = matches(texts, _BLANK)
+            if "%" in self.format:
+                texts = to_texts([self._by_format(text) for text in texts.to_pylist()])
+            parsed[:, failed] = read_dates(respelled(texts), self.order.replace("ydm", "ymd"))
+        first, second, zoned, year_if_first, year_if_last, dashed = parsed
         has_first, has_second = first != NONE, second != NONE
         two_readings = has_first & has_second & (first != second)
         for kind, found in (
             ("day first", has_first & ~has_second),
             ("month first", has_second & ~has_first),
             ("either", two_readings),
+            ("dashed", dashed > 0),
         ):
             self._example(kind, found[rows], column, lines)
         self._note_year_first(coded.dictionary)
-        self._note_short_years(coded.dictionary.take(to_arrow(np.flatnonzero(short_year))))
+        self._note_short_years(year_if_first[year_if_last >= 0], year_if_last[year_if_last >= 0])
         return Times(
             np.where(has_first, first, second)[rows],
             (~has_first & ~has_second & ~blank)[rows],
@@ -230,29 +225,36 @@ class TimeReader:
             np.where(two_readings, second, NONE)[rows] if two_readings.any() else None,
         )
 
-    def _respell(self, text: str) -> str:
-        if "%" in self.format:
-            # A number has lost any leading zero.
-            digits = len(datetime(2001, 2, 3).strftime(self.format)) if text.isdigit() else 0
-            with suppress(ValueError):
-                return datetime.strptime(text.zfill(digits), self.format).isoformat()
-        return respell(text)
+    def _by_format(self, text: str) -> str:
+        """In ISO form, if it fits `--date-format`. A number has lost any leading zero."""
+        digits = len(datetime(2001, 2, 3).strftime(self.format)) if text.isdigit() else 0
+        with suppress(ValueError):
+            return datetime.strptime(text.zfill(digits), self.format).isoformat()
+        return text
 
     def _note_year_first(self, texts: pa.Array) -> None:
         found = texts.filter(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d"))
         days = pc.unique(pc.utf8_slice_codeunits(found, 0, 10)).to_pylist()
         self.facts.days_among_others = sorted({*self.facts.days_among_others, *days})
 
-    def _note_short_years(self, texts: pa.Array) -> None:
-        parts = pc.extract_regex(
-            pc.unique(pc.utf8_slice_codeunits(texts, 0, 8)), r"^(?P<a>\d\d)\D\d\d?\D(?P<b>\d\d)"
-        )
-        parts = parts.drop_null()
-        if len(parts):
-            first, last = (from_arrow(part.cast(pa.int64()), np.int64) for part in parts.flatten())
+    def _note_short_years(self, first: Int64s, last: Int64s) -> None:
+        if len(first):
             known = self.facts.short_years
-            firsts, lasts = [*known[:2], *first.tolist()], [*known[2:], *last.tolist()]
+            firsts, lasts = {*known[:2], *first.tolist()}, {*known[2:], *last.tolist()}
             self.facts.short_years = [min(firsts), max(firsts), min(lasts), max(lasts)]
+
+
+def _in_zones(times: Times, zones: dict[str, Int64s]) -> Times:
+    """A time that has an offset as well keeps to that."""
+    zoned = np.zeros(len(times.dates), np.bool_) if times.zoned is None else times.zoned
+    for zone, named in zones.items():
+        rows = named[~zoned[named]]
+        for dates in (times.dates, times.month_first):
+            if dates is not None:
+                dates[rows] = in_utc(dates[rows], zone)
+        zoned[rows] = True
+        times.unreadable[rows] |= times.dates[rows] == NONE
+    return times._replace(zoned=zoned)
 
 
 def _typed(column: pa.Array) -> Times:
@@ -261,33 +263,6 @@ def _typed(column: pa.Array) -> Times:
     if column.null_count:
         dates[~is_present(column)] = NONE
     return Times(dates, np.zeros(len(dates), np.bool_), np.ones(len(dates), np.bool_) if zone else None)
-
-
-def _parse(texts: pa.Array, order: str) -> Int64s:
-    """(4, texts) The day-first and month-first readings, whether they are in UTC, and `Head.short_year`."""
-    pieces = pc.split_pattern(texts, ":", max_splits=1)
-    starts = from_arrow(pieces.offsets, np.int64)
-    timed, flat = np.diff(starts) == 2, pieces.flatten()
-    heads = np.empty((len(texts), len(Head._fields)), np.int64)
-    tails = np.tile(np.array(Tail(0), np.int64), (len(texts), 1))
-    for has_time in (False, True):
-        if len(chosen := np.flatnonzero(timed == has_time)):
-            found, places = distinct(flat.take(to_arrow(starts[chosen])))
-            heads[chosen] = np.array([read_head(text, has_time, order) for text in found], np.int64)[places]
-    if timed.any():
-        found, places = distinct(flat.take(to_arrow(starts[:-1][timed] + 1)))
-        tails[timed] = np.array([read_tail(text) for text in found], np.int64)[places]
-    (first, second, hour, short_year), (past_hour, half, offset) = heads.T, tails.T
-    valid = (
-        (past_hour != NONE)
-        & ((hour < 24) | (hour == 24) & (past_hour == 0))
-        & ((half == 0) | (hour <= 12) | (half == PM))
-    )
-    hour = np.where(half == 0, hour, hour % 12 + 12 * (half == PM))
-    zoned = offset != NONE
-    clock = hour * HOUR + past_hour - np.where(zoned, offset, 0)
-    days = [np.where(valid & (day != NONE), day + clock, NONE) for day in (first, second)]
-    return np.array([*days, zoned, short_year], np.int64)
 
 
 def _restore_digits(numbers: Int64s, column: pa.Array) -> None:

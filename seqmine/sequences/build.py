@@ -18,11 +18,12 @@ from seqmine.sequences.model import Clock, Ledger, Sequences, Shard, ShardSource
 from seqmine.sequences.overlap import write_behind
 from seqmine.sequences.scratch import Scratch
 from seqmine.sequences.sql import Database, first_row
-from seqmine.sequences.storage import StoredShard
+from seqmine.sequences.storage import MICROSECONDS, StoredShard
 from seqmine.sequences.timeline import basket_clock, period_of, show_time, with_basket_times
 from seqmine.settings import Settings
 
 REPEATED = "repeated in another file"
+_DAY = 86_400 * MICROSECONDS
 _FAULTS = (
     ("empty row", "customer IS NULL AND item IS NULL AND time IS NULL"),
     ("no customer", "customer IS NULL"),
@@ -140,12 +141,12 @@ def _faults(database: Database, settings: Settings, clock: Clock) -> list[tuple[
     """Each reason to set a row aside, with its condition."""
     faults = list(_FAULTS)
 
-    def latest() -> int:
-        return (
-            first_row(database, f"SELECT max(time) FROM input WHERE {_first_fault(faults)} IS NULL")[0] or 0
-        )
+    def end() -> int:
+        """A plain date lasts all day."""
+        latest = f"max(time) + CASE WHEN bool_and(time % {_DAY} = 0) THEN {_DAY - 1} ELSE 0 END"
+        return first_row(database, f"SELECT {latest} FROM input WHERE {_first_fault(faults)} IS NULL")[0] or 0
 
-    first, last = period_of(settings, clock, latest)
+    first, last = period_of(settings, clock, end)
     outside = [f"time {sign} {bound}" for sign, bound in (("<", first), (">", last)) if bound is not None]
     if outside:
         faults.append(("outside the period", " OR ".join(outside)))

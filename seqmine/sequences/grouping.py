@@ -63,12 +63,20 @@ def drop_repeats(database: Database, rows: str) -> tuple[str, int]:
     """A query in which a row stands as often as in the file that has it most; and how many rows that drops."""
     purchase = "customer, time, item, basket, quantity, value"
     database.execute(f"""
+        CREATE TABLE shared AS SELECT customer, time FROM ({rows}) GROUP BY ALL HAVING min(file) < max(file);
         CREATE TABLE unrepeated AS
         SELECT customer, time, item, value * max(copies) AS value, (sum(copies) - max(copies))::BIGINT AS repeats
-        FROM (SELECT {purchase}, count(*) AS copies FROM ({rows}) GROUP BY {purchase}, file) AS counted
+        FROM (
+            SELECT {purchase}, count(*) AS copies FROM ({rows}) SEMI JOIN shared USING (customer, time)
+            GROUP BY {purchase}, file
+        ) AS counted
         GROUP BY customer, time, item, basket, quantity, counted.value
     """)
-    return "FROM unrepeated", first_row(database, "SELECT sum(repeats) FROM unrepeated")[0]
+    kept = f"""
+        SELECT customer, time, item, value FROM ({rows}) ANTI JOIN shared USING (customer, time)
+        UNION ALL SELECT customer, time, item, value FROM unrepeated
+    """
+    return kept, first_row(database, "SELECT coalesce(sum(repeats), 0) FROM unrepeated")[0]
 
 
 def group_rows(

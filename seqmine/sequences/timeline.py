@@ -19,12 +19,12 @@ _TICK = timedelta(microseconds=1)
 _LONGEST = 2**63 - 1
 
 
-def period_of(settings: Reading, clock: Clock, latest: Callable[[], int]) -> tuple[int | None, int | None]:
-    """The first and last tick to keep. `latest` gives the time of the last row."""
+def period_of(settings: Reading, clock: Clock, end: Callable[[], int]) -> tuple[int | None, int | None]:
+    """The first and last tick to keep. `end` gives the last tick of the data."""
     last = _bounds(settings.until, "--until", clock)[1] if settings.until else None
     first = None
     if settings.since and _is_duration(settings.since):
-        first = (latest() if last is None else last) - clock.ticks(settings.since, "--since")
+        first = (end() if last is None else last) - clock.ticks(settings.since, "--since")
     elif settings.since:
         first = _bounds(settings.since, "--since", clock)[0]
     if first is not None and last is not None and first > last:

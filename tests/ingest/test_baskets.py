@@ -137,6 +137,12 @@ def test_the_period(tmp_path, options, kept):
     assert "".join(item for _, _, item in read(tmp_path, text, **options)) == kept
 
 
+@pytest.mark.parametrize("until", [None, "2024-01-03"])
+def test_two_days_back_are_two_plain_dates(tmp_path, until):
+    text = HEADER + "a,2024-01-01,a\na,2024-01-02,b\na,2024-01-03,c\n"
+    assert [item for _, _, item in read(tmp_path, text, since="2d", until=until)] == ["b", "c"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -51,8 +51,9 @@ def test_anything_but_utf8_is_shown_with_a_sample(tmp_path, encoding, noted):
     assert any("Käse" in note for note in sequences.ledger.notes) == noted
 
 
-def test_an_accent_far_down_decides_the_encoding(tmp_path):
-    path = write(tmp_path, HEADER + MANY * 200 + ROWS, encoding="cp1252")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_accent_far_down_decides_the_encoding(tmp_path, encoding):
+    path = write(tmp_path, HEADER + MANY * 200 + ROWS, encoding=encoding)
     assert "Käse" in load(path).items.ids.to_pylist()
 
 

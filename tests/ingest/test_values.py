@@ -27,10 +27,12 @@ def test_spellings_of_one_moment(tmp_path):
         *("2024-02-15T17:30:00", "2024-02-15 17:30", "2024/2/15 17:30:00.000", "2024-02-15T17:30:00Z"),
         *("2024-02-15 12:30:00 -0500", "2024-02-15T23:00+05:30", "2024-02-15 17:30:00 UTC", "2024-02-15 18:30 CET"),
         *("15/02/2024 17:30", "15.02.24 17:30", "15-2-2024 5:30 PM", "15.02.2024 17.30", "15/02/2024, 5:30:00\u202fpm"),
-        *("Feb 15, 2024 5:30 p.m.", "15 February 2024 at 17:30", "15-FEB-24 17:30", "February 15th, 2024 17:30"),
+        *("Feb 15, 2024 5:30 p.m.", "15 February 2024 at 17:30", "15-FEB-2024 17:30", "February 15th, 2024 17:30"),
         *("Thu, 15 Feb 2024 17:30:00 GMT", "Thu Feb 15 17:30:00 2024", "15/Feb/2024:17:30:00 +0000", "15FEB2024 17:30"),
         *("20240215T173000", "20240215 17:30", "15. Februar 2024 17:30 Uhr", "15 févr. 2024 17h30", "17:30 15/02/2024"),
         *("2024年2月15日 17:30", "Thu Feb 15 2024 18:30:00 GMT+0100 (Central European Time)"),
+        *("2024-02-15 18:30:00.000 Europe/Berlin", "15/02/2024 12:30 PM America/New_York"),
+        *("2024-02-15 18:30+01:00 Asia/Tokyo", "15/02/2024 17:30:00,0000000"),
     ]  # fmt: skip
     assert times(tmp_path, *spellings) == ["2024-02-15 17:30:00"] * len(spellings)
 
@@ -52,6 +54,17 @@ def test_random_moments_come_back(tmp_path, form):
     ("written", "options", "expected"),
     [
         (["15.02.24"], {}, ["2024-02-15"]),
+        (["15-FEB-24", "16-FEB-24"], {}, ["2024-02-15", "2024-02-16"]),
+        (["1-Feb-23", "1-Feb-24"], {}, ["2023-02-01", "2024-02-01"]),
+        (["24-Jan-15"], {"date_format": "%y-%b-%d"}, ["2024-01-15"]),
+        (["24-Jan-15"], {"date_format": "%d-%b-%y"}, ["2015-01-24"]),
+        (["2024-02-15 17:30:00.25 UTC", ""], {"timezone": "Asia/Tokyo"}, ["2024-02-15 17:30:00.250000"]),
+        (
+            ["07/01/2024 12:00 Europe/Berlin", "07/13/2024 12:00"],
+            {},
+            ["2024-07-01 10:00:00", "2024-07-13 12:00:00"],
+        ),
+        (["15/02/2024 17:30:00.1234567 +0100"], {}, ["2024-02-15 16:30:00.123456"]),
         (["20240215", "20231231"], {}, ["2024-02-15", "2023-12-31"]),
         (["1707955200", "1707955200500"], {}, ["2024-02-15", "2024-02-15 00:00:00.500000"]),
         (["1707955200.25"], {}, ["2024-02-15 00:00:00.250000"]),
@@ -86,6 +99,9 @@ def test_readings(tmp_path, written, options, expected):
         (["01/02/2024", "03/04/2024"], "--date-format %d/%m/%Y or --date-format %m/%d/%Y"),
         (["13/02/2024", "02/13/2024"], "dates disagree.*line 2.*line 3"),
         (["24-01-05", "24-02-28"], "year first or last"),
+        (["24-Jan-15", "24-Jan-16"], "year first or last.*%y-%b-%d or %d-%b-%y"),
+        (["24-Jan-15"], "year first or last"),
+        (["2024-02-15 10:00 Mars/Olympus"], "not a time"),
         (["2024-02-30"], "not a time"),
         (["2024-02-15 25:00"], "not a time"),
         (["2024-02-15 10:00 XYZ"], "not a time"),
@@ -131,6 +147,16 @@ def test_a_date_and_a_time_of_day_are_joined(tmp_path):
     assert read(tmp_path, text) == read(tmp_path, text, time="Date+Time") == expected
 
 
+@pytest.mark.parametrize("options", [{}, {"date_format": "excel"}])
+@pytest.mark.parametrize("clock", ["17:30", "1730", "0.729166667"])
+def test_an_excel_day_number_is_joined_with_its_time_of_day(tmp_path, clock, options):
+    text = f"customer,Date,Time,item\na,45337,{clock},x\nb,45338,,x\n"
+    expected = [("a", "2024-02-15 17:30:00", "x"), ("b", "2024-02-16", "x")]
+    assert read(tmp_path, text, time="Date+Time", **options) == expected
+    with pytest.raises(InputError, match="'45337 soon' is not a time"):
+        read(tmp_path, text.replace(clock, "soon"), time="Date+Time", **options)
+
+
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
@@ -141,6 +167,13 @@ def test_a_date_and_a_time_of_day_are_joined(tmp_path):
 )
 def test_amounts(tmp_path, written, expected):
     assert values(tmp_path, *written) == expected
+
+
+@pytest.mark.parametrize(("mark", "other"), [(".", "1,234"), (",", "1.234")])
+def test_amounts_far_below_the_one_that_shows_the_mark(tmp_path, mark, other):
+    written = [f"{cents // 100}{mark}{cents % 100:02} €" for cents in range(900)]
+    assert sorted(values(tmp_path, *written)) == [cents / 100 for cents in range(900)]
+    assert max(values(tmp_path, *written, other)) == 1234
 
 
 def test_an_amount_with_two_readings_is_a_question(tmp_path):
