@@ -83,7 +83,7 @@ def _default_learning_rate(environment: Environment, algorithm: str, discount: f
         return {"learning_rate": 0.3 if algorithm == "sarsa" else 1.0}
     horizon = round(max(1 / max(1 - discount, 1 / _LONGEST_HORIZON), _SHORTEST_HORIZON))
     if algorithm == "sarsa":  # Its targets move as its policy does, so it must never stop learning.
-        return {"learning_rate": 0.5, "learning_rate_decay": horizon, "min_learning_rate": 0.01}
+        return {"learning_rate": 0.5, "learning_rate_decay": horizon, "min_learning_rate": 0.002}
     return {"learning_rate": 1.0, "learning_rate_decay": horizon / 2}
 
 
@@ -92,5 +92,5 @@ def _default_exploration(environment: Environment, algorithm: str) -> dict[str, 
     if environment.is_game:
         return {"epsilon": 0.1} | ({"exploration_decay": 100} if algorithm == "sarsa" else {})
     if algorithm == "sarsa":
-        return {"epsilon": 0.1, "exploration_decay": 10_000, "min_exploration": 0.01}
+        return {"epsilon": 0.1, "exploration_decay": 3000, "min_exploration": 0.01}
     return {"epsilon": 1.0, "exploration_decay": 1000, "min_exploration": 0.1}
