@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Int64s, to_arrow
+from seqmine.arrays import Array, Bools, Int64s, to_arrow, to_texts
 
 
 class Purchases(NamedTuple):
@@ -58,4 +58,6 @@ def _changes(values: Array) -> Bools:
 
 def _join(texts: pa.Array, begins_group: Bools, separator: str) -> pa.Array:
     starts = to_arrow(np.append(np.flatnonzero(begins_group), len(texts)))
-    return pc.binary_join(pa.LargeListArray.from_arrays(starts, texts), pa.scalar(separator, texts.type))
+    return pc.binary_join(
+        pa.LargeListArray.from_arrays(starts, texts), to_texts([separator]).cast(texts.type)[0]
+    )

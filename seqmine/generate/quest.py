@@ -46,7 +46,9 @@ class Quest:
         _fill(self._hidden, basket_starts, room, random, baskets, items)
         owners = groups_of(basket_starts)[baskets].astype(np.int64)
         purchases = ordered_purchases(owners + first, baskets - basket_starts[owners] + 1, items)
-        return purchases, pa.table(list(map(to_arrow, purchases)), ["customer_id", "time", "item"])
+        return purchases, pa.Table.from_arrays(
+            list(map(to_arrow, purchases)), ["customer_id", "time", "item"]
+        )
 
 
 def _sizes(mean: float, count: int, random: np.random.Generator) -> Int64s:

@@ -6,7 +6,7 @@ Apart from the journeys, what a customer buys never depends on what they bought 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Floats, Int64s, to_arrow
+from seqmine.arrays import Floats, Int64s, to_arrow, to_texts
 from seqmine.generate.catalogue import CATEGORIES, JOURNEYS, LAUNCHES, SEASONS, SEGMENTS
 from seqmine.generate.purchases import Purchases, ordered_purchases
 from seqmine.settings.generating import Generating
@@ -133,13 +133,12 @@ def _journeys(count: int, random: np.random.Generator) -> Int64s:
 def _export(purchases: Purchases, segments: Int64s, random: np.random.Generator) -> pa.Table:
     products = purchases.items - 1
     prices = _PRICES[products]
-    return pa.table(
-        {
-            "customer_id": to_arrow(purchases.customers),
-            "date": pa.array(_FIRST_DAY + purchases.times),
-            "product": pa.array(_NAMES).take(products),
-            "quantity": np.where(prices < _MULTIPLES_UNDER, random.geometric(0.7, len(prices)), 1),
-            "price": prices,
-            "segment": pa.array(list(SEGMENTS)).take(segments),
-        }
-    )
+    columns = {
+        "customer_id": to_arrow(purchases.customers),
+        "date": to_arrow((_FIRST_DAY + purchases.times).astype(np.int32)).view(pa.date32()),
+        "product": to_texts(_NAMES).take(to_arrow(products)),
+        "quantity": to_arrow(np.where(prices < _MULTIPLES_UNDER, random.geometric(0.7, len(prices)), 1)),
+        "price": to_arrow(prices),
+        "segment": to_texts(list(SEGMENTS)).take(to_arrow(segments)),
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns))

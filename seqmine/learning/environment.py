@@ -99,9 +99,10 @@ def tabulate(
 
     `states` names the observations. `start` is in proportion to the chance of beginning in each state.
     """
-    rows = Transitions(*(np.asarray(column)[np.asarray(transitions.weights) > 0] for column in transitions))
-    order = np.lexsort((rows.weights, rows.rewards, rows.next_states, rows.actions, rows.states))
-    rows = Transitions(*(column[order] for column in rows))
+    # Weights are sorted too, so that their sums don't depend on the order of the rows.
+    order = np.lexsort(transitions[::-1])
+    order = order[transitions.weights[order] > 0]
+    rows = Transitions(*(column[order] for column in transitions))
     outcomes = _run_starts(rows.states, rows.actions, rows.next_states, rows.rewards)
     weights = np.add.reduceat(rows.weights.astype(np.float64), outcomes)
     choices = _run_starts(rows.states[outcomes], rows.actions[outcomes])

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import Floats, Int32s, Int64s, from_arrow, groups_of, starts_of
+from seqmine.arrays import Floats, Int32s, Int64s, from_arrow, groups_of, starts_of, to_arrow, to_texts
 from seqmine.errors import InputError, did_you_mean
 from seqmine.export import write_table
 from seqmine.learning.environment import Menu, best_picks
@@ -61,18 +61,17 @@ class Policy:
     def to_arrow(self) -> pa.Table:
         """A row for each state and action. `chosen` marks the action that `act` gives."""
         observations = groups_of(self.menu.starts)
-        entries = np.arange(len(observations))
-        return pa.table(
-            {
-                "state": pa.array(self.menu.states).take(observations),
-                "action": pa.array(self.menu.actions).take(self.menu.entries),
-                "value": self.values,
-                "chosen": entries == (self.menu.starts[:-1] + self.picks)[observations],
-                "updates": self.updates,
-                "state_visits": self.visits[observations],
-                "seed": np.full(len(entries), self.seed),
-            }
-        )
+        chosen = (self.menu.starts[:-1] + self.picks)[observations]
+        columns = {
+            "state": to_texts(self.menu.states).take(to_arrow(observations)),
+            "action": to_texts(self.menu.actions).take(to_arrow(self.menu.entries)),
+            "value": to_arrow(self.values),
+            "chosen": pc.equal(to_arrow(chosen), to_arrow(np.arange(len(chosen)))),
+            "updates": to_arrow(self.updates),
+            "state_visits": to_arrow(self.visits[observations]),
+            "seed": to_arrow(np.full(len(chosen), self.seed)),
+        }
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
 
     def save(self, path: str | Path) -> None:
         save_policies([self], path)
@@ -136,7 +135,7 @@ def load_policies(path: str | Path) -> list[Policy]:
         )
     states = table["state"].slice(0, size).combine_chunks().dictionary_encode()
     starts = starts_of(np.bincount(from_arrow(states.indices, np.int64)))
-    entries = from_arrow(pc.index_in(table["action"].slice(0, size), pa.array(about["actions"])), np.int32)
+    entries = from_arrow(pc.index_in(table["action"].slice(0, size), to_texts(about["actions"])), np.int32)
     menu = Menu(
         tuple(states.dictionary.to_pylist()), tuple(about["actions"]), starts, entries, about["numbered"]
     )

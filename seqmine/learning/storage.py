@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.arrays import Array, from_arrow, to_arrow
+from seqmine.arrays import Array, to_arrow
 from seqmine.learning.environment import Dynamics, Environment, Menu
 from seqmine.learning.evaluation import Evaluation
 from seqmine.learning.policy import load_policies, save_policies
@@ -79,10 +79,10 @@ def _save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
         name: pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(array)])), to_arrow(array))
         for name, array in arrays.items()
     }
-    pq.write_table(pa.table(columns), path)
+    pq.write_table(pa.Table.from_arrays(list(columns.values()), list(columns)), path)
 
 
 def _load_arrays(path: Path) -> dict[str, Array]:
     table = pq.ParquetFile(path).read()
     values = {name: table[name][0].values for name in table.column_names}
-    return {name: from_arrow(array, array.type.to_pandas_dtype()) for name, array in values.items()}
+    return {name: np.from_dlpack(array).copy() for name, array in values.items()}

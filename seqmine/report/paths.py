@@ -7,10 +7,13 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
-from seqmine.report.rows import Row, named_rows, path_places, rows_at
+from seqmine.analysis.measures import measure_patterns
+from seqmine.arrays import to_arrow, to_column
+from seqmine.matching import count_patterns
+from seqmine.report.rows import PATTERN, Row, named_rows, path_places, rows_at
 from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.patterns import code_patterns
+from seqmine.sequences.patterns import code_patterns, take_patterns
 from seqmine.settings import Settings
 
 _MOST_PATHS = 10
@@ -34,23 +37,21 @@ def common_paths(patterns: pa.Table, min_count: int, sequences: Sequences, setti
 
 def _frequent_pairs(rows: list[Row], min_count: int, sequences: Sequences, settings: Settings) -> list[Row]:
     """The commonest steps from one to another of the items that these rows hold most often."""
-    from seqmine.analysis.measures import measure_patterns
-    from seqmine.matching import count_patterns
-
     held = Counter(item for row in rows for basket in row["pattern"] for item in basket)
     items = sorted(item for item, _ in held.most_common(_ITEMS_PAIRED))
     if len(items) < 2:
         return []
-    pairs = pa.array([[[first], [second]] for first, second in permutations(items, 2)])
-    gaps = sequences.clock.gaps(settings)
-    counts = count_patterns(sequences, code_patterns(pairs, sequences.items), gaps, Resources.of(settings))
+    pairs = to_column([[[first], [second]] for first, second in permutations(items, 2)], PATTERN)
+    coded, gaps = code_patterns(pairs, sequences.items), sequences.clock.gaps(settings)
+    counts = count_patterns(sequences, coded, gaps, Resources.of(settings))
     best = np.argsort(-counts, kind="stable")[: min(_MOST_PATHS, np.count_nonzero(counts >= min_count))]
     if not len(best):
         return []
-    table = pa.table({"pattern": pairs, "count": counts, "support": counts / sequences.customers}).take(best)
+    columns = [pairs, to_arrow(counts), to_arrow(counts / sequences.customers)]
+    table = pa.Table.from_arrays(columns, ["pattern", "count", "support"]).take(to_arrow(best))
     measures = measure_patterns(
         replace(sequences, segments=()),
-        code_patterns(table["pattern"], sequences.items),
+        take_patterns(coded, best),
         settings.model_copy(update={"measure_limit": len(table)}),
     )
     return named_rows(measures.beside(table), sequences.items, len(table))

@@ -1,6 +1,7 @@
 """The charts of a mining run, but for its flow diagram. assets/detail.js draws one pattern's in the page."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -31,10 +32,13 @@ def timing_chart(row: Row, clock: Clock) -> charts.Chart:
 def waits_in_words(row: Row, clock: Clock) -> list[str]:
     """Each step's median wait, and then the middle half of the waits in brackets."""
     gaps = zip(row["gap_q1"], row["gap_median"], row["gap_q3"], strict=True)
-    return [
-        duration_in_words(median, clock) + (f" ({range_in_words(low, high, clock)})" if low < high else "")
-        for low, median, high in gaps
-    ]
+    return [_wait_in_words(*gap, clock) for gap in gaps]
+
+
+@lru_cache(1 << 15)
+def _wait_in_words(low: float, median: float, high: float, clock: Clock) -> str:
+    """The page and the workbook say the same waits."""
+    return duration_in_words(median, clock) + (f" ({range_in_words(low, high, clock)})" if low < high else "")
 
 
 def segment_chart(row: Row, segments: pa.Table) -> charts.Chart:

@@ -11,6 +11,7 @@ from seqmine.sequences.model import Items
 from seqmine.text.tables import relabel
 
 Row = dict[str, Any]
+PATTERN = pa.list_(pa.list_(pa.string()))
 
 _MOST_JOURNEYS = 100
 

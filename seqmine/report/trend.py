@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.arrays import to_column
-from seqmine.report.rows import Row
+from seqmine.report.rows import PATTERN, Row
 from seqmine.report.run import PastRun
 from seqmine.text.tables import pattern_text
 
@@ -16,7 +16,7 @@ _ROWS_SEARCHED = 50_000
 
 def past_supports(rows: Sequence[Row], history: Sequence[PastRun]) -> list[list[float | None]]:
     """For each row, its support in each run, or None where it is not among that run's commonest."""
-    wanted = pattern_text(to_column([row["pattern"] for row in rows], pa.list_(pa.list_(pa.string()))))
+    wanted = pattern_text(to_column([row["pattern"] for row in rows], PATTERN))
     supports = [_supports(wanted, past) for past in history]
     return [[each[place] for each in supports] for place in range(len(rows))]
 

@@ -1,6 +1,7 @@
 """An environment from a user's table of probabilities, or from a log of what happened."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Floats, Int64s, from_arrow
+from seqmine.arrays import Array, Floats, Int64s, from_arrow, to_arrow, to_column, to_texts
 from seqmine.errors import BudgetError, InputError
-from seqmine.learning.columns import Columns
+from seqmine.learning.columns import Columns, flags_of
 from seqmine.learning.environment import END, MAX_OUTCOMES, Environment, Menu, Transitions, tabulate
 
 _ROLES = {
@@ -75,7 +76,9 @@ def _next_states(columns: Columns, state_names: list[str], notes: list[str]) -> 
     names = columns.text("next_state", may_be_blank=True)
     next_states = _find(names, state_names)
     ends = columns.switches("terminated") if "terminated" in columns else np.zeros(len(names), bool)
-    if unknown := sorted(set(pc.unique(names.filter((next_states == END) & ~ends)).to_pylist()) - {""}):
+    if unknown := sorted(
+        set(pc.unique(names.filter(flags_of((next_states == END) & ~ends))).to_pylist()) - {""}
+    ):
         listed = ", ".join(map(repr, unknown[:5])) + (
             f" and {len(unknown) - 5:,} more" if unknown[5:] else ""
         )
@@ -84,7 +87,7 @@ def _next_states(columns: Columns, state_names: list[str], notes: list[str]) -> 
 
 
 def _weights(columns: Columns, pairs: Int64s, notes: list[str]) -> Floats:
-    choices = np.unique(pairs, return_inverse=True)[1]
+    choices = from_arrow(to_arrow(pairs).dictionary_encode().indices, np.int32)
     if "probability" in columns:
         weights = columns.numbers("probability")
         columns.check("probability", (weights >= 0) & (weights <= 1), "from 0 to 1")
@@ -128,11 +131,13 @@ def _start(columns: Columns, states: Int64s, is_final: Array, notes: list[str]) 
 def _code(column: pa.ChunkedArray) -> tuple[list[str], Int64s]:
     """The distinct names, in an order that the rows' order doesn't change, and each row's."""
     names = sorted(
-        pc.unique(column).to_pylist(), key=lambda name: (len(name) if name.isdecimal() else 99, name)
+        column.unique().to_pylist(), key=lambda name: (len(name) if name.isdecimal() else 99, name)
     )
     return names, _find(column, names)
 
 
-def _find(column: pa.ChunkedArray, names: list[str] | tuple[str, ...]) -> Int64s:
+def _find(column: pa.ChunkedArray, names: Sequence[str]) -> Int64s:
     """`END` for an unknown name."""
-    return from_arrow(pc.index_in(column, pa.array(names, column.type)).fill_null(END), np.int64)
+    return from_arrow(
+        pc.coalesce(pc.index_in(column, to_texts(names)), to_column([END], pa.int32())[0]), np.int64
+    )

@@ -1,14 +1,15 @@
 """What the transactions say, before any assumption: how customers move between states, and what they spend."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from seqmine.arrays import Array, from_arrow, to_arrow, to_column
 from seqmine.errors import InputError
 from seqmine.learning.retail.tally import MONEY, RECENCIES, Calendar, Tally, tally_moves
+from seqmine.report.rows import PATTERN
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
 from seqmine.text.tables import pattern_text
@@ -70,14 +71,14 @@ def fit_customers(
     proven: Sequence[Pattern] = (),
 ) -> Fit:
     """Follow the `proven` journeys, then the patterns that most exceed chance."""
-    chosen = pa.array(_choose_journeys(patterns, proven, journeys), pa.list_(pa.list_(pa.string())))
+    chosen = to_column(_choose_journeys(patterns, proven, journeys), PATTERN)
     calendar, clock = _calendar(sequences, period), sequences.clock
     tally = tally_moves(sequences, code_patterns(chosen, sequences.items), calendar)
     if not tally.moves.any():
         raise InputError("Every customer's first basket is in the last period. Give a shorter --period.")
 
     def in_words(pattern: Pattern) -> str:
-        return str(pattern_text(pa.array([pattern], chosen.type), sequences.items)[0].as_py())
+        return str(pattern_text(to_column([pattern], PATTERN), sequences.items)[0].as_py())
 
     stages = [
         (in_words(journey[:done]), in_words([step])) if done else ("", "")
@@ -100,10 +101,13 @@ def fit_customers(
 
 def _choose_journeys(patterns: pa.Table, proven: Sequence[Pattern], most: int) -> list[Pattern]:
     """No two begin alike, since a customer who took that step would be on both."""
-    lengths, counts, lifts = (patterns[name].to_numpy() for name in ("length", "count", "lift"))
+    lengths = from_arrow(patterns["length"], np.int32)
     rows = np.flatnonzero((lengths > 1) & (lengths <= _LONGEST_JOURNEY))
-    beyond_chance = counts[rows] * (1 - 1 / lifts[rows])
-    ranked = patterns["pattern"].take(rows[np.argsort(-beyond_chance, kind="stable")[:_CANDIDATES]])
+    counts, lifts = (
+        from_arrow(patterns[name].take(to_arrow(rows)), np.float64) for name in ("count", "lift")
+    )
+    beyond_chance = counts * (1 - 1 / lifts)
+    ranked = patterns["pattern"].take(to_arrow(rows[np.argsort(-beyond_chance, kind="stable")[:_CANDIDATES]]))
     chosen: list[Pattern] = []
     for pattern in (*proven, *ranked.to_pylist()):
         is_new = not any(set(pattern[0]) & set(other[0]) for other in chosen)
@@ -180,7 +184,7 @@ def _checks(tally: Tally) -> list[Check]:
     return [_check(name, totals, among) for name, totals, among in measures if among.any(axis=1).all()]
 
 
-def _check(measure: str, totals: Any, periods: Any) -> Check:
+def _check(measure: str, totals: Array, periods: Array) -> Check:
     """Both arrays are (early and late, states)."""
     overall = totals[0].sum() / periods[0].sum()
     rates = np.where(periods[0] > 0, totals[0] / np.maximum(periods[0], 1), overall)
