@@ -54,11 +54,8 @@ def scale_of(sequences: Sequences) -> Scale:
     unit = longest = purchases = 0
     weighted = valued = False
     for shard in sequences.shards():
-        histories, starts = shard.histories, shard.histories.basket_starts
-        unit = _common_unit(histories, unit)
-        longest = max(
-            longest, int((histories.times[starts[1:] - 1] - histories.times[starts[:-1]]).max(initial=0))
-        )
+        histories = shard.histories
+        unit, longest = _survey_times(histories, unit, longest)
         purchases += len(histories.items)
         weighted |= bool((histories.weights != 1).any())
         valued |= shard.values is not None
@@ -143,13 +140,13 @@ def keep_waits(waits: Waits, gap: int, size: int, block: Block, trail: Trail) ->
 
 
 @lean_kernel
-def _common_unit(histories: Histories, unit: int) -> int:
-    """The greatest divisor of this and of every pause."""
+def _survey_times(histories: Histories, unit: int, longest: int) -> tuple[int, int]:
+    """Bring up to date the greatest common divisor of the pauses, and the longest history."""
     for customer in range(len(histories.weights)):
-        if unit == 1:
-            break
-        for basket in range(histories.basket_starts[customer] + 1, histories.basket_starts[customer + 1]):
-            pause = histories.times[basket] - histories.times[basket - 1]
+        times = histories.times[histories.basket_starts[customer] : histories.basket_starts[customer + 1]]
+        longest = max(longest, times[-1] - times[0] if len(times) else 0)
+        for basket in range(1, len(times) if unit != 1 else 0):
+            pause = times[basket] - times[basket - 1]
             if not unit or np.uint64(pause) % np.uint64(unit):
                 unit = math.gcd(unit, pause)
-    return unit
+    return unit, longest

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Bytes, Floats, Indexes, Int64s, Words
+from seqmine.arrays import Bytes, Floats, Indexes, Int32s, Int64s, Words
 from seqmine.bits import bit, bit_count, lowest_bit, without_lowest
 from seqmine.compiled import lean_kernel, lean_step
-from seqmine.matching.plan import FIRST_ITEM_STEP, Plan
+from seqmine.matching.plan import Plan
 from seqmine.sequences.model import Histories
 
 
@@ -43,6 +43,7 @@ def index_block(
     start, stop = customers
     first, last = histories.basket_starts[start], histories.basket_starts[stop]
     steps, words, weights = len(plan.item_starts) - 1, (last - first) // 64 + 2, histories.weights[start:stop]
+    entries = slice(histories.item_starts[first], histories.item_starts[last])
     bits = np.zeros((steps, words), np.uint64)
     neighbours = np.empty((2, last - first if min_gap > 1 else 0), np.uint32)
     block = Block(
@@ -58,13 +59,18 @@ def index_block(
         bits.view(np.uint8),
         np.zeros((steps, (stop - start + 63) // 64), np.uint64),
         np.empty((0 if values is None else plan.item_steps, words), np.uint32),
-        np.empty(0 if values is None else histories.item_starts[last] - histories.item_starts[first]),
+        np.empty(0 if values is None else entries.stop - entries.start),
     )
-    _mark_steps(histories, plan, block, np.empty(last - first, np.uint32))
+    owners, purchases = (
+        np.zeros(last - first + 1, np.uint32),
+        np.zeros((entries.stop - entries.start + 1, 2), np.uint32),
+    )
+    kept = _mark_items(histories, plan, block, owners, purchases)
+    _mark_sets(plan, block, owners)
     if min_gap > 1:
         _find_neighbours(block, min_gap)
     if values is not None:
-        _sort_values(histories, values, plan, block)
+        _sort_values(histories.items[entries], values[entries], plan, block, purchases[:kept])
     return block
 
 
@@ -81,22 +87,53 @@ def _rank(block: Block, step: np.uint64, basket: np.uint64) -> np.uint64:
     return np.uint64(block.ranks[step, word] + bit_count(earlier))
 
 
-@lean_step
-def _step_of(plan: Plan, item: int) -> np.uint64:
-    return np.uint64(np.uint32(plan.step_of_item[np.uint32(min(item, len(plan.step_of_item) - 1))]))
+@lean_kernel
+def _mark_items(histories: Histories, plan: Plan, block: Block, owners: Indexes, purchases: Indexes) -> int:
+    """Also fill the zeroed `owners` with each basket's customer, and the zeroed `purchases` with the entry and
+    basket of each purchase of the plan's items. Returns how many those are.
+
+    Baskets are too short for a loop of their own, whose end would be mispredicted. So beginnings are summed.
+    """
+    item_starts, six = histories.item_starts[block.first_basket :], np.uint64(6)
+    first, stop = item_starts[0], item_starts[len(block.times)]
+    entries, baskets, items, kept = (
+        purchases[:, 0],
+        purchases[:, 1],
+        histories.items[first:stop],
+        np.uint64(0),
+    )
+    for start in block.basket_starts[1:]:
+        owners[np.uint64(start)] += 1
+    customer = basket = np.uint64(0)
+    for at in range(len(block.times)):
+        customer = owners[at] = customer + owners[at]
+        baskets[np.uint64(item_starts[at + 1] - first)] = 1
+    for entry in range(len(items)):
+        basket += baskets[entry]
+        entries[kept], baskets[kept] = entry, basket
+        kept += np.uint64(plan.step_of_item[np.uint32(min(items[entry], len(plan.step_of_item) - 1))] > 0)
+    for at in range(kept):
+        step, basket = np.uint32(plan.step_of_item[np.uint32(items[entries[at]])]), np.uint64(baskets[at])
+        block.basket_bits[step, basket >> six] |= bit(basket)
+        block.customer_bits[step, np.uint64(owners[basket]) >> six] |= bit(owners[basket])
+    return int(np.int64(kept))
 
 
 @lean_kernel
-def _mark_steps(histories: Histories, plan: Plan, block: Block, owners: Indexes) -> None:
-    bits, item_starts, six = block.basket_bits, histories.item_starts[block.first_basket :], np.uint64(6)
-    for customer in range(np.uint64(len(block.weights))):
-        start, stop = block.basket_starts[customer], block.basket_starts[customer + np.uint64(1)]
-        for basket in range(np.uint64(start), np.uint64(stop)):
-            owners[basket] = customer
-            for entry in range(np.uint64(item_starts[basket]), np.uint64(item_starts[basket + np.uint64(1)])):
-                step = _step_of(plan, histories.items[entry])
-                bits[step, basket >> six] |= bit(basket)
-                block.customer_bits[step, customer >> six] |= bit(customer)
+def _sort_values(items: Int32s, values: Floats, plan: Plan, block: Block, purchases: Indexes) -> None:
+    rank = 0
+    for step in range(len(block.ranks)):
+        for word in range(block.ranks.shape[1]):
+            block.ranks[step, word] = rank
+            rank += bit_count(block.basket_bits[step, word])
+    for at in range(len(purchases)):
+        entry, basket = purchases[at, 0], np.uint64(purchases[at, 1])
+        block.values[_rank(block, np.uint64(plan.step_of_item[items[entry]]), basket)] = values[entry]
+
+
+@lean_kernel
+def _mark_sets(plan: Plan, block: Block, owners: Indexes) -> None:
+    bits, six = block.basket_bits, np.uint64(6)
     for step in range(plan.item_steps, len(bits)):
         items, both = plan.items[plan.item_starts[step] : plan.item_starts[step + 1]], bits[step]
         both[:] = ~np.uint64(0)
@@ -124,17 +161,3 @@ def _find_neighbours(block: Block, min_gap: int) -> None:
             while times[basket] - times[before + 1] >= min_gap:
                 before += 1
             block.first_after[basket], block.last_before[basket] = after, before
-
-
-@lean_kernel
-def _sort_values(histories: Histories, values: Floats, plan: Plan, block: Block) -> None:
-    rank, item_starts = 0, histories.item_starts[block.first_basket :]
-    for step in range(FIRST_ITEM_STEP, plan.item_steps):
-        for word in range(block.ranks.shape[1]):
-            block.ranks[step, word] = rank
-            rank += bit_count(block.basket_bits[step, word])
-    for basket in range(len(block.times)):
-        for entry in range(np.uint64(item_starts[basket]), np.uint64(item_starts[basket + 1])):
-            item = _step_of(plan, histories.items[entry])
-            if item >= FIRST_ITEM_STEP:
-                block.values[_rank(block, item, np.uint64(basket))] = values[entry]

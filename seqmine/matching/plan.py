@@ -10,8 +10,8 @@ from seqmine.arrays import Int32s, Int64s, from_arrow, starts_of, take_groups
 from seqmine.resources import Resources
 from seqmine.sequences.patterns import CodedPatterns
 
-FIRST_ITEM_STEP = 2
-"""Step 0 takes the items that no pattern has. Step 1 is `UNKNOWN_ITEM`, which no basket has."""
+_FIRST_ITEM_STEP = 2
+"""Step 0 is for the items that no pattern has. Step 1 is `UNKNOWN_ITEM`, which no basket has."""
 _STEPS_PER_PLAN = 2**18
 
 
@@ -49,8 +49,10 @@ def _plan(patterns: CodedPatterns, rows: Int64s) -> Plan:
     # UNKNOWN_ITEM indexes the extra entry at the end.
     used = np.zeros(max(firsts.max(), members.max(initial=0)) + 3, np.bool_)
     used[firsts] = used[members] = True
-    step_of_item = np.where(used, np.cumsum(used, dtype=np.int32) + (FIRST_ITEM_STEP - 1), 0).astype(np.int32)
-    step_of_item[-1], item_steps = 1, FIRST_ITEM_STEP + int(np.count_nonzero(used[:-1]))
+    step_of_item = np.where(used, np.cumsum(used, dtype=np.int32) + (_FIRST_ITEM_STEP - 1), 0).astype(
+        np.int32
+    )
+    step_of_item[-1], item_steps = 1, _FIRST_ITEM_STEP + int(np.count_nonzero(used[:-1]))
 
     distinct = pc.dictionary_encode(_as_bytes(set_starts, members))
     steps, sets = step_of_item[firsts], from_arrow(distinct.indices, np.int32)

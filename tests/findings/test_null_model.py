@@ -12,8 +12,9 @@ from scipy import stats
 from seqmine.analysis.findings import pairs as pair_counts
 from seqmine.analysis.findings import screening
 from seqmine.analysis.findings.cohorts import Cohorts
-from seqmine.analysis.findings.contrast import PLAIN, REVERSED, Contrast, Terms, Trial, contrast_trials
+from seqmine.analysis.findings.contrast import Contrast, Terms, Trial, contrast_trials
 from seqmine.analysis.findings.evidence import LEAST_LIFT, _deviations, gather, weigh
+from seqmine.analysis.findings.forms import PLAIN, REVERSED
 from seqmine.analysis.findings.seasons import count_sales
 from seqmine.analysis.findings.worlds import Calendar
 from seqmine.generate import generate_table

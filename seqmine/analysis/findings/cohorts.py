@@ -12,7 +12,13 @@ from seqmine.sequences.model import Histories, Sequences
 
 MOST_CELLS = 2**24
 """A customer's different items times their baskets. Time and memory grow with it; more is left untested."""
-_PURCHASES = 2**16
+_PURCHASES = 2**17
+
+
+class Sizes(NamedTuple):
+    purchases: int
+    baskets: int
+    cells: int
 
 
 class Cohort(NamedTuple):
@@ -28,10 +34,8 @@ class Cohort(NamedTuple):
     """These five are those of `Histories`."""
     tested: Int64s
     """(customers) The weight, or 0 for a history of one basket or of more than `MOST_CELLS`."""
-
-    def purchases(self) -> Int64s:
-        """How many each customer made."""
-        return np.diff(self.item_starts[self.basket_starts])
+    most: Sizes
+    """What no tested history exceeds."""
 
 
 class Cohorts:
@@ -63,28 +67,29 @@ class Cohorts:
         first = 0
         for shard in self._sequences.shards():
             whole = shard.histories
-            starts = whole.item_starts[whole.basket_starts]
-            tested = _tested(whole, starts)
             size = min(_PURCHASES, len(whole.items) // (2 * self.resources.threads) + 1)
-            yield [
-                Cohort(
-                    first + start,
-                    whole.basket_starts[start : stop + 1],
-                    whole.item_starts,
-                    whole.items,
-                    whole.times,
-                    whole.weights[start:stop],
-                    tested[start:stop],
-                )
-                for start, stop in split_by_size(starts, size)
-            ]
-            first += len(tested)
+            ranges = split_by_size(whole.item_starts[whole.basket_starts], size)
+            yield [self._cohort(whole, first, start, stop) for start, stop in ranges]
+            first += len(whole.weights)
 
-
-def _tested(histories: Histories, purchase_starts: Int64s) -> Int64s:
-    baskets = np.diff(histories.basket_starts)
-    tested: Int64s = histories.weights * (baskets > 1)
-    for customer in np.flatnonzero(baskets * np.diff(purchase_starts) > MOST_CELLS):
-        items = histories.items[purchase_starts[customer] : purchase_starts[customer + 1]]
-        tested[customer] *= baskets[customer] * len(np.unique(items)) <= MOST_CELLS
-    return tested
+    def _cohort(self, whole: Histories, first: int, start: int, stop: int) -> Cohort:
+        basket_starts, weights = whole.basket_starts[start : stop + 1], whole.weights[start:stop]
+        starts = whole.item_starts[basket_starts]
+        purchases, baskets = np.diff(starts), np.diff(basket_starts)
+        cells = baskets * np.minimum(purchases, len(self._sequences.items))
+        for customer in np.flatnonzero(cells > MOST_CELLS):
+            cells[customer] = baskets[customer] * len(
+                np.unique(whole.items[starts[customer] : starts[customer + 1]])
+            )
+        tested = (baskets > 1) & (cells <= MOST_CELLS)
+        most = Sizes(*(int(sizes[tested].max(initial=0)) for sizes in (purchases, baskets, cells)))
+        return Cohort(
+            first + start,
+            basket_starts,
+            whole.item_starts,
+            whole.items,
+            whole.times,
+            weights,
+            weights * tested,
+            most,
+        )

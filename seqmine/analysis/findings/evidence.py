@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.analysis.findings.cohorts import Cohorts
-from seqmine.analysis.findings.contrast import FORMS, PLAIN, REVERSED, Contrast, Terms, Trial, contrast_trials
+from seqmine.analysis.findings.contrast import Contrast, Terms, Trial, contrast_trials
+from seqmine.analysis.findings.forms import FORMS, PLAIN, REVERSED
 from seqmine.analysis.significance import q_values
 from seqmine.arrays import Bools, Floats
 
@@ -43,7 +44,7 @@ def gather(cohorts: Cohorts, trials: Sequence[Trial], terms: Terms, alike: int) 
     """
     rounds = int(math.log(max(alike / _FIRST_ROUND, 1), _GROWTH))
     totals, live = np.zeros((len(FORMS), len(Contrast._fields), len(trials))), np.arange(len(trials))
-    for lots in pairwise([0, *(float(_GROWTH) ** np.arange(-rounds, 1))]):
+    for lots in pairwise([0.0, *(1 / _GROWTH**later for later in range(rounds, -1, -1))]):
         if len(live):
             totals[..., live] += contrast_trials(cohorts, [trials[at] for at in live], terms, lots)
             live = live[~_hopeless(Contrast(*totals[PLAIN][:, live]), terms.worlds)]

@@ -1,7 +1,9 @@
 """Growing proven pairs into longer journeys, and folding near-duplicates together."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -78,11 +80,10 @@ class Links:
     def __init__(self, pairs: Sequence[Journey], families: Families) -> None:
         self._pairs = {(pair.steps[0][0], pair.steps[1][0]): pair for pair in pairs}
         self._families = families
-        self._after: dict[int, set[int]] = defaultdict(set)
-        self._before: dict[int, set[int]] = defaultdict(set)
-        for first, second in self._pairs:
-            self._after[first].add(second)
-            self._before[second].add(first)
+        self._after: dict[int, dict[int, float]] = defaultdict(dict)
+        self._before: dict[int, dict[int, float]] = defaultdict(dict)
+        for (first, second), pair in self._pairs.items():
+            self._after[first][second] = self._before[second][first] = pair.excess
 
     def of(self, steps: Steps) -> list[Journey]:
         return [self._pairs[link] for early, late in pairwise(steps) for link in product(early, late)]
@@ -107,23 +108,26 @@ class Links:
 
     def _brood(self, parent: Trial, max_length: int) -> list[Trial]:
         """The likeliest children, each in the widest window of its parent and its links."""
-        links = {child: self.of(child) for child in self._children(parent.steps) if len(child) <= max_length}
-        likeliest = sorted(links, key=lambda child: (-min(link.excess for link in links[child]), child))
+        likeliest = [
+            child for _, child in nsmallest(_MOST_CHILDREN, self._children(parent.steps, max_length))
+        ]
         return [
-            Trial(child, max(parent.window, *(link.window for link in links[child])))
-            for child in likeliest[:_MOST_CHILDREN]
+            Trial(child, max(parent.window, *(link.window for link in self.of(child)))) for child in likeliest
         ]
 
-    def _children(self, steps: Steps) -> Iterator[Steps]:
-        """With one more item: in one of the steps, or as a step of its own anywhere."""
+    def _children(self, steps: Steps, max_length: int) -> Iterator[tuple[float, Steps]]:
+        """With one more item, in one of the steps or as a step of its own; after minus its weakest link's excess."""
         taken = self._families.of(items_of(steps))
         splits = [(steps[:at], steps[at], steps[at + 1 :]) for at in range(len(steps))]
-        splits += [(steps[:at], (), steps[at:]) for at in range(len(steps) + 1)]
+        splits += [(steps[:at], (), steps[at:]) for at in range(len(steps) + 1) if len(steps) < max_length]
         for before, step, after in splits:
             choices = [self._after[item] for item in items_of(before[-1:])]
             choices += [self._before[item] for item in items_of(after[:1])]
-            for item in set.intersection(*choices) - taken:
-                yield (*before, tuple(sorted((*step, item))), *after)
+            if items := set(min(choices, key=len)).intersection(*choices) - taken:
+                kept = min((link.excess for link in self.of((*before, step, *after))), default=math.inf)
+                for item in items:
+                    weakest = min(kept, *[excess[item] for excess in choices])
+                    yield -weakest, (*before, tuple(sorted((*step, item))), *after)
 
 
 def fold(journeys: Iterable[Journey], families: Families) -> list[Journey]:

@@ -190,7 +190,7 @@ def _add_buyers(wave: _Wave, cohort: Cohort, runs: _Runs) -> None:
 
 
 def _add_orders(rules: PairRules, wave: _Wave, pairs: Pairs, cohort: Cohort, runs: _Runs) -> None:
-    near = np.empty(np.diff(cohort.basket_starts).max(), np.uint32)
+    near = np.empty(cohort.most.baskets, np.uint32)
     _add_windows(rules, wave, pairs.counts, cohort, runs, (near, np.zeros(wave.limits.max(), np.uint32)))
 
 

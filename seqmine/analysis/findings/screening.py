@@ -15,7 +15,9 @@ from seqmine.arrays import Bools, Floats, Int32s, Int64s
 from seqmine.compiled import lean_kernel, lean_step
 
 SHORTLIST = 500
-"""Pairs for each window."""
+"""The most pairs for each window."""
+_ALWAYS_LISTED, _LEAST_SCORE = 100, 2
+"""Beyond the first so many, a pair needs this many standard deviations over its reverse."""
 
 
 class Screen(NamedTuple):
@@ -86,7 +88,8 @@ def _best(pairs: Int64s, scores: Floats, lists: Int64s) -> Int64s:
         members = np.flatnonzero((lists == number) & (scores > 0))
         if len(members) > SHORTLIST:
             members = members[scores[members] >= np.partition(scores[members], -SHORTLIST)[-SHORTLIST]]
-        best.append(members[np.lexsort((*pairs[members].T, -scores[members]))[:SHORTLIST]])
+        size = np.clip(np.count_nonzero(scores[members] >= _LEAST_SCORE), _ALWAYS_LISTED, SHORTLIST)
+        best.append(members[np.lexsort((*pairs[members].T, -scores[members]))[:size]])
     return np.concatenate(best)
 
 

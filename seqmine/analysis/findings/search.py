@@ -13,7 +13,6 @@ from seqmine.analysis.findings.result import Findings, journey_table, repeat_tab
 from seqmine.analysis.findings.screening import SHORTLIST, screen_of, shortlist_pairs
 from seqmine.analysis.findings.seasons import blank_calendar, count_sales, fit_calendar
 from seqmine.analysis.findings.survey import ANY, choose_windows, same_trip, survey
-from seqmine.analysis.findings.worlds import MOST_WORLDS
 from seqmine.arrays import Bools
 from seqmine.matching import count_patterns
 from seqmine.mining.search import Search
@@ -25,7 +24,7 @@ from seqmine.text.words import plural
 
 _FLOOR_SHARE, _FLOOR_CUSTOMERS = Fraction(1, 200), 20
 _CANDIDATES_SHOWN = 20
-_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS = 8, 20_000_000
+_WORLDS_UP_TO_PURCHASES = ((64, 100_000), (32, 400_000), (16, 2_000_000), (8, math.inf))
 """More worlds give a little more power, which large data can spare."""
 _WORLDS_PER_CALENDAR_DRAW = 8
 
@@ -89,7 +88,7 @@ class _Study:
         pairs, tests = shortlist_pairs(self.cohorts, screen, favoured, self.sequences.items.ancestors)
         if not len(pairs):
             return [], tests
-        worlds = min(MOST_WORLDS, max(_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS // self.seen.purchases))
+        worlds = next(worlds for worlds, most in _WORLDS_UP_TO_PURCHASES if self.seen.purchases <= most)
         calendar = fit_calendar(self.cohorts, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
         terms = Terms(self.ticks, self.gaps, calendar, worlds)
 

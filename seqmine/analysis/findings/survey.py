@@ -59,7 +59,8 @@ def survey(sequences: Sequences, cohorts: Cohorts) -> Survey:
         _add_histories(cohort, np.full(len(buyers), -1, np.int32), buyers, pauses)
         first = cohort.times[cohort.basket_starts[:-1]] == sequences.period[0]
         untested = (cohort.tested == 0) & (np.diff(cohort.basket_starts) > 1)
-        counted = cohort.purchases(), cohort.weights[first], cohort.weights[untested], cohort.weights != 1
+        purchases = np.diff(cohort.item_starts[cohort.basket_starts])
+        counted = purchases, cohort.weights[first], cohort.weights[untested], cohort.weights != 1
         others += [values.sum() for values in counted]
 
     buyers, pauses, others = np.split(cohorts.add_up(add, (parts[1] + 4,)), parts)

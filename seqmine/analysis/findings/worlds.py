@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqmine.analysis.findings.cohorts import MOST_CELLS, Cohort
+from seqmine.analysis.findings.cohorts import Cohort
 from seqmine.arrays import Bytes, Int32s, Words
 from seqmine.compiled import lean_step
 
-MOST_WORLDS = 64
 _HALF = np.uint64(32)
 
 
@@ -63,11 +62,9 @@ class Hand(NamedTuple):
 
 
 def deck_for(cohort: Cohort, calendar: Calendar) -> Deck:
-    purchases, items = cohort.purchases() * (cohort.tested > 0), len(calendar.rows)
-    cells = min(MOST_CELLS, (np.diff(cohort.basket_starts) * np.minimum(purchases, items)).max())
-    places, cards, hub = np.empty((3, purchases.max()), np.uint64)
-    rows = np.full(items, -1, np.int32)
-    return Deck(rows, np.empty(len(places) + 1, np.int32), places, cards, hub, np.zeros(cells, np.uint8))
+    places, cards, hub = np.empty((3, cohort.most.purchases), np.uint64)
+    rows, items = np.full(len(calendar.rows), -1, np.int32), np.empty(len(places) + 1, np.int32)
+    return Deck(rows, items, places, cards, hub, np.zeros(cohort.most.cells, np.uint8))
 
 
 @lean_step
