@@ -18,12 +18,13 @@ WORD = 64
 LANE_LIMIT = 255
 """How many additions `Lanes` can take."""
 BLOCK = 16
-"""Elements that `copy_block` and `keep_having` take at a time."""
+"""Elements that `copy_block`, `fill_block` and `keep_having` take at a time."""
 NONE = np.uint64(0)
 ALL = np.uint64(2**64 - 1)
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _LANES, _COUNTS = ir.VectorType(_BYTE, WORD), ir.VectorType(_INT32, WORD)
+_NUMBERS = ir.VectorType(_INT32, BLOCK)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -50,12 +51,13 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], C
             return context.get_dummy_value() if result is types.void else emitted
 
         typed = result(*arguments), generate
-        by_arity = {
-            0: lambda _: typed,
-            1: lambda _, a: typed,
-            2: lambda _, a, b: typed,
-            4: lambda _, a, b, c, d: typed,
-        }
+        by_arity = (
+            lambda _: typed,
+            lambda _, a: typed,
+            lambda _, a, b: typed,
+            lambda _, a, b, c: typed,
+            lambda _, a, b, c, d: typed,
+        )
         return intrinsic(by_arity[len(arguments)])
 
     return define
@@ -125,14 +127,21 @@ def keep_having(builder: Any, values: Any, words: Any, mask: Any, kept: Any) -> 
 
     All three arrays must have `BLOCK` elements.
     """
-    numbers, wide = ir.VectorType(_INT32, BLOCK), ir.VectorType(_INT64, BLOCK)
+    wide = ir.VectorType(_INT64, BLOCK)
     shared = builder.and_(_load(builder, words, wide), _repeated(builder, mask, BLOCK))
     flags = builder.icmp_unsigned("!=", shared, ir.Constant(wide, None))
-    kind = ir.FunctionType(numbers, [numbers, flags.type, numbers])
+    kind = ir.FunctionType(_NUMBERS, [_NUMBERS, flags.type, _NUMBERS])
     compress = builder.module.declare_intrinsic(f"llvm.experimental.vector.compress.v{BLOCK}i32", fnty=kind)
-    anything = ir.Constant(numbers, ir.Undefined)
-    _store(builder, kept, builder.call(compress, [_load(builder, values, numbers), flags, anything]))
+    anything = ir.Constant(_NUMBERS, ir.Undefined)
+    _store(builder, kept, builder.call(compress, [_load(builder, values, _NUMBERS), flags, anything]))
     return builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(BLOCK))), _INT64)
+
+
+@_operation(types.void, types.uint32[::1], types.uint32, types.uint32)
+def fill_block(builder: Any, target: Any, first: Any, stride: Any) -> None:
+    """Set the first `BLOCK` values, which the array must have, to `first`, `first + stride`, and so on."""
+    steps = builder.mul(_repeated(builder, stride, BLOCK), ir.Constant(_NUMBERS, list(range(BLOCK))))
+    _store(builder, target, builder.add(_repeated(builder, first, BLOCK), steps))
 
 
 @_operation(types.void, types.uint8[::1], types.uint8[::1])

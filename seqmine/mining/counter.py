@@ -11,7 +11,7 @@ from seqmine.mining.occurrences import Occurrences
 from seqmine.mining.projection import EARLIEST, Path
 from seqmine.mining.tables import build_tables, build_word, word_bytes
 from seqmine.resources import Resources
-from seqmine.sequences.model import UNBOUNDED, GapTicks
+from seqmine.sequences.model import GapTicks
 
 COSTS = Costs()
 _DENSE_BYTES = 256 << 20
@@ -103,7 +103,7 @@ class Counter:
         path = Path(
             np.empty((depths, room), np.uint32),
             np.zeros(depths, np.int64),
-            np.empty((depths, room if tables.gaps.max_span != UNBOUNDED else 0), np.int64),
+            np.empty((depths, room if len(tables.span_stops) else 0), np.uint32),
             np.zeros((depths, words_for(baskets) + 2), np.uint64),
             np.zeros(depths, np.bool_),
             np.empty((depths - 1, room), np.uint64),

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
-from seqmine.bits import ALL, BLOCK, NONE, below, bit, bit_count, keep_having, next_set
+from seqmine.bits import ALL, BLOCK, NONE, below, bit, bit_count, fill_block, keep_having, next_set
 from seqmine.compiled import lean_step
 from seqmine.mining.occurrences import Lists
-from seqmine.sequences.model import UNBOUNDED, GapTicks
 
 EARLIEST, WINDOWS, TOGETHER = 0, 1, 2
 UNBUILT = -1
@@ -31,7 +30,6 @@ class Tables(NamedTuple):
     """One shard, ready for counting."""
 
     mode: int
-    gaps: GapTicks
     scans: Array
     """(baskets) `SCAN` records."""
     lasts: Words
@@ -40,8 +38,9 @@ class Tables(NamedTuple):
     """(baskets / 64) How many of them come before each word."""
     reach_starts: Indexes
     reach_stops: Indexes
-    """(baskets) The first basket late enough to follow each, and the first too late. Empty with no gaps."""
-    times: Int64s
+    """(baskets) The first basket late enough to follow each, and the first too late. Empty where not needed."""
+    span_stops: Indexes
+    """(baskets) The first basket too late for a match that begins at each. Empty with no maximum span."""
     weights: Int64s
     """By `customer_rank`. Empty where all are 1."""
     scanned: Indexes
@@ -67,8 +66,8 @@ class Path(NamedTuple):
     entries: Indexes
     """(depths, room) The room takes in `BLOCK` spare entries."""
     sizes: Int64s
-    begins: Int64s
-    """(depths, room) Under a maximum span: the latest time at which a match that reaches the entry begins."""
+    span_stops: Indexes
+    """(depths, baskets + BLOCK) For each open basket, that of the latest match that reaches it."""
     open_baskets: Words
     """(depths, baskets / 64) A projection as a bitmap, filled in when it is first probed."""
     marked: Bools
@@ -204,24 +203,24 @@ def _open_windows(tables: Tables, path: Path, depth: Any, matches: Indexes) -> A
 
     A later match never begins earlier, so where windows overlap the later one serves.
     """
-    entries, spanned = path.entries[depth], tables.gaps.max_span != UNBOUNDED
-    size = above = begin = 0
+    entries, spanned = path.entries[depth], len(tables.span_stops) > 0
+    inherited, own = path.span_stops[depth - 1] if depth else tables.span_stops, path.span_stops[depth]
+    size = np.uint64(0)
     for match in range(len(matches)):
         basket = matches[match]
-        stop = tables.reach_stops[basket]
+        start, stop = tables.reach_starts[basket], tables.reach_stops[basket]
         if match + 1 < len(matches):
             stop = min(stop, tables.reach_starts[matches[match + 1]])
-        if spanned and depth:
-            while path.entries[depth - 1, above] != basket:
-                above += 1
-            begin = path.begins[depth - 1, above]
-        elif spanned:
-            begin = tables.times[basket]
-        for later in range(tables.reach_starts[basket], stop):
+        if spanned:
+            stop = min(stop, inherited[basket])
+        length, done = np.uint64(max(start, stop) - start), np.uint64(0)
+        # Most windows fit one block. What is written past the end is not open, or is written again.
+        while True:
+            fill_block(entries[size + done :], start + done, 1)
             if spanned:
-                if tables.times[later] - begin > tables.gaps.max_span:
-                    break
-                path.begins[depth, size] = begin
-            entries[size] = later
-            size += 1
-    return size
+                fill_block(own[start + done :], inherited[basket], 0)
+            done += np.uint64(BLOCK)
+            if done >= length:
+                break
+        size += length
+    return np.int64(size)

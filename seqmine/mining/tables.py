@@ -29,13 +29,21 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
     mode, gaps = mode_of(gaps), gaps or GapTicks()
     size, litemsets = len(shard.times), len(shard.baskets.starts) - 1
     scans = np.empty(size, SCAN)
-    reach = np.empty((2, size if mode == WINDOWS or gaps.min_gap else 0), np.uint32)
+    reach_starts = np.empty(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32)
+    reach_stops = np.empty(size if mode == WINDOWS else 0, np.uint32)
+    span_stops = np.empty(size if gaps.max_span != UNBOUNDED else 0, np.uint32)
+    waits = (
+        (max(gaps.min_gap, 1) - 1, reach_starts),
+        (gaps.max_gap, reach_stops),
+        (gaps.max_span, span_stops),
+    )
     scanned = np.empty_like(shard.singles.members) if mode == EARLIEST else shard.singles.members
 
     def describe(span: tuple[int, int]) -> None:
         _describe(shard, span, mode == EARLIEST, np.full(litemsets, -1), scans, scanned)
-        if reach.size:
-            _find_reach(shard, span, gaps, *reach)
+        for wait, later in waits:
+            if len(later):
+                _find_later(shard, span, wait, later)
 
     resources.map(describe, split(shard.singles.starts[shard.basket_starts], resources))
     is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
@@ -45,13 +53,12 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return Tables(
         mode,
-        gaps,
         scans,
         lasts,
         starts_of(np.bitwise_count(lasts)).astype(np.uint32),
-        reach[0],
-        reach[1],
-        shard.times,
+        reach_starts,
+        reach_stops,
+        span_stops,
         shard.weights[np.diff(shard.basket_starts) > 0] if (shard.weights != 1).any() else shard.weights[:0],
         scanned,
         shard.baskets,
@@ -86,19 +93,15 @@ def _describe(
 
 
 @lean_kernel
-def _find_reach(
-    shard: Occurrences, span: tuple[int, int], gaps: GapTicks, reach_starts: Indexes, reach_stops: Indexes
-) -> None:
+def _find_later(shard: Occurrences, span: tuple[int, int], wait: int, later: Indexes) -> None:
+    """For each basket, the first that comes more than `wait` after it, or else the end of its customer's."""
     times = shard.times
     for customer in range(span[0], span[1]):
-        early = late = shard.basket_starts[customer]
-        stop = shard.basket_starts[customer + 1]
+        late, stop = shard.basket_starts[customer], shard.basket_starts[customer + 1]
         for basket in range(shard.basket_starts[customer], stop):
-            while early < stop and times[early] - times[basket] < max(gaps.min_gap, 1):
-                early += 1
-            while late < stop and times[late] - times[basket] <= gaps.max_gap:
+            while late < stop and times[late] - times[basket] <= wait:
                 late += 1
-            reach_starts[basket], reach_stops[basket] = early, late
+            later[basket] = late
 
 
 @lean_kernel
