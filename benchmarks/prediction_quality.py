@@ -50,7 +50,6 @@ CASES = {
     "helpdesk": (helpdesk, {"holdout": "every-step", "top": 1}),
     "shop": (shop, {}),
     "shop-steps": (shop, {"holdout": "every-step"}),
-    "shop-steps-unmined": (shop, {"holdout": "every-step", "max_length": 1, "min_support": "50%"}),
 }
 
 

@@ -1,8 +1,10 @@
 """The optional stages `predict` and `backtest`. Data too thin for them leaves a note, and the run goes on."""
 
 import json
+from functools import partial
 from pathlib import Path
 
+from seqmine.analysis.measures import Measures
 from seqmine.errors import InputError
 from seqmine.mining import Mined
 from seqmine.prediction.scores import Backtest
@@ -21,12 +23,16 @@ def _find_predictions(folder: Path) -> Path | None:
 
 
 @stage("predict", reads={*Predicting.model_fields, *_SEARCH_OPTIONS}, load=_find_predictions)
-def predict(work: Work, sequences: Output[Sequences], mined: Output[Mined]) -> None:
+def predict(
+    work: Work, sequences: Output[Sequences], mined: Output[Mined], measures: Output[Measures] | None = None
+) -> None:
     """What each customer does next."""
-    from seqmine.prediction.predictions import predict_next
+    from seqmine.prediction.keeping import fit_in_run
+    from seqmine.prediction.predictions import Groundwork, predict_next
 
+    groundwork = Groundwork(measures and measures.value.table, partial(fit_in_run, work.run, sequences.key))
     try:
-        predictions = predict_next(sequences.value, mined.value.coded, work.settings)
+        predictions = predict_next(sequences.value, mined.value.coded, work.settings, None, groundwork)
         work.summary["predictions"] = predictions.write(work.folder / _PREDICTIONS)
     except InputError as error:
         if work.settings.for_customers:

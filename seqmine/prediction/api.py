@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from seqmine.errors import InputError
 from seqmine.ingest import describe_ledger, load_sequences
-from seqmine.prediction.predictions import Predictions, predict_next
+from seqmine.prediction.backtest import run_backtest
+from seqmine.prediction.keeping import fit_for_published
+from seqmine.prediction.predictions import Groundwork, Predictions, predict_next
 from seqmine.prediction.scores import Backtest
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, code_patterns
@@ -43,7 +46,8 @@ def predict(
     inherited = published.settings.model_copy(update={"items": catalogue} | Compute().model_dump())
     given = {name: value for name, value in options.items() if name not in Workspace.model_fields}
     patterns = code_patterns(published.patterns["pattern"], sequences.items)
-    return predict_from(sequences, patterns, inherited, source, own | given)
+    groundwork = Groundwork(published.patterns, partial(fit_for_published, published))
+    return predict_from(sequences, patterns, inherited, source, own | given, groundwork)
 
 
 def predict_from(
@@ -52,6 +56,7 @@ def predict_from(
     mined_with: Settings,
     source: Any,
     options: Mapping[str, Any],
+    groundwork: Groundwork | None = None,
 ) -> Predictions:
     """Predict from sequences and their patterns. A `source` is read as they were, unless `options` differ."""
     options = {name: value for name, value in options.items() if value is not None}
@@ -67,7 +72,8 @@ def predict_from(
         raise InputError(
             f"The run was mined by {', '.join(settings.level)}: give its catalogue with --items."
         )
-    return predict_next(sequences, patterns, settings, None if source is None else _read(source, settings))
+    customers = None if source is None else _read(source, settings)
+    return predict_next(sequences, patterns, settings, customers, groundwork)
 
 
 def backtest(
@@ -82,8 +88,6 @@ def backtest(
     The data is `source`, or else the inputs in `config`, or else that of a published `run` (the latest by
     default) with that run's options. `options` are the flags of `seqmine backtest`, with underscores.
     """
-    from seqmine.prediction.backtest import run_backtest  # LightGBM is slow to import.
-
     settings = load_settings(options, config)
     if source is not None and run is not None:
         raise InputError("Give either inputs or --run, not both.")

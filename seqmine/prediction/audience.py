@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.analysis.notation import parse_pattern
-from seqmine.arrays import Int32s, from_arrow
+from seqmine.arrays import Int32s, from_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.prediction.moments import known_at, take_customers
 from seqmine.sequences.model import Histories, Items, Sequences
+from seqmine.settings.prediction import Predicting
 from seqmine.text.words import plural
 
 _NAMED_IN_A_NOTE = 5
@@ -31,9 +32,11 @@ class Audience:
     """The code in `items` of each item of `sequences`."""
     chosen: tuple[str, ...]
     """Customer ids. Empty for everyone."""
+    target: int | None
+    """The code of the outcome asked about."""
 
     @classmethod
-    def of(cls, run: Sequences, customers: Sequences, chosen: list[str]) -> Self:
+    def of(cls, run: Sequences, customers: Sequences, settings: Predicting) -> Self:
         if customers.clock.kind != run.clock.kind:
             kinds = {"timestamp": "dates", "number": "numbers"}
             raise InputError(
@@ -51,15 +54,13 @@ class Audience:
         names = [run.items.names.cast(pa.string()), customers.items.names.filter(unknown).cast(pa.string())]
         items = Items(ids, None if run.items.labels is None else pa.concat_arrays(names))
         codes = from_arrow(pc.index_in(customers.items.ids, value_set=ids), np.int32)
-        cleaned = (unicodedata.normalize("NFC", name.strip()) for name in chosen)
-        return cls(customers, items, codes, tuple(dict.fromkeys(cleaned)))
+        cleaned = (unicodedata.normalize("NFC", name.strip()) for name in settings.for_customers)
+        target = None if settings.target is None else parse_pattern([settings.target], items)[0][0]
+        return cls(customers, items, codes, tuple(dict.fromkeys(cleaned)), target)
 
     @property
     def now(self) -> int:
         return self.sequences.period[1]
-
-    def code_of(self, name: str) -> int:
-        return parse_pattern([name], self.items)[0][0]
 
     def groups(self) -> Iterator[tuple[pa.Array, Histories]]:
         """Ids and histories, a shard at a time. Chosen customers who are not in the data come last."""
@@ -67,7 +68,7 @@ class Audience:
         for shard in self.sequences.shards():
             ids, histories = shard.customer_ids.cast(pa.string()), shard.histories
             if self.chosen:
-                wanted = pc.indices_nonzero(pc.is_in(ids, value_set=pa.array(self.chosen)))
+                wanted = pc.indices_nonzero(pc.is_in(ids, value_set=to_texts(self.chosen)))
                 ids, histories = ids.take(wanted), take_customers(histories, from_arrow(wanted, np.int64))
                 for name in ids.to_pylist():
                     del absent[name]
@@ -80,4 +81,4 @@ class Audience:
             )
             nothing = np.zeros(len(absent), np.int64)
             blank = shard.histories
-            yield pa.array(list(absent), pa.string()), known_at(blank, nothing, nothing)
+            yield to_texts(list(absent)), known_at(blank, nothing, nothing)

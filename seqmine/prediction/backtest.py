@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Array, Floats, Int64s
+from seqmine.arrays import Array, Bools, Floats, Int64s
 from seqmine.mining import mine_sequences
 from seqmine.mining.search import Filters
 from seqmine.prediction import signals
-from seqmine.prediction.features import Described
+from seqmine.prediction.evidence import clues_in, index_clues, weigh_clues
+from seqmine.prediction.features import describe
+from seqmine.prediction.fitting import fit_model, learning_sample
 from seqmine.prediction.holdout import Holdout, hold_out
-from seqmine.prediction.model import Model, fit_model
+from seqmine.prediction.model import Model
 from seqmine.prediction.moments import (
     Moments,
     came_next,
@@ -19,13 +21,15 @@ from seqmine.prediction.moments import (
     known_at,
     next_items,
     only_items,
-    sample_customers,
     split_moments,
 )
+from seqmine.prediction.neighbours import Reach, companions, followers, no_neighbours
 from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_with_interval, measure_lists
+from seqmine.prediction.signals import Candidates, Describer, ballot_for, ballot_of, find_candidates
 from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
+from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
 from seqmine.settings.prediction import DEFAULT_TOP
 from seqmine.text.words import plural
@@ -41,9 +45,8 @@ _RIVALS = {
 METHODS = ("default", "default without patterns", *_RIVALS)
 KINDS = ("all", "repeat", "new")
 
-_ABLATION = (
-    "The default without patterns has neither the mined patterns nor the Markov chain's two-step ones."
-)
+_RIVALS_REACH = Reach(neighbours=50, latest=200)
+_ABLATION = "The default without patterns reads no mined pattern. It keeps all else, the Markov chain too."
 
 
 class _Judged(NamedTuple):
@@ -63,15 +66,15 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     holdout, top = hold_out(sequences, settings), settings.top or DEFAULT_TOP
     earlier, resources = holdout.earlier, Resources.of(settings)
     mined = mine_sequences(earlier, settings)
-    sample, wanted = sample_customers(earlier), Filters.of(earlier.items, settings).mined
+    wanted = Filters.of(earlier.items, settings).mined
     holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
-    models = resources.map(
-        lambda patterns: fit_model(earlier, sample, patterns, settings, wanted),
-        [mined.coded, None],
-    )
+    model = fit_model(earlier, mined.coded, settings)
     activity.debug("Predicting the held-out baskets")
+    rivals = inform_rivals(
+        model.describer, only_items(learning_sample(earlier), wanted), mined.coded, resources
+    )
     judged = resources.map(
-        lambda moments: _judge(holdout.histories, moments, models, top),
+        lambda moments: _judge(holdout.histories, moments, model, rivals, top),
         split_moments(holdout.histories, holdout.moments, top),
     )
     probabilities, came, weights = np.concatenate([part.forecasts for part in judged], axis=1)
@@ -79,7 +82,7 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        _tabulate(holdout, judged, np.bincount(sample.items, minlength=len(wanted)) * wanted),
+        _tabulate(holdout, judged, rivals.knowledge.facts.popularity > 0),
         calibration_table(probabilities, came, weights),
         top,
         f"{holdout.description} {found}",
@@ -87,7 +90,24 @@ def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     )
 
 
-def _judge(histories: Histories, moments: Moments, models: list[Model], top: int) -> _Judged:
+def inform_rivals(
+    describer: Describer, sample: Histories, patterns: CodedPatterns, resources: Resources
+) -> Describer:
+    """The rivals read all of the patterns, and more neighbours than the model does."""
+    items, knowledge = len(describer.knowledge.standing), describer.knowledge
+    clues, _ = index_clues(clues_in(patterns), items)
+    return describer._replace(
+        knowledge=knowledge._replace(
+            followers=followers(sample, items, _RIVALS_REACH, resources),
+            companions=companions(sample, items, _RIVALS_REACH, resources),
+            basket_mates=no_neighbours(items),
+        ),
+        clues=clues,
+        evidence=weigh_clues(clues, sample, knowledge.facts, describer.gaps, resources),
+    )
+
+
+def _judge(histories: Histories, moments: Moments, model: Model, rivals: Describer, top: int) -> _Judged:
     known = known_at(histories, moments.customers, moments.stops)
     coming = next_items(histories, moments)
     repeats = np.isin(coming, item_keys(known))
@@ -97,32 +117,36 @@ def _judge(histories: Histories, moments: Moments, models: list[Model], top: int
             for keys in (coming, coming[repeats], coming[~repeats])
         ]
     )
-    full, plain = (model.describer.describe(known, moments.now, top) for model in models)
-    default_scores = models[0].scores(full)
-    contenders: list[tuple[Described, Array]] = [(full, default_scores), (plain, models[1].scores(plain))]
-    contenders += [(full, full.signals[:, column]) for column in _RIVALS.values()]
+    own, features = describe(known, moments.now, model.describer, ballot_for(top))
+    others = find_candidates(
+        known, moments.now, rivals, ballot_of([*_RIVALS.values(), signals.POPULARITY], top)
+    )
+    default_scores = model.ranker.scores(features)
+    contenders: list[tuple[Candidates, Array, Bools | bool]] = [
+        (own, default_scores, True),
+        (own, model.ranker.scores_without_patterns(features), ~own.by_patterns),
+        *((others, others.signals[column], True) for column in _RIVALS.values()),
+    ]
 
     measures, listed = np.empty((len(KINDS), len(METHODS), 3, len(moments.stops))), {}
-    for method, (described, scores) in enumerate(contenders):
-        for kind, allowed in enumerate((None, ~described.new, described.new)):
-            rows, ranks = described.best(scores, top, allowed)
-            owners, items = described.customers[rows], described.items[rows]
-            came = came_next(coming, owners, items)
+    for method, (found, scores, eligible) in enumerate(contenders):
+        for kind, allowed in enumerate((eligible, ~found.new & eligible, found.new & eligible)):
+            owners, ranks, rows = found.best(scores, top, allowed)
+            came = came_next(coming, owners, found.items[rows])
             measures[kind, method] = measure_lists(owners, ranks, came, sizes[kind], top)
-            listed[KINDS[kind], METHODS[method]] = np.unique(items)
+            listed[KINDS[kind], METHODS[method]] = np.unique(found.items[rows])
 
-    rows, _ = full.best(default_scores, top)
-    best = full.take(rows)
+    owners, _, rows = own.best(default_scores, top)
     forecasts = [
-        models[0].probabilities(best.features, default_scores[rows]),
-        came_next(coming, best.customers, best.items),
-        known.weights[best.customers],
+        model.ranker.probabilities(features, default_scores, rows),
+        came_next(coming, owners, own.items[rows]),
+        known.weights[owners],
     ]
     return _Judged(sizes, measures, listed, np.array(forecasts))
 
 
-def _tabulate(holdout: Holdout, judged: list[_Judged], catalogue: Int64s) -> pa.Table:
-    """`catalogue` counts each item's earlier baskets."""
+def _tabulate(holdout: Holdout, judged: list[_Judged], catalogue: Bools) -> pa.Table:
+    """`catalogue` flags the items of the earlier baskets."""
     sizes = np.concatenate([part.sizes for part in judged], axis=-1)
     measures = np.concatenate([part.measures for part in judged], axis=-1)
     rows: list[dict[str, Any]] = []

@@ -6,24 +6,24 @@ import numpy as np
 
 from seqmine.arrays import Floats, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.compiled import lean_kernel
+from seqmine.prediction.forest import Singles
 from seqmine.prediction.knowledge import ItemFacts
 from seqmine.prediction.moments import spans, take_customers
 from seqmine.prediction.tree import Tree, grow_tree
 from seqmine.prediction.walk import ADJACENT, ENDS, LAST_END, NODE, Matches, walk_tree
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Histories
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
 
-MOST_PATTERNS = 20_000
-"""The model reads this many of the commonest patterns."""
+_MOST_PATTERNS = 20_000
 _LONGEST_CLUE = 4
-_CUSTOMERS_A_JOB = 100
+_CUSTOMERS_A_JOB = 500
 _DOUBT = 20
 """An immediacy starts from this many baskets at the item's popularity."""
 
 
 class Clues(NamedTuple):
-    """Each run of a pattern's consecutive steps, followed by one item of the step after."""
+    """Each is a run of a pattern's consecutive steps, followed by one item of the step after."""
 
     patterns: CodedPatterns
     """The clues, with the item as their last basket."""
@@ -41,79 +41,66 @@ class Clues(NamedTuple):
 class Evidence(NamedTuple):
     """How each clue fared in some histories."""
 
-    confidence: Floats
+    confidence: Singles
     """(clues) The share of customers with the earlier steps who went on to the item."""
-    lift: Floats
+    lift: Singles
     """(clues) The confidence over the share of all customers with the item."""
-    immediacy: Floats
+    immediacy: Singles
     """(clues) How often the item was in the very next basket."""
-    boost: Floats
+    boost: Singles
     """(clues) The immediacy, less the item's popularity."""
 
 
-def gather_clues(patterns: CodedPatterns, items: int) -> Clues:
-    """The clues in the first `MOST_PATTERNS` patterns."""
-    baskets = patterns.basket_starts[: MOST_PATTERNS + 1]
+def clues_in(patterns: CodedPatterns) -> CodedPatterns:
+    """Those of the commonest patterns, with repeats."""
+    baskets = patterns.basket_starts[: _MOST_PATTERNS + 1]
     places = np.arange(baskets[-1]) - baskets[groups_of(baskets)]
     holders = groups_of(patterns.item_starts[: baskets[-1] + 1])
-    reaches = np.minimum(places[holders], _LONGEST_CLUE)
-    entries = np.repeat(np.arange(len(holders)), reaches)
-    lengths = np.arange(len(entries)) - starts_of(reaches)[entries] + 1
+    reach_starts, firsts = spans(holders - np.minimum(places[holders], _LONGEST_CLUE), holders)
+    entries = groups_of(reach_starts)
 
     # Every entry is also a basket of its own, so that a clue is just a list of baskets.
-    pool_starts = np.concatenate(
-        [patterns.item_starts[: baskets[-1]], len(holders) + np.arange(len(holders) + 1)]
-    )
-    pool_items = np.tile(patterns.items[: len(holders)], 2)
+    pool_starts = np.append(patterns.item_starts[: baskets[-1]], len(holders) + np.arange(len(holders) + 1))
+    starts, chosen = spans(firsts, holders[entries] + 1)
+    chosen[starts[1:] - 1] = baskets[-1] + entries
+    item_starts, taken = take_groups(pool_starts, chosen)
+    return CodedPatterns(starts, item_starts, np.tile(patterns.items[: len(holders)], 2)[taken])
 
-    def spell(entries: Int64s, lengths: Int64s) -> CodedPatterns:
-        starts, chosen = spans(holders[entries] - lengths, holders[entries] + 1)
-        chosen[starts[1:] - 1] = baskets[-1] + entries
-        item_starts, taken = take_groups(pool_starts, chosen)
-        return CodedPatterns(starts, item_starts, pool_items[taken])
 
-    repeated = spell(entries, lengths)
-    tree, reached = grow_tree(repeated, items)
-    nodes, distinct = np.unique(reached[repeated.basket_starts[1:] - 1], return_index=True)
-    entries, lengths = entries[distinct], lengths[distinct]
+def index_clues(spelled: CodedPatterns, items: int) -> tuple[Clues, Int64s]:
+    """The distinct clues, and the row of each among those given."""
+    tree, reached = grow_tree(spelled, items)
+    nodes, rows = np.unique(reached[spelled.basket_starts[1:] - 1], return_index=True)
+    distinct = take_patterns(spelled, rows)
     starts = starts_of(np.bincount(tree.parents[nodes], minlength=len(tree.parents)))
-    return Clues(spell(entries, lengths), tree, nodes, starts, pool_items[entries], lengths.astype(np.int32))
+    outcomes = distinct.items[distinct.item_starts[distinct.basket_starts[1:]] - 1]
+    lengths = np.diff(distinct.basket_starts).astype(np.int32) - 1
+    return Clues(distinct, tree, nodes, starts, outcomes, lengths), rows
 
 
-def tally_clues(clues: Clues, histories: Histories, gaps: GapTicks, resources: Resources) -> Floats:
-    """(3, nodes) Customers, ends that another basket follows, and ends right after the parent's.
-
-    They are whole numbers, so the split among threads changes no sum.
-    """
-
+def weigh_clues(
+    clues: Clues, histories: Histories, facts: ItemFacts, gaps: GapTicks, resources: Resources
+) -> Evidence:
     def tally(start: int, stop: int) -> Floats:
-        some, tallies = (
-            take_customers(histories, np.arange(start, stop)),
-            np.zeros((len(clues.tree.parents), 3)),
-        )
+        some = take_customers(histories, np.arange(start, stop))
+        tallies = np.zeros((len(clues.tree.parents), 3))
         for matches in walk_tree(clues.tree, some, gaps):
             _tally(matches, some, tallies)
         return tallies
 
-    total: Floats = np.sum(resources.map_ranges(tally, len(histories.weights), _CUSTOMERS_A_JOB), axis=0)
-    return total.T
-
-
-def weigh_clues(clues: Clues, tallies: Floats, facts: ItemFacts, least: float) -> Evidence:
-    """A clue with fewer than `least` customers gets zeros."""
-    customers, chances, adjacent = tallies
-    parents = clues.tree.parents[clues.nodes]
-    common = customers[clues.nodes] >= max(least, 1)
-    confidence = common * customers[clues.nodes] / np.maximum(customers[parents], 1)
-    usual = facts.popularity[clues.items]
-    immediacy = common * (adjacent[clues.nodes] + _DOUBT * usual) / (chances[parents] + _DOUBT)
-    return Evidence(
-        confidence, confidence / np.maximum(facts.buyers[clues.items], 1e-12), immediacy, immediacy - usual
-    )
+    # They are whole numbers, so the split among threads changes no sum.
+    parts = resources.map_ranges(tally, len(histories.weights), _CUSTOMERS_A_JOB)
+    customers, chances, adjacent = np.sum(parts, axis=0).T
+    parents, usual = clues.tree.parents[clues.nodes], facts.popularity[clues.items]
+    confidence = customers[clues.nodes] / np.maximum(customers[parents], 1)
+    lift = confidence / np.maximum(facts.buyers[clues.items], 1e-12)
+    immediacy = (adjacent[clues.nodes] + _DOUBT * usual) / (chances[parents] + _DOUBT)
+    return Evidence(*np.array([confidence, lift, immediacy, immediacy - usual], np.float32))
 
 
 @lean_kernel
 def _tally(matches: Matches, histories: Histories, tallies: Floats) -> None:
+    """Add up each node's customers, ends that another basket follows, and ends right after the parent's."""
     rows = matches.rows
     for index in range(len(matches.starts) - 1):
         customer = matches.first + index

@@ -1,125 +1,122 @@
 """Candidate items described by habit, recency, popularity and patterns: what the model reads."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqmine.arrays import Array, Bools, Floats, Int32s, Int64s, groups_of, starts_of
+from seqmine.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of
+from seqmine.compiled import lean_kernel
 from seqmine.prediction import signals
-from seqmine.prediction.evidence import Clues, Evidence
+from seqmine.prediction.forest import Singles
 from seqmine.prediction.knowledge import SEASONS, ItemFacts, Knowledge, season_of
-from seqmine.prediction.moments import item_keys, ranks_within
-from seqmine.sequences.model import GapTicks, Histories
+from seqmine.prediction.moments import item_keys
+from seqmine.prediction.signals import Ballot, Candidates, Describer, find_candidates
+from seqmine.sequences.model import Histories
 
 TRAITS = 6
-NO_ITEMS = np.empty(0, np.int32)
+"""The first features are the customer's."""
+_FROM_PATTERNS = (
+    signals.CONFIDENCE,
+    signals.OPEN_CONFIDENCE,
+    signals.OPEN_LIFT,
+    signals.OPEN_IMMEDIACY,
+    signals.IMMEDIACY,
+    signals.IMMEDIATE_LENGTH,
+    signals.CLUE_BASKETS_AGO,
+    signals.CLUE_TIME_AGO,
+)
+PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM_PATTERNS), None)
+"""No other feature depends on a mined pattern."""
+HUNCH = TRAITS
+"""Half the logarithm of a rough chance, by habit and popularity alone."""
+# Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
+_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, signals.POPULARITY, signals.COMPANY})
 
 
-class Described(NamedTuple):
-    """A row for each candidate of each customer, in the customers' order."""
-
-    customers: Int32s
-    items: Int32s
-    signals: NDArray[np.float32]
-    """(rows, columns) As `seqmine.prediction.signals` lists them."""
-    features: NDArray[np.float32]
-    """(rows, features) The customer's `TRAITS` come first."""
-
-    @property
-    def new(self) -> Bools:
-        never: Bools = self.signals[:, signals.COUNT] == 0
-        return never
-
-    def take(self, rows: Array) -> "Described":
-        return Described(self.customers[rows], self.items[rows], self.signals[rows], self.features[rows])
-
-    def best(self, scores: Array, top: int, allowed: Bools | None = None) -> tuple[Int64s, Int64s]:
-        """Each customer's best rows in order, and their ranks from 1. Popularity breaks ties, then the id."""
-        rows = np.arange(len(scores)) if allowed is None else np.flatnonzero(allowed)
-        popularity = self.signals[rows, signals.POPULARITY]
-        rows = rows[np.lexsort((self.items[rows], -popularity, -scores[rows], self.customers[rows]))]
-        ranks = ranks_within(self.customers[rows])
-        return rows[ranks <= top], ranks[ranks <= top]
+def describe(
+    histories: Histories, now: Int64s, describer: Describer, ballot: Ballot
+) -> tuple[Candidates, Singles]:
+    """Each customer's candidates, and their features as (features, rows)."""
+    knowledge = describer.knowledge
+    if not describer.calendar:
+        now = _at_last_basket(histories, histories.times)
+    found = find_candidates(histories, now, describer, ballot)
+    own, facts = found.signals, ItemFacts(*(fact.take(found.items) for fact in knowledge.facts))
+    traits = np.repeat(_habits(histories, now, knowledge.recent).astype(np.float32), np.diff(found.starts), 1)
+    plain = [own[column] for column in _OTHER_SIGNALS]
+    plain += [facts.latest_popularity, facts.recent_adoption, facts.repeat_rate, facts.repeaters, facts.lull]
+    with np.errstate(all="ignore"):
+        baskets, size = traits[:2]
+        seasonal = _seasonal(histories, found, baskets, facts, knowledge)
+        by_share = own[signals.BASKET_SHARE] * size / (_faded(baskets, signals.SLOW_DECAY) + 2)
+        chance = np.fmax((seasonal[-1] + by_share) / 2, 0) + facts.latest_popularity / 10 + 0.001
+        columns = [*traits, np.log(np.fmin(chance, 1)) / 2, *plain, *_ratios(own, traits, facts), *seasonal]
+    return found, np.array([*columns, *(own[column] for column in _FROM_PATTERNS)], np.float32)
 
 
-@dataclass(frozen=True)
-class Describer:
-    """Everything known about other customers at one time."""
-
-    knowledge: Knowledge
-    clues: Clues
-    evidence: Evidence
-    gaps: GapTicks
-    calendar: bool
-    """Whether customers share a calendar. If each has a clock of their own, now is their last basket."""
-
-    def describe(self, histories: Histories, now: Int64s, top: int, included: Int32s = NO_ITEMS) -> Described:
-        if not self.calendar:
-            now = _at_last_basket(histories, histories.times)
-        found = signals.find_candidates(
-            histories, now, self.knowledge, (self.clues, self.evidence, self.gaps), top, included
-        )
-        customers = groups_of(found.starts)
-        traits = _habits(histories, now, self.knowledge.recent)[:, customers]
-        own, facts = found.signals.T, ItemFacts(*(fact[found.items] for fact in self.knowledge.facts))
-        # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
-        plain = [own[column] for column in range(signals.FEATURES) if column != signals.POPULARITY]
-        plain += [
-            facts.latest_popularity,
-            facts.recent_adoption,
-            facts.repeat_rate,
-            facts.repeaters,
-            facts.lull,
-        ]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            seasonal = _seasonal(histories, customers, found.items, own[signals.COUNT], self.knowledge)
-            features = np.array([*traits, *plain, *_ratios(own, traits, facts), *seasonal], np.float32).T
-        return Described(customers, found.items, found.signals, features)
+def _faded(baskets: Singles, decay: float) -> Singles:
+    """What this many baskets count for together."""
+    total: Singles = (1 - np.exp(baskets * math.log(decay))) / (1 - decay)
+    return total
 
 
-def _ratios(own: Array, traits: Floats, facts: ItemFacts) -> list[Array]:
+def _ratios(own: Array, traits: Singles, facts: ItemFacts) -> list[Array]:
     """Trees can't divide."""
     baskets, size, last_size, idle, *_ = traits
     count, trend = own[signals.COUNT], facts.latest_popularity / facts.popularity
     interval = (own[signals.TIME_SINCE_FIRST] - own[signals.TIME_SINCE_LAST]) / (count - 1)
-    mates = own[signals.MATES] / size / (1 - signals.DECAY**baskets)
+    faded, slowly_faded = _faded(baskets, signals.DECAY), _faded(baskets, signals.SLOW_DECAY)
+    mates = own[signals.MATES] / size / faded
     return [
         count / baskets,
         count / own[signals.BASKETS_SINCE_FIRST],
-        own[signals.DECAYED] / (1 - signals.DECAY**baskets),
-        own[signals.BASKET_SHARE] / (1 - signals.SLOW_DECAY**baskets),
+        own[signals.DECAYED] / faded,
+        own[signals.BASKET_SHARE] / slowly_faded,
         interval,
         own[signals.TIME_SINCE_LAST] / interval,
         own[signals.TIME_SINCE_LAST] - idle,
         facts.recent_popularity / facts.popularity,
         trend,
         own[signals.FOLLOWS] / last_size,
-        own[signals.COMPANY] / size / baskets,
         mates,
         mates * trend,
     ]
 
 
 def _seasonal(
-    histories: Histories, customers: Int32s, items: Int32s, count: Array, knowledge: Knowledge
+    histories: Histories, found: Candidates, baskets: Singles, facts: ItemFacts, knowledge: Knowledge
 ) -> list[Array]:
     """The customer's habit, judged by how popular the item was when they shopped and how popular it is now."""
     seasons = season_of(histories.times, knowledge.now, knowledge.recent)
     cells, room = groups_of(histories.basket_starts) * SEASONS + seasons, len(histories.weights) * SEASONS
-    visits = np.bincount(cells, minlength=room).reshape(-1, SEASONS)[customers]
-    amounts = np.bincount(cells, np.diff(histories.item_starts), room).reshape(-1, SEASONS)[customers]
-    shares, baskets = knowledge.seasons[items], visits.sum(axis=1)
-    expected = np.einsum("rs,rs->r", shares, visits)
-    expected_by_size = np.einsum("rs,rs->r", shares, amounts) * baskets / amounts.sum(axis=1)
-    recent, latest = knowledge.facts.recent_popularity[items], knowledge.facts.latest_popularity[items]
+    visits = np.bincount(cells, minlength=room).reshape(-1, SEASONS).astype(np.float32)
+    amounts = np.bincount(cells, np.diff(histories.item_starts), room).reshape(-1, SEASONS)
+    amounts = (amounts * (visits.sum(axis=1) / amounts.sum(axis=1))[:, None]).astype(np.float32)
+    on_sale, expected, expected_by_size = sums = np.empty((3, len(found.items)), np.float32)
+    _sum_seasons(found.starts, found.items, knowledge.seasons, visits, amounts, sums)
+    count, recent, latest = found.signals[signals.COUNT], facts.recent_popularity, facts.latest_popularity
     return [
-        count / (np.einsum("rs,rs->r", shares > 0, visits) + 1),
+        count / (on_sale + 1),
         recent * baskets / expected,
         latest * (count + 0.1) / (expected + 0.1),
         recent * (count + 0.1) / (expected_by_size + 0.3),
     ]
+
+
+@lean_kernel
+def _sum_seasons(
+    starts: Int64s, items: Int32s, shares: Singles, visits: Singles, amounts: Singles, sums: Singles
+) -> None:
+    """The customer's visits while the item sold, and its purchases to expect by their visits and amounts."""
+    for customer in range(len(visits)):
+        for row in range(starts[customer], starts[customer + 1]):
+            on_sale = by_visits = by_amounts = np.float32(0)
+            for season in range(SEASONS):
+                share = shares[items[row], season]
+                on_sale += visits[customer, season] * np.float32(share > 0)
+                by_visits += visits[customer, season] * share
+                by_amounts += amounts[customer, season] * share
+            sums[0, row], sums[1, row], sums[2, row] = on_sale, by_visits, by_amounts
 
 
 def _habits(histories: Histories, now: Int64s, recent: int) -> Floats:

@@ -8,7 +8,8 @@ import numpy as np
 
 from seqmine.arrays import Int64s
 from seqmine.errors import InputError
-from seqmine.prediction.moments import Moments, known_at, moments_after, sample_customers, stops_after
+from seqmine.prediction.moments import Moments, known_at, moments_after, stops_after
+from seqmine.prediction.sampling import sample_customers
 from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
 from seqmine.sequences.timeline import period_of
 from seqmine.settings import Reading

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqmine.arrays import Bools, Floats, Int32s, Int64s, groups_of
-from seqmine.prediction.features import Described, Describer
+from seqmine.arrays import Array, Bools, Floats, groups_of
+from seqmine.prediction import signals
+from seqmine.prediction.features import HUNCH, describe
+from seqmine.prediction.forest import Singles
 from seqmine.prediction.moments import (
     Moments,
     came_next,
@@ -20,28 +22,36 @@ from seqmine.prediction.moments import (
     stops_after,
     take_customers,
 )
+from seqmine.prediction.signals import Describer, ballot_for
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories
 
 _CUTOFF_QUANTILES = (0.9, 0.8, 0.7, 0.6)
-_ROWS_A_CUTOFF = 300_000
-_USUAL_CANDIDATES = 150
-_MOMENTS_A_CUTOFF = 8_000
-_ENTRIES_A_CUTOFF = 10_000_000
-_NEW_MISSES_KEPT = 0.3
-"""Most rows are new items that did not come. A share of them, weighted up, teaches as much."""
+_MOMENTS_A_CUTOFF = 2_500
+_ENTRIES_A_CUTOFF = 3_000_000
+_HITS_A_CUTOFF, _MISSES_A_CUTOFF = 12_000, 18_000
+"""Most candidates plainly won't come. A sample that favours the others teaches as much as all of them."""
+_SMALL_BASKET_EMPHASIS = 0.7
+"""An item that is all of a small basket matters more than one of fifty."""
+
+_Cutoff = tuple[Histories, int, Moments]
+"""The past, its last time, and the moments to predict from it, with the most useful first."""
 
 
 class Lessons(NamedTuple):
-    features: NDArray[np.float32]
+    """A sample of the moments' candidates. Each array has a last axis of (rows)."""
+
+    features: Singles
     came: Bools
-    """(rows) Whether the item was in the next basket."""
+    """Whether the item was in the next basket."""
     weights: Floats
-    folds: Int32s
-    """(rows) Which cutoff, counting back from the latest, or which quarter of the customers."""
-    next_baskets: Int64s
-    next_sizes: Int64s
-    """(rows) The number of items in the next basket."""
+    """How many candidates the row stands for."""
+    emphasis: Floats
+    """Its weight in ranking."""
+    miss_chances: Floats
+    """Its chance of being sampled, had it not come."""
+    by_patterns: Bools
+    """Whether only patterns made it a candidate."""
 
 
 def gather_lessons(
@@ -51,32 +61,61 @@ def gather_lessons(
     resources: Resources,
 ) -> Lessons | None:
     """`describer_at(past, now)` studies earlier baskets. None if no basket comes after another."""
-    random = np.random.default_rng(0)
-    items = len(np.unique(histories.items))
-    most = min(_MOMENTS_A_CUTOFF, _ROWS_A_CUTOFF // min(items, _USUAL_CANDIDATES))
-    parts = []
-    for fold, (past, now, moments) in enumerate((_by_date if calendar else _by_customer)(histories, random)):
+
+    def replay(cutoff: _Cutoff) -> list[Lessons]:
+        past, now, moments = cutoff
         within = np.cumsum(entries_known(histories, moments.customers, moments.stops)) <= _ENTRIES_A_CUTOFF
-        moments = moments.take(slice(max(1, min(most, int(within.sum())))))
-        batches = split_moments(histories, moments)
-        described = resources.map(partial(_describe, describer_at(past, now), histories), batches)
-        for batch, rows in zip(batches, described, strict=True):
-            parts.append(_label(histories, batch, rows, fold, items, random))
-    resources.require(2 * sum(part.features.nbytes for part in parts), "Fitting the model")
-    return Lessons(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        moments = moments.take(slice(max(1, min(_MOMENTS_A_CUTOFF, int(within.sum())))))
+        teach = partial(_teach, histories, describer_at(past, now), len(moments.stops))
+        return resources.map(teach, split_moments(histories, moments))
+
+    cutoffs = (_by_date if calendar else _by_customer)(histories, np.random.default_rng(0))
+    parts = list(chain.from_iterable(resources.map(replay, cutoffs)))
+    return (
+        Lessons(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))) if parts else None
+    )
 
 
-def _describe(describer: Describer, histories: Histories, moments: Moments) -> Described:
-    return describer.describe(known_at(histories, moments.customers, moments.stops), moments.now, top=1)
+def _teach(histories: Histories, describer: Describer, total: int, moments: Moments) -> Lessons:
+    """The lessons of some of a cutoff's `total` moments."""
+    known = known_at(histories, moments.customers, moments.stops)
+    found, features = describe(known, moments.now, describer, ballot_for(top=1))
+    owners, share = groups_of(found.starts), len(moments.stops) / total
+    came = came_next(next_items(histories, moments), owners, found.items)
+    sizes = histories.item_starts[moments.stops + 1] - histories.item_starts[moments.stops]
+    emphasis = (np.maximum(sizes, 1) ** -_SMALL_BASKET_EMPHASIS)[owners]
+    hit_chances = _chances(emphasis, came, _HITS_A_CUTOFF * share)
+    own = found.signals
+    prompted = own[signals.OPEN_IMMEDIACY] + np.maximum(
+        own[signals.LEADER_CHANCE] - own[signals.POPULARITY], 0
+    )
+    appeal = np.sqrt(np.exp(2 * features[HUNCH]) + prompted, dtype=np.float64)
+    miss_chances = _chances(appeal, ~came, _MISSES_A_CUTOFF * share)
+    chances = np.where(came, hit_chances, miss_chances)
+    luck = np.random.default_rng([moments.stops[0], describer.knowledge.now % 2**32]).random(len(came))
+    rows = np.flatnonzero(luck < chances)
+    weights = known.weights[owners[rows]] / histories.weights.min()
+    return Lessons(
+        features.take(rows, axis=1),
+        came[rows],
+        weights / chances[rows],
+        weights * np.where(came[rows], emphasis[rows] / hit_chances[rows], 1),
+        miss_chances[rows],
+        found.by_patterns[rows],
+    )
 
 
-def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[tuple[Histories, int, Moments]]:
-    """For each of some cutoffs: the past, and the moments after it with the most useful first.
+def _chances(appeal: Floats, among: Bools, wanted: float) -> Array:
+    """Of sampling each row, in proportion to its appeal, so as to get at most about `wanted` of those `among`."""
+    return np.minimum(appeal * wanted / (appeal[among].sum() or 1.0), 1)
 
-    Those are known customers' first baskets after the cutoff, as a real prediction is. A few strangers teach
-    what to say of an unknown customer, and later steps fill up.
+
+def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[_Cutoff]:
+    """Known customers' first baskets after a cutoff are the most useful, since a real prediction is of those.
+
+    A few strangers teach what to say of an unknown customer, and later steps fill up.
     """
-    until, last = histories.times.max(), histories.times.max()
+    until = last = histories.times.max()
     earlier = histories.times[histories.times < last]
     if not len(earlier):
         return
@@ -93,9 +132,7 @@ def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[tupl
         until = cutoff
 
 
-def _by_customer(
-    histories: Histories, random: np.random.Generator
-) -> Iterator[tuple[Histories, int, Moments]]:
+def _by_customer(histories: Histories, random: np.random.Generator) -> Iterator[_Cutoff]:
     """Without a shared calendar, each quarter of the customers is predicted from the others."""
     owners = groups_of(histories.basket_starts).astype(np.int64)
     everyone, folds = np.arange(len(histories.weights)), len(_CUTOFF_QUANTILES)
@@ -103,25 +140,3 @@ def _by_customer(
         stops = random.permutation(np.flatnonzero(owners % folds == fold))
         others = take_customers(histories, everyone[everyone % folds != fold])
         yield others, int(histories.times.max()), Moments(owners[stops], stops, np.zeros_like(stops))
-
-
-def _label(
-    histories: Histories,
-    moments: Moments,
-    described: Described,
-    fold: int,
-    items: int,
-    random: np.random.Generator,
-) -> Lessons:
-    came = came_next(next_items(histories, moments), described.customers, described.items)
-    chances = np.where(described.new & ~came & (items > _USUAL_CANDIDATES), _NEW_MISSES_KEPT, 1.0)
-    kept = random.random(len(came)) < chances
-    rows = moments.take(described.customers[kept])
-    return Lessons(
-        described.features[kept],
-        came[kept],
-        histories.weights[rows.customers] / chances[kept],
-        np.full(len(rows.stops), fold, np.int32),
-        rows.stops,
-        histories.item_starts[rows.stops + 1] - histories.item_starts[rows.stops],
-    )

@@ -1,16 +1,12 @@
 """Parts of histories: what was known of a customer at some moment, and what came next."""
 
-import hashlib
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, take_groups
-from seqmine.sequences.model import Histories, Sequences
+from seqmine.sequences.model import Histories
 
-_SAMPLE_CUSTOMERS = 50_000
-_SAMPLE_ENTRIES = 4_000_000
-_FEWEST_SAMPLED = 100
 _MOMENTS_A_BATCH = 500
 _PREDICTIONS_A_BATCH = 10_000
 _ENTRIES_A_BATCH = 1_000_000
@@ -123,33 +119,3 @@ def split_moments(histories: Histories, moments: Moments, top: int = 1) -> list[
 
 def entries_known(histories: Histories, customers: Int64s, stops: Int64s) -> Int64s:
     return histories.item_starts[stops] - histories.item_starts[histories.basket_starts[customers]]
-
-
-def sample_customers(sequences: Sequences) -> Histories:
-    """All customers, or as many as are worth learning from, chosen and ordered by a hash of their ids."""
-    kept: list[Histories] = []
-    keys = np.empty(0, np.uint64)
-    refused = np.iinfo(np.uint64).max
-    for shard in sequences.shards():
-        ids = shard.customer_ids.to_pylist()
-        digests = b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids)
-        keys = np.concatenate([keys, np.frombuffer(digests, "<u8")])
-        pool = _join([*kept, shard.histories])
-        order = np.argsort(keys, kind="stable")
-        order = order[keys[order] < refused]
-        totals = np.cumsum(entries_known(pool, order, pool.basket_starts[order + 1]))
-        room = min(_SAMPLE_CUSTOMERS, max(_FEWEST_SAMPLED, int(np.searchsorted(totals, _SAMPLE_ENTRIES))))
-        if room < len(order):
-            refused = keys[order[room]]
-        kept, keys = [take_customers(pool, order[:room])], keys[order[:room]]
-    return kept[0]
-
-
-def _join(parts: list[Histories]) -> Histories:
-    return Histories(
-        starts_of(np.concatenate([np.diff(part.basket_starts) for part in parts])),
-        starts_of(np.concatenate([np.diff(part.item_starts) for part in parts])),
-        np.concatenate([part.items for part in parts]),
-        np.concatenate([part.times for part in parts]),
-        np.concatenate([part.weights for part in parts]),
-    )

@@ -1,6 +1,6 @@
 """Predictions for any number of customers, made a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -12,8 +12,12 @@ import pyarrow as pa
 from seqmine.arrays import to_arrow
 from seqmine.export import write_table
 from seqmine.prediction.audience import Audience
+from seqmine.prediction.fitting import fit_model
+from seqmine.prediction.model import Model
 from seqmine.prediction.moments import take_customers
+from seqmine.prediction.ranking import Ranking
 from seqmine.prediction.rule import Rule
+from seqmine.prediction.timing import measure_steps
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -107,13 +111,31 @@ class Predictions:
                 yield from batches
 
 
+@dataclass
+class Groundwork:
+    """Work on some sequences and their patterns that a prediction need not do again."""
+
+    measures: pa.Table | None = None
+    """The patterns' table, if it has their funnels and gaps."""
+    fit: Callable[[Sequences, CodedPatterns, Settings], Model] = fit_model
+    model: Model | None = None
+    """What `fit` gave, once it has been needed."""
+
+
 def predict_next(
-    sequences: Sequences, patterns: CodedPatterns, settings: Settings, customers: Sequences | None = None
+    sequences: Sequences,
+    patterns: CodedPatterns,
+    settings: Settings,
+    customers: Sequences | None = None,
+    groundwork: Groundwork | None = None,
 ) -> Predictions:
     """Apply what the `sequences` and their patterns teach, to their own customers or to others."""
-    audience = Audience.of(sequences, customers or sequences, settings.for_customers)
+    audience, groundwork = (
+        Audience.of(sequences, customers or sequences, settings),
+        groundwork or Groundwork(),
+    )
     if settings.applies_rule:
-        return Predictions(Rule(sequences, patterns, settings, audience), audience, settings)
-    from seqmine.prediction.ranking import Ranking  # LightGBM is slow to import.
-
-    return Predictions(Ranking(sequences, patterns, settings, audience), audience, settings)
+        steps = measure_steps(patterns, groundwork.measures, sequences, settings)
+        return Predictions(Rule(patterns, steps, settings, audience), audience, settings)
+    groundwork.model = groundwork.model or groundwork.fit(sequences, patterns, settings)
+    return Predictions(Ranking(groundwork.model, sequences.clock, settings, audience), audience, settings)

@@ -1,24 +1,24 @@
 """The pattern rule: where a pattern's first baskets have occurred, the rest is expected."""
 
 import logging
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow
-from seqmine.bits import bit, lowest_bit
+from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow, to_texts
+from seqmine.bits import bit, lowest_bit, without_lowest, words_for
 from seqmine.compiled import lean_kernel, lean_step
-from seqmine.matching import count_steps
 from seqmine.prediction.audience import Audience
-from seqmine.prediction.moments import ranks_within, sample_customers, spans
-from seqmine.prediction.timing import waits_before
-from seqmine.prediction.tree import grow_tree, transpose
+from seqmine.prediction.moments import ranks_within, spans, take_customers
+from seqmine.prediction.timing import Steps
+from seqmine.prediction.tree import Tree, grow_tree, transpose
 from seqmine.prediction.walk import LAST_END, LAST_START, NODE, Matches, walk_tree
-from seqmine.resources import Resources
-from seqmine.sequences.model import Clock, GapTicks, Histories, Items, Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.model import Clock, GapTicks, Histories, Items
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings
 from seqmine.settings.values import parse_share
 from seqmine.text.tables import relabel
@@ -26,6 +26,7 @@ from seqmine.text.tables import relabel
 STATUSES = ("open", "completed", "expired")
 _OPEN, _COMPLETED, _EXPIRED = range(3)
 _NO_TARGET = -1
+_FIRST_TIER, _TIER_GROWTH = 32, 4
 
 log = logging.getLogger("seqmine")
 
@@ -46,7 +47,8 @@ class _Cases(NamedTuple):
 
 
 class _Wanted(NamedTuple):
-    top: int
+    rows: Int64s
+    """(customers) How many more each may have."""
     target: int
     new_only: bool
     now: int
@@ -62,66 +64,101 @@ class _Scratch(NamedTuple):
     """(items) Each item's latest basket, or -1."""
 
 
-class Rule:
-    """Confidences and waits are those of the run's customers, whoever the audience is."""
+class _Tier(NamedTuple):
+    """Some consecutive cases, and the tree of their patterns."""
 
-    def __init__(self, sequences: Sequences, patterns: CodedPatterns, settings: Settings, audience: Audience):
-        target = _NO_TARGET if settings.target is None else audience.code_of(settings.target)
+    first: int
+    tree: Tree
+    cases: _Cases
+
+
+class Rule:
+    """Confidences and waits are those of the run's customers, whoever the audience is.
+
+    Where few rows are wanted, the cases are tried in ever larger tiers, each only on the customers who still
+    lack rows.
+    """
+
+    def __init__(self, patterns: CodedPatterns, steps: Steps, settings: Settings, audience: Audience):
+        target = _NO_TARGET if audience.target is None else audience.target
         nexts, goals = _splits(patterns, settings.prefix_length, target)
         if not len(nexts):
             log.info(_why_nothing_applies(patterns, settings))
-        funnel = count_steps(sequences, patterns, sequences.clock.gaps(settings), Resources.of(settings))
-        confidences = funnel[goals] / funnel[nexts - 1]
+        confidences = steps.funnel[goals] / steps.funnel[nexts - 1]
         order = np.argsort(-confidences, kind="stable")
         nexts, confidences = nexts[order], confidences[order]
         rows = groups_of(patterns.basket_starts)[nexts]
         firsts, stops = patterns.basket_starts[rows], patterns.basket_starts[rows + 1]
-        waits = waits_before(patterns, "gap_median", sequences, sample_customers(sequences), settings)[nexts]
 
-        similarity = parse_share(settings.similarity) if settings.similarity else Fraction(1)
-        self._tree, nodes = grow_tree(patterns, len(audience.items), similarity)
-        step_starts, entries = take_groups(patterns.item_starts, nexts)
-        by_node = transpose(np.arange(len(rows), dtype=np.int32), nodes[nexts - 1], len(self._tree.steps))
-        self._cases = _Cases(
-            nodes[nexts - 1], nodes[stops - 1], step_starts, patterns.items[entries], *by_node
-        )
         self._clock = audience.sequences.clock
-        top = (settings.top or len(rows)) if settings.target is None else 1
-        self._wanted = _Wanted(top, target, settings.new_only, audience.now, self._clock.gaps(settings))
+        self._top = (settings.top or len(rows)) if audience.target is None else 1
+        self._wanted = _Wanted(
+            np.empty(0, np.int64), target, settings.new_only, audience.now, self._clock.gaps(settings)
+        )
+        similarity = parse_share(settings.similarity) if settings.similarity else Fraction(1)
+        self._tiers, first, size = [], 0, _FIRST_TIER + _TIER_GROWTH * self._top
+        while first < len(rows):
+            some = take_patterns(patterns, rows[first : first + size])
+            tree, nodes = grow_tree(some, len(audience.items), similarity)
+            self._tiers.append(
+                _Tier(first, tree, _cases(some, (nexts - firsts)[first : first + size], tree, nodes))
+            )
+            first, size = first + size, size * _TIER_GROWTH
 
-        remainders = _spell(patterns, nexts, stops, audience.items)
+        remainders, waits = _spell(patterns, nexts, stops, audience.items), to_arrow(steps.waits[nexts])
         self._columns = {
             "pattern": _spell(patterns, firsts, stops, audience.items),
             "prefix_length": to_arrow((nexts - firsts).astype(np.int32)),
             "remainder": remainders,
             **({} if audience.items.labels is None else {"labels": relabel(remainders, audience.items)}),
             "confidence": to_arrow(confidences),
-            "usual_wait": pa.array(waits, from_pandas=True),
+            "usual_wait": pc.if_else(pc.is_nan(waits), pa.nulls(len(waits), waits.type), waits),
         }
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
-        cases, wanted = self._cases, self._wanted
-        parts = [np.empty((4, 0), np.int64)]
-        for matches in walk_tree(self._tree, histories, wanted.gaps):
-            nodes = matches.rows[:, NODE]
-            applicable = int((cases.node_starts[nodes + 1] - cases.node_starts[nodes]).sum())
-            found = np.empty((4, min(applicable, wanted.top * (len(matches.starts) - 1))), np.int64)
-            scratch = _Scratch(
-                np.zeros(len(cases.prefixes) // 64 + 1, np.uint64),
-                np.full(len(self._tree.steps), -1),
-                np.full(len(self._tree.holder_starts) - 1, -1),
-            )
-            parts.append(found[:, : _apply(cases, wanted, histories, matches, scratch, found)])
-        customers, chosen, times, statuses = np.concatenate(parts, axis=1)
+        parts, lacking = [np.empty((4, 0), np.int64)], np.full(len(ids), self._top)
+        for tier in self._tiers:
+            waiting = np.flatnonzero(lacking)
+            for found in _try(
+                tier, take_customers(histories, waiting), self._wanted._replace(rows=lacking[waiting])
+            ):
+                found[0], found[1] = waiting[found[0]], found[1] + tier.first
+                lacking -= np.bincount(found[0], minlength=len(ids))
+                parts.append(found)
+        found = np.concatenate(parts, axis=1)
+        customers, chosen, times, statuses = found.take(found[0].argsort(kind="stable"), axis=1)
         return pa.record_batch(
             {
                 "customer": ids.take(to_arrow(customers)),
                 "rank": to_arrow(ranks_within(customers)),
                 **{name: column.take(to_arrow(chosen)) for name, column in self._columns.items()},
                 "matched_at": _times(times, self._clock),
-                "status": pa.array(STATUSES).take(to_arrow(statuses)),
+                "status": to_texts(STATUSES).take(to_arrow(statuses)),
             }
         )
+
+
+def _cases(patterns: CodedPatterns, prefix_lengths: Int64s, tree: Tree, nodes: Int32s) -> _Cases:
+    """One for each pattern. `nodes` has the node that each of their baskets reaches."""
+    nexts = patterns.basket_starts[:-1] + prefix_lengths
+    step_starts, entries = take_groups(patterns.item_starts, nexts)
+    by_node = transpose(np.arange(len(nexts), dtype=np.int32), nodes[nexts - 1], len(tree.steps))
+    wholes = nodes[patterns.basket_starts[1:] - 1]
+    return _Cases(nodes[nexts - 1], wholes, step_starts, patterns.items[entries], *by_node)
+
+
+def _try(tier: _Tier, histories: Histories, wanted: _Wanted) -> Iterator[Int64s]:
+    """(4, predictions) As `_apply` gives them, for a block of customers at a time."""
+    _, tree, cases = tier
+    for matches in walk_tree(tree, histories, wanted.gaps):
+        nodes, most = matches.rows[:, NODE], wanted.rows[matches.first :][: len(matches.starts) - 1].sum()
+        found = np.empty((4, min(np.diff(cases.node_starts)[nodes].sum(), most)), np.int64)
+        scratch = _Scratch(
+            np.zeros(words_for(len(cases.prefixes)), np.uint64),
+            np.full(len(tree.steps), -1),
+            np.full(len(tree.holder_starts) - 1, -1),
+        )
+        yield found[:, : _apply(cases, wanted, histories, matches, scratch, found)]
 
 
 def _splits(patterns: CodedPatterns, prefix_length: int | None, target: int) -> tuple[Int64s, Int64s]:
@@ -153,8 +190,10 @@ def _why_nothing_applies(patterns: CodedPatterns, settings: Settings) -> str:
 def _spell(patterns: CodedPatterns, firsts: Int64s, stops: Int64s, items: Items) -> pa.Array:
     """Runs of the patterns' baskets, as lists of lists of ids."""
     starts, chosen = spans(firsts, stops)
-    baskets = pa.ListArray.from_arrays(patterns.item_starts.astype(np.int32), items.ids.take(patterns.items))
-    return pa.ListArray.from_arrays(starts.astype(np.int32), baskets.take(chosen))
+    baskets = pa.ListArray.from_arrays(
+        to_arrow(patterns.item_starts.astype(np.int32)), items.ids.take(to_arrow(patterns.items))
+    )
+    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32)), baskets.take(to_arrow(chosen)))
 
 
 def _times(ticks: Array, clock: Clock) -> pa.Array:
@@ -174,12 +213,12 @@ def _apply(
         if own_rows == matches.starts[index + 1]:
             continue
         _mark(cases, histories, matches, index, scratch)
-        first, full = histories.basket_starts[customer], filled + wanted.top
+        first, full = histories.basket_starts[customer], filled + wanted.rows[customer]
         for word in range(len(applicable)):
             bits, applicable[word] = applicable[word], 0
             while bits and filled < full:
                 case = 64 * word + lowest_bit(bits)
-                bits &= bits - np.uint64(1)
+                bits = without_lowest(bits)
                 match = matches.rows[scratch.node_rows[cases.prefixes[case]]]
                 end, start = first + match[LAST_END], first + match[LAST_START]
                 idle, span = wanted.now - histories.times[end], wanted.now - histories.times[start]

@@ -1,15 +1,16 @@
 """The items worth considering for a customer, and what the customer's history says about each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqmine.arrays import Bools, Floats, Int32s, Int64s
+from seqmine.arrays import Array, Bools, Indexes, Int32s, Int64s
 from seqmine.compiled import lean_kernel, lean_step
+from seqmine.prediction.best import TIE_BREAK, Best, best_rows, keep_best
 from seqmine.prediction.evidence import Clues, Evidence
+from seqmine.prediction.forest import Singles
 from seqmine.prediction.knowledge import Knowledge
-from seqmine.prediction.neighbours import LATEST_ITEMS, Neighbours, keep_best
+from seqmine.prediction.neighbours import Neighbours
 from seqmine.prediction.walk import LAST_END, NODE, Matches, walk_tree
 from seqmine.sequences.model import GapTicks, Histories
 
@@ -23,7 +24,6 @@ CONFIDENCE = 5  # The best confidence among the clues that apply.
 OPEN_CONFIDENCE = 6  # The same, among open clues: the item has not come since their steps last did.
 POPULARITY = 7
 RECENT_POPULARITY = 8
-_NOMINATORS = 9
 QUICKLY_DECAYED = 9
 TIME_DECAYED = 10  # Baskets with the item, fading over two recent periods.
 BASKET_SHARE = 11  # The share of each of those baskets that the item was, fading slowly.
@@ -44,13 +44,28 @@ FEATURES = 24
 CLUE = 24  # The best open clue.
 LEADER = 25  # The items that gave the best chance and the best cosine.
 MATE = 26
-_COLUMNS = 27
+NOMINATED = 27  # `PLAINLY`, or `BY_PATTERNS` if nothing else would have made it a candidate.
+_COLUMNS = 28
+BY_PATTERNS, PLAINLY = np.float32(1), np.float32(2)
+NO_ITEMS = np.empty(0, np.int32)
 
 SLOW_DECAY, DECAY, _QUICK_DECAY = 0.97, 0.9, 0.6
 """What a basket counts for, against the one after it."""
-_REPEAT_QUOTAS = (40, 60, 0, 0, 0, 0, 0, 0, 0)
-_NEW_QUOTAS = (0, 0, 10, 15, 25, 10, 15, 0, 30)
-_TIE_BREAK = 1e-9
+_REPEAT_QUOTAS = (25, 50, 0, 0, 0, 0, 0, 0, 0)
+_NEW_QUOTAS = (0, 0, 10, 0, 20, 5, 10, 0, 20)
+_FAINTEST = 1e-30
+"""Single precision must not lose an item that was last had long ago."""
+
+
+class Describer(NamedTuple):
+    """Everything known about other customers at one time."""
+
+    knowledge: Knowledge
+    clues: Clues
+    evidence: Evidence
+    gaps: GapTicks
+    calendar: bool
+    """Whether customers share a calendar. If each has a clock of their own, now is their last basket."""
 
 
 class Candidates(NamedTuple):
@@ -58,54 +73,82 @@ class Candidates(NamedTuple):
     """(customers + 1) Customer c has rows `starts[c]` up to `starts[c + 1]`."""
     items: Int32s
     """(rows)"""
-    signals: NDArray[np.float32]
-    """(rows, columns) Zero where a column doesn't apply."""
+    signals: Singles
+    """(columns, rows) Zero where a column doesn't apply."""
+    standings: Int32s
+    """(rows) As in `Knowledge`."""
+
+    @property
+    def new(self) -> Bools:
+        never: Bools = self.signals[COUNT] == 0
+        return never
+
+    @property
+    def by_patterns(self) -> Bools:
+        """Whether nothing else would have made the item a candidate."""
+        only: Bools = self.signals[NOMINATED] == BY_PATTERNS
+        return only
+
+    def best(self, scores: Array, top: int, allowed: Bools | bool = True) -> Best:
+        """Each customer's best rows. Popularity breaks ties, then the id."""
+        return best_rows(self.starts, scores, self.standings, top, allowed)
 
 
-class _Sheet(NamedTuple):
-    """One customer's signals. All zeros between customers."""
+class Ballot(NamedTuple):
+    """How a customer's candidates are chosen."""
 
-    signals: Floats
-    """(items, columns)"""
-    marked: Bools
-    """(items) Whether the item is in `touched`."""
-    touched: Int32s
-    """(items + 1) A count, and then that many items."""
-
-
-class _Ballot(NamedTuple):
     quotas: Int64s
     """(nominators, 2) How many repeat items, and how many new ones, each column nominates."""
-    items: Int32s
-    """(nominators, 2, places)"""
-    scores: Floats
     included: Int32s
     """Items that are candidates for everyone."""
 
 
-def find_candidates(
-    histories: Histories,
-    now: Int64s,
-    knowledge: Knowledge,
-    patterns: tuple[Clues, Evidence, GapTicks],
-    top: int,
-    included: Int32s,
-) -> Candidates:
-    """Each nominating column's `top` repeat items and `top` new items are always among the candidates."""
-    clues, evidence, gaps = patterns
-    facts, customers = knowledge.facts, len(now)
-    items = len(facts.popularity)
-    quotas = np.maximum(np.column_stack([_REPEAT_QUOTAS, _NEW_QUOTAS]), top)
-    places = (*quotas.shape, int(quotas.max()))
-    ballot = _Ballot(quotas, np.zeros(places, np.int32), np.zeros(places), included)
-    sheet = _Sheet(np.zeros((items, _COLUMNS)), np.zeros(items, np.bool_), np.zeros(items + 1, np.int32))
-    room = customers * min(items, int(quotas.sum()) + len(included))
-    found = Candidates(
-        np.zeros(customers + 1, np.int64), np.empty(room, np.int32), np.empty((room, _COLUMNS), np.float32)
+class _Sheet(NamedTuple):
+    """One customer's signals, with a row for each item that anything points to. Row 0 is never used."""
+
+    signals: Singles
+    """(items + 1, columns)"""
+    items: Int32s
+    """(items + 1) The number of rows in use, and then the item of each."""
+    rows: Indexes
+    """(items) The row of each item, or 0."""
+    heap: Int64s
+    """(places) Zeros between votes."""
+
+
+def ballot_for(top: int, included: Int32s = NO_ITEMS) -> Ballot:
+    """The model's candidates, among which are at least `top` repeat items and `top` new ones."""
+    quotas = np.column_stack([_REPEAT_QUOTAS, _NEW_QUOTAS])
+    for column, new in ((DECAYED, 0), (RECENT_POPULARITY, 1)):
+        quotas[column, new] = max(quotas[column, new], top)
+    return Ballot(quotas, included)
+
+
+def ballot_of(columns: list[int], top: int) -> Ballot:
+    """Each of these columns' `top` repeat items and `top` new ones."""
+    quotas = np.zeros((len(_NEW_QUOTAS), 2), np.int64)
+    quotas[columns] = top
+    return Ballot(quotas, NO_ITEMS)
+
+
+def find_candidates(histories: Histories, now: Int64s, describer: Describer, ballot: Ballot) -> Candidates:
+    customers, items = len(now), len(describer.knowledge.standing)
+    sheet = _Sheet(
+        np.empty((items + 1, _COLUMNS), np.float32),
+        np.zeros(items + 1, np.int32),
+        np.zeros(items, np.uint32),
+        np.zeros(ballot.quotas.max(), np.int64),
     )
-    for matches in walk_tree(clues.tree, histories, gaps):
-        _nominate(histories, now, matches, knowledge, clues, evidence, sheet, ballot, found)
-    return Candidates(found.starts, found.items[: found.starts[-1]], found.signals[: found.starts[-1]])
+    room = customers * min(items, int(ballot.quotas.sum()) + len(ballot.included))
+    # Columns a power of two apart would evict each other from the cache.
+    signals = np.empty((_COLUMNS, room | 16), np.float32)
+    starts, nominees = np.zeros(customers + 1, np.int64), np.empty(room, np.int32)
+    for matches in walk_tree(describer.clues.tree, histories, describer.gaps):
+        _nominate(
+            histories, now, matches, describer, ballot, sheet, Candidates(starts, nominees, signals, NO_ITEMS)
+        )
+    nominees = nominees[: starts[-1]]
+    return Candidates(starts, nominees, signals[:, : starts[-1]], describer.knowledge.standing[nominees])
 
 
 @lean_kernel
@@ -113,171 +156,162 @@ def _nominate(
     histories: Histories,
     now: Int64s,
     matches: Matches,
-    knowledge: Knowledge,
-    clues: Clues,
-    evidence: Evidence,
+    describer: Describer,
+    ballot: Ballot,
     sheet: _Sheet,
-    ballot: _Ballot,
     found: Candidates,
 ) -> None:
+    knowledge = describer.knowledge
     for index in range(len(matches.starts) - 1):
         customer = matches.first + index
         first, stop = histories.basket_starts[customer], histories.basket_starts[customer + 1]
         _note_habits(histories, first, stop, now[customer], knowledge.recent, sheet)
-        _note_neighbours(knowledge, sheet)
+        had = sheet.items[0]
+        _note_neighbours(knowledge, had, sheet)
         rows = matches.rows[matches.starts[index] : matches.starts[index + 1]]
-        _note_clues(
-            rows, histories.times[first:stop], now[customer], knowledge.recent, clues, evidence, sheet
-        )
-        _vote(knowledge, sheet, ballot)
-        found.starts[customer + 1] = _collect(sheet, ballot, found, found.starts[customer])
+        _note_clues(rows, histories.times[first:stop], now[customer], describer, sheet)
+        _note_popularity(knowledge, ballot, sheet)
+        _vote(knowledge, ballot, sheet, had)
+        found.starts[customer + 1] = _collect(sheet, found, found.starts[customer])
 
 
 @lean_step
-def _touch(sheet: _Sheet, item: int) -> None:
-    if not sheet.marked[item]:
-        sheet.marked[item] = True
-        sheet.touched[0] += 1
-        sheet.touched[sheet.touched[0]] = item
+def _row_of(sheet: _Sheet, item: int) -> Any:
+    row = sheet.rows[np.uint32(item)]
+    if not row:
+        sheet.items[0] += 1
+        row = sheet.rows[np.uint32(item)] = np.uint32(sheet.items[0])
+        sheet.items[row] = item
+        for column in range(_COLUMNS):
+            sheet.signals[row, column] = 0
+    return row
 
 
 @lean_step
 def _note_habits(histories: Histories, first: int, stop: int, now: int, recent: int, sheet: _Sheet) -> None:
-    """Goes back in time, so `touched` begins with the latest items."""
-    signals = sheet.signals
+    """Goes back in time, so the sheet begins with the latest items."""
+    slowly = decayed = quickly = 1.0
     for basket in range(stop - 1, first - 1, -1):
         back, age = stop - basket, (now - histories.times[basket]) / recent
-        begin, end = histories.item_starts[basket], histories.item_starts[basket + 1]
-        slowly, quickly, in_time = DECAY ** (back - 1.0), _QUICK_DECAY ** (back - 1.0), np.exp(-age / 2)
-        share = SLOW_DECAY ** (back - 1.0) / (end - begin)
-        for entry in range(begin, end):
-            item = histories.items[entry]
-            if not signals[item, COUNT]:
-                _touch(sheet, item)
-                signals[item, BASKETS_SINCE_LAST], signals[item, TIME_SINCE_LAST] = back, age
-            signals[item, BASKETS_SINCE_FIRST], signals[item, TIME_SINCE_FIRST] = back, age
-            signals[item, COUNT] += 1
-            signals[item, DECAYED] += slowly
-            signals[item, QUICKLY_DECAYED] += quickly
-            signals[item, TIME_DECAYED] += in_time
-            signals[item, BASKET_SHARE] += share
+        items = histories.items[histories.item_starts[basket] : histories.item_starts[basket + 1]]
+        in_time, share = np.exp(-age / 2), slowly / len(items)
+        for item in items:
+            signals = sheet.signals[_row_of(sheet, item)]
+            if not signals[COUNT]:
+                signals[BASKETS_SINCE_LAST], signals[TIME_SINCE_LAST] = back, age
+            signals[BASKETS_SINCE_FIRST], signals[TIME_SINCE_FIRST] = back, age
+            signals[COUNT] += 1
+            signals[DECAYED] += max(decayed, _FAINTEST)
+            signals[QUICKLY_DECAYED] += quickly
+            signals[TIME_DECAYED] += in_time
+            signals[BASKET_SHARE] += share
+        slowly, decayed, quickly = slowly * SLOW_DECAY, decayed * DECAY, quickly * _QUICK_DECAY
 
 
 @lean_step
-def _note_neighbours(knowledge: Knowledge, sheet: _Sheet) -> None:
-    for index in range(1, min(sheet.touched[0], LATEST_ITEMS) + 1):
-        item = sheet.touched[index]
-        if sheet.signals[item, BASKETS_SINCE_LAST] == 1:
-            _spread(knowledge.followers, item, 1.0, FOLLOWS, sheet)
-            _credit(knowledge.followers, item, LEADER_CHANCE, LEADER, sheet)
-        _spread(knowledge.companions, item, 1.0, COMPANY, sheet)
-        _spread(knowledge.basket_mates, item, sheet.signals[item, DECAYED], MATES, sheet)
-        _credit(knowledge.basket_mates, item, MATE_COSINE, MATE, sheet)
+def _note_neighbours(knowledge: Knowledge, had: int, sheet: _Sheet) -> None:
+    for row in range(1, had + 1):
+        if sheet.signals[row, BASKETS_SINCE_LAST] == 1:
+            _spread(knowledge.followers, row, np.float32(1), FOLLOWS, sheet)
+        _spread(knowledge.companions, row, np.float32(1), COMPANY, sheet)
+        _spread(knowledge.basket_mates, row, sheet.signals[row, DECAYED], MATES, sheet)
 
 
 @lean_step
-def _spread(neighbours: Neighbours, item: int, weight: float, column: int, sheet: _Sheet) -> None:
-    for place in range(neighbours.items.shape[1]):
-        if not neighbours.strengths[item, place]:
+def _spread(neighbours: Neighbours, row: int, weight: np.float32, column: int, sheet: _Sheet) -> None:
+    """Add to the neighbours' column. Two of the columns also keep the strongest link, and where it is from."""
+    if row > neighbours.latest:
+        return
+    item = sheet.items[row]
+    others, strengths = neighbours.items[item], neighbours.strengths[item]
+    for place in range(len(others)):
+        strength = strengths[place]
+        if not strength:
             break
-        _touch(sheet, neighbours.items[item, place])
-        sheet.signals[neighbours.items[item, place], column] += weight * neighbours.strengths[item, place]
+        signals = sheet.signals[_row_of(sheet, others[place])]
+        signals[column] += weight * strength
+        if column != COMPANY:
+            best, source = (LEADER_CHANCE, LEADER) if column == FOLLOWS else (MATE_COSINE, MATE)
+            signals[source] = np.float32(item) if strength > signals[best] else signals[source]
+            signals[best] = max(signals[best], strength)
 
 
 @lean_step
-def _credit(neighbours: Neighbours, item: int, best: int, source: int, sheet: _Sheet) -> None:
-    for place in range(neighbours.items.shape[1]):
-        other, strength = neighbours.items[item, place], neighbours.strengths[item, place]
-        if strength > sheet.signals[other, best]:
-            sheet.signals[other, best], sheet.signals[other, source] = strength, item
-
-
-@lean_step
-def _note_clues(
-    rows: Int32s, times: Int64s, now: int, recent: int, clues: Clues, evidence: Evidence, sheet: _Sheet
-) -> None:
-    signals = sheet.signals
+def _note_clues(rows: Int32s, times: Int64s, now: int, describer: Describer, sheet: _Sheet) -> None:
+    clues, evidence = describer.clues, describer.evidence
     for row in range(len(rows)):
         node, end = rows[row, NODE], rows[row, LAST_END]
-        back = len(times) - end
+        back, age = len(times) - end, (now - times[end]) / describer.knowledge.recent
         for clue in range(clues.starts[node], clues.starts[node + 1]):
-            item, confidence, immediacy = (
-                clues.items[clue],
-                evidence.confidence[clue],
-                evidence.immediacy[clue],
-            )
+            confidence, immediacy = evidence.confidence[clue], evidence.immediacy[clue]
             if not confidence:
                 continue
-            _touch(sheet, item)
-            signals[item, CONFIDENCE] = max(signals[item, CONFIDENCE], confidence)
-            if 0 < signals[item, BASKETS_SINCE_LAST] < back:
+            signals = sheet.signals[_row_of(sheet, clues.items[clue])]
+            signals[CONFIDENCE] = max(signals[CONFIDENCE], confidence)
+            if 0 < signals[BASKETS_SINCE_LAST] < back:
                 continue
-            if confidence > signals[item, OPEN_CONFIDENCE]:
-                signals[item, OPEN_CONFIDENCE], signals[item, CLUE] = confidence, clue
-                signals[item, OPEN_LIFT] = evidence.lift[clue]
-            if evidence.boost[clue] / back > signals[item, OPEN_IMMEDIACY]:
-                signals[item, OPEN_IMMEDIACY] = evidence.boost[clue] / back
-                signals[item, CLUE_BASKETS_AGO] = back
-                signals[item, CLUE_TIME_AGO] = (now - times[end]) / recent
-            best = signals[item, IMMEDIATE_LENGTH], signals[item, IMMEDIACY]
-            if back == 1 and (float(clues.lengths[clue]), immediacy) > best:
-                signals[item, IMMEDIATE_LENGTH], signals[item, IMMEDIACY] = clues.lengths[clue], immediacy
+            if confidence > signals[OPEN_CONFIDENCE]:
+                signals[OPEN_CONFIDENCE], signals[OPEN_LIFT] = confidence, evidence.lift[clue]
+                signals[CLUE] = clue
+            if evidence.boost[clue] / back > signals[OPEN_IMMEDIACY]:
+                signals[OPEN_IMMEDIACY] = evidence.boost[clue] / back
+                signals[CLUE_BASKETS_AGO], signals[CLUE_TIME_AGO] = back, age
+            length = np.float32(clues.lengths[clue])
+            if back == 1 and (length, immediacy) > (signals[IMMEDIATE_LENGTH], signals[IMMEDIACY]):
+                signals[IMMEDIATE_LENGTH], signals[IMMEDIACY] = length, immediacy
 
 
 @lean_step
-def _vote(knowledge: Knowledge, sheet: _Sheet, ballot: _Ballot) -> None:
-    """Fill the ballot with each column's best repeat items and best new ones. Popularity breaks ties."""
-    signals, facts = sheet.signals, knowledge.facts
+def _note_popularity(knowledge: Knowledge, ballot: Ballot, sheet: _Sheet) -> None:
+    """The most popular new items nominate themselves."""
     for item in ballot.included:
-        _touch(sheet, item)
+        sheet.signals[_row_of(sheet, item), NOMINATED] = PLAINLY
     for order in range(2):
         wanted = ballot.quotas[POPULARITY + order, 1]
         for item in knowledge.by_popularity[order]:
-            if not wanted:
+            if not wanted or not knowledge.facts.popularity[item]:
                 break
-            _touch(sheet, item)
-            wanted -= signals[item, COUNT] == 0
-    for index in range(1, sheet.touched[0] + 1):
-        item = sheet.touched[index]
-        signals[item, POPULARITY] = facts.popularity[item]
-        signals[item, RECENT_POPULARITY] = facts.recent_popularity[item]
-    for column in range(_NOMINATORS):
-        for new in range(2):
-            quota = ballot.quotas[column, new]
-            items, scores = ballot.items[column, new, :quota], ballot.scores[column, new, :quota]
-            for index in range(1, sheet.touched[0] + 1):
-                item = sheet.touched[index]
-                if signals[item, column] and (signals[item, COUNT] == 0) == new:
-                    keep_best(
-                        items, scores, item, signals[item, column] + _TIE_BREAK * facts.popularity[item]
-                    )
+            signals = sheet.signals[_row_of(sheet, item)]
+            if not signals[COUNT]:
+                signals[NOMINATED] = PLAINLY
+                wanted -= 1
+    for row in range(1, sheet.items[0] + 1):
+        sheet.signals[row, POPULARITY] = knowledge.facts.popularity[sheet.items[row]]
+        sheet.signals[row, RECENT_POPULARITY] = knowledge.facts.recent_popularity[sheet.items[row]]
 
 
 @lean_step
-def _collect(sheet: _Sheet, ballot: _Ballot, found: Candidates, filled: int) -> int:
-    """Copy out the nominees, each once, and wipe the sheet and the ballot. Gives the rows now filled."""
-    for item in ballot.included:
-        filled = _copy(sheet, item, found, filled)
-    for column in range(_NOMINATORS):
-        for new in range(2):
-            for place in range(ballot.quotas[column, new]):
-                if ballot.scores[column, new, place]:
-                    filled = _copy(sheet, ballot.items[column, new, place], found, filled)
-                    ballot.scores[column, new, place] = 0
-    for index in range(1, sheet.touched[0] + 1):
-        sheet.marked[sheet.touched[index]] = False
-        for column in range(_COLUMNS):
-            sheet.signals[sheet.touched[index], column] = 0
-    sheet.touched[0] = 0
+def _vote(knowledge: Knowledge, ballot: Ballot, sheet: _Sheet, had: int) -> None:
+    """Nominate each column's best repeat items, which are the first `had` rows, and its best new ones."""
+    by_popularity = knowledge.by_popularity[0]
+    for column in range(len(ballot.quotas)):
+        mark = BY_PATTERNS if CONFIDENCE <= column <= OPEN_CONFIDENCE else PLAINLY
+        for new in range(2 if column < POPULARITY else 1):
+            heap = sheet.heap[: ballot.quotas[column, new]]
+            if not len(heap):
+                continue
+            first, last = (had + 1, np.int64(sheet.items[0])) if new else (1, had)
+            for row in range(first, last + 1):
+                score = sheet.signals[row, column]
+                if score and last - first < len(heap):
+                    sheet.signals[row, NOMINATED] = max(sheet.signals[row, NOMINATED], mark)
+                elif score:
+                    keep_best(heap, score, knowledge.standing[sheet.items[row]])
+            for place in range(len(heap)):
+                if heap[place]:
+                    signals = sheet.signals[_row_of(sheet, by_popularity[~(heap[place] & TIE_BREAK)])]
+                    signals[NOMINATED], heap[place] = max(signals[NOMINATED], mark), 0
+
+
+@lean_step
+def _collect(sheet: _Sheet, found: Candidates, filled: int) -> int:
+    """Copy out the nominees and wipe the sheet. Gives the rows now filled."""
+    for row in range(1, sheet.items[0] + 1):
+        sheet.rows[sheet.items[row]] = 0
+        if sheet.signals[row, NOMINATED]:
+            found.items[filled] = sheet.items[row]
+            for column in range(_COLUMNS):
+                found.signals[column, filled] = sheet.signals[row, column]
+            filled += 1
+    sheet.items[0] = 0
     return filled
-
-
-@lean_step
-def _copy(sheet: _Sheet, item: int, found: Candidates, filled: int) -> int:
-    if not sheet.marked[item]:
-        return filled
-    sheet.marked[item] = False
-    found.items[filled] = item
-    for column in range(_COLUMNS):
-        found.signals[filled, column] = sheet.signals[item, column]
-    return filled + 1

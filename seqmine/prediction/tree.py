@@ -51,12 +51,14 @@ def grow_tree(patterns: CodedPatterns, items: int, similarity: Fraction = Fracti
 
 
 def transpose(groups: Int32s, members: Array, count: int) -> tuple[Int64s, Int32s]:
-    """For each of `count` members, its groups in their given order, as a ragged array.
+    """For each of `count` members, its groups in ascending order, as a ragged array.
 
     >>> [part.tolist() for part in transpose(np.array([7, 7, 9]), np.array([0, 2, 0]), 3)]
     [[0, 2, 2, 3], [7, 9, 7]]
     """
-    return starts_of(np.bincount(members, minlength=count)), groups[np.argsort(members, kind="stable")]
+    pairs = members.astype(np.int64) << 32 | groups
+    pairs.sort()
+    return starts_of(np.bincount(members, minlength=count)), pairs.astype(np.int32)
 
 
 def _share_prefixes(starts: Int64s, symbols: Array) -> tuple[Int32s, Int32s, Int32s]:

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import sys
 from collections import Counter
 
 import numpy as np
@@ -39,22 +40,25 @@ def run(customers, holdout, weights=None, shards=1, **options):
 @pytest.mark.parametrize("holdout", ["date", "every-step", "last-basket"])
 def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch):
     """Whatever the held-out baskets hold, the patterns and the models are the same."""
-    mine, fit, learned = backtest.mine_sequences, backtest.fit_model, []
+    mine, fit, inform, learned = backtest.mine_sequences, backtest.fit_model, backtest.inform_rivals, []
 
     def mine_and_keep(*arguments):
         found = mine(*arguments)
         learned.append(found.table.to_pylist())
         return found
 
-    def fit_and_keep(*arguments):
-        model = fit(*arguments)
-        describer = model.describer
-        learned.append([repr(describer.knowledge), repr(describer.evidence), model.ranker.model_to_string()])
-        learned.append(model.calibrator.model_to_string())
-        return model
+    def keeping(learn):
+        def learn_and_keep(*arguments):
+            result = learn(*arguments)
+            with np.printoptions(threshold=sys.maxsize):
+                learned.append(repr(result))
+            return result
+
+        return learn_and_keep
 
     monkeypatch.setattr(backtest, "mine_sequences", mine_and_keep)
-    monkeypatch.setattr(backtest, "fit_model", fit_and_keep)
+    monkeypatch.setattr(backtest, "inform_rivals", keeping(inform))
+    monkeypatch.setattr(backtest, "fit_model", keeping(fit))
     customers = many_customers()
     altered = [
         [
@@ -64,9 +68,9 @@ def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch)
         for customer in customers
     ]
     results = [run(data, holdout, threads=1) for data in (customers, altered)]
-    assert len(learned) == 10
+    assert len(learned) == 6
     assert learned[0]
-    assert learned[:5] == learned[5:]
+    assert learned[:3] == learned[3:]
     assert results[0].score()["recall"] != results[1].score()["recall"]
 
 
@@ -147,6 +151,29 @@ def test_patterns_help_on_the_generated_shop(shop_file):
     assert result.score("personal frequency")["lead_low"] > 0
     bands = result.calibration.to_pandas()
     assert np.average(abs(bands["predicted"] - bands["observed"]), weights=bands["predictions"]) < 0.03
+
+
+def test_the_default_without_patterns_keeps_the_markov_chain():
+    """The next item follows from the last one alone, so patterns have nothing to add."""
+    draw, cycle = random.Random(0), [f"{number:02}" for number in range(30)]
+    starts = [draw.randrange(30) for _ in range(300)]
+    customers = [[[cycle[(start + step) % 30]] for step in range(draw.randint(3, 6))] for start in starts]
+    result = seqmine.backtest(customers, holdout="last-basket", top=1)
+    assert result.score("default without patterns")["recall"] == result.score()["recall"] == 1
+
+
+def test_patterns_see_what_the_markov_chain_cannot():
+    """The next item follows from the one before the last."""
+    draw = random.Random(0)
+    kinds = [draw.randrange(8) for _ in range(800)]
+    customers = [[[f"cause {kind}"], ["between"], [f"effect {kind}"]] for kind in kinds]
+    dated = [
+        [(number // 4 + step, set(items)) for step, items in enumerate(customer)]
+        for number, customer in enumerate(customers)
+    ]
+    result = backtest.run_backtest(sequences_of(dated), Settings(holdout="every-step", top=1))
+    assert result.score()["recall"] > 0.95
+    assert result.score("default without patterns")["recall"] < 0.7
 
 
 def test_the_default_matches_the_markov_chain_on_a_process_log(public_data):

@@ -1,6 +1,7 @@
 """`seqmine predict` and `seqmine backtest`, on a published run."""
 
 import csv
+import errno
 import json
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
+from seqmine.prediction import keeping
+from seqmine.store.layout import Store
 
 HEADER = "who,when,what,name\n"
 JOURNEYS = HEADER + "".join(
@@ -81,6 +84,45 @@ def test_a_published_run_predicts_and_is_tested(cli):
     ]:
         refused = cli(*arguments)
         assert (refused.status, message in refused.err) == (2, True), refused.err
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_run_is_fitted_once(cli, monkeypatch):
+    fits, fit_model = [], keeping.fit_model
+    monkeypatch.setattr(keeping, "fit_model", lambda *inputs: fits.append(1) or fit_model(*inputs))
+    Path("sales.csv").write_text(JOURNEYS)
+    Path("new.csv").write_text("who,when,what\nx,2025-06-01,t\nx,2025-06-05,unheard of\n")
+    models = Path("data/store/stages/model")
+    assert cli("run", "sales.csv", *READING, "--min-count", 5).status == 0
+
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    with monkeypatch.context() as read_only:
+        read_only.setattr(Store, "lock", refuse)
+        fresh = cli("predict", "--json")
+        assert (fresh.status, "cannot be stored" in fresh.err, models.exists()) == (0, True, False)
+    elsewhere = cli("predict", "new.csv", "--json").out
+    assert len(fits) == 2
+    assert cli("clean").status == 0
+    with monkeypatch.context() as read_only:
+        read_only.setattr(Store, "lock", refuse)
+        assert cli("predict", "--json", "--threads", 1).out == fresh.out
+        assert cli("predict", "new.csv", "--json").out == elsewhere
+    assert cli("run", "sales.csv", *READING, "--min-count", 5, "--predict").status == 0
+    assert len(fits) == 2
+
+    (damaged,) = models.glob("*/*.npz")
+    damaged.write_bytes(damaged.read_bytes()[:-1])
+    assert cli("predict", "--json").out == fresh.out
+    assert len(fits) == 3
+
+    assert cli("run", "sales.csv", *READING, "--min-count", 5, "--exclude", "fuel", "--predict").status == 0
+    assert "fuel" not in cli("predict").out
+    assert (len(fits), len(list(models.iterdir()))) == (4, 2)
+    assert cli("clean", "--keep", 1).status == 0
+    assert (damaged.exists(), len(list(models.iterdir()))) == (False, 1)
+    assert not list(Path("data/store/scratch").iterdir())
 
 
 def test_predicting_needs_a_run(cli):

@@ -9,8 +9,8 @@ from itertools import combinations, pairwise
 import pytest
 
 import seqmine
-from seqmine.prediction import walk
-from seqmine.prediction.predictions import predict_next
+from seqmine.prediction import rule, walk
+from seqmine.prediction.predictions import Groundwork, predict_next
 from seqmine.settings import Settings
 from tests import brute_force
 from tests.mining.helpers import mined, random_customers, sequences_of
@@ -115,6 +115,12 @@ def random_case(seed):
     return run, [draw.randint(1, 2) for _ in run], audience, options
 
 
+@pytest.fixture(autouse=True)
+def small_tiers(monkeypatch):
+    monkeypatch.setattr(rule, "_FIRST_TIER", 0)
+    monkeypatch.setattr(rule, "_TIER_GROWTH", 2)
+
+
 def test_the_rule_agrees_with_brute_force():
     statuses = set()
     for seed in range(150):
@@ -158,6 +164,15 @@ def test_the_usual_wait_is_the_median_time_to_the_next_step():
     waits = [apply_rule(run, None, run, {"prefix_length": length, "min_gap": 1})[1] for length in (1, 2)]
     assert {row["usual_wait"] for row in waits[0]} == {statistics.median([2, 4, 9])}
     assert {row["usual_wait"] for row in waits[1]} == {statistics.median([1, 10, 20])}
+
+
+@pytest.mark.parametrize("limit", [5, 100_000])
+def test_a_runs_measures_give_the_same_rows(shop_file, limit):
+    found = seqmine.mine(shop_file, min_count=150, measure_limit=limit).measured()
+    assert len(found) > 5
+    settings = Settings(method="patterns", top=3)
+    reused = predict_next(found.sequences, found.coded, settings, None, Groundwork(found.to_arrow()))
+    assert reused.to_arrow().to_pylist() == found.predict(method="patterns", top=3).to_arrow().to_pylist()
 
 
 @pytest.mark.parametrize(("similarity", "matches"), [(0.8, 1), ("80%", 1), (0.81, 0), (None, 0)])

@@ -3,15 +3,18 @@
 import math
 import random
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
+import lightgbm
 import numpy as np
 import pytest
 
-from seqmine.prediction import moments, signals
-from seqmine.prediction.evidence import gather_clues, tally_clues, weigh_clues
-from seqmine.prediction.features import Describer
+from seqmine.arrays import groups_of
+from seqmine.prediction import signals
+from seqmine.prediction.backtest import inform_rivals
+from seqmine.prediction.forest import MOST_LEAVES, add_trees, forest_of
 from seqmine.prediction.knowledge import study
+from seqmine.prediction.sampling import sample_customers
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks
 from tests import brute_force
@@ -21,12 +24,13 @@ from tests.mining.helpers import mined, random_customers, sequences_of
 def describe(customers, weights, top, **mining):
     sequences, found = sequences_of(customers, weights), mined(customers, weights, **mining)
     histories, items, now = sequences.parts[0].histories, len(sequences.items), sequences.period[1]
-    knowledge, clues = study(histories, items, now, 3, Resources(2, 2**40)), gather_clues(found.coded, items)
-    evidence = weigh_clues(
-        clues, tally_clues(clues, histories, GapTicks(), Resources(2, 2**40)), knowledge.facts, 1
-    )
-    described = Describer(knowledge, clues, evidence, GapTicks(), True).describe(
-        histories, np.full(len(customers), now), top
+    resources = Resources(2, 2**40)
+    known = signals.Describer(study(histories, items, now, 3, resources), None, None, GapTicks(), True)
+    described = signals.find_candidates(
+        histories,
+        np.full(len(customers), now),
+        inform_rivals(known, histories, found.coded, resources),
+        signals.ballot_of([signals.COUNT, signals.POPULARITY], top),
     )
     return described, sequences.items.ids.to_pylist(), found.table["pattern"].to_pylist()
 
@@ -86,7 +90,9 @@ def test_signals_agree_with_plain_loops(seed):
     weights = [draw.randint(1, 2) for _ in customers]
     described, ids, patterns = describe(customers, weights, 10, min_count=3, max_items=4)
     assert len(described.items) == len(customers) * len(ids)
-    for customer, item, row in zip(described.customers, described.items, described.signals, strict=True):
+    for customer, item, row in zip(
+        groups_of(described.starts), described.items, described.signals.T, strict=True
+    ):
         expected = plain_signals(customers[customer], ids[item], customers, weights, patterns)
         assert {column: row[column] for column in expected} == pytest.approx(expected, rel=1e-5)
 
@@ -100,22 +106,91 @@ def test_candidates_hold_each_rivals_whole_list_in_a_large_catalogue():
     described, ids, _ = describe(customers, None, 45, min_count=30)
     assert len(described.items) < len(customers) * len(ids) / 2
     popularity = Counter(item for customer in customers for _, items in customer for item in items)
-    for allowed in (None, described.new):
+    for allowed in (True, described.new):
         listed = defaultdict(list)
-        for row in described.best(described.signals[:, signals.COUNT], 45, allowed)[0]:
-            listed[described.customers[row]].append(ids[described.items[row]])
+        for number, _, row in zip(
+            *described.best(described.signals[signals.COUNT], 45, allowed), strict=True
+        ):
+            listed[number].append(ids[described.items[row]])
         for number, customer in enumerate(customers):
             own = Counter(item for _, items in customer for item in items)
             ranked = sorted(
-                (-own[item], -popularity[item], item) for item in ids if allowed is None or not own[item]
+                (-own[item], -popularity[item], item) for item in ids if allowed is True or not own[item]
             )
             assert listed[number] == [item for _, _, item in ranked[:45]]
 
 
-def test_the_sample_does_not_depend_on_the_shards(monkeypatch):
+def test_the_sample_does_not_depend_on_the_shards():
     draw = random.Random(0)
     customers = [customer for _ in range(60) for customer in random_customers(draw)]
-    monkeypatch.setattr(moments, "_SAMPLE_ENTRIES", 700)
-    whole, split = (moments.sample_customers(sequences_of(customers, shards=shards)) for shards in (1, 7))
+    whole, split = (sample_customers(sequences_of(customers, shards=shards), 700) for shards in (1, 7))
     assert 100 < len(whole.weights) < len(customers)
     assert [part.tolist() for part in whole] == [part.tolist() for part in split]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_item_facts_agree_with_plain_loops(seed):
+    draw = random.Random(seed)
+    customers = random_customers(draw)
+    weights = [draw.randint(1, 3) for _ in customers]
+    sequences = sequences_of(customers, weights)
+    ids, now = sequences.items.ids.to_pylist(), sequences.period[1]
+    knowledge = study(sequences.parts[0].histories, len(ids), now, 3, Resources(2, 2**40))
+    everyone = [customer for customer, weight in zip(customers, weights, strict=True) for _ in range(weight)]
+    baskets = [((now - time) / 3, items) for customer in everyone for time, items in customer]
+
+    def since_first(item):
+        """Each buyer's baskets, from their first with the item."""
+        return list(filter(None, (list(dropwhile(lambda b: item not in b[1], c)) for c in everyone)))
+
+    def smoothed(item, doubt, hits, chances):
+        def totals(item):
+            agains = [[item in items for _, items in own[1:]] for own in since_first(item)]
+            return sum(map(hits, agains)), sum(map(chances, agains))
+
+        every_hit, every_chance = np.sum([totals(other) for other in ids], axis=0)
+        return (totals(item)[0] + doubt * every_hit / (every_chance or 1)) / (totals(item)[1] + doubt)
+
+    def faded(ages, rate):
+        return sum(math.exp(-rate * age) for age in ages) / sum(math.exp(-rate * age) for age, _ in baskets)
+
+    def in_baskets(item):
+        return sum(item in items for _, items in baskets)
+
+    for code, item in enumerate(ids):
+        ages = [age for age, items in baskets if item in items]
+        expected = {
+            "latest_popularity": faded(ages, 4),
+            "buyers": len(since_first(item)) / len(everyone),
+            "recent_adoption": faded([(now - own[0][0]) / 3 for own in since_first(item)], 2),
+            "repeat_rate": smoothed(item, 50, sum, len),
+            "repeaters": smoothed(item, 5, any, bool),
+            "lull": min(ages),
+        }
+        found = {name: getattr(knowledge.facts, name)[code] for name in expected}
+        assert found == pytest.approx(expected, rel=1e-5)
+        cosines = {
+            other: together / math.sqrt((in_baskets(item) + 5) * (in_baskets(other) + 5))
+            for other in set(ids) - {item}
+            if (together := sum({item, other} <= items for _, items in baskets))
+        }
+        mates = zip(knowledge.basket_mates.items[code], knowledge.basket_mates.strengths[code], strict=True)
+        assert {ids[other]: cosine for other, cosine in mates if cosine} == pytest.approx(cosines, rel=1e-5)
+
+
+def test_a_forest_adds_up_what_lightgbm_does():
+    draw = np.random.default_rng(0)
+    features = draw.normal(size=(4, 3000)).round(2).astype(np.float32)
+    parameters = {"num_leaves": MOST_LEAVES, "use_missing": False, "num_threads": 1, "verbose": -1}
+    booster = lightgbm.train(parameters, lightgbm.Dataset(features.T, features.prod(axis=0)), 20)
+    forest = forest_of(booster.dump_model())
+    assert np.diff(forest.starts).max() == MOST_LEAVES - 1
+    edges = np.append(forest.thresholds, np.nextafter(forest.thresholds, np.inf))
+    for rows in (features, draw.choice(edges, (4, 1000))):
+        assert add_trees(forest, rows, np.ones(rows.shape[1])) == pytest.approx(
+            1 + booster.predict(rows.T, num_threads=1), abs=1e-5
+        )
+    missing, lowest = (
+        add_trees(forest, np.full((4, 1), x, np.float32), np.zeros(1)) for x in (np.nan, -1e30)
+    )
+    assert missing == lowest

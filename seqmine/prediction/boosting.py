@@ -1,0 +1,76 @@
+"""Fitting trees to lessons, with LightGBM. It is slow to import, and a stored model doesn't need it."""
+
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from seqmine.arrays import Array, Bools
+from seqmine.prediction.features import HUNCH, PLAIN_FEATURES, TRAITS
+from seqmine.prediction.forest import Forest, Singles, add_trees, forest_of
+from seqmine.prediction.lessons import Lessons
+from seqmine.prediction.model import LEAST_SLOPE, Ranker, calibrating_features, pattern_features
+
+# One thread, since sums made by several depend on how many there are.
+_SHARED: dict[str, Any] = {
+    "objective": "binary",
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "use_missing": False,
+    "enable_bundle": False,
+    "is_enable_sparse": False,
+    "bin_construct_sample_cnt": 5000,
+    "lambda_l2": 20,
+    "verbose": -1,
+    "seed": 0,
+}
+_PLAIN = _SHARED | {
+    "num_iterations": 50,
+    "learning_rate": 0.15,
+    "num_leaves": 16,
+    "max_bin": 31,
+    "feature_fraction": 0.35,
+}
+_PATTERNED = _SHARED | {"num_iterations": 15, "learning_rate": 0.3, "num_leaves": 8, "max_bin": 63}
+_CALIBRATOR = _SHARED | {
+    "num_iterations": 30,
+    "learning_rate": 0.3,
+    "num_leaves": 6,
+    "min_sum_hessian_in_leaf": 10,
+    "monotone_constraints": [1] + [0] * TRAITS,
+}
+_HUGE = 1e30
+
+
+def fit_ranker(lessons: Lessons) -> Ranker:
+    features, came, emphasis = lessons.features, lessons.came, lessons.emphasis.copy()
+    if 0 < came.sum() < len(came):
+        emphasis[came] *= emphasis[~came].mean() / emphasis[came].mean()
+    # Keeping a share of the misses raises the odds by its inverse, so the trees need not learn that.
+    raised = -np.log(lessons.miss_chances)
+
+    own, rows = features[PLAIN_FEATURES], ~lessons.by_patterns
+    plain = _boost(
+        _PLAIN, own.compress(rows, axis=1), came[rows], emphasis[rows], (features[HUNCH] + raised)[rows]
+    )
+    scores = add_trees(plain, own, features[HUNCH])
+
+    own = pattern_features(features, scores)
+    patterned = _boost(_PATTERNED, own, came, emphasis, scores + raised)
+    scores = add_trees(patterned, own, scores)
+
+    own = calibrating_features(features, scores, np.arange(len(came)))
+    return Ranker(plain, patterned, _boost(_CALIBRATOR, own, came, lessons.weights, LEAST_SLOPE * scores))
+
+
+def _boost(
+    parameters: dict[str, Any], features: Singles, came: Bools, weights: Array, log_odds: Array
+) -> Forest:
+    """Trees to add to the log odds. The first also holds the constant that puts them at the right level."""
+    level = np.log((weights[came].sum() + 1) / ((weights * np.exp(log_odds))[~came].sum() + 1))
+    finite = np.fmin(np.fmax(features, -_HUGE), _HUGE)
+    rows = lightgbm.Dataset(finite.T, came, weight=weights, init_score=log_odds + level)
+    forest = forest_of(lightgbm.train(parameters, rows).dump_model())
+    forest.leaves[0] += level
+    return forest
