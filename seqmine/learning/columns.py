@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Floats, from_arrow, to_arrow, to_texts
+from seqmine.arrays import Bools, Floats, from_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest import read_table
 
@@ -77,11 +77,7 @@ def origin_of(source: Any) -> str:
 
 
 def bools_of(column: pa.ChunkedArray) -> Bools:
-    return from_arrow(column.cast(pa.uint8()), np.bool_)
-
-
-def flags_of(bools: Bools) -> pa.Array:
-    return to_arrow(bools.view(np.uint8)).cast(pa.bool_())
+    return from_arrow(column, np.bool_)
 
 
 def is_filled(texts: pa.ChunkedArray) -> Bools:

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, to_texts
+from seqmine.arrays import Bools, to_arrow, to_texts
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest import read_table
-from seqmine.learning.columns import NO, YES, bools_of, flags_of, is_filled, origin_of
+from seqmine.learning.columns import NO, YES, bools_of, is_filled, origin_of
 from seqmine.learning.examples import Boundaries, Examples, Hypothesis, folded
 from seqmine.settings.learning import ConceptLearning
 
@@ -117,7 +117,7 @@ def learn_concept(table: Any, **options: Any) -> Concept:
         general,
         collapse and Collapse(*rows[list(collapse)].tolist()),
         trace,
-        table.filter(flags_of(~is_labelled)),
+        table.filter(to_arrow(~is_labelled)),
         (np.flatnonzero(~is_labelled) + 1).tolist(),
         examples.domains,
     )

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Int64s, from_arrow, starts_of
+from seqmine.arrays import Array, Bools, Int64s, from_arrow, starts_of, to_arrow
 from seqmine.errors import BudgetError, InputError
-from seqmine.learning.columns import flags_of
 from seqmine.learning.version_space import NOTHING, VersionSpace, conditions_of
 
 Hypothesis = Mapping[str, str] | None
@@ -34,7 +33,7 @@ class Examples:
         """Each attribute's values, as they are first written."""
         self.codes: list[Array] = []
         """For each attribute: (examples) Indexes into its domain."""
-        keeps = flags_of(chosen)
+        keeps = to_arrow(chosen)
         for name in table.column_names:
             column = table[name].dictionary_encode().filter(keeps).combine_chunks()
             used = column.indices.unique()

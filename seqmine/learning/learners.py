@@ -12,6 +12,7 @@ from seqmine.arrays import Floats, Indexes, Int64s
 from seqmine.bits import prefetch
 from seqmine.compiled import lean_kernel, lean_step
 from seqmine.learning.environment import END
+from seqmine.learning.memory import TIED, Memory, entry_count, entry_of, rank, rank_again
 from seqmine.learning.simulator import (
     FOR_ACTION,
     FOR_EXPLORING,
@@ -28,7 +29,6 @@ from seqmine.learning.simulator import (
 )
 
 Q_LEARNING, SARSA, STATE_VALUES = range(3)
-_TIED = -1
 
 
 class Rate(NamedTuple):
@@ -49,25 +49,6 @@ class Rule(NamedTuple):
     random_every: int
     """0 for never."""
     time_limit: int
-
-
-class Memory(NamedTuple):
-    """What one learner has learned. Kernels change it in place."""
-
-    starts: Indexes
-    """(observations + 1) As in `Menu`."""
-    values: Floats
-    """(entries) Q."""
-    updates: Int64s
-    """(entries)"""
-    visits: Int64s
-    """(observations)"""
-    best_values: Floats
-    """(observations) The greatest value of each. Kept up to date, so that no step waits for a search."""
-    best_picks: Int64s
-    """(observations) Which entry has it, or `_TIED`."""
-    scouts: Int64s
-    """Room for `_scout` to follow this many episodes. It changes no result."""
 
 
 class Positions(NamedTuple):
@@ -138,13 +119,6 @@ def respond(
     return _respond(memory, rule, previous, pick, reward, observation, key, turn)
 
 
-@lean_kernel
-def rank_all(memory: Memory) -> None:
-    """Fill in `best_values` and `best_picks`."""
-    for observation in range(len(memory.visits)):
-        _rank(memory, observation)
-
-
 @lean_step
 def _scout(simulator: Simulator, memory: Memory, rule: Rule, seed_key: int, first_episode: int) -> None:
     """Rehearse the coming episodes side by side, only to bring what they will read into the cache.
@@ -160,7 +134,7 @@ def _scout(simulator: Simulator, memory: Memory, rule: Rule, seed_key: int, firs
                 key = episode_key(seed_key, first_episode + scout, 0)
                 observation = signed(simulator.observations[unsigned(at[scout])])
                 pick = _choose(memory, rule, observation, key, turn)
-                entry = signed(_entry(memory, observation, pick))
+                entry = signed(entry_of(memory, observation, pick))
                 prefetch(memory.values.view(np.uint32), 2 * entry)
                 prefetch(memory.updates.view(np.uint32), 2 * entry)
                 prefetch(memory.best_values.view(np.uint32), 2 * observation)
@@ -185,11 +159,11 @@ def _respond(
         memory.visits[unsigned(observation)] += 1
         future = memory.best_values[unsigned(observation)]
         if rule.algorithm == SARSA:
-            future = memory.values[_entry(memory, observation, next_pick)]
+            future = memory.values[entry_of(memory, observation, next_pick)]
     if previous != END and rule.algorithm != STATE_VALUES:
         target = reward + rule.carry * future
-        _update(memory.values, memory.updates, _entry(memory, previous, pick), target, rule.learning_rate)
-        _rank(memory, previous)
+        _update(memory.values, memory.updates, entry_of(memory, previous, pick), target, rule.learning_rate)
+        rank_again(memory, previous, pick)
     return next_pick
 
 
@@ -205,35 +179,23 @@ def _choose(memory: Memory, rule: Rule, observation: int, key: int, turn: int) -
     visits = memory.visits[unsigned(observation)]
     is_due = rule.random_every > 0 and (turn + 1) % rule.random_every == 0
     if is_due or _is_below(uniform(key, turn, FOR_EXPLORING), rule.epsilon, visits):
-        return random_below(_count(memory, observation), key, turn, FOR_ACTION)
+        return random_below(entry_count(memory, observation), key, turn, FOR_ACTION)
     if rule.noise.initial > 0:
         noise_key = key ^ random_bits(key, turn, FOR_ACTION)
         return _noisy_best(memory, observation, _rate_after(rule.noise, visits), noise_key)
     pick = signed(memory.best_picks[unsigned(observation)])
-    return _any_best(memory, observation, key, turn) if pick == _TIED else pick
-
-
-@lean_step
-def _rank(memory: Memory, observation: int) -> None:
-    first, count = _entry(memory, observation, 0), _count(memory, observation)
-    best_value, best_pick = memory.values[first], 0
-    for pick in range(1, count):
-        value = memory.values[unsigned(first + pick)]
-        best_pick = pick if value > best_value else best_pick | -signed(value == best_value)
-        best_value = value if value > best_value else best_value
-    memory.best_values[unsigned(observation)] = best_value
-    memory.best_picks[unsigned(observation)] = best_pick
+    return _any_best(memory, observation, key, turn) if pick == TIED else pick
 
 
 @lean_step
 def _any_best(memory: Memory, observation: int, key: int, turn: int) -> int:
     """Tied entries are equally likely: always taking the first would never leave a corner of zeros."""
     best_value, ties = memory.best_values[unsigned(observation)], 0
-    for other in range(_count(memory, observation)):
-        ties += signed(memory.values[_entry(memory, observation, other)] == best_value)
+    for other in range(entry_count(memory, observation)):
+        ties += signed(memory.values[entry_of(memory, observation, other)] == best_value)
     skip, pick = random_below(ties, key, turn, FOR_ACTION), 0
-    for other in range(_count(memory, observation) - 1):
-        skip -= signed(memory.values[_entry(memory, observation, other)] == best_value)
+    for other in range(entry_count(memory, observation) - 1):
+        skip -= signed(memory.values[entry_of(memory, observation, other)] == best_value)
         pick += signed(skip >= 0)
     return pick
 
@@ -241,10 +203,10 @@ def _any_best(memory: Memory, observation: int, key: int, turn: int) -> int:
 @lean_step
 def _noisy_best(memory: Memory, observation: int, deviation: float, key: int) -> int:
     best_pick, greatest = 0, -math.inf
-    for pick in range(_count(memory, observation)):
+    for pick in range(entry_count(memory, observation)):
         radius = math.sqrt(-2 * math.log(1 - uniform(key, pick, 0)))
         normal = radius * math.cos(2 * math.pi * uniform(key, pick, 1))
-        noisy = memory.values[_entry(memory, observation, pick)] + deviation * normal
+        noisy = memory.values[entry_of(memory, observation, pick)] + deviation * normal
         if noisy > greatest:
             best_pick, greatest = pick, noisy
     return best_pick
@@ -253,16 +215,16 @@ def _noisy_best(memory: Memory, observation: int, deviation: float, key: int) ->
 @lean_step
 def _look_ahead(memory: Memory, positions: Positions, observation: int) -> None:
     """Value each move as the position that it leaves."""
-    for pick in range(_count(memory, observation)):
-        entry = _entry(memory, observation, pick)
+    for pick in range(entry_count(memory, observation)):
+        entry = entry_of(memory, observation, pick)
         memory.values[entry] = positions.values[positions.after[entry]]
-    _rank(memory, observation)
+    rank(memory, observation)
 
 
 @lean_step
 def _remember_move(memory: Memory, positions: Positions, observation: int, pick: int, moves: int) -> int:
     """Gives the trail's length. A result says nothing of the moves before one that was knowingly worse."""
-    entry = _entry(memory, observation, pick)
+    entry = entry_of(memory, observation, pick)
     if memory.values[entry] < memory.best_values[observation]:
         moves = 0
     positions.trail[moves] = positions.after[entry]
@@ -274,16 +236,6 @@ def _credit_result(positions: Positions, rule: Rule, moves: int, result: float) 
     for move in range(moves - 1, -1, -1):
         _update(positions.values, positions.updates, positions.trail[move], result, rule.learning_rate)
         result *= rule.carry
-
-
-@lean_step
-def _entry(memory: Memory, observation: int, pick: int) -> int:
-    return unsigned(signed(memory.starts[unsigned(observation)]) + pick)
-
-
-@lean_step
-def _count(memory: Memory, observation: int) -> int:
-    return signed(memory.starts[unsigned(observation + 1)]) - signed(memory.starts[unsigned(observation)])
 
 
 @lean_step

@@ -8,7 +8,8 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import AT_RANDOM, END, Environment
-from seqmine.learning.learners import Memory, Progress, Rule, respond
+from seqmine.learning.learners import Progress, Rule, respond
+from seqmine.learning.memory import Memory
 from seqmine.learning.policy import state_name
 from seqmine.learning.simulator import episode_key
 

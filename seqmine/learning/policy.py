@@ -66,7 +66,7 @@ class Policy:
             "state": to_texts(self.menu.states).take(to_arrow(observations)),
             "action": to_texts(self.menu.actions).take(to_arrow(self.menu.entries)),
             "value": to_arrow(self.values),
-            "chosen": pc.equal(to_arrow(chosen), to_arrow(np.arange(len(chosen)))),
+            "chosen": to_arrow(chosen == np.arange(len(chosen))),
             "updates": to_arrow(self.updates),
             "state_visits": to_arrow(self.visits[observations]),
             "seed": to_arrow(np.full(len(chosen), self.seed)),

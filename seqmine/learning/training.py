@@ -10,8 +10,9 @@ import numpy as np
 from seqmine.arrays import Floats, Int32s
 from seqmine.errors import InputError
 from seqmine.learning.environment import Environment, Menu, best_picks
-from seqmine.learning.learners import STATE_VALUES, Memory, Positions, Progress, Rule, play_episodes, rank_all
+from seqmine.learning.learners import STATE_VALUES, Positions, Progress, Rule, play_episodes
 from seqmine.learning.live import play_live
+from seqmine.learning.memory import memory_of
 from seqmine.learning.policy import Policy
 from seqmine.learning.regime import regime_of, rule_of
 from seqmine.learning.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
@@ -92,7 +93,7 @@ class _Learner:
         self._environment, self._regime, self._began = environment, regime, policy
         rule, key = rule_of(regime, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
         is_large = simulator is not None and simulator.outcomes.nbytes > _CACHED_BYTES
-        self._memory = _memory_of(policy, _SCOUTS if is_large and rule.time_limit <= _LONGEST_SCOUTED else 0)
+        self._memory = memory_of(policy, _SCOUTS if is_large and rule.time_limit <= _LONGEST_SCOUTED else 0)
         self._positions = _positions_of(policy, environment, rule)
         if simulator is None:
             self._play = partial(play_live, environment, self._memory, rule, key)
@@ -159,20 +160,6 @@ def _untrained(environment: Environment, regime: Training, seed: int, values: Fl
         values = random.random(entries) if regime.initial_q == "random" else np.zeros(entries)
     counts = np.zeros(entries, np.int64), np.zeros(len(menu.states), np.int64)
     return Policy(menu, values, *counts, environment.name, seed)
-
-
-def _memory_of(policy: Policy, scouts: int) -> Memory:
-    memory = Memory(
-        policy.menu.starts.astype(np.uint32),
-        np.array(policy.values, np.float64),
-        policy.updates.copy(),
-        policy.visits.copy(),
-        np.empty(len(policy.visits)),
-        np.empty(len(policy.visits), np.int64),
-        np.empty(scouts, np.int64),
-    )
-    rank_all(memory)
-    return memory
 
 
 def _positions_of(policy: Policy, environment: Environment, rule: Rule) -> Positions:

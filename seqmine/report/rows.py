@@ -11,7 +11,6 @@ from seqmine.sequences.model import Items
 from seqmine.text.tables import relabel
 
 Row = dict[str, Any]
-PATTERN = pa.list_(pa.list_(pa.string()))
 
 _MOST_JOURNEYS = 100
 

@@ -65,6 +65,27 @@ def test_the_compiled_loop_takes_the_steps_that_gymnasium_does(algorithm):
     assert played.values.tolist() == trained("CliffWalking-v1", **options).values.tolist()
 
 
+class Wide(gymnasium.Env):
+    """Many actions, whose rewards often tie."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(3), gymnasium.spaces.Discrete(20)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return int(self.np_random.integers(3)), int(self.np_random.integers(-2, 2)), False, False, {}
+
+
+@pytest.mark.parametrize(("rate", "discount"), [(0.3, 0.9), (1, 0.5)])
+def test_the_best_of_many_actions_is_kept_up_to_date(rate, discount):
+    gym = plain.Recorded(Wide())
+    policy = trained(gym, steps=3000, learning_rate=rate, discount=discount, epsilon=0.5)
+    expected = plain.replay(gym.trace, (3, 20), "q-learning", discount, lambda _: rate)
+    assert policy.values == pytest.approx(expected.ravel())
+
+
 def test_a_cut_off_is_not_an_ending():
     table = plain.table_of([("on", "go", "on", 1, 1), ("off", "go", "", 1, 1)])
     policy = trained(table, learning_rate=1, discount=0.5, time_limit=1, steps=500)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seqmine.arrays import Array, Floats, Int64s, from_arrow, to_arrow, to_column, to_texts
 from seqmine.errors import BudgetError, InputError
-from seqmine.learning.columns import Columns, flags_of
+from seqmine.learning.columns import Columns
 from seqmine.learning.environment import END, MAX_OUTCOMES, Environment, Menu, Transitions, tabulate
 
 _ROLES = {
@@ -77,7 +77,7 @@ def _next_states(columns: Columns, state_names: list[str], notes: list[str]) -> 
     next_states = _find(names, state_names)
     ends = columns.switches("terminated") if "terminated" in columns else np.zeros(len(names), bool)
     if unknown := sorted(
-        set(pc.unique(names.filter(flags_of((next_states == END) & ~ends))).to_pylist()) - {""}
+        set(pc.unique(names.filter(to_arrow((next_states == END) & ~ends))).to_pylist()) - {""}
     ):
         listed = ", ".join(map(repr, unknown[:5])) + (
             f" and {len(unknown) - 5:,} more" if unknown[5:] else ""

@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from seqmine.arrays import Array, from_arrow, to_arrow, to_column
+from seqmine.arrays import PATTERN, Array, from_arrow, to_arrow, to_column
 from seqmine.errors import InputError
 from seqmine.learning.retail.tally import MONEY, RECENCIES, Calendar, Tally, tally_moves
-from seqmine.report.rows import PATTERN
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
 from seqmine.text.tables import pattern_text
