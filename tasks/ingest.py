@@ -1,6 +1,6 @@
 """The stages `ingest` and `sequences`. Each file is stored by itself, so only new or changed ones are parsed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,7 +68,7 @@ def _parse_catalogue(work: Work, raw: _Raw) -> None:
     stages.ingest_catalogue(raw.file, work.settings, work.folder)
 
 
-_PARSERS = {"ingest": _parse_file, "catalogue": _parse_catalogue}
+_PARSERS: dict[str, Callable[..., Output[Any]]] = {"ingest": _parse_file, "catalogue": _parse_catalogue}
 
 
 @stage_task("ingest")

@@ -18,7 +18,7 @@ from seqmine.ingest.text import (
     cast_if_possible,
     distinct,
     is_present,
-    matches,
+    letters_of,
     numbers_of,
     widened,
 )
@@ -124,7 +124,7 @@ class AmountReader:
             return cast_if_possible(texts, pa.int64())
         bare = pc.utf8_trim(texts, _USUAL_SIGNS)
         if marks == ["comma"]:
-            if matches(bare, r"\.").any():
+            if ord(".") in letters_of(bare):
                 return texts
             bare = pc.replace_substring(bare, ",", ".")
         numbers = cast_if_possible(bare, pa.float64())

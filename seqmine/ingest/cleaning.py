@@ -30,7 +30,6 @@ from seqmine.ingest.text import (
     as_text,
     cell_text,
     distinct,
-    flags,
     is_present,
     masked,
     matches,
@@ -139,7 +138,7 @@ class _Cleaner:
         for role, unreadable in faults.items():
             self._reject(raw, role, np.flatnonzero(unreadable & wanted & ~dropped), batch)
             dropped |= unreadable & wanted
-        return rows.filter(flags(~dropped)) if dropped.any() else rows
+        return rows.filter(to_arrow(~dropped)) if dropped.any() else rows
 
     def _amount_columns(self, raw: dict[str, pa.Array], faults: dict[str, Bools]) -> dict[str, pa.Array]:
         amounts = {}
@@ -192,7 +191,7 @@ def _is_total(customers: pa.Array, times: pa.Array) -> Bools:
 def _is_order_total(customers: pa.Array, items: pa.Array) -> Bools:
     """A total under an order's lines would take the order's customer, and pass for an item."""
     found = ~is_present(customers)
-    names, rows = distinct(items.filter(flags(found)))
+    names, rows = distinct(items.filter(to_arrow(found)))
     totals = [TOTAL.fullmatch(cell_text(name).rstrip(":")) is not None for name in names]
     found[found.copy()] = np.array(totals, np.bool_)[rows]
     return found
@@ -210,7 +209,7 @@ def _time_columns(times: Times) -> dict[str, pa.Array]:
         if dates is not None and (present := dates != NONE).any():
             columns[name] = masked(dates, present).view(pa.timestamp("us"))
     if times.zoned is not None and times.zoned.any():
-        columns["in_utc"] = flags(times.zoned)
+        columns["in_utc"] = to_arrow(times.zoned)
     if times.numbers is not None:
         columns["number"] = masked(times.numbers, times.numbers != NONE)
     if times.fractions is not None:

@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
+from seqmine.arrays import Bytes, Int64s
 from seqmine.errors import InputError
 from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.decoding import TextFile, read_lines
@@ -123,13 +124,6 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | No
     quotes = np.flatnonzero(data == ord(layout.quote)) if layout.quote in block else np.empty(0, np.int64)
     if layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
         return None
-    line_starts = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
-    firsts = np.flatnonzero(np.searchsorted(quotes, line_starts) % 2 == 0)
-    starts = line_starts[firsts]
-    for row in np.flatnonzero(np.diff(firsts) > 1):
-        if _are_rows(text[starts[row] : starts[row + 1]].decode().split("\n"), layout):
-            return None
-    lines = firsts[np.append(np.diff(starts) > 1, True)] + 1
     names = [str(field) for field in range(layout.fields)]
     spare = names[len(layout.header.columns) :]
     used = list(dict.fromkeys([names[column] for column in wanted] + spare))
@@ -146,14 +140,25 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | No
         )
     except pa.ArrowInvalid:
         return None
-    rows = len(lines) - 1
-    if (
-        not rows
-        or len(table) != rows
-        or any(as_text(table[name].combine_chunks()).null_count < rows for name in spare)
-    ):
+    rows = len(table)
+    is_plain = rows == np.count_nonzero(data == ord("\n"))
+    lines = np.arange(1, rows + 2) if is_plain else _row_lines(data, quotes, layout)
+    if not rows or len(lines) != rows + 1:
+        return None
+    if any(as_text(table[name].combine_chunks()).null_count < rows for name in spare):
         return None
     return Batch([table[names[column]].combine_chunks() for column in wanted], lines)
+
+
+def _row_lines(data: Bytes, quotes: Int64s, layout: _Layout) -> Int64s:
+    """The lines of a block with blank ones or quoted line ends. None at all if a quote swallows rows."""
+    line_starts = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
+    firsts = np.flatnonzero(np.searchsorted(quotes, line_starts) % 2 == 0)
+    starts = line_starts[firsts]
+    for row in np.flatnonzero(np.diff(firsts) > 1):
+        if _are_rows(data[starts[row] : starts[row + 1]].tobytes().decode().split("\n"), layout):
+            return firsts[:0]
+    return np.append(firsts[:-1][np.diff(starts) > 1], firsts[-1]) + 1
 
 
 def _are_rows(lines: list[str], layout: _Layout) -> bool:

@@ -30,7 +30,9 @@ def json_table(file: TextFile) -> Table:
         example |= _late_examples(file, list(example))
     keys = list(example)
     if not keys:
-        raise InputError("it holds no JSON objects. Give one object on each line, or an array of them.")
+        raise InputError(
+            "it holds no JSON objects. Give one on each line, or an array of them with nothing before it."
+        )
     check_columns(len(keys))
     return Table([trimmed(key) for key in keys], [*example.values()], partial(_read, file, keys), "line")
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Int32s, from_arrow, to_arrow, to_texts
+from seqmine.arrays import Array, Bools, Bytes, Int32s, from_arrow, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_FIELD
 
@@ -88,18 +88,13 @@ def masked(values: Array, valid: Bools) -> pa.Array:
     array = to_arrow(values)
     if valid.all():
         return array
-    return pa.Array.from_buffers(array.type, len(array), [flags(valid).buffers()[1], array.buffers()[1]])
-
-
-def flags(values: Bools) -> pa.Array:
-    bits = np.packbits(values, bitorder="little")
-    return pa.Array.from_buffers(pa.bool_(), len(values), [None, pa.py_buffer(bits)])
+    return pa.Array.from_buffers(array.type, len(array), [to_arrow(valid).buffers()[1], array.buffers()[1]])
 
 
 def is_present(column: pa.Array) -> Bools:
     if not column.null_count:
         return np.ones(len(column), np.bool_)
-    return from_arrow(column.is_valid().cast(pa.uint8()), np.bool_)
+    return from_arrow(column.is_valid(), np.bool_)
 
 
 def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
@@ -112,6 +107,15 @@ def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
 def matches(texts: pa.Array, pattern: str) -> Bools:
     """Where the regular expression is found. A null has no match."""
     return numbers_of(pc.match_substring_regex(texts, pattern).cast(pa.int8()), np.bool_)
+
+
+def letters_of(texts: pa.Array) -> Bytes:
+    """The bytes of a column of type `pa.string()`."""
+    if not len(texts):
+        return np.empty(0, np.uint8)
+    _, starts, letters = texts.buffers()
+    first, stop = np.frombuffer(starts, np.int32, texts.offset + len(texts) + 1)[[texts.offset, -1]]
+    return np.frombuffer(letters or b"", np.uint8)[first:stop]
 
 
 def cast_if_possible(column: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -142,11 +146,13 @@ def as_text(column: pa.Array) -> pa.Array:
     elif not (is_text(column) or _is_utf8(column)):
         values, rows = distinct(widened(column) if pa.types.is_floating(column.type) else column)
         return as_text(to_texts([cell_text(value) for value in values])).take(to_arrow(rows))
-    column = pc.utf8_trim(column.cast(pa.string()), _SPACES)
+    column = column.cast(pa.string())
+    if letters_of(column).view(np.int8).min(initial=127) <= ord(" "):  # Every byte beyond ASCII is negative.
+        column = pc.utf8_trim(column, _SPACES)
     lengths = numbers_of(pc.binary_length(column), np.int32)
     if lengths.max(initial=0) > LONGEST_FIELD:
         raise InputError(f"it has a field of {lengths.max():,} bytes, and the limit is {LONGEST_FIELD:,}.")
-    return column if lengths.all() else pc.if_else(flags(lengths > 0), column, pa.nulls(1, pa.string())[0])
+    return column if lengths.all() else pc.if_else(to_arrow(lengths > 0), column, pa.nulls(1, pa.string())[0])
 
 
 def as_names(column: pa.Array) -> pa.Array:
@@ -164,8 +170,7 @@ def as_names(column: pa.Array) -> pa.Array:
     column = as_text(column)
     if not len(column) or column.null_count == len(column):
         return column
-    letters = np.frombuffer(column.buffers()[2], np.uint8)
-    if letters.max() >= 0x80:
+    if letters_of(column).max() >= 0x80:
         coded = column.dictionary_encode()
         names = [unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()]
         column = to_texts(names).take(coded.indices)

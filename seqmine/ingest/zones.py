@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from seqmine.arrays import Int64s, starts_of, to_arrow
 from seqmine.ingest.dates import NONE
-from seqmine.ingest.text import distinct, flags, matches, numbers_of
+from seqmine.ingest.text import distinct, letters_of, matches, numbers_of
 
 _NAMED = r"[0-9Mm] (UTC|[A-Z][A-Za-z]+/[A-Z][\w/+-]+)$"
 
@@ -14,10 +14,10 @@ _NAMED = r"[0-9Mm] (UTC|[A-Z][A-Za-z]+/[A-Z][\w/+-]+)$"
 def without_zones(texts: pa.Array) -> tuple[pa.Array, dict[str, Int64s]]:
     """The times alone, and the rows of each zone."""
     # Every zone has a letter that sorts after T, and most columns have none.
-    if np.frombuffer(texts.buffers()[2] or b"", np.uint8).max(initial=0) <= ord("T"):
+    if letters_of(texts).max(initial=0) <= ord("T"):
         return texts, {}
     found = matches(texts, _NAMED)
-    named, rows = flags(found), np.flatnonzero(found)
+    named, rows = to_arrow(found), np.flatnonzero(found)
     if not len(rows):
         return texts, {}
     parts = pc.split_pattern(texts.filter(named), " ", max_splits=1, reverse=True).flatten()

@@ -64,6 +64,14 @@ def test_encoding_overrules(tmp_path):
         load(path, encoding="utf-8")
 
 
+@pytest.mark.parametrize("characters", [10, 10_000])
+def test_line_numbers_count_blank_lines_and_those_within_quotes(tmp_path, monkeypatch, characters):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", characters)
+    text = HEADER + 'a,1,"two\n\nlines"\n\n' * 2 + "a,soon,x\n"
+    with pytest.raises(InputError, match="line 10: time 'soon'"):
+        read(tmp_path, text)
+
+
 def test_ids_come_out_as_written(tmp_path):
     found = read(tmp_path, HEADER + 'NA,1,NULL\n007,1,1E5\n7,1,#12\n17850.0,1,2.10\n="0042",1,12" pan\n')
     assert found == [
