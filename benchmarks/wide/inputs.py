@@ -19,11 +19,13 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 import seqmine
-from benchmarks.wide.features import SHOP, SMALL_ROWS, Case
+from benchmarks.wide.features import SHOP, Case
 from seqmine.generate import catalogue_table
 
 _SHEET_ROWS = 1_048_575
 _ATTRIBUTES = 12
+_FEW_ROWS = 40_000
+"""With fewer customers, ties at the threshold would add far more patterns than `top_k` asks for."""
 
 
 class _Shape(NamedTuple):
@@ -146,7 +148,7 @@ _MAKERS: dict[str, Callable[[Path, Case], object]] = {
     "catalogue.csv": lambda path, _: pyarrow.csv.write_csv(catalogue_table(), path),
     "long.csv": _Shape("shop", 150, 1.7).write,
     "quest.csv": _Shape("quest", 7, 3.4).write,
-    "few.csv": lambda path, case: _SHOP.write(path, case._replace(rows=SMALL_ROWS)),
+    "few.csv": lambda path, case: _SHOP.write(path, case._replace(rows=_FEW_ROWS)),
     "workspace": _workspace,
     "log.csv": _log,
     "examples.csv": _examples,

@@ -1,8 +1,7 @@
 """`seqmine mine`."""
 
 import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +19,7 @@ from seqmine.cli.options import (
     ReadingFlags,
     settings_from,
 )
-from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.cli.output import note, print_columns, print_json, say
 from seqmine.cli.progress import show_progress
 from seqmine.errors import InputError
 
@@ -128,12 +127,24 @@ def _print_rows(table: "pa.Table", sequences: "Sequences", names: tuple[str, ...
         **dict.fromkeys(("support", "confidence"), percent),
         **dict.fromkeys(("lift", "order_lift", "segment_lift", "value"), "{:,.2f}".format),
         **dict.fromkeys(("q_value", "segment_q_value"), "{:.2g}".format),
+        "gap_median": waits,
         "proven": lambda proven: "yes" if proven else "no",
     }
-    columns = {"pattern": pattern_text(table["pattern"], sequences.items).to_pylist()}
+    columns = [["pattern", *pattern_text(table["pattern"], sequences.items).to_pylist()]]
     for name in names:
         if name in table.column_names:
-            # Most figures recur in a long table. A list of gaps can't be a key.
-            written = waits if name == "gap_median" else cache(formats.get(name, str))
-            columns[name] = ["" if value is None else written(value) for value in table[name].to_pylist()]
-    print_table(list(columns), zip(*columns.values(), strict=True))
+            columns.append([name, *_written(table[name], formats.get(name, str))])
+    print_columns(columns)
+
+
+def _written(column: "pa.ChunkedArray", write: Callable[[Any], str]) -> Iterable[str]:
+    """Most figures recur in a long table, and each is written once."""
+    import pyarrow as pa
+
+    if pa.types.is_list(column.type):
+        values, places = column, range(len(column))
+    else:
+        distinct = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        values, places = distinct.dictionary, distinct.indices.to_pylist()
+    texts = ["" if value is None else write(value) for value in values.to_pylist()]
+    return map(texts.__getitem__, places)

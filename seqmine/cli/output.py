@@ -5,10 +5,12 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, repeat
 from typing import Any
 
 _MOST_WRAPPED_ROWS = 500
 """Fitting a table to the terminal takes about a millisecond a row."""
+_BATCH_ROWS = 1 << 12
 _CONTROL_CODES = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROL_CODES}
 
@@ -34,16 +36,25 @@ def print_json(summary: Mapping[str, Any]) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first `text_columns` columns are text, and wrap; the rest are figures, aligned right."""
-    lines = [[*map(printable, row)] for row in (headers, *rows)]
-    if sys.stdout.isatty() and len(lines) <= _MOST_WRAPPED_ROWS:
-        _print_wrapped(lines, text_columns)
+    print_columns(list(zip(headers, *rows, strict=True)), text_columns)
+
+
+def print_columns(columns: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    """As `print_table`, with each column's header first. No Python code runs for a plain cell."""
+    columns = [cells if all(map(str.isprintable, cells)) else [*map(printable, cells)] for cells in columns]
+    if sys.stdout.isatty() and len(columns[0]) <= _MOST_WRAPPED_ROWS:
+        _print_wrapped(list(zip(*columns, strict=True)), text_columns)
         return
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(f"{{:{'<' if n < text_columns else '>'}{width}}}" for n, width in enumerate(widths))
-    sys.stdout.writelines(layout.format(*line).rstrip() + "\n" for line in lines)
+    padded = [
+        map(str.ljust if place < text_columns else str.rjust, cells, repeat(max(map(len, cells))))
+        for place, cells in enumerate(columns)
+    ]
+    lines = map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
+    while batch := list(islice(lines, _BATCH_ROWS)):
+        print("\n".join(batch))
 
 
-def _print_wrapped(lines: list[list[str]], text_columns: int) -> None:
+def _print_wrapped(lines: list[tuple[str, ...]], text_columns: int) -> None:
     from rich.console import Console
     from rich.table import Table
 
