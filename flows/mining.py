@@ -48,7 +48,7 @@ def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
         workers.release()
         mined = select_patterns(run, problem, litemsets, levels)
     results = Results(sequences, mined, analyse(run, sequences, mined))
-    predictions = predict(run, sequences, mined) if run.settings.predict else None
+    predictions = predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
     scores = backtest(run, sequences) if run.settings.backtest else None
     tables = write_report(run, results)
     return publish_report(run, ingested, results, tables, predictions, scores)

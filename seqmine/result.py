@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from seqmine.analysis.findings import Findings
     from seqmine.analysis.matrix import CustomerMatrix
     from seqmine.analysis.measures import Measures
-    from seqmine.prediction.predictions import Predictions
+    from seqmine.prediction.predictions import Groundwork, Predictions
     from seqmine.report.notebook import Charts
 
 _SHOWN = 10
@@ -123,7 +124,14 @@ class Patterns:
         """What these customers, or those in `source`, do next."""
         from seqmine.prediction.api import predict_from
 
-        return predict_from(self.sequences, self.coded, self.settings, source, options)
+        return predict_from(self.sequences, self.coded, self.settings, source, options, self._groundwork)
+
+    @cached_property
+    def _groundwork(self) -> "Groundwork":
+        """Kept, so that a second prediction doesn't fit again."""
+        from seqmine.prediction.predictions import Groundwork
+
+        return Groundwork(self.measures.table if self.measures else None)
 
     def charts(self) -> "Charts":
         """The report's charts, as Plotly figures."""
