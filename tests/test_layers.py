@@ -13,19 +13,27 @@ SOURCES = {
     for path in (ROOT / folder).rglob("*.py")
     if path.resolve() == path
 }
-LAYERS = {"tasks": 1, "flows": 2, "cli": 3, "__main__": 3}
+ORDER = """
+errors drafts progress arrays compiled bits settings resources frames sequences text export ingest matching mining
+generate store analysis prediction report result api learning tasks flows cli __main__
+"""
 
 
 def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    """Those that run, inside functions too: not those for type checkers alone."""
+    waiting = [ast.parse(path.read_text(encoding="utf-8"))]
+    while waiting:
+        node = waiting.pop()
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            waiting += ast.iter_child_nodes(node)
 
 
 def layer(module):
-    return LAYERS.get(module.split(".")[1], 0) if module.startswith("seqmine.") else 0
+    return ORDER.split().index(module.split(".")[1])
 
 
 def test_no_module_imports_a_higher_layer():
@@ -33,8 +41,9 @@ def test_no_module_imports_a_higher_layer():
         (module, imported)
         for path, module in SOURCES.items()
         for imported in imports_of(path)
-        # The top package only names the public functions, for type checkers.
-        if layer(imported) > layer(module) and module != "seqmine.__init__"
+        if module != "seqmine.__init__"
+        and imported.startswith("seqmine.")
+        and layer(imported) > layer(module)
     ]
     assert upward == []
 
