@@ -44,7 +44,7 @@ def _load_measures(folder: Path) -> Measures:
 
 @stored("analysis", reads={*Analysis.model_fields, *Gaps.model_fields}, load=_load_measures)
 def _measure(work: Work, sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
-    measures = measure_patterns(sequences.value, mined.value.coded, work.settings)
+    measures = measure_patterns(sequences.value, mined.value.coded, work.settings, mined.value.table["count"])
     pq.write_table(measures.table, work.folder / "measures.parquet")
     pq.write_table(measures.segments, work.folder / "segments.parquet")
     (work.folder / "notes.json").write_text(json.dumps(measures.notes), encoding="utf-8")

@@ -74,11 +74,11 @@ class Changes:
 
 def compare_runs(before: RunData, after: RunData, resources: Resources) -> Changes:
     """Count what either run published in the data of both, each under its own time constraints."""
-    patterns = _union(after.patterns["pattern"], before.patterns["pattern"])
+    patterns = _union(after.patterns["pattern"], before.patterns["pattern"], resources)
     sides = [
         Side(run.sequences, code_patterns(patterns, run.sequences.items), run.gaps) for run in (before, after)
     ]
-    counts = [count_patterns(*side, resources) for side in sides]
+    counts = resources.map(lambda side: count_patterns(*side, resources), sides)
     sizes = before.sequences.customers, after.sequences.customers
     old, new = counts[0] / sizes[0], counts[1] / sizes[1]
     frequent = counts[0] >= before.min_count, counts[1] >= after.min_count
@@ -128,8 +128,9 @@ def compare_runs(before: RunData, after: RunData, resources: Resources) -> Chang
     )
 
 
-def _union(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
-    others = second.filter(pc.invert(pc.is_in(pattern_text(second), value_set=pattern_text(first))))
+def _union(first: pa.ChunkedArray, second: pa.ChunkedArray, resources: Resources) -> pa.ChunkedArray:
+    known, texts = resources.map(pattern_text, (first, second))
+    others = second.filter(pc.invert(pc.is_in(texts, value_set=known)))
     return pa.chunked_array([*first.chunks, *others.cast(first.type).chunks], first.type)
 
 

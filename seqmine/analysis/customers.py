@@ -1,23 +1,49 @@
-"""Customers one by one: who they are, and files of them."""
+"""Customers one by one: who they are, and how far each got through a pattern."""
 
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from seqmine.arrays import Int64s, to_arrow, to_texts
 from seqmine.export import write_table
-from seqmine.sequences.model import Sequences, Shard
+from seqmine.matching import Progress
+from seqmine.sequences.model import Clock, Sequences, Shard
 
 
 def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
     """`customer`, and `segment` and `weight` where they were given."""
     columns = {"customer": shard.customer_ids}
     if shard.segments is not None:
-        columns["segment"] = pa.array(sequences.segments, pa.string()).take(shard.segments)
+        columns["segment"] = to_texts(sequences.segments).take(to_arrow(shard.segments))
     if "weight" in sequences.ledger.columns:
-        columns["weight"] = shard.histories.weights
-    return pa.table(columns)
+        columns["weight"] = to_arrow(shard.histories.weights)
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def progress_table(sequences: Sequences, shard: Shard, progress: Progress, names: list[str]) -> pa.Table:
+    """`customer_table`, and how far each got through the steps with these names."""
+    times, last = shard.histories.times, progress.baskets[np.arange(len(progress.steps)), progress.steps - 1]
+    upcoming = pa.concat_arrays([to_texts(names), pa.nulls(1, pa.string())])
+    columns = {
+        "status": to_texts(["partway", "completed"]).take(to_arrow(progress.steps // len(names))),
+        "steps_done": to_arrow(progress.steps),
+        "next_step": upcoming.take(to_arrow(progress.steps)),
+        "first_step_at": as_times(times[progress.baskets[:, 0]], sequences.clock),
+        "last_step_at": as_times(times[last], sequences.clock),
+    }
+    if shard.values is not None:
+        columns["value"] = to_arrow(progress.values.round(6))
+    table = customer_table(sequences, shard)
+    return pa.Table.from_arrays([*table.columns, *columns.values()], [*table.column_names, *columns])
+
+
+def as_times(ticks: Int64s, clock: Clock) -> pa.Array:
+    if clock.kind == "timestamp":
+        return to_arrow(ticks * (1_000_000 // clock.ticks_per_unit)).view(pa.timestamp("us", clock.timezone))
+    return to_arrow(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)
 
 
 def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:

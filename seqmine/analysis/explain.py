@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
 from seqmine.analysis.account import describe
-from seqmine.analysis.customers import customer_table, write_customers
+from seqmine.analysis.customers import as_times, progress_table, write_customers
 from seqmine.analysis.measures import measure_patterns
 from seqmine.analysis.notation import Written, parse_pattern
 from seqmine.analysis.quartiles import quartiles
-from seqmine.arrays import Floats, Int64s
+from seqmine.arrays import PATTERN, Floats, Int64s, to_arrow, to_column
 from seqmine.errors import InputError
 from seqmine.matching import count_patterns, trace_progress
 from seqmine.resources import Resources
-from seqmine.sequences.model import Clock, GapTicks, Sequences, Shard
+from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from seqmine.text.tables import pattern_text
@@ -114,29 +114,13 @@ class Explanation:
     def _customer_tables(self, status: Status | None) -> Iterator[pa.Table]:
         if status not in (None, "completed", "partway"):
             raise InputError(f"A status is 'completed' or 'partway', not {status!r}.")
-        codes, clock = parse_pattern(self.pattern, self.sequences.items), self.sequences.clock
-        upcoming = pa.array([*(step.name for step in self.steps), None], pa.string())
+        codes, names = parse_pattern(self.pattern, self.sequences.items), [step.name for step in self.steps]
         for shard in self.sequences.shards():
-            progress, times = trace_progress(shard, codes, self.gaps), shard.histories.times
-            completed = progress.steps == len(codes)
-            columns = {
-                "status": pc.if_else(completed, "completed", "partway"),
-                "steps_done": progress.steps,
-                "next_step": upcoming.take(progress.steps),
-                "first_step_at": _as_times(times[progress.baskets[:, 0]], clock),
-                "last_step_at": _as_times(
-                    times[progress.baskets[np.arange(len(completed)), progress.steps - 1]], clock
-                ),
-            }
-            if shard.values is not None:
-                columns["value"] = progress.values.round(6)
+            progress = trace_progress(shard, codes, self.gaps)
             wanted = progress.steps > 0
             if status:
-                wanted &= completed == (status == "completed")
-            table = customer_table(self.sequences, shard)
-            yield pa.table([*table.columns, *columns.values()], [*table.column_names, *columns]).filter(
-                wanted
-            )
+                wanted &= (progress.steps == len(codes)) == (status == "completed")
+            yield progress_table(self.sequences, shard, progress, names).filter(to_arrow(wanted))
 
     def __repr__(self) -> str:
         return describe(self)
@@ -147,8 +131,8 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) 
     measures = measure_patterns(sequences, patterns_of([codes]), settings)
     row = measures.table.to_pylist()[0]
     funnel, count = row["funnel"], row["funnel"][-1]
-    ids = [sequences.items.ids.take(step).to_pylist() for step in codes]
-    names = pattern_text(pa.array([[step] for step in ids]), sequences.items).to_pylist()
+    ids = [[sequences.items.ids[item].as_py() for item in step] for step in codes]
+    names = pattern_text(to_column([[step] for step in ids], PATTERN), sequences.items).to_pylist()
     timings = [
         Timing(*gap) if count else None
         for gap in zip(row["gap_q1"], row["gap_median"], row["gap_q3"], strict=True)
@@ -201,10 +185,9 @@ def _examples(sequences: Sequences, codes: Codes, gaps: GapTicks, median: float)
     """The customers whose span is nearest the median; of equals, the first by id."""
     best: list[tuple[float, Timeline]] = []
     for shard, customers, baskets, spans in _occurrences(sequences, codes, gaps):
-        ids, distances = shard.customer_ids.take(customers), abs(spans - median)
-        nearest = pc.bottom_k_unstable(
-            pa.table({"distance": distances, "id": ids}), _EXAMPLES, ["distance", "id"]
-        )
+        ids, distances = shard.customer_ids.take(to_arrow(customers)), abs(spans - median)
+        keys = pa.Table.from_arrays([to_arrow(distances), ids], ["distance", "id"])
+        nearest = pc.bottom_k_unstable(keys, _EXAMPLES, keys.column_names)
         for match in nearest.to_pylist():
             visits = _visits(sequences, shard, codes, baskets[match])
             best.append((distances[match], Timeline(ids[match].as_py(), visits)))
@@ -214,17 +197,11 @@ def _examples(sequences: Sequences, codes: Codes, gaps: GapTicks, median: float)
 
 def _visits(sequences: Sequences, shard: Shard, codes: Codes, baskets: Int64s) -> list[Visit]:
     histories, visits = shard.histories, []
-    times = _as_times(histories.times[baskets], sequences.clock).to_pylist()
+    times = as_times(histories.times[baskets], sequences.clock).to_pylist()
     skips = (np.diff(baskets, prepend=baskets[0] - 1) - 1).tolist()
     for step, basket, time, skipped in zip(codes, baskets, times, skips, strict=True):
         others = np.setdiff1d(
             histories.items[histories.item_starts[basket] : histories.item_starts[basket + 1]], step
         )
-        visits.append(Visit(time, sequences.items.names.take(others).to_pylist(), skipped))
+        visits.append(Visit(time, sequences.items.names.take(to_arrow(others)).to_pylist(), skipped))
     return visits
-
-
-def _as_times(ticks: Int64s, clock: Clock) -> pa.Array:
-    if clock.kind == "timestamp":
-        return pa.array(ticks * (1_000_000 // clock.ticks_per_unit), pa.timestamp("us", clock.timezone))
-    return pa.array(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csc_array, csr_array, get_index_dtype
 
 from seqmine.analysis.customers import customer_table, write_customers
-from seqmine.arrays import starts_of
+from seqmine.arrays import starts_of, to_arrow
 from seqmine.errors import InputError
 from seqmine.matching import count_patterns, list_matches
 from seqmine.resources import Resources
@@ -51,7 +51,9 @@ class CustomerMatrix:
         rows = _CELLS_PER_TABLE // len(names)
         for start in range(0, len(self.customers), rows):
             cells = self.matrix[start : start + rows].astype(np.bool_).toarray(order="F")
-            yield pa.Table.from_arrays([*self.customers.slice(start, rows).columns, *cells.T], names)
+            yield pa.Table.from_arrays(
+                [*self.customers.slice(start, rows).columns, *map(to_arrow, cells.T)], names
+            )
 
 
 def customer_matrix(

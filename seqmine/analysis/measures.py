@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from seqmine.analysis.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
-from seqmine.analysis.tally import tally_patterns
+from seqmine.analysis.tally import Totals, tally_patterns
 from seqmine.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.resources import Resources
-from seqmine.sequences.model import GapTicks, Sequences
+from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings
 from seqmine.text.words import plural
@@ -41,8 +41,13 @@ class Measures:
         return np.lexsort((-abs(lifts - 1), q_values))[: np.count_nonzero(q_values <= FALSE_DISCOVERY_RATE)]
 
 
-def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Settings) -> Measures:
-    """Measure the first `settings.measure_limit` patterns. The rows of the rest are null."""
+def measure_patterns(
+    sequences: Sequences, patterns: CodedPatterns, settings: Settings, counts: pa.ChunkedArray | None = None
+) -> Measures:
+    """Measure the first `settings.measure_limit` patterns. The rows of the rest are null.
+
+    `counts` is their column from mining these sequences with these settings, and only saves time.
+    """
     total, groups = len(patterns.basket_starts) - 1, pool_segments(sequences)
     notes = list(groups.notes)
     if total > settings.measure_limit:
@@ -51,7 +56,11 @@ def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Se
             f"Funnel, timing, value and segments cover the commonest {settings.measure_limit:,} of "
             f"{plural(total, 'pattern')}. Raise --measure-limit for more."
         )
-    columns = _measure(sequences, patterns, groups, sequences.clock.gaps(settings), Resources.of(settings))
+    known = None if counts is None else from_arrow(counts[: settings.measure_limit], np.int64)
+    gaps, resources = sequences.clock.gaps(settings), Resources.of(settings)
+    columns = _columns(
+        patterns, groups, tally_patterns(sequences, patterns, gaps, resources, groups=groups, counts=known)
+    )
     padded = [
         pa.concat_arrays([column, pa.nulls(total - len(column), column.type)]) for column in columns.values()
     ]
@@ -61,10 +70,8 @@ def measure_patterns(sequences: Sequences, patterns: CodedPatterns, settings: Se
     return Measures(pa.Table.from_arrays(padded, list(columns)), segments, tuple(notes))
 
 
-def _measure(
-    sequences: Sequences, patterns: CodedPatterns, groups: Groups, gaps: GapTicks, resources: Resources
-) -> dict[str, pa.Array]:
-    funnel, quartiles, values, group_counts = tally_patterns(sequences, patterns, gaps, resources, groups)
+def _columns(patterns: CodedPatterns, groups: Groups, totals: Totals) -> dict[str, pa.Array]:
+    funnel, quartiles, values, group_counts = totals
     count = len(group_counts)
     gap_starts = patterns.basket_starts - np.arange(count + 1)
     columns = {"funnel": _lists(patterns.basket_starts, funnel)}

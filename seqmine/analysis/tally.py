@@ -46,36 +46,33 @@ def tally_patterns(
     patterns: CodedPatterns,
     gaps: GapTicks,
     resources: Resources,
+    *,
     groups: Groups | None = None,
+    counts: Int64s | None = None,
 ) -> Totals:
-    """Funnels and timing; and with `groups`, also values and the counts in those."""
-    count, names = len(patterns.basket_starts) - 1, groups.names if groups else ()
-    resources.require(count * len(names) * 32, "Support by segment", "Lower --measure-limit.")
-    funnel = np.zeros(patterns.basket_starts[-1], np.int64)
-    sums = _Sums(
-        patterns.basket_starts, funnel, np.zeros((count, 2)), np.zeros((count, len(names)), np.int64)
-    )
-    timer = Timer(sequences, patterns, gaps, resources)
+    """Funnels and timing; and with `groups`, also values and the counts in those.
+
+    The patterns' `counts` in these sequences, under these gaps, can spare a pass. They must be exact.
+    """
+    count, names = len(patterns.basket_starts) - 1, len(groups.names) if groups else 0
+    resources.require(count * names * 32, "Support by segment", "Lower --measure-limit.")
+    funnel, money = np.zeros(patterns.basket_starts[-1], np.int64), np.zeros((count, 2))
+    sums = _Sums(patterns.basket_starts, funnel, money, np.zeros((count, names), np.int64))
+    timer = Timer(sequences, patterns, gaps, resources, counts)
     unit = timer.scale.unit
-    in_units = GapTicks(
+    gaps = GapTicks(
         -(-gaps.min_gap // unit), *(most // unit if most < UNBOUNDED else most for most in gaps[1:])
     )
     for rows, waits in timer.sets():
         plans = plan_patterns(patterns, rows, resources)
         for shard in sequences.shards():
-            histories = (
-                shard.histories._replace(times=shard.histories.times // unit) if unit > 1 else shard.histories
-            )
+            histories = shard.histories
+            if unit > 1:
+                histories = histories._replace(times=histories.times // unit)
             members = groups.of_segment[shard.segments] if groups and names else np.empty(0, np.int32)
-            visit_blocks(
-                histories,
-                plans,
-                in_units,
-                resources,
-                partial(_add, sums, waits, members),
-                shard.values if groups else None,
-            )
-    values = sums.money[:, 0] + sums.money[:, 1] / _FRACTIONS if groups and timer.scale.valued else None
+            add = partial(_add, sums, waits, members)
+            visit_blocks(histories, plans, gaps, resources, add, shard.values if groups else None)
+    values = money[:, 0] + money[:, 1] / _FRACTIONS if groups and timer.scale.valued else None
     return Totals(funnel, timer.quartiles / sequences.clock.ticks_per_unit, values, sums.group_counts)
 
 

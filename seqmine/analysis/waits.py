@@ -32,8 +32,8 @@ _INT32_LIMIT = 2**31
 class Scale(NamedTuple):
     unit: int
     """Ticks. Every wait is a whole number of them."""
-    width: int
-    """Every wait is fewer units than this."""
+    longest: int
+    """Ticks from the beginning of a history to its end."""
     purchases: int
     weighted: bool
     valued: bool
@@ -50,7 +50,7 @@ class Waits(NamedTuple):
     """The weight of each listed wait. Empty where all are 1."""
 
 
-def scale_of(sequences: Sequences) -> Scale:
+def _scale_of(sequences: Sequences) -> Scale:
     unit = longest = purchases = 0
     weighted = valued = False
     for shard in sequences.shards():
@@ -59,35 +59,41 @@ def scale_of(sequences: Sequences) -> Scale:
         purchases += len(histories.items)
         weighted |= bool((histories.weights != 1).any())
         valued |= shard.values is not None
-    return Scale(unit or 1, longest // (unit or 1) + 1, purchases, weighted, valued)
+    return Scale(unit or 1, longest, purchases, weighted, valued)
 
 
 class Timer:
     """Hands out room for the patterns' waits, a set at a time, and turns each into quartiles."""
 
     def __init__(
-        self, sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources
+        self,
+        sequences: Sequences,
+        patterns: CodedPatterns,
+        gaps: GapTicks,
+        resources: Resources,
+        counts: Int64s | None,
     ) -> None:
-        self.scale, self._resources = scale_of(sequences), resources
+        self.scale, self._resources, self._order = _scale_of(sequences), resources, prefix_order(patterns)
         self.gap_starts = patterns.basket_starts - np.arange(len(patterns.basket_starts))
         self.quartiles = np.empty((3, self.gap_starts[-1]))
         """(3, gaps of all patterns) In ticks, once `sets` has ended."""
-        self._order, lists = prefix_order(patterns), np.diff(self.gap_starts)
-        self._width = min(self.scale.width, min(gaps[1:]) // self.scale.unit + 1)
-        self._room = max(_LEAST_CELLS, _CELLS_PER_PURCHASE * self.scale.purchases)
-        cells, countable = self._width * int(lists.sum()), sequences.customers < _INT32_LIMIT
-        self._counted = countable and cells <= self._room // 2
-        if not self._counted:
-            self._sizes = count_patterns(sequences, patterns, gaps, resources, weighted=False)
-            self._counted = countable and 2 * cells <= self._sizes @ lists
-        if self._counted:
-            self._sizes = np.full(len(lists), self._width)
-        self._kind = np.int32 if self._width < _INT32_LIMIT else np.int64
+        self._width = min(self.scale.longest, gaps.max_gap, gaps.max_span) // self.scale.unit + 1
+        room, lists = max(_LEAST_CELLS, _CELLS_PER_PURCHASE * self.scale.purchases), np.diff(self.gap_starts)
+
+        # Lists need their sizes, which take a pass over the data. A few counters cost less than that.
+        counters = self._width * int(lists.sum()) if sequences.customers < _INT32_LIMIT else math.inf
+        sizes = None if self.scale.weighted else counts
+        if sizes is None and counters > room // 2:
+            sizes = count_patterns(sequences, patterns, gaps, resources, weighted=False)
+        self._counted = bool(sizes is None or 2 * counters <= sizes @ lists)
+        self._sizes = np.full(len(lists), self._width) if self._counted or sizes is None else sizes
         self._weighted = self.scale.weighted and not self._counted
-        self._cell_bytes = np.dtype(self._kind).itemsize + 24 * self._weighted
-        free = max(_LEAST_CELLS, resources.free_memory() // 2 // self._cell_bytes)
+
+        self._kind = np.int32 if self._width < _INT32_LIMIT else np.int64
+        self._cell_bytes = np.dtype(self._kind).itemsize + 8 * self._weighted
+        free = max(_CELLS_PER_JOB, resources.free_memory() // 2 // self._cell_bytes)
         # Each set reads every shard, so with several it is as large as it can be.
-        self._room = min(self._room, free) if len(sequences.parts) == 1 else free
+        self._room = min(room, free) if len(sequences.parts) == 1 else free
 
     def sets(self) -> Iterator[tuple[Int64s, Waits]]:
         """Rows in `prefix_order`, with empty room. Fill it before asking for the next."""

@@ -2,6 +2,7 @@ from itertools import pairwise
 from random import Random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -67,6 +68,9 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
             cases.sequences_of(customers, shards, "xyz"),
             patterns_of(patterns),
             cases.settings_of(gaps, threads=threads),
+            pa.chunked_array([[row[-1] for row in whole.table["funnel"].to_pylist()]])
+            if shards == 1
+            else None,
         )
         np.testing.assert_equal(split.table.to_pylist(), whole.table.to_pylist())
 

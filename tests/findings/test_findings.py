@@ -8,6 +8,7 @@ import seqmine
 from seqmine.analysis.findings import cohorts, find_journeys, load_findings, save_findings, search, seasons
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
+from seqmine.resources import Resources
 from seqmine.sequences.split import split_sequences
 from seqmine.settings import Settings
 from tests import brute_force
@@ -82,6 +83,15 @@ def test_repeats_are_a_list_of_their_own(shop_findings, shop_days):
 @pytest.mark.parametrize(("shards", "threads"), [(1, 1), (3, 2), (7, 3)])
 def test_neither_shards_nor_threads_change_anything(shop, shop_findings, shards, threads):
     assert find_journeys(split_sequences(shop, shards), Settings(threads=threads)) == shop_findings
+
+
+def test_a_shard_cut_for_more_memory_gives_the_same_findings(monkeypatch):
+    sequences = load_sequences(generate_table(customers=4000, baskets=20), Settings())
+    ample = find_journeys(sequences, Settings(threads=2))
+    [shard] = sequences.shards()
+    monkeypatch.setattr(Resources, "free_memory", lambda _: 4 * len(shard.histories.items))
+    assert find_journeys(sequences, Settings(threads=2)) == ample
+    assert ample.proven == 6
 
 
 def test_findings_survive_the_disk(shop_findings, tmp_path):

@@ -20,8 +20,8 @@ _REVERSE_STANDARD = 0.8
 
 They rule out chance among all pairs. This one has only the few that pass them to sift.
 """
-_FIRST_ROUND, _GROWTH = 400, 3
-"""The fewest customers in the first round, and how many times as many each later one brings it to."""
+_FIRST_ROUND, _GROWTH, _EARLY_ROUNDS = 400, 4, 2
+"""The fewest customers in the first round; how each round multiplies them; the most rounds before the last."""
 _HOPELESS = 4
 """Standard deviations below the least lift."""
 
@@ -42,7 +42,7 @@ def gather(cohorts: Cohorts, trials: Sequence[Trial], terms: Terms, alike: int) 
     A trial stops once it is sure to fall short of the least lift. So the pairs that most customers have, which
     cost the most, are settled by a few thousand of them.
     """
-    rounds = int(math.log(max(alike / _FIRST_ROUND, 1), _GROWTH))
+    rounds = min(_EARLY_ROUNDS, int(math.log(max(alike / _FIRST_ROUND, 1), _GROWTH)))
     totals, live = np.zeros((len(FORMS), len(Contrast._fields), len(trials))), np.arange(len(trials))
     for lots in pairwise([0.0, *(1 / _GROWTH**later for later in range(rounds, -1, -1))]):
         if len(live):

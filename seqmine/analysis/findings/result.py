@@ -16,7 +16,7 @@ from seqmine.analysis.findings.contrast import Steps
 from seqmine.analysis.findings.journeys import Journey
 from seqmine.analysis.findings.survey import Window
 from seqmine.analysis.tally import tally_patterns
-from seqmine.arrays import Int32s, to_arrow, to_column
+from seqmine.arrays import PATTERN, Int32s, to_arrow, to_column
 from seqmine.errors import InputError
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences
@@ -24,9 +24,8 @@ from seqmine.sequences.patterns import CodedPatterns, patterns_of
 from seqmine.settings import Settings
 
 _FORMAT = 1
-_PATTERN = pa.list_(pa.list_(pa.string()))
 _QUARTILES = ("gap_q1", "gap_median", "gap_q3")
-_SHARED = [("pattern", _PATTERN), ("count", pa.int64()), ("support", pa.float64())]
+_SHARED = [("pattern", PATTERN), ("count", pa.int64()), ("support", pa.float64())]
 _TIMING = [(name, pa.float64()) for name in _QUARTILES]
 _JOURNEYS = pa.schema(
     [
@@ -40,7 +39,7 @@ _JOURNEYS = pa.schema(
         ("reverse_count", pa.int64()),
         ("funnel", pa.list_(pa.int64())),
         *_TIMING,
-        ("similar", pa.list_(_PATTERN)),
+        ("similar", pa.list_(PATTERN)),
     ]
 )
 _REPEATS = pa.schema([*_SHARED, ("buyers", pa.int64()), ("repeat_rate", pa.float64()), *_TIMING])
@@ -114,7 +113,7 @@ def repeat_table(items: Int32s, floor: int, sequences: Sequences, settings: Sett
     names = sequences.items.ids.take(to_arrow(items[rows])).to_pylist()
     numbers = counts, counts / sequences.customers, buyers, counts / buyers, *totals.gap_quartiles
     columns = [
-        to_column([[[name], [name]] for name in names], _PATTERN),
+        to_column([[[name], [name]] for name in names], PATTERN),
         *(to_arrow(column[rows]) for column in numbers),
     ]
     return pa.Table.from_arrays(columns, schema=_REPEATS)

@@ -1,6 +1,7 @@
 """The steps from sequences to findings."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -17,7 +18,7 @@ from seqmine.arrays import Bools
 from seqmine.matching import count_patterns
 from seqmine.mining.search import Search
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.patterns import patterns_of
+from seqmine.sequences.patterns import patterns_of, take_patterns
 from seqmine.settings import Settings
 from seqmine.settings.values import parse_share
 from seqmine.text.words import plural
@@ -92,13 +93,11 @@ class _Study:
         calendar = fit_calendar(self.cohorts, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
         terms = Terms(self.ticks, self.gaps, calendar, worlds)
 
-        def test(trials: list[Trial]) -> list[Journey]:
-            contrasts = gather(
-                self.cohorts, trials, terms, 0 if self.seen.weighted else self.sequences.customers
-            )
-            return best_windows(trials, weigh(contrasts, worlds, tests))
+        def test(trials: list[Trial], alike: int = 0) -> list[Journey]:
+            return best_windows(trials, weigh(gather(self.cohorts, trials, terms, alike), worlds, tests))
 
-        judged = test([Trial(((first,), (second,)), window) for first, second, window in pairs.tolist()])
+        shortlist = [Trial(((first,), (second,)), window) for first, second, window in pairs.tolist()]
+        judged = test(shortlist, 0 if self.seen.weighted else self.sequences.customers)
         links = Links([pair for pair in judged if pair.q_value <= self.level], self.families)
         if grown := links.grow(self._count, self.search):
             judged += [
@@ -113,12 +112,18 @@ class _Study:
         return sorted({Trial(steps, wider) for steps, window in trials for wider in range(window, last)})
 
     def _count(self, trials: list[Trial]) -> list[int]:
-        counts = np.zeros(len(trials), np.int64)
-        for window in {trial.window for trial in trials}:
-            members = [at for at, trial in enumerate(trials) if trial.window == window]
-            patterns = patterns_of([trials[at].steps for at in members])
-            gaps = self.gaps._replace(max_gap=self.windows[window].ticks)
-            counts[members] = count_patterns(self.sequences, patterns, gaps, self.search.resources)
+        counts, windows = np.zeros(len(trials), np.int64), np.array([trial.window for trial in trials])
+        patterns = patterns_of([trial.steps for trial in trials])
+        for shard in self.sequences.shards() if trials else ():
+            part = replace(self.sequences, parts=(shard,))
+            for window in np.unique(windows):
+                rows, gaps = (
+                    np.flatnonzero(windows == window),
+                    self.gaps._replace(max_gap=int(self.ticks[window])),
+                )
+                counts[rows] += count_patterns(
+                    part, take_patterns(patterns, rows), gaps, self.search.resources
+                )
         return list(counts.tolist())
 
     def notes(self, tests: int, judged: list[Journey], proven: int) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ _SLOTS = 52
 _FEWEST_WEEKS, _MOST_WEEKS = 13, 260
 _FIRST_MONDAY = 4 * DAY
 _ROUNDS = 3
+_TABLES_IN_FITTING = 10
 _TREND_SLOTS = 2.5
 """The standard deviation of the smoothing."""
 
@@ -39,6 +40,8 @@ def blank_calendar(sequences: Sequences, seen: Survey, frequent: Int32s) -> Cale
 
 def count_sales(cohorts: Cohorts, calendar: Calendar) -> Floats:
     """(rows, slots) The purchases of the tested customers."""
+    size = len(calendar.weights) * 8 * (_TABLES_IN_FITTING + cohorts.resources.threads)
+    cohorts.resources.require(size, "The calendar of sales", "Raise --findings-floor or --memory-limit.")
     return cohorts.add_up(
         partial(_add_real_sales, calendar), (len(calendar.weights) // calendar.slots, calendar.slots)
     )
