@@ -1,5 +1,6 @@
 """The columns of a user's table, which arrives as text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -25,11 +26,16 @@ class Columns:
         """`roles` gives the other names that each role's column may have. Case and spacing don't matter."""
         self.origin = origin_of(source)
         self.table = read_table(source)
-        headers = {"_".join(name.lower().replace("-", " ").split()): name for name in self.table.column_names}
-        found = {
-            role: [headers[n] for n in (role, *others) if n in headers] for role, others in roles.items()
-        }
-        self.names = {role: names[0] for role, names in found.items() if names}
+        headers = defaultdict(list)
+        for name in self.table.column_names:
+            headers["_".join(name.lower().replace("-", " ").split())].append(name)
+        self.names: dict[str, str] = {}
+        for role, others in roles.items():
+            match next((headers[name] for name in (role, *others) if name in headers), []):
+                case [name]:
+                    self.names[role] = name
+                case [one, other, *_]:
+                    raise InputError(f"{self.origin} has both {one!r} and {other!r}. Remove or rename one.")
 
     def __contains__(self, role: str) -> bool:
         return role in self.names

@@ -147,3 +147,9 @@ def test_a_bad_table_names_its_fault(text, message, tmp_path):
 def test_first_values_must_name_real_states():
     with pytest.raises(InputError, match="row 1: state is 'z'"):
         learn("stimulus", initial_q=pd.DataFrame({"state": ["z"], "action": ["x"], "value": [1]}))
+
+
+def test_two_columns_for_one_role_are_refused():
+    table = plain.table_of([("a", "x", "", 1, 5)], [*plain.COLUMNS[:4], "Reward"])
+    with pytest.raises(InputError, match="both 'reward' and 'Reward'"):
+        make_environment(table)
