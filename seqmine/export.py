@@ -19,7 +19,7 @@ Rows: TypeAlias = pa.Table | pa.RecordBatchReader
 
 TABLE_FORMATS = (".parquet", ".csv", ".jsonl")
 PATTERN_FORMATS = (*TABLE_FORMATS, ".spmf")
-_BATCH_ROWS = 1 << 15
+_BATCH_ROWS = 1 << 13
 _BATCHES_A_THREAD = 2
 
 
