@@ -94,6 +94,8 @@ FRESH = {
     "many-litemsets": Input(shapes.many_litemsets, 14),
     "long-histories": Input(shapes.long_histories, 15),
     "huge-ids": Input(shapes.huge_ids, 150),
+    "many-visitors": Input(shapes.many_visitors, 225),
+    "few-patterns": Input(shapes.few_patterns, 9000),
 }
 INPUTS = STANDARD | FRESH
 

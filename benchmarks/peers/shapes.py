@@ -40,6 +40,18 @@ def long_histories(seed: int) -> Purchases:
     return _walks(lengths, 3_000, skew=0.9, stay=0.05, follow=0.5, random=random)
 
 
+def many_visitors(seed: int) -> Purchases:
+    """A million short visits to a site of 40,000 pages."""
+    random = np.random.default_rng(seed)
+    return _walks(_lengths(1_000_000, 3, 0.9, random), 40_000, skew=1, stay=0.05, follow=0.4, random=random)
+
+
+def few_patterns(seed: int) -> Purchases:
+    """Many customers at a high threshold, where reading the file is much of the job."""
+    random = np.random.default_rng(seed)
+    return _walks(_lengths(300_000, 10, 0.6, random), 500, skew=0.9, stay=0.1, follow=0.3, random=random)
+
+
 def many_litemsets(seed: int) -> Purchases:
     """Shoppers over 12,000 products: baskets of things that go together, and of favourites."""
     random = np.random.default_rng(seed)

@@ -95,18 +95,26 @@ def _analyses() -> dict[str, Feature]:
 
 
 def _shapes() -> dict[str, Feature]:
-    long = {"min_support": "50%", "max_items": 3}
-    quest = {"min_support": "0.5%"}
-    return {
-        "long": _mining("long.csv", "long", **long),
-        "long-max-gap": _mining("long.csv", "long", **long, max_gap="30d"),
-        "long-max-span": _mining("long.csv", "long", **long, max_span="60d"),
-        "long-findings": _then(lambda found: found.findings(), ["--findings"], "long.csv", "long", **long),
-        "quest": _mining("quest.csv", "quest", **quest),
-        "quest-findings": _then(
-            lambda found: found.findings(), ["--findings"], "quest.csv", "quest", **quest
-        ),
-    }
+    """Long histories, and many items."""
+    table = {}
+    for shape, options in {
+        "long": {"min_support": "50%", "max_items": 3},
+        "quest": {"min_support": "0.5%"},
+    }.items():
+        source = f"{shape}.csv"
+        table |= {
+            shape: _mining(source, shape, **options),
+            f"{shape}-max-gap": _mining(source, shape, **options, max_gap="30d" if shape == "long" else 3),
+            f"{shape}-max-span": _mining(source, shape, **options, max_span="60d" if shape == "long" else 6),
+            f"{shape}-measures": _mining(source, shape, **options, measures=True)._replace(flow=None),
+            f"{shape}-findings": _then(
+                lambda found: found.findings(), ["--findings"], source, shape, **options
+            ),
+            f"{shape}-predict": _then(
+                lambda found: found.predict().write("out.parquet"), None, source, shape, **options
+            ),
+        }
+    return table
 
 
 def _outputs(rows: int) -> dict[str, Feature]:
