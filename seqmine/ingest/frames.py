@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.arrays import to_arrow, to_texts
+from seqmine.arrays import to_arrow
 from seqmine.errors import InputError
 from seqmine.ingest.table import BATCH_ROWS, Batch, Findings, Request, Table
-from seqmine.ingest.text import cell_text, numbers_of, trimmed
+from seqmine.ingest.text import cell_text, coded_text, numbers_of, trimmed
 
 _READ_BUFFER = 1 << 20
 
@@ -99,7 +99,7 @@ def _converted(series: Any, write: Callable[[object], str]) -> pa.Array | pa.Chu
     if series.dtype != object or kind in ("string", "bytes", "date"):
         with suppress(pa.ArrowException, UnicodeError):
             return pa.array(series, from_pandas=True)
-    return to_texts([write(cell) for cell in series.astype(object).where(series.notna(), None)])
+    return coded_text(series.astype(object).where(series.notna(), None).tolist(), write)
 
 
 def _numbered(batches: Iterable[list[pa.Array]], request: Request, findings: Findings) -> Iterator[Batch]:

@@ -15,7 +15,7 @@ from seqmine.ingest.files import InputFile, find_file
 from seqmine.ingest.formats import read_tables
 from seqmine.ingest.frames import pandas_table, stream_table
 from seqmine.ingest.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
-from seqmine.ingest.text import as_names, cell_text
+from seqmine.ingest.text import as_names, coded_text
 from seqmine.settings import Reading
 
 
@@ -79,5 +79,5 @@ def _as_text(table: Table) -> pa.Table:
 
 def _text_column(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type) or pa.types.is_floating(column.type):
-        column = to_texts([cell_text(cell) for cell in column.to_pylist()])
+        column = coded_text(column.to_pylist())
     return as_names(column).cast(pa.string())

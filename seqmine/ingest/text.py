@@ -31,6 +31,10 @@ class WrittenNumber(str):
     """A number that keeps its spelling, in case it is an id."""
 
 
+_NO_KEYS = (bool, np.bool_, WrittenNumber, tuple)
+"""These may equal values that are written otherwise, as True equals 1, or may have no hash."""
+
+
 def cell_text(cell: object) -> str:
     """A value of any type as a person would write it, and nothing for a missing one.
 
@@ -68,9 +72,9 @@ def amount_text(cell: object) -> str:
 
 
 def coded_text(cells: Sequence[Any], write: Callable[[object], str] = cell_text) -> pa.DictionaryArray:
-    """Hashable values as text. Each different one is written only once."""
-    if not {bool, WrittenNumber}.isdisjoint(map(type, cells)):
-        cells = [*map(write, cells)]  # These equal values that are written otherwise: True equals 1.
+    """Values as text. Each different one is written only once."""
+    if any(kind.__hash__ is None or issubclass(kind, _NO_KEYS) for kind in set(map(type, cells))):
+        cells = [*map(write, cells)]
     places: defaultdict[object, int] = defaultdict(count().__next__)
     rows = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     return pa.DictionaryArray.from_arrays(to_arrow(rows), to_texts([*map(write, places)]))
@@ -140,10 +144,10 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type):
         raise InputError(f"it holds values of type {column.type}, where plain ones are needed.")
     if isinstance(column.type, pa.BaseExtensionType):
-        column = to_texts([cell_text(value) for value in column.to_pylist()])
-    elif pa.types.is_integer(column.type) or pa.types.is_null(column.type):
+        return as_text(coded_text(column.to_pylist()))
+    if pa.types.is_integer(column.type) or pa.types.is_null(column.type):
         return column.cast(pa.string())
-    elif not (is_text(column) or _is_utf8(column)):
+    if not (is_text(column) or _is_utf8(column)):
         values, rows = distinct(widened(column) if pa.types.is_floating(column.type) else column)
         return as_text(to_texts([cell_text(value) for value in values])).take(to_arrow(rows))
     column = column.cast(pa.string())

@@ -116,17 +116,23 @@ def _with_shards(
 
 
 def _by_order(database: Database, rows: str) -> str:
-    """Rows with their order's customer and earliest time. A number that customers share lends no customer."""
+    """Rows with their order's customer and earliest time. A number that customers share lends no customer.
+
+    Only orders with a blank or with several times are listed, since every later scan joins them.
+    """
     database.execute(f"""
         CREATE TABLE orders AS
-        SELECT basket, customer AS owner, min(time) AS start FROM ({rows}) WHERE basket IS NOT NULL GROUP BY ALL;
+        SELECT basket, customer AS owner, min(time) AS start,
+            min(time) < max(time) OR count(time) < count(*) AS uneven
+        FROM ({rows}) WHERE basket IS NOT NULL GROUP BY basket, customer;
         CREATE TABLE order_facts AS
         SELECT basket, owner,
             CASE WHEN owners = 1 THEN sole ELSE owner END AS buyer,
             CASE WHEN owners = 1 THEN earliest ELSE start END AS start
         FROM orders JOIN (
             SELECT basket, count(owner) AS owners, max(owner) AS sole, min(start) AS earliest
-            FROM orders GROUP BY basket
+            FROM orders WHERE basket IN (SELECT basket FROM orders WHERE uneven OR owner IS NULL)
+            GROUP BY basket
         ) USING (basket);
         DROP TABLE orders
     """)
