@@ -40,6 +40,10 @@ def shop():
     return {"source": generate_table(customers=10_000)}
 
 
+def quest():
+    return {"source": generate_table(model="quest", customers=20_000)}
+
+
 CASES = {
     "retail-30": (retail, {"cutoff": "30d"}),
     "retail-60": (retail, {"cutoff": "60d"}),
@@ -48,6 +52,7 @@ CASES = {
     "journey-60": (journey, {"cutoff": "60d"}),
     "journey-last": (journey, {"holdout": "last-basket"}),
     "helpdesk": (helpdesk, {"holdout": "every-step", "top": 1}),
+    "quest": (quest, {"holdout": "last-basket"}),
     "shop": (shop, {}),
     "shop-steps": (shop, {"holdout": "every-step"}),
 }

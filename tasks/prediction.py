@@ -24,13 +24,13 @@ def _find_predictions(folder: Path) -> Path | None:
 
 @stage("predict", reads={*Predicting.model_fields, *_SEARCH_OPTIONS}, load=_find_predictions)
 def predict(
-    work: Work, sequences: Output[Sequences], mined: Output[Mined], measures: Output[Measures] | None = None
+    work: Work, sequences: Output[Sequences], mined: Output[Mined], measures: Output[Measures]
 ) -> None:
     """What each customer does next."""
     from seqmine.prediction.keeping import fit_in_run
     from seqmine.prediction.predictions import Groundwork, predict_next
 
-    groundwork = Groundwork(measures and measures.value.table, partial(fit_in_run, work.run, sequences.key))
+    groundwork = Groundwork(measures.value.table, partial(fit_in_run, work.run, sequences.key))
     try:
         predictions = predict_next(sequences.value, mined.value.coded, work.settings, None, groundwork)
         work.summary["predictions"] = predictions.write(work.folder / _PREDICTIONS)

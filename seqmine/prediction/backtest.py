@@ -23,7 +23,7 @@ from seqmine.prediction.moments import (
     only_items,
     split_moments,
 )
-from seqmine.prediction.neighbours import Reach, companions, followers, no_neighbours
+from seqmine.prediction.neighbours import Reach, companions, followers
 from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_with_interval, measure_lists
 from seqmine.prediction.signals import Candidates, Describer, ballot_for, ballot_of, find_candidates
 from seqmine.progress import activity
@@ -100,7 +100,7 @@ def inform_rivals(
         knowledge=knowledge._replace(
             followers=followers(sample, items, _RIVALS_REACH, resources),
             companions=companions(sample, items, _RIVALS_REACH, resources),
-            basket_mates=no_neighbours(items),
+            basket_mates=knowledge.basket_mates._replace(latest=0),
         ),
         clues=clues,
         evidence=weigh_clues(clues, sample, knowledge.facts, describer.gaps, resources),

@@ -22,6 +22,7 @@ _SHARED: dict[str, Any] = {
     "is_enable_sparse": False,
     "bin_construct_sample_cnt": 5000,
     "lambda_l2": 20,
+    "max_delta_step": 4,  # A leaf of hits that were thought very unlikely would overshoot.
     "verbose": -1,
     "seed": 0,
 }

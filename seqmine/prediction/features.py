@@ -30,7 +30,7 @@ PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM
 HUNCH = TRAITS
 """Half the logarithm of a rough chance, by habit and popularity alone."""
 # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
-_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, signals.POPULARITY, signals.COMPANY})
+_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, signals.POPULARITY})
 
 
 def describe(
@@ -79,6 +79,7 @@ def _ratios(own: Array, traits: Singles, facts: ItemFacts) -> list[Array]:
         trend,
         own[signals.FOLLOWS] / last_size,
         mates,
+        own[signals.COMPANY] / size / baskets,
         mates * trend,
     ]
 

@@ -7,13 +7,18 @@ import numpy as np
 from seqmine.arrays import Array, Floats, Int32s, Int64s, groups_of
 from seqmine.compiled import lean_kernel
 from seqmine.prediction.forest import Singles
-from seqmine.prediction.neighbours import Neighbours, Reach, basket_mates, followers, no_neighbours
+from seqmine.prediction.neighbours import Neighbours, Reach, basket_mates, companions, followers
 from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, Histories
 
 SEASONS = 14
-_REACH = Reach(neighbours=20, latest=50)
-_BYTES_AN_ITEM = 1500
+_REACHES = {
+    followers: Reach(neighbours=20, latest=50),
+    basket_mates: Reach(neighbours=20, latest=50),
+    companions: Reach(neighbours=50, latest=30),
+}
+"""In the order of `Knowledge`. Short, sparse histories are predicted mostly by their many companions."""
+_BYTES_AN_ITEM = 2000
 _RECENT_SECONDS = 28 * 86400
 _PERIODS_IN_NUMBERED_DATA = 13
 # An item's tallies: its baskets in each season, and then these.
@@ -57,7 +62,6 @@ class Knowledge(NamedTuple):
     followers: Neighbours
     basket_mates: Neighbours
     companions: Neighbours
-    """Only a backtest's rival has any: they add nothing to the model."""
 
 
 class _Baskets(NamedTuple):
@@ -82,10 +86,8 @@ def recent_period(clock: Clock, period: tuple[int, int]) -> int:
 def study(histories: Histories, items: int, now: int, recent: int, resources: Resources) -> Knowledge:
     resources.require(items * _BYTES_AN_ITEM, "Studying the items")
     facts, seasons = _item_facts(histories, items, now, recent)
-    following, mates = resources.map(
-        lambda find: find(histories, items, _REACH, resources), [followers, basket_mates]
-    )
-    return Knowledge(recent, facts, now, seasons, *_rank_items(facts), following, mates, no_neighbours(items))
+    neighbours = resources.map(lambda find: find(histories, items, _REACHES[find], resources), _REACHES)
+    return Knowledge(recent, facts, now, seasons, *_rank_items(facts), *neighbours)
 
 
 def with_more_items(knowledge: Knowledge, items: int) -> Knowledge:
@@ -102,12 +104,13 @@ def with_more_items(knowledge: Knowledge, items: int) -> Knowledge:
         repeat_rate=pad(known.repeat_rate, float(np.median(known.repeat_rate))),
         repeaters=pad(known.repeaters, float(np.median(known.repeaters))),
     )
-    following, mates, companions = (
+    neighbours = (
         Neighbours(pad(near.items), pad(near.strengths), near.latest)
         for near in (knowledge.followers, knowledge.basket_mates, knowledge.companions)
     )
-    seasons, ranks = pad(knowledge.seasons), _rank_items(facts)
-    return Knowledge(knowledge.recent, facts, knowledge.now, seasons, *ranks, following, mates, companions)
+    return Knowledge(
+        knowledge.recent, facts, knowledge.now, pad(knowledge.seasons), *_rank_items(facts), *neighbours
+    )
 
 
 def season_of(times: Int64s, now: int, recent: int) -> Int64s:

@@ -45,10 +45,6 @@ class _Targets(NamedTuple):
     """Whether an item can be its own neighbour."""
 
 
-def no_neighbours(items: int) -> Neighbours:
-    return Neighbours(np.empty((items, 0), np.int32), np.empty((items, 0), np.float32), 0)
-
-
 def followers(histories: Histories, items: int, reach: Reach, resources: Resources) -> Neighbours:
     """A first-order Markov chain: the chance of each item in the basket after one with this item."""
     owners = groups_of(histories.basket_starts)

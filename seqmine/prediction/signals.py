@@ -52,7 +52,7 @@ NO_ITEMS = np.empty(0, np.int32)
 SLOW_DECAY, DECAY, _QUICK_DECAY = 0.97, 0.9, 0.6
 """What a basket counts for, against the one after it."""
 _REPEAT_QUOTAS = (25, 50, 0, 0, 0, 0, 0, 0, 0)
-_NEW_QUOTAS = (0, 0, 10, 0, 20, 5, 10, 0, 20)
+_NEW_QUOTAS = (0, 0, 10, 15, 20, 5, 10, 0, 20)
 _FAINTEST = 1e-30
 """Single precision must not lose an item that was last had long ago."""
 
