@@ -92,14 +92,27 @@ def no_lanes(builder: Any) -> Any:
     return ir.Constant(_LANES, None)
 
 
-@_operation(_lanes, _lanes, types.uint64)
-def add_bits(builder: Any, lanes: Any, word: Any) -> Any:
-    """Add one to lane i for each bit i that is set."""
+def _flags(builder: Any, word: Any) -> Any:
+    """The word's bits as a vector. Without AVX-512, a plain cast would take them one at a time."""
     octets = builder.bitcast(word, ir.VectorType(_BYTE, 8))
     spread = builder.shuffle_vector(octets, octets, ir.Constant(_COUNTS, [lane // 8 for lane in range(WORD)]))
     own_bit = builder.and_(spread, ir.Constant(_LANES, [1 << lane % 8 for lane in range(WORD)]))
-    is_set = builder.icmp_unsigned("!=", own_bit, ir.Constant(_LANES, None))
-    return builder.add(lanes, builder.zext(is_set, _LANES))
+    return builder.icmp_unsigned("!=", own_bit, ir.Constant(_LANES, None))
+
+
+@_operation(_lanes, _lanes, types.uint64)
+def add_bits(builder: Any, lanes: Any, word: Any) -> Any:
+    """Add one to lane i for each bit i that is set."""
+    return builder.add(lanes, builder.zext(_flags(builder, word), _LANES))
+
+
+@_operation(types.void, types.int32[::1], types.uint64, types.int32)
+def add_weight(builder: Any, counts: Any, word: Any, weight: Any) -> None:
+    """Add the weight to `counts[i]` for each bit i that is set."""
+    added = builder.select(
+        _flags(builder, word), _repeated(builder, weight, WORD), ir.Constant(_COUNTS, None)
+    )
+    _store(builder, counts, builder.add(_load(builder, counts, _COUNTS), added))
 
 
 @_operation(types.void, types.int32[::1], _lanes)

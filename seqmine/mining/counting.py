@@ -19,6 +19,7 @@ from seqmine.bits import (
     WORD,
     add_bits,
     add_lanes,
+    add_weight,
     at_least,
     below,
     bit_count,
@@ -186,9 +187,7 @@ def _count(
         if slot == UNBUILT:
             _probe_each(tables, path, depth, base, tally.masks[run], tally.counts)
         elif len(tables.weights):
-            _add_weights(
-                tables, tables.ahead[slot], entries, tally.owners, tally.masks[run], tally.counts[base:]
-            )
+            _add_weights(tables.ahead[slot], entries, tally.owners, tables.weights, tally.counts[base:])
         else:
             _add_lanes(tables.ahead[slot], entries, tally.owners, plain, tally.counts[base:])
     return work + runs
@@ -239,19 +238,13 @@ def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, one_each: bool, 
 
 
 @lean_step
-def _add_weights(
-    tables: Tables, ahead: Words, entries: Indexes, owners: Indexes, mask: Any, counts: Int32s
-) -> None:
-    unseen, previous = mask, np.int64(-1)
+def _add_weights(ahead: Words, entries: Indexes, owners: Indexes, weights: Int32s, counts: Int32s) -> None:
+    seen, previous = NONE, np.int64(-1)
     for index in range(len(entries)):
-        owner = np.int64(owners[index])
-        if owner != previous:
-            unseen, previous = mask, owner
-        fresh = ahead[entries[index]] & unseen
-        unseen &= ~fresh
-        while fresh:
-            counts[lowest_bit(fresh)] += tables.weights[owner]
-            fresh = without_lowest(fresh)
+        owner, bits = np.int64(owners[index]), ahead[entries[index]]
+        seen &= NONE - np.uint64(owner == previous)
+        add_weight(counts, bits & ~seen, weights[owners[index]])
+        seen, previous = seen | bits, owner
 
 
 @lean_step

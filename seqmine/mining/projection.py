@@ -41,7 +41,7 @@ class Tables(NamedTuple):
     """(baskets) The first basket late enough to follow each, and the first too late. Empty where not needed."""
     span_stops: Indexes
     """(baskets) The first basket too late for a match that begins at each. Empty with no maximum span."""
-    weights: Int64s
+    weights: Int32s
     """By `customer_rank`. Empty where all are 1."""
     scanned: Indexes
     holders: Lists

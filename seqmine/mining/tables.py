@@ -49,6 +49,7 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
     is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
     is_last[shard.basket_starts] = True
     lasts = np.packbits(is_last[1:], bitorder="little").view(np.uint64)
+    weights = shard.weights[np.diff(shard.basket_starts) > 0 if (shard.weights != 1).any() else slice(0)]
     typical = scans[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return Tables(
@@ -59,7 +60,7 @@ def build_tables(shard: Occurrences, gaps: GapTicks | None, slots: int, resource
         reach_starts,
         reach_stops,
         span_stops,
-        shard.weights[np.diff(shard.basket_starts) > 0] if (shard.weights != 1).any() else shard.weights[:0],
+        weights.astype(np.int32),
         scanned,
         shard.baskets,
         np.full(words_for(litemsets), UNBUILT, np.int32),
