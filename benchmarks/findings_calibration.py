@@ -1,6 +1,6 @@
 """How often findings report a journey in shops that have none.
 
-python -m benchmarks.findings_calibration [--shops 100] [KIND ...]
+python -m benchmarks.findings_calibration [--shops 100] [--first-seed 0] [KIND ...]
 """
 
 from collections.abc import Callable
@@ -45,13 +45,13 @@ KINDS: dict[str, Callable[[int], pd.DataFrame]] = {
 }
 
 
-def calibrate(*kinds: str, shops: int = 100) -> None:
+def calibrate(*kinds: str, shops: int = 100, first_seed: int = 0) -> None:
     """Count the shops with any proven journey. At a false discovery rate of 5%, about 5 in 100 may have one."""
     settings = Settings()
     for kind in kinds or KINDS:
         proven = [
             find_journeys(load_sequences(KINDS[kind](seed), settings), settings).proven
-            for seed in range(shops)
+            for seed in range(first_seed, first_seed + shops)
         ]
         print(
             f"{kind}: {np.count_nonzero(proven)} of {shops} shops report a journey; {sum(proven)} in all",

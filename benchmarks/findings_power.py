@@ -1,6 +1,6 @@
 """How many journeys planted in Complete Journey the findings recover, beside ranking by support.
 
-python -m benchmarks.findings_power [--seeds 3] [--grid] [--new-visits]
+python -m benchmarks.findings_power [--seeds 3] [--first-seed 0] [--grid] [--new-visits]
 """
 
 from itertools import product
@@ -65,13 +65,16 @@ def recover(rows: pd.DataFrame, planting: Planting, seed: int) -> tuple[int, int
     return sum(journey in proven[:TOP] for journey in journeys), sum(p not in journeys for p in proven), ranks
 
 
-def power(seeds: int = 3, grid: bool = False, new_visits: bool = False) -> None:
+def power(seeds: int = 3, first_seed: int = 0, grid: bool = False, new_visits: bool = False) -> None:
     """Plant ten journeys, each in 3% of households. --grid varies the items' popularity and the gap."""
     rows = by_product_type()
     print("bought by   gap   found of 10, by seed   others proven   by support: in top 20, best rank, median")
     for popularity, days in product(POPULARITIES, GAPS) if grid else [((0.15, 0.30), 30)]:
         found, others, ranks = zip(
-            *(recover(rows, Planting(popularity, days, new_visits), seed) for seed in range(seeds)),
+            *(
+                recover(rows, Planting(popularity, days, new_visits), seed)
+                for seed in range(first_seed, first_seed + seeds)
+            ),
             strict=True,
         )
         every = [rank for seed in ranks for rank in seed]

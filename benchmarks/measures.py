@@ -30,11 +30,12 @@ def _row(name: str) -> str:
     counts, counting = _timed(
         lambda: count_patterns(found.sequences, found.coded, GapTicks(), Resources.of(settings))
     )
-    if counts.tolist() != found.to_arrow()["count"].to_pylist():
+    mined = found.to_arrow()["count"]
+    if counts.tolist() != mined.to_pylist():
         sys.exit(f"Matching and mining disagree on {name}.")
-    _, default = _timed(lambda: measure_patterns(found.sequences, found.coded, settings))
+    _, default = _timed(lambda: measure_patterns(found.sequences, found.coded, settings, mined))
     _, every = _timed(
-        lambda: measure_patterns(found.sequences, found.coded, Settings(measure_limit=len(found)))
+        lambda: measure_patterns(found.sequences, found.coded, Settings(measure_limit=len(found)), mined)
     )
     seconds = (f"{figure:.2f}" for figure in (mining, counting, default, every))
     return _ROW.format(name, f"{len(found):,}", *seconds, f"{default / mining:.1f}")

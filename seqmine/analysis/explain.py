@@ -197,7 +197,12 @@ def _examples(sequences: Sequences, codes: Codes, gaps: GapTicks, median: float)
 
 def _visits(sequences: Sequences, shard: Shard, codes: Codes, baskets: Int64s) -> list[Visit]:
     histories, visits = shard.histories, []
-    times = as_times(histories.times[baskets], sequences.clock).to_pylist()
+    moments = as_times(histories.times[baskets], sequences.clock)
+    if sequences.clock.kind == "timestamp":
+        # Arrow would import pandas to make a datetime with a zone.
+        times = list(map(datetime.fromisoformat, pc.strftime(moments, "%Y-%m-%dT%H:%M:%S%z").to_pylist()))
+    else:
+        times = moments.to_pylist()
     skips = (np.diff(baskets, prepend=baskets[0] - 1) - 1).tolist()
     for step, basket, time, skipped in zip(codes, baskets, times, skips, strict=True):
         others = np.setdiff1d(

@@ -61,10 +61,8 @@ def index_block(
         np.empty((0 if values is None else plan.item_steps, words), np.uint32),
         np.empty(0 if values is None else entries.stop - entries.start),
     )
-    owners, purchases = (
-        np.zeros(last - first + 1, np.uint32),
-        np.zeros((entries.stop - entries.start + 1, 2), np.uint32),
-    )
+    owners = np.zeros(last - first + 1, np.uint32)
+    purchases = np.zeros((entries.stop - entries.start + 1, 2), np.uint32)
     kept = _mark_items(histories, plan, block, owners, purchases)
     _mark_sets(plan, block, owners)
     if min_gap > 1:
@@ -96,15 +94,10 @@ def _mark_items(histories: Histories, plan: Plan, block: Block, owners: Indexes,
     """
     item_starts, six = histories.item_starts[block.first_basket :], np.uint64(6)
     first, stop = item_starts[0], item_starts[len(block.times)]
-    entries, baskets, items, kept = (
-        purchases[:, 0],
-        purchases[:, 1],
-        histories.items[first:stop],
-        np.uint64(0),
-    )
+    entries, baskets, items = purchases[:, 0], purchases[:, 1], histories.items[first:stop]
     for start in block.basket_starts[1:]:
         owners[np.uint64(start)] += 1
-    customer = basket = np.uint64(0)
+    customer = basket = kept = np.uint64(0)
     for at in range(len(block.times)):
         customer = owners[at] = customer + owners[at]
         baskets[np.uint64(item_starts[at + 1] - first)] = 1

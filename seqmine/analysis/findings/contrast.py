@@ -180,7 +180,7 @@ def _add_trials(
     room: _Room,
     totals: Floats,
 ) -> None:
-    rows, weight = customer
+    (rows, weight), (basket_starts, item_starts, items) = customer, patterns
     # The customers that one stands for share its worlds, and so the error in their mean.
     weights = float(weight), float(weight + weight * (weight - 1) // terms.worlds)
     for window in range(len(terms.windows)):
@@ -190,15 +190,11 @@ def _add_trials(
         gaps = GapTicks(terms.gaps.min_gap, terms.windows[window], terms.gaps.max_span)
         open_window(room.sheet, rows, times, gaps)
         for trial in held:
-            starts = patterns.item_starts[
-                patterns.basket_starts[trial] : patterns.basket_starts[trial + 1] + 1
-            ]
+            starts = item_starts[basket_starts[trial] : basket_starts[trial + 1] + 1]
             if starts[-1] - starts[0] == 2:
-                matched = match_pair(
-                    room.sheet, patterns.items[starts[0]], patterns.items[starts[1]], len(times)
-                )
+                matched = match_pair(room.sheet, items[starts[0]], items[starts[1]], len(times))
             else:
-                matched = match_journey(room.sheet, (starts, patterns.items), times, gaps, terms.worlds)
+                matched = match_journey(room.sheet, (starts, items), times, gaps, terms.worlds)
             plain, reverse, first_pinned, last_pinned = matched
             sums = totals[np.uint64(trial)]
             _add_scores(sums[PLAIN], plain, NONE, terms.worlds, weights)

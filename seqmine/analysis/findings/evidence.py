@@ -46,7 +46,7 @@ def gather(cohorts: Cohorts, trials: Sequence[Trial], terms: Terms, alike: int) 
     totals, live = np.zeros((len(FORMS), len(Contrast._fields), len(trials))), np.arange(len(trials))
     for lots in pairwise([0.0, *(1 / _GROWTH**later for later in range(rounds, -1, -1))]):
         if len(live):
-            totals[..., live] += contrast_trials(cohorts, [trials[at] for at in live], terms, lots)
+            totals[..., live] += contrast_trials(cohorts, [trials[at] for at in live.tolist()], terms, lots)
             live = live[~_hopeless(Contrast(*totals[PLAIN][:, live]), terms.worlds)]
     return [Contrast(*form) for form in totals]
 

@@ -123,7 +123,7 @@ class Links:
         for before, step, after in splits:
             choices = [self._after[item] for item in items_of(before[-1:])]
             choices += [self._before[item] for item in items_of(after[:1])]
-            if items := set(min(choices, key=len)).intersection(*choices) - taken:
+            if items := set(choices[0]).intersection(*choices[1:]) - taken:
                 kept = min((link.excess for link in self.of((*before, step, *after))), default=math.inf)
                 for item in items:
                     weakest = min(kept, *[excess[item] for excess in choices])

@@ -20,6 +20,7 @@ from seqmine.sequences.model import UNBOUNDED
 _WAVE_CELLS = 2**19
 _BYTES_PER_PURCHASE = 16
 _BACK = 16
+"""The first of a word's bits for the other way round. There are fewer windows than this."""
 _NEVER = UNBOUNDED + 1
 
 
@@ -43,7 +44,7 @@ class Pairs(NamedTuple):
 
 
 class _Runs(NamedTuple):
-    """A cohort's tested purchases. A run is one customer's purchases of one row."""
+    """A cohort's purchases of the rows. A run is one customer's purchases of one row."""
 
     run_starts: Indexes
     """(customers + 1) Each customer's runs, by ascending row."""
@@ -96,13 +97,8 @@ def count_pairs(cohorts: Cohorts, rules: PairRules, sales: Floats) -> Iterator[l
         waves = [_wave(*rows) for rows in ranges[start : start + together]]
         sweep([partial(_add_buyers, wave) for wave in waves])
         pairs = resources.map(partial(_number_pairs, rules), waves)
-        sweep(
-            [
-                partial(_add_orders, rules, *both)
-                for both in zip(waves, pairs, strict=True)
-                if len(both[1].rows)
-            ]
-        )
+        paired = [(wave, found) for wave, found in zip(waves, pairs, strict=True) if len(found.rows)]
+        sweep([partial(_add_orders, rules, wave, found) for wave, found in paired])
         yield pairs
 
 
@@ -142,12 +138,12 @@ def _index(item_rows: Int32s, rows: int, cohort: Cohort) -> _Runs:
         size = 0
         for basket in range(starts[customer], starts[customer + 1]):
             for entry in range(np.uint64(item_starts[basket]), np.uint64(item_starts[basket + 1])):
-                row = np.uint32(item_rows[np.uint32(cohort.items[entry])])
-                by_row[cursors[row], 0], by_row[cursors[row], 1] = customer, basket - starts[customer]
-                cursors[row] += 1
-                size += row < rows
+                key = np.uint32(item_rows[np.uint32(cohort.items[entry])])
+                by_row[cursors[key], 0], by_row[cursors[key], 1] = customer, basket - starts[customer]
+                cursors[key] += 1
+                size += int(key < rows)
         ends[customer + 1] = ends[customer] + size
-    size = np.int64(ends[-1])
+    size = int(np.int64(ends[-1]))
     runs = _Runs(
         np.zeros(customers + 1, np.uint32),
         np.empty(size + 1, np.uint32),
@@ -231,7 +227,7 @@ def _before(rows: Indexes, row: int) -> int:
     low, size = 0, len(rows)
     while size:
         half = size >> 1
-        low += (size - half) & -np.int64(rows[np.uint64(low + half)] < row)
+        low += (size - half) & -int(rows[np.uint64(low + half)] < row)
         size = half
     return low
 

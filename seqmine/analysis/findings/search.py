@@ -25,7 +25,7 @@ from seqmine.text.words import plural
 
 _FLOOR_SHARE, _FLOOR_CUSTOMERS = Fraction(1, 200), 20
 _CANDIDATES_SHOWN = 20
-_WORLDS_UP_TO_PURCHASES = ((64, 100_000), (32, 400_000), (16, 2_000_000), (8, math.inf))
+_FEWEST_WORLDS, _MOST_WORLDS, _PURCHASES_IN_ALL_WORLDS = 8, 64, 32_000_000
 """More worlds give a little more power, which large data can spare."""
 _WORLDS_PER_CALENDAR_DRAW = 8
 
@@ -89,7 +89,7 @@ class _Study:
         pairs, tests = shortlist_pairs(self.cohorts, screen, favoured, self.sequences.items.ancestors)
         if not len(pairs):
             return [], tests
-        worlds = next(worlds for worlds, most in _WORLDS_UP_TO_PURCHASES if self.seen.purchases <= most)
+        worlds = min(_MOST_WORLDS, max(_FEWEST_WORLDS, _PURCHASES_IN_ALL_WORLDS // self.seen.purchases))
         calendar = fit_calendar(self.cohorts, calendar, sales, worlds // _WORLDS_PER_CALENDAR_DRAW)
         terms = Terms(self.ticks, self.gaps, calendar, worlds)
 

@@ -68,12 +68,12 @@ def deck_for(cohort: Cohort, calendar: Calendar) -> Deck:
 
 
 @lean_step
-def enter(deck: Deck, item: int, rows: int, wanted: bool) -> int:
+def enter(deck: Deck, item: Any, rows: int, wanted: bool) -> int:
     """Give a wanted item the next row, unless it has one. Returns how many rows there then are."""
     row = deck.rows[np.uint32(item)]
     new = (row < 0) & wanted
     deck.rows[np.uint32(item)], deck.items[np.uint64(rows)] = row + new * (rows + 1), item
-    return rows + new
+    return int(rows + new)
 
 
 @lean_step
