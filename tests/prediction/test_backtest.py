@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import seqmine
+from seqmine.generate import generate_table
 from seqmine.prediction import backtest
 from seqmine.prediction.scores import Backtest, mean_with_interval
 from seqmine.settings import Settings
@@ -145,8 +146,9 @@ def test_a_split_with_nothing_to_test_is_refused(options, message):
         seqmine.backtest(frame, **options)
 
 
-def test_patterns_help_on_the_generated_shop(shop_file):
-    result = seqmine.backtest(shop_file, holdout="every-step")
+def test_patterns_help_on_the_generated_shop():
+    result = seqmine.backtest(generate_table(customers=10_000), holdout="every-step")
+    assert result.score("default without patterns")["lead_low"] > 0
     assert result.score("default without patterns", "new")["lead_low"] > 0
     assert result.score("personal frequency")["lead_low"] > 0
     bands = result.calibration.to_pandas()
