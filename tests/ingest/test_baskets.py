@@ -238,6 +238,15 @@ def test_the_store_can_be_queried_and_keeps_unreadable_rows(tmp_path):
     }
 
 
+@pytest.mark.parametrize("options", [{}, {"shards": 2}, {"since": "2"}])
+def test_an_spmf_file_is_the_same_in_stages(tmp_path, options):
+    path = write(tmp_path, "2 1 -1 3 -1 -2\n3 -1 1 -1 -2\n", "a.spmf")
+    at_once = load(path, **options)
+    stored = staged(tmp_path, [path], **options)
+    assert (entries(stored), stored.ledger) == (entries(at_once), at_once.ledger)
+    assert len(stored.parts) == options.get("shards", 1)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     staged(tmp_path, [write(tmp_path, "1 -1 -2\n", "a.spmf")])
     description = tmp_path / "sequences/sequences.json"
