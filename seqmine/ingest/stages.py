@@ -48,7 +48,7 @@ def ingest_file(file: InputFile, settings: Settings, folder: Path) -> Sequences 
     """
     if file.is_spmf:
         sequences = spmf_sequences(file, settings)
-        save_sequences(sequences, folder)
+        save_sequences(sequences, folder, Resources.of(settings))
         return sequences
     collector = Collector(settings, folder)
     read_file(file, settings, partial(collector.add, ""), folder)
@@ -82,7 +82,7 @@ def build_sequences(
             if len(sequences.parts) == 1:
                 copy_sequences(sequences, kept.folder, folder)
             else:
-                save_sequences(sequences, folder)
+                save_sequences(sequences, folder, Resources.of(settings))
             return sequences
     rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
     with Scratch(folder) as scratch:
@@ -94,7 +94,7 @@ def build_sequences(
             tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder
         )
     write_unreadable(tables, folder)
-    save_sequences(sequences, folder)
+    save_sequences(sequences, folder, Resources.of(settings))
     return sequences
 
 

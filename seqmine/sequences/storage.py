@@ -1,14 +1,16 @@
 """`Sequences` as a folder of Parquet.
 
-sequences.json             the clock, the totals and the ledger
-items.parquet              code, id, label, ancestors
-customers/part-N.parquet   customer, baskets, weight, segment
-baskets/part-N.parquet     customer, time, items (codes), values
+sequences.json               the clock, the totals and the ledger
+items.parquet                code, id, label, ancestors
+customers/part-N.parquet     customer, baskets, weight, segment
+baskets/part-N-K.parquet     customer, time, items (codes), values
 """
 
 import json
 import shutil
 from dataclasses import asdict, dataclass, field
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +20,16 @@ import pyarrow.parquet as pq
 
 from seqmine.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.errors import InputError
+from seqmine.resources import Resources
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 from seqmine.sequences.scratch import Scratch
 
 FORMAT = 1
 MICROSECONDS = 1_000_000
 DESCRIPTION = "sequences.json"
-_SHARD_TABLES = ("customers", "baskets")
+_FILE_BASKETS = 1 << 18
+"""Lists are slow to write, so a shard's baskets go into several files, which threads write side by side."""
+_ONE_THREAD = Resources(1, 0)
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,10 @@ class StoredShard:
     scratch: Scratch | None = field(default=None, compare=False)
     """Keeps a temporary folder in being."""
 
-    def path(self, table: str) -> Path:
-        return self.folder / table / f"part-{self.number:05}.parquet"
-
     def load(self) -> Shard:
-        customers = _read(self.path("customers"))
-        baskets = _read(self.path("baskets"), without="customer")
+        customers = _read(self._customers_file)
+        firsts = range(0, pc.sum(customers["baskets"]).as_py(), _FILE_BASKETS)
+        baskets = pa.concat_tables(_read(self._baskets_file(first), without="customer") for first in firsts)
         histories = Histories(
             starts_of(from_arrow(customers["baskets"], np.int64)),
             starts_of(from_arrow(pc.list_value_length(baskets["items"]), np.int32)),
@@ -55,7 +58,7 @@ class StoredShard:
             from_arrow(pc.list_flatten(baskets["values"]), np.float64) if has_values else None,
         )
 
-    def save(self, shard: Shard, clock: Clock) -> None:
+    def save(self, shard: Shard, clock: Clock, resources: Resources = _ONE_THREAD) -> None:
         histories = shard.histories
         customers = {
             "customer": shard.customer_ids,
@@ -66,7 +69,7 @@ class StoredShard:
         if (clock.kind, clock.ticks_per_unit) == ("timestamp", MICROSECONDS):
             times = times.view(pa.timestamp("us", None if clock.timezone == "UTC" else clock.timezone))
         baskets = {
-            "customer": shard.customer_ids.take(to_arrow(groups_of(histories.basket_starts))),
+            "customer": to_arrow(groups_of(histories.basket_starts)),
             "time": times,
             "items": _lists(histories.item_starts, histories.items),
         }
@@ -74,23 +77,33 @@ class StoredShard:
             customers["segment"] = to_arrow(shard.segments)
         if shard.values is not None:
             baskets["values"] = _lists(histories.item_starts, shard.values)
-        for name, columns in zip(_SHARD_TABLES, (customers, baskets), strict=True):
-            self.path(name).parent.mkdir(exist_ok=True)
-            _write(pa.table(columns), self.path(name))
+
+        def write_baskets(first: int) -> None:
+            part = {name: column.slice(first, _FILE_BASKETS) for name, column in baskets.items()}
+            _write(part | {"customer": shard.customer_ids.take(part["customer"])}, self._baskets_file(first))
+
+        jobs = [partial(write_baskets, first) for first in range(0, len(times), _FILE_BASKETS)]
+        resources.map(call, [partial(_write, customers, self._customers_file), *jobs])
+
+    @property
+    def _customers_file(self) -> Path:
+        return self.folder / "customers" / f"part-{self.number:05}.parquet"
+
+    def _baskets_file(self, first: int) -> Path:
+        return self.folder / "baskets" / f"part-{self.number:05}-{first // _FILE_BASKETS:03}.parquet"
 
 
-def save_sequences(sequences: Sequences, folder: Path) -> None:
+def save_sequences(sequences: Sequences, folder: Path, resources: Resources = _ONE_THREAD) -> None:
     """Shards that are already in their place are left there."""
-    folder.mkdir(parents=True, exist_ok=True)
     for number, part in enumerate(sequences.parts):
         if part != (stored := StoredShard(folder, number)):
-            stored.save(part.load(), sequences.clock)
+            stored.save(part.load(), sequences.clock, resources)
     _save_description(sequences, folder)
 
 
 def copy_sequences(sequences: Sequences, source: Path, folder: Path) -> None:
     """Like `save_sequences`, for shards that `source` holds already."""
-    for name in _SHARD_TABLES:
+    for name in ("customers", "baskets"):
         shutil.copytree(source / name, folder / name)
     _save_description(sequences, folder)
 
@@ -104,7 +117,7 @@ def _save_description(sequences: Sequences, folder: Path) -> None:
         "label": pa.nulls(len(items), pa.string()) if items.labels is None else items.labels,
         "ancestors": _lists(starts_of(np.bincount(pairs[:, 0], minlength=len(items))), pairs[:, 1]),
     }
-    _write(pa.table(columns), folder / "items.parquet")
+    _write(columns, folder / "items.parquet")
     description = {
         "format": FORMAT,
         "shards": len(sequences.parts),
@@ -156,7 +169,10 @@ def _read(path: Path, without: str = "") -> pa.Table:
         return file.read([name for name in file.schema_arrow.names if name != without])
 
 
-def _write(table: pa.Table, path: Path) -> None:
+def _write(columns: dict[str, pa.Array], path: Path) -> None:
     """Differences of item codes and of times are small, and quicker to write than to compress."""
     packed = dict.fromkeys(("time", "items.list.element"), "DELTA_BINARY_PACKED")
-    pq.write_table(table, path, use_dictionary=False, column_encoding=packed, write_statistics=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(
+        pa.table(columns), path, use_dictionary=False, column_encoding=packed, write_statistics=False
+    )

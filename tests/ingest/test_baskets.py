@@ -15,7 +15,7 @@ from seqmine import InputError
 from seqmine.ingest import stages
 from seqmine.ingest.files import find_file
 from seqmine.ingest.stages import Kept, build_sequences, ingest_catalogue, ingest_file, open_spmf
-from seqmine.sequences import build
+from seqmine.sequences import build, storage
 from seqmine.sequences.split import split_sequences
 from seqmine.sequences.storage import open_sequences
 from seqmine.settings import Settings
@@ -239,7 +239,8 @@ def test_the_store_can_be_queried_and_keeps_unreadable_rows(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"shards": 2}, {"since": "2"}])
-def test_an_spmf_file_is_the_same_in_stages(tmp_path, options):
+def test_an_spmf_file_is_the_same_in_stages(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(storage, "_FILE_BASKETS", 3)
     path = write(tmp_path, "2 1 -1 3 -1 -2\n3 -1 1 -1 -2\n", "a.spmf")
     at_once = load(path, **options)
     stored = staged(tmp_path, [path], **options)
