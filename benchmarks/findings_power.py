@@ -79,7 +79,7 @@ def power(seeds: int = 3, first_seed: int = 0, grid: bool = False, new_visits: b
         )
         every = [rank for seed in ranks for rank in seed]
         print(
-            f"{popularity[0]:4.0%}-{popularity[1]:<4.0%} {days:4}d   {' '.join(map(str, found)):<23}"
+            f"{popularity[0]:4.0%}-{popularity[1]:<4.0%} {days:4}d   {' '.join(map(str, found)):<22} "
             f"{sum(others):<16}{sum(rank <= TOP for rank in every)}, {min(every):,}, {median(every):,.0f}",
             flush=True,
         )
