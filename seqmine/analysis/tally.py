@@ -12,7 +12,7 @@ from seqmine.compiled import lean_kernel, lean_step
 from seqmine.matching.blocks import Block
 from seqmine.matching.plan import Plan, plan_patterns
 from seqmine.matching.sweep import visit_blocks
-from seqmine.matching.walk import Trail, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.walk import ZERO, Trail, add_funnel, begin_trace, match, trace_step
 from seqmine.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -79,7 +79,7 @@ def tally_patterns(
 @lean_kernel
 def _add(sums: _Sums, waits: Waits, groups: Int32s, plan: Plan, block: Block, trail: Trail) -> None:
     """`groups` has that of each of the shard's customers, or is empty."""
-    known, members = 0, groups[block.first_customer :]
+    known, members = ZERO, groups[block.first_customer :]
     for pattern in range(len(plan.rows)):
         known, row = match(plan, pattern, known, block, trail), plan.rows[pattern]
         add_funnel(trail, known, sums.funnel[sums.basket_starts[row] :])

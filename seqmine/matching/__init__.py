@@ -15,7 +15,7 @@ from seqmine.compiled import lean_kernel
 from seqmine.matching.blocks import Block
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order
 from seqmine.matching.sweep import visit_blocks
-from seqmine.matching.walk import Trail, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.walk import ZERO, Trail, add_funnel, begin_trace, match, trace_step
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
@@ -99,7 +99,7 @@ def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTick
 
 @lean_kernel
 def _count(basket_starts: Int64s, funnel: Int64s, plan: Plan, block: Block, trail: Trail) -> None:
-    known = 0
+    known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
         add_funnel(trail, known, funnel[basket_starts[plan.rows[pattern]] :])
@@ -107,7 +107,7 @@ def _count(basket_starts: Int64s, funnel: Int64s, plan: Plan, block: Block, trai
 
 @lean_kernel
 def _list(matches: Matches, first_customer: int, plan: Plan, block: Block, trail: Trail) -> None:
-    known = 0
+    known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
         size, row = begin_trace(block, trail, known), plan.rows[pattern]
@@ -119,7 +119,7 @@ def _list(matches: Matches, first_customer: int, plan: Plan, block: Block, trail
 
 @lean_kernel
 def _trace(progress: Progress, plan: Plan, block: Block, trail: Trail) -> None:
-    known = 0
+    known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
         size = begin_trace(block, trail, known)

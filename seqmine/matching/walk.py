@@ -6,7 +6,7 @@ end that may precede a basket also has the latest start, so it is the only one w
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -18,6 +18,8 @@ from seqmine.matching.blocks import Block, value_in
 from seqmine.matching.plan import Plan
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 
+ZERO = cast(int, np.int64(0))
+"""Given a literal 0, numba would compile a step twice: for that, and for any number."""
 _ONE = np.uint64(1)
 _SURE_BITS = 56
 """A word read at any byte has this many bits from any bit of that byte on."""

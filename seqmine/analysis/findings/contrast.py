@@ -32,13 +32,14 @@ from seqmine.analysis.findings.worlds import (
 from seqmine.arrays import Floats, Int32s, Int64s, starts_of
 from seqmine.bits import NONE, bit, bit_count
 from seqmine.compiled import lean_kernel, lean_step
+from seqmine.matching.walk import ZERO
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
 
 Steps = tuple[tuple[int, ...], ...]
 """A pattern in item codes."""
 
-_SEED = 0
+_SEED = ZERO
 """The calendar is fitted on other seeds."""
 
 
@@ -132,7 +133,7 @@ def _add_cohort(
         if not weight or not lots[0] <= lot < lots[1]:
             continue
         first, stop = cohort.basket_starts[customer], cohort.basket_starts[customer + 1]
-        rows = 0
+        rows = ZERO
         for item in cohort.items[cohort.item_starts[first] : cohort.item_starts[stop]]:
             rows = enter(deck, item, rows, trials.numbers[np.uint32(item)] >= 0)
         if _list_held(trials, rows, room):

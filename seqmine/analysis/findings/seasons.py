@@ -9,6 +9,7 @@ from seqmine.analysis.findings.survey import DAY, Survey
 from seqmine.analysis.findings.worlds import Calendar, Deck, deal, deck_for, draw_world, put_away, weight_of
 from seqmine.arrays import Floats, Int32s
 from seqmine.compiled import lean_kernel
+from seqmine.matching.walk import ZERO
 from seqmine.sequences.model import UNBOUNDED, Sequences
 
 _SLOTS = 52
@@ -98,7 +99,7 @@ def _add_shuffled_sales(
     for customer in range(len(cohort.tested)):
         weight = cohort.tested[customer]
         if weight:
-            hand = deal(deck, cohort, customer, calendar, 0, seed)
+            hand = deal(deck, cohort, customer, calendar, ZERO, seed)
             for world in range(1, draws + 1):
                 draw_world(deck, hand, world, draws + 1, calendar)
                 for purchase in range(hand.purchases):
