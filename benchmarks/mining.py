@@ -61,7 +61,7 @@ def start() -> None:
 
 
 def flow() -> None:
-    """The stages of a run against `seqmine.mine`, both in a process that has loaded its code."""
+    """The stages of a run against `seqmine.mine`, each at the best of three in one process."""
     import seqmine
 
     inputs = {
@@ -69,12 +69,14 @@ def flow() -> None:
         "c10-t2.5": (files_of("c10-t2.5", 0).spmf, {"min_count": 625}),
     }
     for title, (source, options) in inputs.items():
-        with TemporaryDirectory() as folder:
-            seqmine.run(ROOT / "data" / "synthetic_shop.csv", workspace=folder, name="warm")
-            stages = seqmine.run(source, workspace=folder, **options).manifest["stages"]
-        began = time.perf_counter()
-        seqmine.mine(source, **options)
-        alone = time.perf_counter() - began
+        runs, mined = [], []
+        for _ in range(3):
+            with TemporaryDirectory() as folder:
+                runs.append(seqmine.run(source, workspace=folder, **options).manifest["stages"])
+            began = time.perf_counter()
+            seqmine.mine(source, **options)
+            mined.append(time.perf_counter() - began)
+        stages, alone = min(runs, key=lambda run: sum(stage["seconds"] for stage in run)), min(mined)
         added = sum(stage["seconds"] for stage in stages if stage["name"] in _ADDED_STAGES)
         shared = sum(stage["seconds"] for stage in stages) - added
         print(

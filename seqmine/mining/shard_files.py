@@ -34,15 +34,15 @@ def list_starts(column: pa.ChunkedArray) -> Int64s:
     return starts_of(from_arrow(pc.list_value_length(column), np.int64))
 
 
-def write_shard(shard: Occurrences, folder: Path) -> None:
+def write_shard(shard: Occurrences, folder: Path, resources: Resources) -> None:
     """Baskets are numbered from 0 across the shard, in the order of customers.parquet's `times`."""
     # A worker may have died halfway through this very shard.
     folder.mkdir(exist_ok=True)
     customers = {"weight": shard.weights, "times": list_column(shard.basket_starts, shard.times)}
-    write_columns(customers, folder / "customers.parquet")
     litemsets = np.arange(len(shard.baskets.starts) - 1)
     holders = {"litemset": litemsets, "single": (litemsets < _singles(shard)).view(np.uint8)}
-    write_columns(holders | {"baskets": list_column(*shard.baskets)}, folder / "baskets.parquet")
+    files = {"customers": customers, "baskets": holders | {"baskets": list_column(*shard.baskets)}}
+    resources.map(lambda name: write_columns(files[name], folder / f"{name}.parquet"), files)
 
 
 def _singles(shard: Occurrences) -> int:

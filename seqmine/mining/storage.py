@@ -57,7 +57,7 @@ def save_transformed(transformed: Transformed, folder: Path) -> None:
 
 def _save_shard(recipe: Recipe, folder: Path, here: Workers, part: Part) -> None:
     held = recipe.fetch(here, part)
-    write_shard(held.shard, folder / f"shard-{part.number:05}")
+    write_shard(held.shard, folder / f"shard-{part.number:05}", here.resources)
     here.shelf.put(part.number, part.total, held)
 
 

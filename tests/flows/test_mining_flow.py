@@ -161,7 +161,7 @@ def test_prefect_shows_each_stage_and_the_summary(run, shop, tmp_path):
 def test_the_command_prints_a_summary_and_no_prefect_log(prefect_server, cli, shop):
     plain = cli("run", shop, "--min-count", 10)
     assert plain.status == 0
-    assert "among 60 customers" in plain.out
+    assert "in at least 10 of 60 customers." in plain.out
     assert "level-2" in plain.err
     assert "Flow run" not in plain.out + plain.err
     summary = json.loads(cli("run", shop, "--min-count", 61, "--json").out)
