@@ -6,10 +6,11 @@ import lightgbm
 import numpy as np
 
 from seqmine.arrays import Array, Bools
-from seqmine.prediction.features import HUNCH, PLAIN_FEATURES, TRAITS
+from seqmine.prediction.features import COUNT, HUNCH, PLAIN_FEATURES, SMOOTH_FEATURES, TRAITS
 from seqmine.prediction.forest import Forest, Singles, add_trees, forest_of
 from seqmine.prediction.lessons import Lessons
-from seqmine.prediction.model import LEAST_SLOPE, Ranker, calibrating_features, pattern_features
+from seqmine.prediction.model import LEAST_SLOPE, Ranker, calibrating_features, pattern_features, plain_scores
+from seqmine.prediction.regression import fit_regression
 
 # One thread, since sums made by several depend on how many there are.
 _SHARED: dict[str, Any] = {
@@ -46,23 +47,26 @@ _HUGE = 1e30
 
 def fit_ranker(lessons: Lessons) -> Ranker:
     features, came, emphasis = lessons.features, lessons.came, lessons.emphasis.copy()
-    if 0 < came.sum() < len(came):
-        emphasis[came] *= emphasis[~came].mean() / emphasis[came].mean()
-    # Keeping a share of the misses raises the odds by its inverse, so the trees need not learn that.
-    raised = -np.log(lessons.miss_chances)
+    for kind in (came, ~came):
+        emphasis[kind] *= kind.sum() / (emphasis[kind].sum() or 1)
 
-    own, rows = features[PLAIN_FEATURES], ~lessons.by_patterns
-    plain = _boost(
-        _PLAIN, own.compress(rows, axis=1), came[rows], emphasis[rows], (features[HUNCH] + raised)[rows]
+    rows = ~lessons.by_patterns
+    own, taught = (
+        features.compress(rows, axis=1),
+        (came[rows], emphasis[rows], (features[HUNCH] + lessons.offsets)[rows]),
     )
-    scores = add_trees(plain, own, features[HUNCH])
+    plain = _boost(_PLAIN, own[PLAIN_FEATURES], *taught)
+    regression = fit_regression(own[SMOOTH_FEATURES], own[COUNT] == 0, *taught)
+    scores = plain_scores(plain, regression, features)
 
     own = pattern_features(features, scores)
-    patterned = _boost(_PATTERNED, own, came, emphasis, scores + raised)
+    patterned = _boost(_PATTERNED, own, came, emphasis, scores + lessons.offsets)
     scores = add_trees(patterned, own, scores)
 
     own = calibrating_features(features, scores, np.arange(len(came)))
-    return Ranker(plain, patterned, _boost(_CALIBRATOR, own, came, lessons.weights, LEAST_SLOPE * scores))
+    return Ranker(
+        plain, regression, patterned, _boost(_CALIBRATOR, own, came, lessons.weights, LEAST_SLOPE * scores)
+    )
 
 
 def _boost(

@@ -27,10 +27,14 @@ _FROM_PATTERNS = (
 )
 PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM_PATTERNS), None)
 """No other feature depends on a mined pattern."""
-HUNCH = TRAITS
+SMOOTH_FEATURES = slice(TRAITS + 18)
+"""The regression reads the traits and those that the chance grows or falls with steadily."""
+USUAL_SIZE, COUNT = 1, TRAITS
+HUNCH = SMOOTH_FEATURES.stop
 """Half the logarithm of a rough chance, by habit and popularity alone."""
+_SMOOTH_SIGNALS = (signals.COUNT, signals.RECENT_POPULARITY, signals.TIME_DECAYED, signals.TIME_SINCE_LAST)
 # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
-_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, signals.POPULARITY})
+_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, *_SMOOTH_SIGNALS, signals.POPULARITY})
 
 
 def describe(
@@ -43,15 +47,17 @@ def describe(
     found = find_candidates(histories, now, describer, ballot)
     own, facts = found.signals, ItemFacts(*(fact.take(found.items) for fact in knowledge.facts))
     traits = np.repeat(_habits(histories, now, knowledge.recent).astype(np.float32), np.diff(found.starts), 1)
-    plain = [own[column] for column in _OTHER_SIGNALS]
-    plain += [facts.latest_popularity, facts.recent_adoption, facts.repeat_rate, facts.repeaters, facts.lull]
     with np.errstate(all="ignore"):
         baskets, size = traits[:2]
         seasonal = _seasonal(histories, found, baskets, facts, knowledge)
         by_share = own[signals.BASKET_SHARE] * size / (_faded(baskets, signals.SLOW_DECAY) + 2)
-        chance = np.fmax((seasonal[-1] + by_share) / 2, 0) + facts.latest_popularity / 10 + 0.001
-        columns = [*traits, np.log(np.fmin(chance, 1)) / 2, *plain, *_ratios(own, traits, facts), *seasonal]
-    return found, np.array([*columns, *(own[column] for column in _FROM_PATTERNS)], np.float32)
+        chance = np.fmin(np.fmax((seasonal[-1] + by_share) / 2, 0) + facts.latest_popularity / 10 + 0.001, 1)
+        smooth = [*traits, *(own[column] for column in _SMOOTH_SIGNALS), chance, *seasonal[2:]]
+        smooth += [facts.latest_popularity, facts.recent_adoption, facts.repeat_rate, facts.repeaters]
+        smooth += _strengths(own, traits, facts)
+        others = [np.log(chance) / 2, facts.lull, *seasonal[:2], *_rhythms(own, traits, facts)]
+    signalled = (own[column] for column in (*_OTHER_SIGNALS, *_FROM_PATTERNS))
+    return found, np.array([*smooth, *others, *signalled], np.float32)
 
 
 def _faded(baskets: Singles, decay: float) -> Singles:
@@ -60,27 +66,34 @@ def _faded(baskets: Singles, decay: float) -> Singles:
     return total
 
 
-def _ratios(own: Array, traits: Singles, facts: ItemFacts) -> list[Array]:
-    """Trees can't divide."""
-    baskets, size, last_size, idle, *_ = traits
-    count, trend = own[signals.COUNT], facts.latest_popularity / facts.popularity
-    interval = (own[signals.TIME_SINCE_FIRST] - own[signals.TIME_SINCE_LAST]) / (count - 1)
-    faded, slowly_faded = _faded(baskets, signals.DECAY), _faded(baskets, signals.SLOW_DECAY)
+def _strengths(own: Singles, traits: Singles, facts: ItemFacts) -> list[Array]:
+    """Sums over a history, as averages: trees can't divide."""
+    baskets, size, last_size, *_ = traits
+    faded, trend = _faded(baskets, signals.DECAY), facts.latest_popularity / facts.popularity
     mates = own[signals.MATES] / size / faded
+    return [
+        own[signals.DECAYED] / faded,
+        own[signals.BASKET_SHARE] / _faded(baskets, signals.SLOW_DECAY),
+        own[signals.FOLLOWS] / last_size,
+        own[signals.COMPANY] / size / baskets,
+        mates,
+        trend,
+        mates * trend,
+    ]
+
+
+def _rhythms(own: Singles, traits: Singles, facts: ItemFacts) -> list[Array]:
+    """How often the item comes, and whether it is due."""
+    baskets, _, _, idle, *_ = traits
+    count, age = own[signals.COUNT], own[signals.TIME_SINCE_LAST]
+    interval = (own[signals.TIME_SINCE_FIRST] - age) / (count - 1)
     return [
         count / baskets,
         count / own[signals.BASKETS_SINCE_FIRST],
-        own[signals.DECAYED] / faded,
-        own[signals.BASKET_SHARE] / slowly_faded,
         interval,
-        own[signals.TIME_SINCE_LAST] / interval,
-        own[signals.TIME_SINCE_LAST] - idle,
+        age / interval,
+        age - idle,
         facts.recent_popularity / facts.popularity,
-        trend,
-        own[signals.FOLLOWS] / last_size,
-        mates,
-        own[signals.COMPANY] / size / baskets,
-        mates * trend,
     ]
 
 

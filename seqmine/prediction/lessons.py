@@ -9,7 +9,7 @@ import numpy as np
 
 from seqmine.arrays import Array, Bools, Floats, groups_of
 from seqmine.prediction import signals
-from seqmine.prediction.features import HUNCH, describe
+from seqmine.prediction.features import HUNCH, USUAL_SIZE, describe
 from seqmine.prediction.forest import Singles
 from seqmine.prediction.moments import (
     Moments,
@@ -31,7 +31,7 @@ _MOMENTS_A_CUTOFF = 2_500
 _ENTRIES_A_CUTOFF = 3_000_000
 _HITS_A_CUTOFF, _MISSES_A_CUTOFF = 12_000, 18_000
 """Most candidates plainly won't come. A sample that favours the others teaches as much as all of them."""
-_SMALL_BASKET_EMPHASIS = 0.7
+_SMALL_BASKET_EMPHASIS = 0.4
 """An item that is all of a small basket matters more than one of fifty."""
 
 _Cutoff = tuple[Histories, int, Moments]
@@ -48,8 +48,8 @@ class Lessons(NamedTuple):
     """How many candidates the row stands for."""
     emphasis: Floats
     """Its weight in ranking."""
-    miss_chances: Floats
-    """Its chance of being sampled, had it not come."""
+    offsets: Floats
+    """Log odds that ranking need not explain: those of an unusually large next basket, and of the sampling."""
     by_patterns: Bools
     """Whether only patterns made it a candidate."""
 
@@ -81,26 +81,25 @@ def _teach(histories: Histories, describer: Describer, total: int, moments: Mome
     known = known_at(histories, moments.customers, moments.stops)
     found, features = describe(known, moments.now, describer, ballot_for(top=1))
     owners, share = groups_of(found.starts), len(moments.stops) / total
-    came = came_next(next_items(histories, moments), owners, found.items)
-    sizes = histories.item_starts[moments.stops + 1] - histories.item_starts[moments.stops]
-    emphasis = (np.maximum(sizes, 1) ** -_SMALL_BASKET_EMPHASIS)[owners]
+    came, own = came_next(next_items(histories, moments), owners, found.items), found.signals
+    sizes = np.maximum(histories.item_starts[moments.stops + 1] - histories.item_starts[moments.stops], 1)
+    emphasis = (sizes**-_SMALL_BASKET_EMPHASIS)[owners]
     hit_chances = _chances(emphasis, came, _HITS_A_CUTOFF * share)
-    own = found.signals
-    prompted = own[signals.OPEN_IMMEDIACY] + np.maximum(
-        own[signals.LEADER_CHANCE] - own[signals.POPULARITY], 0
-    )
-    appeal = np.sqrt(np.exp(2 * features[HUNCH]) + prompted, dtype=np.float64)
+    led = np.maximum(own[signals.LEADER_CHANCE] - own[signals.POPULARITY], 0)
+    appeal = np.sqrt(np.exp(2 * features[HUNCH]) + own[signals.OPEN_IMMEDIACY] + led, dtype=np.float64)
     miss_chances = _chances(appeal, ~came, _MISSES_A_CUTOFF * share)
     chances = np.where(came, hit_chances, miss_chances)
     luck = np.random.default_rng([moments.stops[0], describer.knowledge.now % 2**32]).random(len(came))
     rows = np.flatnonzero(luck < chances)
+
     weights = known.weights[owners[rows]] / histories.weights.min()
+    usual = np.nan_to_num(features[USUAL_SIZE, rows], nan=len(histories.items) / len(histories.times))
     return Lessons(
         features.take(rows, axis=1),
         came[rows],
         weights / chances[rows],
-        weights * np.where(came[rows], emphasis[rows] / hit_chances[rows], 1),
-        miss_chances[rows],
+        weights * emphasis[rows] / np.where(came[rows], hit_chances[rows], 1),
+        np.log(sizes[owners[rows]] / np.maximum(usual, 1) / miss_chances[rows]),
         found.by_patterns[rows],
     )
 

@@ -5,8 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.arrays import Floats, Int64s
-from seqmine.prediction.features import HUNCH, PATTERN_FEATURES, PLAIN_FEATURES, TRAITS
+from seqmine.prediction.features import (
+    COUNT,
+    HUNCH,
+    PATTERN_FEATURES,
+    PLAIN_FEATURES,
+    SMOOTH_FEATURES,
+    TRAITS,
+)
 from seqmine.prediction.forest import Forest, Singles, add_trees
+from seqmine.prediction.regression import Regression
 from seqmine.prediction.signals import Describer
 from seqmine.settings import Gaps
 
@@ -14,6 +22,7 @@ MODEL_OPTIONS = {"include", "exclude", *Gaps.model_fields}
 """The settings that a model depends on, beside the sequences and patterns."""
 LEAST_SLOPE = 0.5
 """The calibrator adds a rising function to this much of the score, so it can temper but never reorder."""
+_REGRESSION_SHARE = 0.4
 
 
 class Ranker(NamedTuple):
@@ -21,6 +30,8 @@ class Ranker(NamedTuple):
 
     plain: Forest
     """Reads no `PATTERN_FEATURES`."""
+    regression: Regression
+    """Averaged with that."""
     patterned: Forest
     """Reads only those, and the score so far."""
     calibrator: Forest
@@ -30,7 +41,7 @@ class Ranker(NamedTuple):
         return add_trees(self.patterned, pattern_features(features, plain), plain)
 
     def scores_without_patterns(self, features: Singles) -> Singles:
-        return add_trees(self.plain, features[PLAIN_FEATURES], features[HUNCH])
+        return plain_scores(self.plain, self.regression, features)
 
     def probabilities(self, features: Singles, scores: Singles, rows: Int64s) -> Floats:
         """These rows' chances of being in the next basket. For one customer they rise with the score."""
@@ -45,6 +56,12 @@ class Model(NamedTuple):
     ranker: Ranker
     waits: Floats
     """(clues) The time within which three in four went on to the item. NaN if the clue is never a reason."""
+
+
+def plain_scores(trees: Forest, regression: Regression, features: Singles) -> Singles:
+    by_trees = add_trees(trees, features[PLAIN_FEATURES], features[HUNCH])
+    by_regression = features[HUNCH] + regression.log_odds(features[SMOOTH_FEATURES], features[COUNT] == 0)
+    return by_trees + _REGRESSION_SHARE * (by_regression - by_trees)
 
 
 def calibrating_features(features: Singles, scores: Singles, rows: Int64s) -> Singles:

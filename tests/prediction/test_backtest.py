@@ -168,14 +168,14 @@ def test_patterns_see_what_the_markov_chain_cannot():
     """The next item follows from the one before the last."""
     draw = random.Random(0)
     kinds = [draw.randrange(8) for _ in range(800)]
-    customers = [[[f"cause {kind}"], ["between"], [f"effect {kind}"]] for kind in kinds]
+    customers = [[[str(kind)], ["between"], [str((kind + 1) % 8)]] for kind in kinds]
     dated = [
         [(number // 4 + step, set(items)) for step, items in enumerate(customer)]
         for number, customer in enumerate(customers)
     ]
     result = backtest.run_backtest(sequences_of(dated), Settings(holdout="every-step", top=1))
     assert result.score()["recall"] > 0.95
-    assert result.score("default without patterns")["recall"] < 0.7
+    assert result.score("default without patterns")["lead_low"] > 0.1
 
 
 def test_the_default_matches_the_markov_chain_on_a_process_log(public_data):

@@ -14,6 +14,7 @@ from seqmine.prediction import signals
 from seqmine.prediction.backtest import inform_rivals
 from seqmine.prediction.forest import MOST_LEAVES, add_trees, forest_of
 from seqmine.prediction.knowledge import study
+from seqmine.prediction.regression import fit_regression
 from seqmine.prediction.sampling import sample_customers
 from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks
@@ -194,3 +195,13 @@ def test_a_forest_adds_up_what_lightgbm_does():
         add_trees(forest, np.full((4, 1), x, np.float32), np.zeros(1)) for x in (np.nan, -1e30)
     )
     assert missing == lowest
+
+
+def test_the_regression_recovers_the_odds_of_each_kind_of_item():
+    draw = np.random.default_rng(0)
+    features = draw.exponential(size=(2, 40_000)).astype(np.float32)
+    new, offsets = draw.random(40_000) < 0.5, draw.normal(size=40_000)
+    truth = np.where(new, np.log(features[0] + 0.1) - 1, -2 * np.log(features[1] + 0.1))
+    came = draw.logistic(size=40_000) < truth + offsets
+    regression = fit_regression(features, new, came, np.ones(40_000), offsets)
+    assert abs(regression.log_odds(features, new) - truth).mean() < 0.06
