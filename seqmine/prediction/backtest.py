@@ -9,6 +9,7 @@ from seqmine.arrays import Array, Bools, Floats, Int64s
 from seqmine.mining import mine_sequences
 from seqmine.mining.search import Filters
 from seqmine.prediction import signals
+from seqmine.prediction.candidates import Candidates, ballot_for, ballot_of, find_candidates
 from seqmine.prediction.evidence import clues_in, index_clues, weigh_clues
 from seqmine.prediction.features import describe
 from seqmine.prediction.fitting import fit_model, learning_sample
@@ -25,7 +26,7 @@ from seqmine.prediction.moments import (
 )
 from seqmine.prediction.neighbours import Reach, companions, followers
 from seqmine.prediction.scores import SCORES, Backtest, calibration_table, mean_with_interval, measure_lists
-from seqmine.prediction.signals import Candidates, Describer, ballot_for, ballot_of, find_candidates
+from seqmine.prediction.signals import Describer
 from seqmine.progress import activity
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories, Sequences

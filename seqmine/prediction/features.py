@@ -7,10 +7,11 @@ import numpy as np
 from seqmine.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of
 from seqmine.compiled import lean_kernel
 from seqmine.prediction import signals
+from seqmine.prediction.candidates import Ballot, Candidates, find_candidates
 from seqmine.prediction.forest import Singles
 from seqmine.prediction.knowledge import SEASONS, ItemFacts, Knowledge, season_of
 from seqmine.prediction.moments import item_keys
-from seqmine.prediction.signals import Ballot, Candidates, Describer, find_candidates
+from seqmine.prediction.signals import Describer
 from seqmine.sequences.model import Histories
 
 TRAITS = 6

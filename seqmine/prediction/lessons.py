@@ -9,6 +9,7 @@ import numpy as np
 
 from seqmine.arrays import Array, Bools, Floats, groups_of
 from seqmine.prediction import signals
+from seqmine.prediction.candidates import ballot_for
 from seqmine.prediction.features import HUNCH, USUAL_SIZE, describe
 from seqmine.prediction.forest import Singles
 from seqmine.prediction.moments import (
@@ -22,7 +23,7 @@ from seqmine.prediction.moments import (
     stops_after,
     take_customers,
 )
-from seqmine.prediction.signals import Describer, ballot_for
+from seqmine.prediction.signals import Describer
 from seqmine.resources import Resources
 from seqmine.sequences.model import Histories
 

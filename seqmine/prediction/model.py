@@ -61,7 +61,8 @@ class Model(NamedTuple):
 def plain_scores(trees: Forest, regression: Regression, features: Singles) -> Singles:
     by_trees = add_trees(trees, features[PLAIN_FEATURES], features[HUNCH])
     by_regression = features[HUNCH] + regression.log_odds(features[SMOOTH_FEATURES], features[COUNT] == 0)
-    return by_trees + _REGRESSION_SHARE * (by_regression - by_trees)
+    scores: Singles = by_trees + _REGRESSION_SHARE * (by_regression - by_trees)
+    return scores
 
 
 def calibrating_features(features: Singles, scores: Singles, rows: Int64s) -> Singles:

@@ -6,12 +6,12 @@ import pyarrow as pa
 from seqmine.arrays import to_arrow
 from seqmine.mining.search import Filters
 from seqmine.prediction.audience import Audience
+from seqmine.prediction.candidates import NO_ITEMS, ballot_for
 from seqmine.prediction.features import describe
 from seqmine.prediction.knowledge import with_more_items
 from seqmine.prediction.model import Model
 from seqmine.prediction.moments import only_items
 from seqmine.prediction.reasons import Reasons
-from seqmine.prediction.signals import NO_ITEMS, ballot_for
 from seqmine.sequences.model import Clock, Histories
 from seqmine.settings import Settings
 from seqmine.settings.prediction import DEFAULT_TOP

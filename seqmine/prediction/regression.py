@@ -23,7 +23,8 @@ class Regression(NamedTuple):
         # Term by term, since a matrix product would round by the size of the batch.
         for weights, term in zip(self.weights.T, _terms(features, self.floors), strict=True):
             sums += weights[:, None] * term
-        return np.where(new, sums[1], sums[0])
+        own: Singles = np.where(new, sums[1], sums[0])
+        return own
 
 
 def fit_regression(features: Singles, new: Bools, came: Bools, weights: Floats, offsets: Array) -> Regression:

@@ -12,6 +12,7 @@ import pytest
 from seqmine.arrays import groups_of
 from seqmine.prediction import signals
 from seqmine.prediction.backtest import inform_rivals
+from seqmine.prediction.candidates import ballot_of, find_candidates
 from seqmine.prediction.forest import MOST_LEAVES, add_trees, forest_of
 from seqmine.prediction.knowledge import study
 from seqmine.prediction.regression import fit_regression
@@ -27,11 +28,11 @@ def describe(customers, weights, top, **mining):
     histories, items, now = sequences.parts[0].histories, len(sequences.items), sequences.period[1]
     resources = Resources(2, 2**40)
     known = signals.Describer(study(histories, items, now, 3, resources), None, None, GapTicks(), True)
-    described = signals.find_candidates(
+    described = find_candidates(
         histories,
         np.full(len(customers), now),
         inform_rivals(known, histories, found.coded, resources),
-        signals.ballot_of([signals.COUNT, signals.POPULARITY], top),
+        ballot_of([signals.COUNT, signals.POPULARITY], top),
     )
     return described, sequences.items.ids.to_pylist(), found.table["pattern"].to_pylist()
 
