@@ -99,7 +99,8 @@ class Patterns:
         """With each pattern's funnel, timing, value and segments as more columns."""
         from seqmine.analysis.measures import measure_patterns
 
-        return replace(self, measures=measure_patterns(self.sequences, self.coded, self.settings))
+        measures = measure_patterns(self.sequences, self.coded, self.settings, self.mined.table["count"])
+        return replace(self, measures=measures)
 
     def findings(self) -> "Findings":
         """The journeys that habit and the calendar don't explain, and the repeat purchases."""
