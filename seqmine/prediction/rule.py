@@ -126,7 +126,9 @@ class Rule:
                 lacking -= np.bincount(found[0], minlength=len(ids))
                 parts.append(found)
         found = np.concatenate(parts, axis=1)
-        customers, chosen, times, statuses = found.take(found[0].argsort(kind="stable"), axis=1)
+        if len(self._tiers) > 1:
+            found = found.take(found[0].argsort(kind="stable"), axis=1)
+        customers, chosen, times, statuses = found
         return pa.record_batch(
             {
                 "customer": ids.take(to_arrow(customers)),

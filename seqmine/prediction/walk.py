@@ -1,4 +1,8 @@
-"""Finding every node of a pattern tree that occurs in each history."""
+"""Finding every node of a pattern tree that occurs in each history.
+
+`seqmine.matching` goes pattern by pattern and gives the first occurrence. A prediction needs the latest, for
+one customer at a time, and lets a basket match part of a step.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
