@@ -61,9 +61,11 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         def read(request: Request, findings: Findings) -> Iterator[Batch]:
             if settings.query:
                 return batches_of(enumerate(chain(first, cursor), 1), request)
-            # Each cell becomes a Python object, so a table gives only those that are used.
+            # Each cell becomes a Python object, so a table gives only those that are used. An index of those
+            # would give them in its own order, and errors would name the wrong row.
             used = ", ".join(_quoted(names[column]) for column in request.columns)
-            return batches_of(enumerate(file.execute(query.replace("*", used, 1)), 1), request.narrowed())
+            rows = file.execute(f"{query.replace('*', used, 1)} NOT INDEXED")
+            return batches_of(enumerate(rows, 1), request.narrowed())
 
         yield Table([*map(trimmed, names)], first[0] if first else (), read)
 

@@ -1,6 +1,5 @@
 """Bytes to text."""
 
-import codecs
 import math
 import re
 from collections.abc import Iterator
@@ -26,10 +25,11 @@ class TextFile(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
-        """Every kind of line end reads as a newline."""
-        codec = codecs.lookup(self.encoding).name
+        """Every kind of line end reads as a newline. A byte-order mark is skipped."""
         try:
-            with self.path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as stream:
+            with self.path.open(encoding=self.encoding) as stream:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
                 yield stream
         except UnicodeError as error:
             near = ""

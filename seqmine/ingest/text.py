@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Context, Decimal
 from itertools import count
 from numbers import Real
@@ -31,7 +31,7 @@ class WrittenNumber(str):
     """A number that keeps its spelling, in case it is an id."""
 
 
-_NO_KEYS = (bool, np.bool_, WrittenNumber, tuple)
+_NO_KEYS = (bool, np.bool_, np.float16, np.float32, WrittenNumber, tuple)
 """These may equal values that are written otherwise, as True equals 1, or may have no hash."""
 
 
@@ -73,7 +73,10 @@ def amount_text(cell: object) -> str:
 
 def coded_text(cells: Sequence[Any], write: Callable[[object], str] = cell_text) -> pa.DictionaryArray:
     """Values as text. Each different one is written only once."""
-    if any(kind.__hash__ is None or issubclass(kind, _NO_KEYS) for kind in set(map(type, cells))):
+    kinds = set(map(type, cells))
+    # When clocks go back, a time equals its repeat an hour later.
+    repeated = datetime in kinds and any(getattr(cell, "fold", 0) for cell in cells)
+    if repeated or any(kind.__hash__ is None or issubclass(kind, _NO_KEYS) for kind in kinds):
         cells = [*map(write, cells)]
     places: defaultdict[object, int] = defaultdict(count().__next__)
     rows = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))

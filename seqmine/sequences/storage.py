@@ -3,7 +3,7 @@
 sequences.json               the clock, the totals and the ledger
 items.parquet                code, id, label, ancestors
 customers/part-N.parquet     customer, baskets, weight, segment
-baskets/part-N-K.parquet     customer, time, items (codes), values
+baskets/part-N.parquet       customer, time, items (codes), values; continued in part-N_1.parquet, and so on
 """
 
 import json
@@ -41,8 +41,10 @@ class StoredShard:
 
     def load(self) -> Shard:
         customers = _read(self._customers_file)
-        firsts = range(0, pc.sum(customers["baskets"]).as_py(), _FILE_BASKETS)
-        baskets = pa.concat_tables(_read(self._baskets_file(first), without="customer") for first in firsts)
+        total, parts = pc.sum(customers["baskets"]).as_py(), list[pa.Table]()
+        while sum(map(len, parts)) < total:
+            parts.append(_read(self._baskets_file(len(parts)), without="customer"))
+        baskets = pa.concat_tables(parts)
         histories = Histories(
             starts_of(from_arrow(customers["baskets"], np.int64)),
             starts_of(from_arrow(pc.list_value_length(baskets["items"]), np.int32)),
@@ -80,7 +82,8 @@ class StoredShard:
 
         def write_baskets(first: int) -> None:
             part = {name: column.slice(first, _FILE_BASKETS) for name, column in baskets.items()}
-            _write(part | {"customer": shard.customer_ids.take(part["customer"])}, self._baskets_file(first))
+            part["customer"] = shard.customer_ids.take(part["customer"])
+            _write(part, self._baskets_file(first // _FILE_BASKETS))
 
         jobs = [partial(write_baskets, first) for first in range(0, len(times), _FILE_BASKETS)]
         resources.map(call, [partial(_write, customers, self._customers_file), *jobs])
@@ -89,8 +92,8 @@ class StoredShard:
     def _customers_file(self) -> Path:
         return self.folder / "customers" / f"part-{self.number:05}.parquet"
 
-    def _baskets_file(self, first: int) -> Path:
-        return self.folder / "baskets" / f"part-{self.number:05}-{first // _FILE_BASKETS:03}.parquet"
+    def _baskets_file(self, piece: int) -> Path:
+        return self.folder / "baskets" / f"part-{self.number:05}{f'_{piece}' if piece else ''}.parquet"
 
 
 def save_sequences(sequences: Sequences, folder: Path, resources: Resources = _ONE_THREAD) -> None:

@@ -254,3 +254,13 @@ def test_a_newer_format_is_refused(tmp_path):
     description.write_text(description.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(InputError, match="format 2"):
         open_sequences(description.parent)
+
+
+@pytest.mark.parametrize(("written", "read_with"), [(2, 1000), (1000, 2)])
+def test_stored_baskets_open_whatever_the_size_of_their_files(tmp_path, monkeypatch, written, read_with):
+    sequences = load([[["a"], ["b", "c"], ["a"]], [["c"], ["a"]]])
+    monkeypatch.setattr(storage, "_FILE_BASKETS", written)
+    storage.save_sequences(sequences, tmp_path)
+    monkeypatch.setattr(storage, "_FILE_BASKETS", read_with)
+    assert len(list((tmp_path / "baskets").iterdir())) == (3 if written == 2 else 1)
+    assert entries(storage.open_sequences(tmp_path)) == entries(sequences)

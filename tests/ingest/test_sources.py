@@ -11,6 +11,7 @@ import zipfile
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import duckdb
 import fsspec
@@ -291,3 +292,28 @@ def test_reading_imports_no_pandas(tmp_path):
         f"from tests.ingest.helpers import *; import sys; load({files}); sys.exit('pandas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=__file__.rpartition("tests")[0])
+
+
+@pytest.mark.parametrize("table", ["sales", "seen"])
+def test_an_index_does_not_change_the_row_that_an_error_names(tmp_path, table):
+    rows = [("c", "never" if row == 7 else "2024-01-20", f"item {100 - row}", "") for row in range(1, 31)]
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database, database:
+        database.execute("CREATE TABLE sales (customer, time, item, remark)")
+        database.executemany("INSERT INTO sales VALUES (?, ?, ?, ?)", rows)
+        database.execute("CREATE VIEW seen AS SELECT * FROM sales NOT INDEXED")
+        database.execute("CREATE INDEX by_item ON sales (item, customer, time)")
+    with pytest.raises(InputError, match=r"row 7\b"):
+        load(tmp_path / "shop.db", table=table)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
+def test_json_may_begin_with_a_byte_order_mark_in_a_named_encoding(tmp_path, encoding, layout):
+    text = "\ufeff" + layout.format(json.dumps({"customer": "c", "time": 1, "item": "é"}))
+    assert entries(load(write(tmp_path, text, "export.json", encoding), encoding=encoding)) == [("c", 1, "é")]
+
+
+def test_the_hour_that_comes_twice_gives_two_baskets():
+    times = [datetime(2023, 10, 29, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"), fold=fold) for fold in (0, 1)]
+    frame = pd.DataFrame({"customer": "c", "time": pd.Series(times, dtype=object), "item": "a"})
+    assert [time for _, time, _ in entries(load(frame))] == ["2023-10-29 00:30:00", "2023-10-29 01:30:00"]
