@@ -1,12 +1,12 @@
 """The files that features read. Each is made on first use, from its folder's number of rows and seed."""
 
 import gzip
-import shutil
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
@@ -44,11 +44,10 @@ _SHOP = _Shape("shop", 13, 3.1)
 def make(case: Case, name: str) -> Path:
     path = case.folder / name
     if not path.exists():
-        draft = case.folder / "draft" / name
-        shutil.rmtree(draft.parent, ignore_errors=True)
-        draft.parent.mkdir(parents=True)
-        _MAKERS[name](draft, case)
-        draft.rename(path)
+        case.folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=case.folder) as drafts:
+            _MAKERS[name](Path(drafts, name), case)
+            Path(drafts, name).rename(path)
     return path
 
 
