@@ -78,7 +78,7 @@ def growth(folder: Path, *files: Path) -> None:
     times = []
     for rows in files:
         command = _mine(rows, _SUPPORT, folder / "patterns.parquet")
-        call = float(_timed("-c", _IN_PYTHON, rows, _SUPPORT).out)
+        call = min(float(_timed("-c", _IN_PYTHON, rows, _SUPPORT).out) for _ in range(3))
         times.append((command.seconds, call))
         print(
             f"{rows.name}: command {command.seconds:.2f} s, {command.peak:.2f} GB; seqmine.mine {call:.2f} s"

@@ -64,7 +64,7 @@ class DaskWorkers(Workers):
             self._client = self._start()
         return self._client
 
-    def parts_of(self, sequences: Sequences) -> tuple[Part, ...]:
+    def parts_of(self, sequences: Sequences, most_parts: int = 1) -> tuple[Part, ...]:
         if not self._shared or self._shared[0] is not sequences:
             self._shared = sequences, numbered(self._as_files(sequences, len(self._slots())))
         return self._shared[1]

@@ -20,6 +20,9 @@ from seqmine.mining.workers import Part, Workers
 from seqmine.progress import activity
 from seqmine.sequences.model import Sequences
 
+_COUNT_PER_PART = 100
+"""With less of the threshold to each part, the parts report too many rare candidates."""
+
 
 class Wider(NamedTuple):
     """For each litemset, those of which it is the rarest subset."""
@@ -106,7 +109,8 @@ def single_baskets(sequences: Sequences, single_items: Int32s, search: Search) -
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
     recipe = Recipe(partial(_keep_singles, search.filters, single_of), None)
-    return Transformed(recipe, search.workers.parts_of(sequences), search.workers)
+    parts = search.workers.parts_of(sequences, search.min_count // _COUNT_PER_PART)
+    return Transformed(recipe, parts, search.workers)
 
 
 def _keep_singles(filters: Filters, single_of: Int32s, here: Workers, part: Part) -> Occurrences:

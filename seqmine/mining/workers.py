@@ -9,12 +9,16 @@ from seqmine.errors import InputError
 from seqmine.mining.shelf import Shelf
 from seqmine.progress import with_progress
 from seqmine.resources import Resources
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.split import split_sequences
 from seqmine.settings import Compute
 
 Result = TypeVar("Result")
 Connect = Callable[..., AbstractContextManager[Any]]
 """Gives a Dask client for a cluster or an address, and takes a client's options."""
+
+LARGE_ROWS, PIECE_ROWS = 8_000_000, 1_500_000
+"""On less data, adding up the pieces' counts costs about what the cache saves."""
 
 
 class Part(NamedTuple):
@@ -37,8 +41,15 @@ class Workers:
         """What is in memory stays behind."""
         return Workers, (self.resources,)
 
-    def parts_of(self, sequences: Sequences) -> tuple[Part, ...]:
-        """The shards, in a form that the workers can load."""
+    def parts_of(self, sequences: Sequences, most_parts: int = 1) -> tuple[Part, ...]:
+        """The shards, in a form that the workers can load.
+
+        Large data in memory is cut finer, into at most `most_parts`, so that each one's tables fit the cache.
+        """
+        rows, shards = sequences.ledger.accepted, len(sequences.parts)
+        pieces = min(rows // PIECE_ROWS, most_parts) // shards
+        if rows > LARGE_ROWS and pieces > 1 and all(isinstance(part, Shard) for part in sequences.parts):
+            sequences = split_sequences(sequences, pieces)
         return numbered(sequences.parts)
 
     def map(self, job: Callable[["Workers", Part], Result], parts: Sequence[Part]) -> Iterator[Result]:

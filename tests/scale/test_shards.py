@@ -10,7 +10,7 @@ import pytest
 
 import seqmine
 from seqmine import mining
-from seqmine.mining import shards, shelf
+from seqmine.mining import litemsets, shards, shelf, workers
 from seqmine.mining.spent import Needs, drop_spent
 from seqmine.sequences.model import Shard
 from seqmine.settings import Settings
@@ -96,10 +96,10 @@ def test_shards_that_fit_are_loaded_twice_however_many_the_rounds(monkeypatch):
 def test_spent_customers_baskets_and_litemsets_are_dropped():
     sequences = sequences_of(brute_force.parse_customers("a x b | a x | x x x | b b,x a"))
     search = mining.Search.of(sequences, Settings(), 2)
-    litemsets = mining.find_litemsets(sequences, search)
-    transformed = mining.transform(sequences, litemsets, search)
+    found = mining.find_litemsets(sequences, search)
+    transformed = mining.transform(sequences, found, search)
     whole = transformed.recipe.fetch(search.workers, transformed.parts[0]).shard
-    live = np.array([sequences.items.ids[code].as_py() != "x" for code in litemsets.single_items])
+    live = np.array([sequences.items.ids[code].as_py() != "x" for code in found.single_items])
     trimmed = drop_spent(whole, Needs(live, 2, within_baskets=False))
     assert np.diff(trimmed.basket_starts).tolist() == [2, 3]
     assert len(trimmed.singles.members) == len(trimmed.baskets.members) == 5
@@ -123,3 +123,15 @@ def test_cached_sequences_are_cut_again_for_a_run_that_needs_more_shards(prefect
     ]
     assert len(list(published.stage("transform").folder.glob("shard-*"))) == 5
     assert published.patterns["count"].equals(seqmine.mine(ROWS, min_count=50).to_arrow()["count"])
+
+
+@pytest.mark.parametrize(("min_count", "parts"), [(20, 6), (25, 8), (5, 2)])
+def test_large_data_is_counted_in_pieces_while_the_threshold_allows(monkeypatch, min_count, parts):
+    options = {"min_count": min_count, "max_items": 3, "shards": 2}
+    whole = table(**options)
+    monkeypatch.setattr(workers, "LARGE_ROWS", 1)
+    monkeypatch.setattr(workers, "PIECE_ROWS", 1)
+    monkeypatch.setattr(litemsets, "_COUNT_PER_PART", 3)
+    calls = watch(monkeypatch, shards, "_count_shard")
+    assert table(**options).equals(whole)
+    assert {call[-1].total for call in calls} == {parts}
