@@ -1,6 +1,6 @@
-"""`python -m benchmarks.scale [growth|memory|stages|workers|spark]...`: many customers, little memory, and Dask.
+"""`python -m benchmarks.scale [growth|growth_spmf|memory|stages|workers|spark]...`: many customers, and Dask.
 
-The data is Agrawal and Srikant's C10-T2.5-S4-I1.25, as Parquet rows in benchmarks/work/. Every time is that of
+The data is Agrawal and Srikant's C10-T2.5-S4-I1.25, as Parquet rows or SPMF in benchmarks/work/. Every time is that of
 a whole command, from those rows to the table of patterns, unless its line says otherwise. With `prepare` first,
 the data is only generated.
 """
@@ -23,6 +23,7 @@ from seqmine.generate import generate_file
 _WORK = Path(__file__).parent / "work"
 _DATA = {
     "growth": [{"customers": 250_000}, {"customers": 2_500_000}],
+    "growth_spmf": [{"ending": "spmf", "customers": 250_000}, {"ending": "spmf", "customers": 2_500_000}],
     "memory": [{"customers": 10_000_000}],
     "stages": [{"customers": 1_000_000}],
     "workers": [{"customers": 250_000, "baskets": 20, "products": 100}],
@@ -46,8 +47,8 @@ class Timed(NamedTuple):
     out: str
 
 
-def _rows(**options: int) -> Path:
-    path = _WORK / f"quest-{'-'.join(map(str, options.values()))}.parquet"
+def _rows(ending: str = "parquet", **options: int) -> Path:
+    path = _WORK / f"quest-{'-'.join(map(str, options.values()))}.{ending}"
     if not path.exists():
         generate_file(path, model="quest", **options)
     return path
@@ -97,7 +98,7 @@ def stages(folder: Path, rows: Path) -> None:
     options = ["--min-support", _SUPPORT, "--memory-limit", "2GB", "--predict", "--backtest", "--json"]
     run = _timed("-m", "seqmine", "run", rows, "--workspace", folder, *options)
     manifest = json.loads(run.out)
-    print(f"{manifest['result']}: {run.seconds:.0f} s, peak {run.peak:.2f} GB of 2")
+    print(f"{manifest['result']} {run.seconds:.0f} s, peak {run.peak:.2f} GB of 2")
     print(", ".join(f"{stage['name']} {stage['seconds']:.1f}" for stage in manifest["stages"]))
 
 
@@ -124,7 +125,7 @@ def spark(folder: Path, rows: Path) -> None:
 
 def main(*names: str) -> None:
     _WORK.mkdir(exist_ok=True)
-    jobs = {job.__name__: job for job in (growth, memory, stages, workers, spark)}
+    jobs = {job.__name__: job for job in (growth, memory, stages, workers, spark)} | {"growth_spmf": growth}
     for name in [name for name in names if name != "prepare"] or jobs:
         files = [_rows(**options) for options in _DATA[name]]
         if "prepare" not in names:
