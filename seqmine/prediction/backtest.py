@@ -122,10 +122,11 @@ def _judge(histories: Histories, moments: Moments, model: Model, rivals: Describ
     others = find_candidates(
         known, moments.now, rivals, ballot_of([*_RIVALS.values(), signals.POPULARITY], top)
     )
-    default_scores = model.ranker.scores(features)
+    plain_scores = model.ranker.scores_without_patterns(features)
+    default_scores = model.ranker.with_patterns(features, plain_scores)
     contenders: list[tuple[Candidates, Array, Bools | bool]] = [
         (own, default_scores, True),
-        (own, model.ranker.scores_without_patterns(features), ~own.by_patterns),
+        (own, plain_scores, ~own.by_patterns),
         *((others, others.signals[column], True) for column in _RIVALS.values()),
     ]
 

@@ -37,7 +37,9 @@ class Ranker(NamedTuple):
     calibrator: Forest
 
     def scores(self, features: Singles) -> Singles:
-        plain = self.scores_without_patterns(features)
+        return self.with_patterns(features, self.scores_without_patterns(features))
+
+    def with_patterns(self, features: Singles, plain: Singles) -> Singles:
         return add_trees(self.patterned, pattern_features(features, plain), plain)
 
     def scores_without_patterns(self, features: Singles) -> Singles:

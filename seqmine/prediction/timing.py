@@ -1,12 +1,12 @@
 """How many customers take each step of a pattern, and how long it takes them."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.measures import measure_patterns
+from seqmine.analysis.tally import tally_patterns
 from seqmine.arrays import Floats, Int64s, from_arrow, starts_of
 from seqmine.matching import count_steps
 from seqmine.prediction.sampling import sample_customers, sequences_of
@@ -27,8 +27,8 @@ class Steps(NamedTuple):
 
 def last_waits(patterns: CodedPatterns, sequences: Sequences, settings: Settings) -> Floats:
     """The time within which three in four took each pattern's last step. None may be a single basket."""
-    gaps = _gaps(patterns, "gap_q3", sequences, settings)
-    return gaps.take(starts_of(np.diff(patterns.basket_starts) - 1)[1:] - 1)
+    third_quartiles: Floats = _gap_quartiles(patterns, sequences, settings)[2]
+    return third_quartiles.take(starts_of(np.diff(patterns.basket_starts) - 1)[1:] - 1)
 
 
 def measure_steps(
@@ -43,7 +43,7 @@ def measure_steps(
     if len(rows := np.arange(done, len(patterns.basket_starts) - 1)):
         rest, sample = take_patterns(patterns, rows), sequences_of(sample_customers(sequences), sequences)
         funnels.append(count_steps(sequences, rest, sequences.clock.gaps(settings), Resources.of(settings)))
-        gaps.append(_gaps(rest, "gap_median", sample, settings))
+        gaps.append(_gap_quartiles(rest, sample, settings)[1])
     later = np.ones(patterns.basket_starts[-1], np.bool_)
     later[patterns.basket_starts[:-1]] = False
     waits = np.full(len(later), np.nan)
@@ -51,14 +51,7 @@ def measure_steps(
     return Steps(np.concatenate(funnels), waits)
 
 
-def _gaps(
-    patterns: CodedPatterns,
-    quartile: Literal["gap_median", "gap_q3"],
-    sequences: Sequences,
-    settings: Settings,
-) -> Floats:
-    """Between each pattern's baskets, in seconds or the data's own unit. NaN for a pattern that none has."""
-    unlimited = settings.model_copy(update={"measure_limit": len(patterns.basket_starts)})
-    return from_arrow(
-        pc.list_flatten(measure_patterns(sequences, patterns, unlimited).table[quartile]), np.float64
-    )
+def _gap_quartiles(patterns: CodedPatterns, sequences: Sequences, settings: Settings) -> Floats:
+    """(3, gaps of all patterns) In seconds or the data's own unit. NaN for a pattern that none has."""
+    gaps = sequences.clock.gaps(settings)
+    return tally_patterns(sequences, patterns, gaps, Resources.of(settings)).gap_quartiles
