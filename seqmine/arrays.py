@@ -88,3 +88,12 @@ def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> A
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     parts = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
     return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0, dtype)
+
+
+def letters_of(texts: pa.Array) -> Bytes:
+    """The UTF-8 of an array of `pa.string()`, end to end and not copied."""
+    if not len(texts):
+        return np.empty(0, np.uint8)
+    _, starts, letters = texts.buffers()
+    first, stop = np.frombuffer(starts, np.int32, texts.offset + len(texts) + 1)[[texts.offset, -1]]
+    return np.frombuffer(letters or b"", np.uint8)[first:stop]

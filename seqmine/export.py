@@ -8,12 +8,11 @@ from typing import BinaryIO, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import to_column, to_texts
+from seqmine.arrays import letters_of, to_column, to_texts
 from seqmine.drafts import replacing
 from seqmine.errors import InputError
-from seqmine.resources import Resources
-from seqmine.settings import Compute
-from seqmine.text.tables import joined, letters_of, spreadsheet_cells
+from seqmine.resources import ONE_THREAD, Resources
+from seqmine.text.tables import joined, spreadsheet_cells
 
 Rows: TypeAlias = pa.Table | pa.RecordBatchReader
 
@@ -46,12 +45,12 @@ def write_table(
     formats: tuple[str, ...] = TABLE_FORMATS,
     *,
     private: bool = False,
-    resources: Resources | None = None,
+    resources: Resources = ONE_THREAD,
 ) -> None:
     """Streams, a few batches at a time. Only its owner can read a `private` file, such as one that names customers."""
     path = check_output(path, formats)
     with replacing(path, private=private) as draft:
-        _WRITERS[path.suffix.lower()](rows, draft, resources or Resources.of(Compute(threads=1)))
+        _WRITERS[path.suffix.lower()](rows, draft, resources)
 
 
 def _write_parquet(rows: Rows, path: Path, _: Resources) -> None:
@@ -99,7 +98,8 @@ def _write_spmf(table: pa.Table, path: Path, resources: Resources) -> None:
         items = numbers.take(pc.index_in(_items(part), value_set=ids)) if numbered else _items(part)
         patterns = joined(joined(items, pc.list_flatten(part["pattern"]), " "), part["pattern"], " -1 ")
         counts = part["count"].chunk(0).cast(pa.string())
-        return letters_of(pc.binary_join_element_wise(patterns, support, counts, line_end, nothing))
+        text = pc.binary_join_element_wise(patterns, support, counts, line_end, nothing)
+        return pa.py_buffer(letters_of(text))
 
     with path.open("wb") as file:
         if numbered:

@@ -83,6 +83,10 @@ class Resources:
         return self.map(lambda span: function(*span), pairwise(bounds))
 
 
+ONE_THREAD = Resources(threads=1, memory_limit=0)
+"""For work that only calls `map`, and never asks for memory."""
+
+
 def _next(waiting: deque[Job]) -> Job | None:
     with suppress(IndexError):
         return waiting.popleft()

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Floats
+from seqmine.arrays import Bools, Floats, letters_of
 from seqmine.errors import InputError
 from seqmine.ingest.text import (
     BLANK_WORDS,
@@ -18,7 +18,6 @@ from seqmine.ingest.text import (
     cast_if_possible,
     distinct,
     is_present,
-    letters_of,
     numbers_of,
     widened,
 )

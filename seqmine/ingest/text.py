@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Bytes, Int32s, from_arrow, to_arrow, to_texts
+from seqmine.arrays import Array, Bools, Int32s, from_arrow, letters_of, to_arrow, to_texts
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_FIELD
 
@@ -114,15 +114,6 @@ def numbers_of(column: pa.Array, dtype: type[np.generic]) -> Array:
 def matches(texts: pa.Array, pattern: str) -> Bools:
     """Where the regular expression is found. A null has no match."""
     return numbers_of(pc.match_substring_regex(texts, pattern).cast(pa.int8()), np.bool_)
-
-
-def letters_of(texts: pa.Array) -> Bytes:
-    """The bytes of a column of type `pa.string()`."""
-    if not len(texts):
-        return np.empty(0, np.uint8)
-    _, starts, letters = texts.buffers()
-    first, stop = np.frombuffer(starts, np.int32, texts.offset + len(texts) + 1)[[texts.offset, -1]]
-    return np.frombuffer(letters or b"", np.uint8)[first:stop]
 
 
 def cast_if_possible(column: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int64s, starts_of, to_arrow
+from seqmine.arrays import Int64s, letters_of, starts_of, to_arrow
 from seqmine.ingest.dates import NONE
-from seqmine.ingest.text import distinct, letters_of, matches, numbers_of
+from seqmine.ingest.text import distinct, matches, numbers_of
 
 _NAMED = r"[0-9Mm] (UTC|[A-Z][A-Za-z]+/[A-Z][\w/+-]+)$"
 

@@ -16,7 +16,7 @@ from seqmine.matching.blocks import Block
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order
 from seqmine.matching.sweep import visit_blocks
 from seqmine.matching.walk import ZERO, Trail, add_funnel, begin_trace, match, trace_step
-from seqmine.resources import Resources
+from seqmine.resources import ONE_THREAD, Resources
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
 
@@ -91,9 +91,8 @@ def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTick
         np.zeros(customers, np.int64), np.zeros((customers, len(pattern)), np.int64), np.zeros(customers)
     )
     # One thread, so that a longer prefix overwrites a shorter.
-    alone = Resources(threads=1, memory_limit=0)
-    plans = plan_patterns(patterns_of(prefixes), np.arange(len(pattern)), alone)
-    visit_blocks(shard.histories, plans, gaps, alone, partial(_trace, progress), shard.values)
+    plans = plan_patterns(patterns_of(prefixes), np.arange(len(pattern)), ONE_THREAD)
+    visit_blocks(shard.histories, plans, gaps, ONE_THREAD, partial(_trace, progress), shard.values)
     return progress
 
 

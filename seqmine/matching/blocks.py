@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.arrays import Bytes, Floats, Indexes, Int32s, Int64s, Words
-from seqmine.bits import bit, bit_count, lowest_bit, without_lowest
+from seqmine.bits import below, bit, bit_count, lowest_bit, without_lowest
 from seqmine.compiled import lean_kernel, lean_step
 from seqmine.matching.plan import Plan
 from seqmine.sequences.model import Histories
@@ -81,7 +81,7 @@ def value_in(block: Block, step: int, basket: int) -> float:
 @lean_step
 def _rank(block: Block, step: np.uint64, basket: np.uint64) -> np.uint64:
     word = basket >> np.uint64(6)
-    earlier = block.basket_bits[step, word] & (bit(basket) - np.uint64(1))
+    earlier = block.basket_bits[step, word] & below(basket)
     return np.uint64(block.ranks[step, word] + bit_count(earlier))
 
 

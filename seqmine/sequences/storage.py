@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from seqmine.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.errors import InputError
-from seqmine.resources import Resources
+from seqmine.resources import ONE_THREAD, Resources
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 from seqmine.sequences.scratch import Scratch
 
@@ -29,7 +29,6 @@ MICROSECONDS = 1_000_000
 DESCRIPTION = "sequences.json"
 _FILE_BASKETS = 1 << 18
 """Lists are slow to write, so a shard's baskets go into several files, which threads write side by side."""
-_ONE_THREAD = Resources(1, 0)
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class StoredShard:
             from_arrow(pc.list_flatten(baskets["values"]), np.float64) if has_values else None,
         )
 
-    def save(self, shard: Shard, clock: Clock, resources: Resources = _ONE_THREAD) -> None:
+    def save(self, shard: Shard, clock: Clock, resources: Resources = ONE_THREAD) -> None:
         histories = shard.histories
         customers = {
             "customer": shard.customer_ids,
@@ -96,7 +95,7 @@ class StoredShard:
         return self.folder / "baskets" / f"part-{self.number:05}{f'_{piece}' if piece else ''}.parquet"
 
 
-def save_sequences(sequences: Sequences, folder: Path, resources: Resources = _ONE_THREAD) -> None:
+def save_sequences(sequences: Sequences, folder: Path, resources: Resources = ONE_THREAD) -> None:
     """Shards that are already in their place are left there."""
     for number, part in enumerate(sequences.parts):
         if part != (stored := StoredShard(folder, number)):

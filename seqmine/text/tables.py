@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import from_arrow, starts_of, to_arrow, to_texts
+from seqmine.arrays import from_arrow, letters_of, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -22,7 +22,7 @@ def pattern_text(patterns: Column, items: Items | None = None) -> pa.Array:
     """
     baskets = pc.list_flatten(patterns)
     names = _whole(pc.list_flatten(baskets)).cast(pa.string())
-    letters = letters_of(names).to_pybytes()
+    letters = letters_of(names).tobytes()
     if (items is not None and items.labels is not None) or any(sign in letters for sign in b'",>'):
         distinct = names.dictionary_encode()
         names = _quoted(_labels(distinct.dictionary, items)).take(distinct.indices)
@@ -38,15 +38,6 @@ def relabel(patterns: Column, items: Items) -> pa.Array:
 def joined(texts: pa.Array, like: Column, separator: str) -> pa.Array:
     """The texts, joined in groups as long as the lists of `like`."""
     return pc.binary_join(_regroup(texts, like), to_texts([separator])[0])
-
-
-def letters_of(texts: pa.Array) -> pa.Buffer:
-    """The UTF-8 of an array of `pa.string()`, end to end and not copied."""
-    if not len(texts):
-        return pa.py_buffer(b"")
-    _, offsets, letters = texts.buffers()
-    start, stop = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
-    return letters.slice(start, stop - start)
 
 
 def _spreadsheet_safe(texts: Column) -> Column:
