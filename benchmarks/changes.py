@@ -10,8 +10,8 @@ import pandas as pd
 
 import seqmine
 from benchmarks.public import complete_journey
-from seqmine.analysis.changes import RunData, compare_runs
-from seqmine.resources import Resources
+from seqmine.analysis.changes.comparison import RunData, compare_runs
+from seqmine.execution.resources import Resources
 from seqmine.sequences.model import GapTicks
 from seqmine.settings import Compute
 

@@ -9,7 +9,7 @@ import cyclopts
 import numpy as np
 import pandas as pd
 
-from seqmine.analysis.findings import find_journeys
+from seqmine.findings import find_journeys
 from seqmine.generate import catalogue_table, generate_table
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings

@@ -6,7 +6,7 @@ python -m benchmarks.findings_speed
 import time
 
 from benchmarks.public import complete_journey
-from seqmine.analysis.findings import find_journeys
+from seqmine.findings import find_journeys
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings

@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from seqmine.flows.server import NO_TELEMETRY, workspace_server
+from seqmine.flows.server.connection import NO_TELEMETRY, workspace_server
 from seqmine.store.layout import Store
 
 SAMPLE = Path(__file__).parent.parent / "data" / "synthetic_shop.csv"

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.peers.digest import of_entries
 from benchmarks.peers.inputs import files_of
 from benchmarks.peers.miners import Job, Run, in_process, run_peer, run_seqmine, timed
-from seqmine.arrays import starts_of
+from seqmine.kernels.arrays import starts_of
 
 MIN_COUNTS = {"bms1": 30, "sign": 10, "fifa": 200, "kosarak70k": 70, "leviathan": 30}
 

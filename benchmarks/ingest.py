@@ -52,7 +52,7 @@ def _at_once(path: Path, folder: Path) -> None:
 
 
 def _staged(path: Path, folder: Path) -> None:
-    from seqmine.ingest.files import find_file
+    from seqmine.ingest.sources.files import find_file
     from seqmine.ingest.stages import Kept, build_sequences, ingest_file
     from seqmine.settings import Settings
 

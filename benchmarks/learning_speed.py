@@ -10,10 +10,10 @@ from functools import partial
 import gymnasium
 import numpy as np
 
+from seqmine.execution.resources import Resources
 from seqmine.learning.api import make_environment
-from seqmine.learning.environment import Environment
-from seqmine.learning.training import train
-from seqmine.resources import Resources
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.training.trainer import train
 from seqmine.settings import Compute
 from seqmine.settings.learning import Training
 

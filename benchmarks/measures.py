@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from benchmarks.peers.inputs import INPUTS, files_of
-from seqmine.analysis.measures import measure_patterns
+from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.api import mine_source
+from seqmine.execution.resources import Resources
 from seqmine.matching import count_patterns
-from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks
 from seqmine.settings import Settings
 

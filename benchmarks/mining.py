@@ -88,7 +88,7 @@ def flow() -> None:
 def first_run() -> None:
     """A whole `seqmine run` on Complete Journey with no threshold, against an empty flow on Prefect's own server."""
     from benchmarks.flow_overhead import EMPTY_FLOW
-    from seqmine.flows.server import NO_TELEMETRY
+    from seqmine.flows.server.connection import NO_TELEMETRY
 
     with TemporaryDirectory() as folder:
         environment = NO_TELEMETRY | {"PREFECT_HOME": str(Path(folder, "home"))}

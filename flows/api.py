@@ -51,7 +51,7 @@ def require_inputs(settings: Settings) -> None:
         )
     for place in (*settings.inputs, settings.items, settings.publish):
         if place and "://" in place:
-            from seqmine.ingest.remote import without_credentials
+            from seqmine.ingest.sources.remote import without_credentials
 
             try:
                 without_credentials(place)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from seqmine.flows.parameters import flow_with
-from seqmine.learning.catalogue import ready_to_run
+from seqmine.learning.registry import ready_to_run
 from seqmine.settings.learning import Learning
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import start_run

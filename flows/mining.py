@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from seqmine.flows.overlap import without_overlap
 from seqmine.flows.parameters import flow_with
+from seqmine.flows.run_lock import without_overlap
 from seqmine.mining import Level
 from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.analysis import analyse
-from seqmine.tasks.cluster import fit_shards, shard_workers
 from seqmine.tasks.ingest import Ingested, group_sequences, ingest
 from seqmine.tasks.mining import (
     count_level,
@@ -23,6 +22,7 @@ from seqmine.tasks.prediction import backtest, predict
 from seqmine.tasks.publishing import copy_report, publish_report
 from seqmine.tasks.report import Results, write_report
 from seqmine.tasks.stage import Output
+from seqmine.tasks.workers import fit_shards, start_workers
 
 
 @flow_with(Settings, "seqmine")
@@ -38,7 +38,7 @@ def mining_flow(**options: Any) -> PublishedRun:
 
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
     sequences = fit_shards(run, group_sequences(run, ingested))
-    with shard_workers(run) as workers:
+    with start_workers(run) as workers:
         problem = pose_problem(run, sequences, workers)
         litemsets = find_litemsets(run, problem)
         transformed = transform(run, problem, litemsets)
@@ -47,8 +47,10 @@ def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
             levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
         workers.release()
         mined = select_patterns(run, problem, litemsets, levels)
-    results = Results(sequences, mined, analyse(run, sequences, mined))
-    predictions = predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
-    scores = backtest(run, sequences) if run.settings.backtest else None
+        results = Results(sequences, mined, analyse(run, sequences, mined))
+        predictions = (
+            predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
+        )
+        scores = backtest(run, sequences) if run.settings.backtest else None
     tables = write_report(run, results)
     return publish_report(run, ingested, results, tables, predictions, scores)

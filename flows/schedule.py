@@ -15,7 +15,7 @@ from filelock import Timeout
 
 from seqmine.errors import InputError, SeqmineError, did_you_mean
 from seqmine.flows.api import require_inputs
-from seqmine.flows.server import Server
+from seqmine.flows.server.connection import Server
 from seqmine.flows.session import await_server, prefect_session
 from seqmine.settings import Settings
 from seqmine.store.files import FORMAT, read_versioned, write_whole

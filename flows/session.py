@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from seqmine.errors import SeqmineError
-from seqmine.flows.server import NO_TELEMETRY, Server, workspace_server
+from seqmine.flows.server.connection import NO_TELEMETRY, Server, workspace_server
 from seqmine.progress import activity
 from seqmine.store.layout import Store
 from seqmine.store.manifest import public_path

@@ -11,16 +11,16 @@ from seqmine.errors import InputError as InputError
 from seqmine.errors import SeqmineError as SeqmineError
 
 if TYPE_CHECKING:
-    from seqmine.analysis.api import explain as explain
-    from seqmine.analysis.diff import diff as diff
+    from seqmine.analysis.changes.api import diff as diff
+    from seqmine.analysis.explain.api import explain as explain
     from seqmine.api import mine as mine
+    from seqmine.concepts.api import learn_concept as learn_concept
     from seqmine.flows.api import rerun as rerun
     from seqmine.flows.api import run as run
     from seqmine.generate import generate_file as generate_file
     from seqmine.generate import generate_table as generate_table
     from seqmine.learning.api import learn as learn
     from seqmine.learning.api import make_environment as make_environment
-    from seqmine.learning.concept import learn_concept as learn_concept
     from seqmine.learning.environments.adapter import as_gymnasium as as_gymnasium
     from seqmine.learning.policy import load_policy as load_policy
     from seqmine.prediction.api import backtest as backtest
@@ -34,12 +34,12 @@ _HOMES = {
     "make_environment": "seqmine.learning.api",
     "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
-    "diff": "seqmine.analysis.diff",
-    "explain": "seqmine.analysis.api",
+    "diff": "seqmine.analysis.changes.api",
+    "explain": "seqmine.analysis.explain.api",
     "generate_file": "seqmine.generate",
     "generate_table": "seqmine.generate",
     "learn": "seqmine.learning.api",
-    "learn_concept": "seqmine.learning.concept",
+    "learn_concept": "seqmine.concepts.api",
     "load_policy": "seqmine.learning.policy",
     "open_run": "seqmine.store.published",
     "predict": "seqmine.prediction.api",

@@ -8,10 +8,10 @@ from typing import BinaryIO, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import letters_of, to_column, to_texts
-from seqmine.drafts import replacing
+from seqmine.atomic_write import replacing
 from seqmine.errors import InputError
-from seqmine.resources import ONE_THREAD, Resources
+from seqmine.execution.resources import ONE_THREAD, Resources
+from seqmine.kernels.arrays import letters_of, to_column, to_texts
 from seqmine.text.tables import joined, spreadsheet_cells
 
 Rows: TypeAlias = pa.Table | pa.RecordBatchReader

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from seqmine.execution.resources import Resources
 from seqmine.export import PATTERN_FORMATS, write_table
 from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
-from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
@@ -19,10 +19,10 @@ from seqmine.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
 
-    from seqmine.analysis.explain import Explanation
-    from seqmine.analysis.findings import Findings
+    from seqmine.analysis.explain.explanation import Explanation
     from seqmine.analysis.matrix import CustomerMatrix
-    from seqmine.analysis.measures import Measures
+    from seqmine.analysis.measures.columns import Measures
+    from seqmine.findings import Findings
     from seqmine.prediction.predictions import Groundwork, Predictions
     from seqmine.report.notebook import Charts
 
@@ -67,7 +67,7 @@ class Patterns:
 
     def to_pandas(self) -> "pd.DataFrame":
         """Each pattern is a list of lists."""
-        from seqmine.frames import to_frame
+        from seqmine.dataframes import to_frame
 
         return to_frame(self.to_arrow())
 
@@ -97,20 +97,20 @@ class Patterns:
 
     def measured(self) -> Self:
         """With each pattern's funnel, timing, value and segments as more columns."""
-        from seqmine.analysis.measures import measure_patterns
+        from seqmine.analysis.measures.columns import measure_patterns
 
         measures = measure_patterns(self.sequences, self.coded, self.settings, self.mined.table["count"])
         return replace(self, measures=measures)
 
     def findings(self) -> "Findings":
         """The journeys that habit and the calendar don't explain, and the repeat purchases."""
-        from seqmine.analysis.findings import find_journeys
+        from seqmine.findings import find_journeys
 
         return find_journeys(self.sequences, self.settings)
 
     def explain(self, pattern: str | Sequence[Sequence[str]]) -> "Explanation":
         """Any pattern's customers, timing and value, whether it is frequent or not."""
-        from seqmine.analysis.explain import explain_pattern
+        from seqmine.analysis.explain.explanation import explain_pattern
 
         return explain_pattern(self.sequences, pattern, self.settings)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from seqmine.analysis.findings import Findings, find_journeys, load_findings, save_findings
-from seqmine.analysis.measures import Measures, measure_patterns
+from seqmine.analysis.measures.columns import Measures, measure_patterns
+from seqmine.findings import Findings, find_journeys, load_findings, save_findings
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Analysis, Gaps, Mining, Settings
@@ -43,7 +43,7 @@ def _load_measures(folder: Path) -> Measures:
 
 
 @stored("analysis", reads={*Analysis.model_fields, *Gaps.model_fields}, load=_load_measures)
-def _measure(work: Work, sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
+def _measure(work: Work[Any], sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
     measures = measure_patterns(sequences.value, mined.value.coded, work.settings, mined.value.table["count"])
     pq.write_table(measures.table, work.folder / "measures.parquet")
     pq.write_table(measures.segments, work.folder / "segments.parquet")
@@ -52,7 +52,7 @@ def _measure(work: Work, sequences: Output[Sequences], mined: Output[Mined]) -> 
 
 
 @stored("findings", reads=_FINDING_OPTIONS, load=load_findings)
-def _find(work: Work, sequences: Output[Sequences]) -> Findings:
+def _find(work: Work[Any], sequences: Output[Sequences]) -> Findings:
     findings = find_journeys(sequences.value, work.settings)
     save_findings(findings, work.folder)
     work.summary["proven_journeys"] = findings.proven

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
 from seqmine.ingest import stages
-from seqmine.ingest.files import InputFile, find_file, find_inputs
+from seqmine.ingest.sources.files import InputFile, find_file, find_inputs
 from seqmine.progress import activity
-from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.storage import open_sequences
 from seqmine.settings import Settings
@@ -58,13 +58,13 @@ class Ingested:
 
 
 @stored("ingest", reads=stages.INGEST_SETTINGS, load=stages.open_spmf)
-def _parse_file(work: Work, raw: _Raw) -> Sequences | None:
+def _parse_file(work: Work[Any], raw: _Raw) -> Sequences | None:
     activity.debug(f"ingest {raw.file.name}")
     return stages.ingest_file(raw.file, work.settings, work.folder)
 
 
 @stored("catalogue", reads=stages.CATALOGUE_SETTINGS, load=Path)
-def _parse_catalogue(work: Work, raw: _Raw) -> None:
+def _parse_catalogue(work: Work[Any], raw: _Raw) -> None:
     stages.ingest_catalogue(raw.file, work.settings, work.folder)
 
 
@@ -127,7 +127,7 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
 
 
 @stage("sequences", reads=stages.SEQUENCE_SETTINGS, load=open_sequences)
-def group_sequences(work: Work, ingested: Ingested) -> Sequences | None:
+def group_sequences(work: Work[Any], ingested: Ingested) -> Sequences | None:
     """Rows to baskets, by customer and time."""
     sequences = stages.build_sequences(
         {file.name: stages.Kept(file.rows.folder, file.rows.value) for file in ingested.files},

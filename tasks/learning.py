@@ -7,16 +7,17 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from seqmine.execution.resources import Resources
 from seqmine.export import write_table
-from seqmine.learning import evaluation, storage
-from seqmine.learning.catalogue import environment_of, kind_of, mining_run
-from seqmine.learning.environment import Environment
+from seqmine.learning import storage
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.evaluation import comparison as evaluation
+from seqmine.learning.registry import environment_of, kind_of, mining_run
 from seqmine.learning.report.page import learning_page
 from seqmine.learning.report.words import headlines
 from seqmine.learning.result import SUMMARY, Learned, read_summary
-from seqmine.learning.starting import train_as_asked
-from seqmine.learning.training import Trained
-from seqmine.resources import Resources
+from seqmine.learning.training.initial_values import train_as_asked
+from seqmine.learning.training.trainer import Trained
 from seqmine.settings.learning import Learning, Retail, Simulation, Training
 from seqmine.store.files import hash_file
 from seqmine.store.manifest import public_path
@@ -57,7 +58,7 @@ def identify_beginning(settings: Learning) -> list[str | None]:
 
 
 @stage("simulate", reads=_options_of(Simulation, Retail), load=storage.load_environment)
-def simulate(work: Work, identity: list[str]) -> Environment:
+def simulate(work: Work[Any], identity: list[str]) -> Environment:
     """The environment as a table of states, actions and outcomes."""
     environment = environment_of(work.settings.environment, work.settings)
     storage.save_environment(environment, work.folder)
@@ -66,7 +67,7 @@ def simulate(work: Work, identity: list[str]) -> Environment:
 
 
 @stage("train", reads=_options_of(Training), load=storage.load_trained)
-def train(work: Work, simulated: Output[Environment], beginning: list[str | None]) -> Trained:
+def train(work: Work[Any], simulated: Output[Environment], beginning: list[str | None]) -> Trained:
     """A policy for each seed, learned from samples."""
     trained = train_as_asked(_playable(work, simulated), work.settings, Resources.of(work.settings))
     storage.save_trained(trained, work.folder)
@@ -77,7 +78,9 @@ def train(work: Work, simulated: Output[Environment], beginning: list[str | None
 
 
 @stage("evaluate", reads=["rollouts"], load=storage.load_evaluation)
-def evaluate(work: Work, simulated: Output[Environment], trained: Output[Trained]) -> evaluation.Evaluation:
+def evaluate(
+    work: Work[Any], simulated: Output[Environment], trained: Output[Trained]
+) -> evaluation.Evaluation:
     """The policies' exact values, and rollouts beside the baselines."""
     environment, settings = _playable(work, simulated), work.settings
     judged = evaluation.evaluate(environment, trained.value, settings.rollouts, Resources.of(settings))
@@ -86,8 +89,8 @@ def evaluate(work: Work, simulated: Output[Environment], trained: Output[Trained
     return judged
 
 
-@stage("report", load=Path)
-def write_report(work: Work, *results: Output[Any]) -> None:
+@stage("report", reads=(), load=Path)
+def write_report(work: Work[Any], *results: Output[Any]) -> None:
     """The policies and the summary. The page differs for every run, so publishing writes it."""
     learned = Learned(*(result.value for result in results))
     learned.save(work.folder / storage.TRAINING)
@@ -121,7 +124,7 @@ def publish_report(run: Run[Learning], report: Output[Path], *results: Output[An
     return publish(run, facts, write)
 
 
-def _playable(work: Work, simulated: Output[Environment]) -> Environment:
+def _playable(work: Work[Any], simulated: Output[Environment]) -> Environment:
     """A stored environment without a table lacks its simulator, so it is made again."""
     environment = simulated.value
     is_whole = environment.dynamics is not None or environment.simulator is not None

@@ -2,14 +2,15 @@
 
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from seqmine import mining
+from seqmine.execution.workers import Workers
 from seqmine.mining import Level, Litemsets, Mined, Search, Transformed, storage
-from seqmine.mining.shard_files import write_columns
+from seqmine.mining.sharded.shard_files import write_columns
 from seqmine.mining.threshold import LOWEST
-from seqmine.mining.workers import Workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Gaps, Mining, Settings
 from seqmine.store.keys import content_key
@@ -48,7 +49,7 @@ def pose_problem(run: Run[Settings], sequences: Output[Sequences], workers: Work
 
 
 @stage("threshold", reads={"top_k"}, load=Path)
-def choose_threshold(work: Work, problem: Problem) -> None:
+def choose_threshold(work: Work[Any], problem: Problem) -> None:
     """The k-th highest count, when no threshold is stated."""
     work.summary["min_count"] = mining.choose_min_count(problem.sequences, work.settings, problem.workers)
     write_columns({"min_count": np.array([work.summary["min_count"]])}, work.folder / "threshold.parquet")
@@ -58,8 +59,8 @@ def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
     return storage.load_litemsets(folder, problem.sequences.items)
 
 
-@stage("litemsets", load=_load_litemsets, load_with_input=True)
-def find_litemsets(work: Work, problem: Problem) -> Litemsets:
+@stage("litemsets", reads=(), load=_load_litemsets, load_with_input=True)
+def find_litemsets(work: Work[Any], problem: Problem) -> Litemsets:
     """The item sets that enough customers have in one basket."""
     litemsets = mining.find_litemsets(problem.sequences, problem.search)
     storage.save_litemsets(litemsets, problem.sequences.items, work.folder)
@@ -71,8 +72,8 @@ def _load_transformed(folder: Path, problem: Problem) -> Transformed:
     return storage.load_transformed(folder, problem.search)
 
 
-@stage("transform", load=_load_transformed, load_with_input=True)
-def transform(work: Work, problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
+@stage("transform", reads=(), load=_load_transformed, load_with_input=True)
+def transform(work: Work[Any], problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
     """Each basket as the litemsets that it contains."""
     transformed = mining.transform(problem.sequences, litemsets.value, problem.search)
     storage.save_transformed(transformed, work.folder)
@@ -85,9 +86,9 @@ def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[
     return mining.has_next_level(last, problem.search)
 
 
-@stage("level-{length}", load=storage.load_level)
+@stage("level-{length}", reads=(), load=storage.load_level)
 def count_level(
-    work: Work,
+    work: Work[Any],
     problem: Problem,
     litemsets: Output[Litemsets],
     transformed: Output[Transformed],
@@ -110,7 +111,7 @@ def _load_mined(folder: Path, problem: Problem) -> Mined:
 
 @stage("maximal", reads={"patterns"}, load=_load_mined, load_with_input=True)
 def select_patterns(
-    work: Work, problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
+    work: Work[Any], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
 ) -> Mined:
     """The maximal, closed or all patterns, as a table."""
     frequent = [mining.first_level(litemsets.value), *(level.value for level in levels)]

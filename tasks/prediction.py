@@ -3,11 +3,12 @@
 import json
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from seqmine.analysis.measures import Measures
+from seqmine.analysis.measures.columns import Measures
 from seqmine.errors import InputError
 from seqmine.mining import Mined
-from seqmine.prediction.scores import Backtest
+from seqmine.prediction.backtest.scores import Backtest
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Gaps, Mining
 from seqmine.settings.prediction import Backtesting, Predicting
@@ -24,10 +25,10 @@ def _find_predictions(folder: Path) -> Path | None:
 
 @stage("predict", reads={*Predicting.model_fields, *_SEARCH_OPTIONS}, load=_find_predictions)
 def predict(
-    work: Work, sequences: Output[Sequences], mined: Output[Mined], measures: Output[Measures]
+    work: Work[Any], sequences: Output[Sequences], mined: Output[Mined], measures: Output[Measures]
 ) -> None:
     """What each customer does next."""
-    from seqmine.prediction.keeping import fit_in_run
+    from seqmine.prediction.model.cache import fit_in_run
     from seqmine.prediction.predictions import Groundwork, predict_next
 
     groundwork = Groundwork(measures.value.table, partial(fit_in_run, work.run, sequences.key))
@@ -47,9 +48,9 @@ def _load_backtest(folder: Path) -> Backtest | None:
 
 
 @stage("backtest", reads={*Backtesting.model_fields, *_SEARCH_OPTIONS}, load=_load_backtest)
-def backtest(work: Work, sequences: Output[Sequences]) -> None:
+def backtest(work: Work[Any], sequences: Output[Sequences]) -> None:
     """How good the predictions are on held-out baskets."""
-    from seqmine.prediction.backtest import run_backtest
+    from seqmine.prediction.backtest.evaluation import run_backtest
 
     try:
         summary = run_backtest(sequences.value, work.settings).summary()

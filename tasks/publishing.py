@@ -8,18 +8,18 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from seqmine.analysis.changes import Changes, RunData, compare_runs
-from seqmine.analysis.diff import run_data
+from seqmine.analysis.changes.api import run_data
+from seqmine.analysis.changes.comparison import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
+from seqmine.execution.resources import Resources
 from seqmine.ingest import describe_ledger
-from seqmine.prediction.scores import Backtest
+from seqmine.prediction.backtest.scores import Backtest
 from seqmine.progress import activity
 from seqmine.report.folder import write_page
 from seqmine.report.overview import overview
 from seqmine.report.run import PastRun
 from seqmine.report.run import Run as Report
 from seqmine.report.summary import markdown_summary
-from seqmine.resources import Resources
 from seqmine.settings import Gaps, Reading, Settings
 from seqmine.store.manifest import shareable_settings
 from seqmine.store.published import PublishedRun, earlier_runs

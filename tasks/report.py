@@ -42,7 +42,7 @@ class Results:
         )
 
 
-@stage("report", load=Path)
-def write_report(work: Work, results: Results) -> None:
+@stage("report", reads=(), load=Path)
+def write_report(work: Work[Any], results: Results) -> None:
     """The patterns with their measures, and the findings, as Parquet and CSV."""
     write_tables(results.report(work.run), work.folder)

@@ -3,7 +3,7 @@
 import errno
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar, cast
@@ -12,13 +12,15 @@ from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
-from seqmine.ingest.files import FileChangedError
+from seqmine.ingest.sources.files import FileChangedError
 from seqmine.progress import activity
+from seqmine.settings import Options
 from seqmine.store.entries import Entry
 from seqmine.store.keys import code_key, content_key
 from seqmine.store.run import Run
 
 Value = TypeVar("Value")
+Reads = TypeVar("Reads", bound=Options)
 
 log = logging.getLogger("seqmine")
 
@@ -27,12 +29,14 @@ _PASSING_ERRORS = (ConnectionError, FileChangedError, TimeoutError)
 _PASSING_FAULTS = {errno.EAGAIN, errno.EBUSY, errno.EHOSTUNREACH, errno.EIO, errno.ENETUNREACH, errno.ESTALE}
 
 
-class Work:
+class Work(Generic[Reads]):
     """What a stage's function is handed."""
 
-    def __init__(self, run: Run[Any], folder: Path) -> None:
+    def __init__(self, run: Run[Any], settings: Reads, folder: Path) -> None:
         self.run = run
-        self.settings = run.settings
+        self.settings = settings
+        """Only the options that the stage's key covers."""
+        self.workers = run.workers
         self.folder = folder
         """Empty, for the output. It is renamed afterwards, so nothing may remember this path."""
         self.summary: dict[str, Any] = {}
@@ -68,7 +72,7 @@ class Output(Generic[Value]):
 
 
 def stage(
-    name: str, *, reads: Iterable[str] = (), load: Callable[..., Value], load_with_input: bool = False
+    name: str, *, reads: Any = Options, load: Callable[..., Value], load_with_input: bool = False
 ) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
     """A stage with one stored output: `stored` as a `stage_task`."""
     store = stored(name, reads=reads, load=load, load_with_input=load_with_input)
@@ -76,16 +80,16 @@ def stage(
 
 
 def stored(
-    name: str, *, reads: Iterable[str] = (), load: Callable[..., Value], load_with_input: bool = False
+    name: str, *, reads: Any = Options, load: Callable[..., Value], load_with_input: bool = False
 ) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
     """Turn `function(work, *inputs)` into `function(run, *inputs) -> Output`, computed only if not stored.
 
     The function writes into `work.folder`, and returns what `load(folder)` would give, or None to have it
     loaded. `load_with_input` hands `load` the first input too. Keyword inputs fill the braces in `name`.
-    The key covers the function's module with all that it imports, the settings named in `reads`, and the
+    The key covers the function's module with all that it imports, the options of `reads`, and the
     inputs, each of which has a `key` or is a value that JSON can hold.
     """
-    options = set(reads)
+    options = set(reads.model_fields if hasattr(reads, "select") else reads)
 
     def decorate(function: Callable[..., Value | None]) -> Callable[..., Output[Value]]:
         # Hashed now, on import: an edit made later is not the code that runs.
@@ -96,7 +100,9 @@ def stored(
             title, computed = name.format(**named), []
 
             def write(folder: Path) -> dict[str, Any]:
-                work = Work(run, folder)
+                work = Work(
+                    run, reads.select(run.settings) if hasattr(reads, "select") else run.settings, folder
+                )
                 computed.append(function(work, *inputs, **named))
                 return work.summary
 

@@ -7,10 +7,10 @@ import io
 import pyarrow as pa
 
 from seqmine import InputError
-from seqmine.analysis.notation import parse_pattern
 from seqmine.ingest import load_sequences
 from seqmine.mining import mine_sequences
 from seqmine.sequences.model import Clock, Items
+from seqmine.sequences.notation import parse_pattern
 from seqmine.settings import Settings, load_settings
 
 _ODD = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seqmine.flows.server import workspace_server
+from seqmine.flows.server.connection import workspace_server
 from seqmine.store.layout import Store
 
 

@@ -5,7 +5,7 @@ import gc
 import pyarrow as pa
 import pytest
 
-from seqmine.frames import to_frame
+from seqmine.dataframes import to_frame
 
 ROWS = [
     {"pattern": [["a"], ["b", "c"]], "count": 3, "labels": [["A"], ["B", "C"]]},

@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from graphlib import TopologicalSorter
 
 from tests.conftest import ROOT
 
@@ -14,8 +15,8 @@ SOURCES = {
     if path.resolve() == path
 }
 ORDER = """
-errors drafts progress arrays compiled bits settings resources frames sequences text export ingest matching mining
-generate store analysis prediction report result api learning tasks flows cli __main__
+errors atomic_write progress kernels settings execution dataframes sequences text export ingest matching mining
+generate store analysis findings prediction report result api concepts learning tasks flows cli __main__
 """
 
 
@@ -46,6 +47,18 @@ def test_no_module_imports_a_higher_layer():
         and layer(imported) > layer(module)
     ]
     assert upward == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    modules = {module.removesuffix(".__init__"): path for path, module in SOURCES.items()}
+
+    def module_of(name):
+        return name if name in modules else name.rpartition(".")[0]
+
+    graph = {
+        module: set(map(module_of, imports_of(path))) & modules.keys() for module, path in modules.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(modules)
 
 
 def test_only_flows_and_tasks_import_prefect():

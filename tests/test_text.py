@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from seqmine import export
-from seqmine.resources import Resources
+from seqmine.execution.resources import Resources
 from seqmine.sequences.model import Clock, Items
 from seqmine.text import tables, words
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int64s, Words, groups_of, starts_of
+from seqmine.kernels.arrays import Int64s, Words, groups_of, starts_of
 
 
 class Digest(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seqmine.arrays import Int64s, groups_of, starts_of
 from seqmine.generate import generate_table
 from seqmine.generate.purchases import Purchases, ordered_purchases
+from seqmine.kernels.arrays import Int64s, groups_of, starts_of
 
 _NEIGHBOURS = 8
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.wide.features import SMALL_ROWS, Case, features
 from benchmarks.wide.timing import Timing, make_inputs, time_feature
-from seqmine.flows.server import NO_TELEMETRY, workspace_server
+from seqmine.flows.server.connection import NO_TELEMETRY, workspace_server
 from seqmine.flows.session import await_server
 from seqmine.store.layout import Store
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csc_array, csr_array, get_index_dtype
 
-from seqmine.analysis.customers import customer_table, write_customers
-from seqmine.arrays import starts_of, to_arrow
+from seqmine.analysis.explain.customers import customer_table, write_customers
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import starts_of, to_arrow
 from seqmine.matching import count_patterns, list_matches
-from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
 from seqmine.settings import Settings

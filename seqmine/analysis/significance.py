@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from seqmine.arrays import Floats, Int64s
-from seqmine.compiled import kernel, lean_step
+from seqmine.kernels.arrays import Floats, Int64s
+from seqmine.kernels.compiling import kernel, lean_step
 
 FALSE_DISCOVERY_RATE = 0.05
 

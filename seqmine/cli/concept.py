@@ -13,8 +13,8 @@ from seqmine.errors import InputError
 from seqmine.settings.learning import ConceptLearning
 
 if TYPE_CHECKING:
-    from seqmine.learning.concept import Concept
-    from seqmine.learning.examples import Hypothesis
+    from seqmine.concepts.api import Concept
+    from seqmine.concepts.examples import Hypothesis
 
 _SHOWN = 50
 
@@ -33,10 +33,10 @@ def concept(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    from seqmine.arrays import to_texts
+    from seqmine.concepts.api import learn_concept
     from seqmine.export import TABLE_FORMATS, check_output, write_table
     from seqmine.ingest import read_table
-    from seqmine.learning.concept import learn_concept
+    from seqmine.kernels.arrays import to_texts
 
     if output:
         check_output(output, TABLE_FORMATS, [table, classify])

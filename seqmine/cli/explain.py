@@ -42,7 +42,7 @@ def explain(
     Quote the pattern, or the shell takes `>` for a redirection. Within it, put double quotes around a name that
     holds a comma or `>`.
     """
-    from seqmine.analysis.api import explain_from
+    from seqmine.analysis.explain.api import explain_from
     from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.text.words import plural
 

@@ -65,7 +65,7 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Without runs, compares the latest with the one before it."""
-    from seqmine.analysis.diff import diff_runs
+    from seqmine.analysis.changes.api import diff_runs
 
     compared = diff_runs(before, str(after), options.settings_from(config, workspace, compute))
     old, new, changes = compared.before, compared.after, compared.changes

@@ -39,7 +39,7 @@ def init(
     """Show how a file will be read, and write seqmine.toml."""
     from dataclasses import asdict
 
-    from seqmine.drafts import replacing
+    from seqmine.atomic_write import replacing
     from seqmine.export import check_output
     from seqmine.ingest import describe_ledger
     from seqmine.ingest.preview import preview
@@ -71,7 +71,7 @@ def init(
 def _shape(sequences: "Sequences") -> dict[str, Any]:
     import numpy as np
 
-    from seqmine.sequences.timeline import show_time
+    from seqmine.ingest.baskets.periods import show_time
 
     shards = [(np.diff(each.histories.basket_starts), each.histories.weights) for each in sequences.shards()]
     lengths, weights = map(np.concatenate, zip(*shards, strict=True))

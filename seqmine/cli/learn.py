@@ -28,7 +28,7 @@ def learn(
     json: options.Json = False,
 ) -> None:
     from seqmine.flows.session import run_flow
-    from seqmine.learning.catalogue import check_options, kind_of, ready_to_run
+    from seqmine.learning.registry import check_options, kind_of, ready_to_run
 
     groups = training, judging, simulation, retail, publishing, compute
     given = {name: value for group in groups if group for name, value in group.given().items()}

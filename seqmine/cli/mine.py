@@ -62,9 +62,9 @@ def mine(
     In a pattern, `>` means "later", and other purchases may lie between its steps.
     """
     from seqmine.api import mine_source
+    from seqmine.execution.resources import Resources
     from seqmine.export import PATTERN_FORMATS, TABLE_FORMATS, check_output, write_table
     from seqmine.ingest import describe_ledger
-    from seqmine.resources import Resources
 
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
     if show is not None and show < 0:

@@ -27,8 +27,8 @@ from seqmine.settings.prediction import Backtesting, Predicting
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from seqmine.prediction.backtest.scores import Backtest
     from seqmine.prediction.predictions import Predictions
-    from seqmine.prediction.scores import Backtest
 
 _SHOWN_ON_A_TERMINAL, _SHOWN_ELSEWHERE = 30, 10_000
 
@@ -159,7 +159,7 @@ def _with_interval(row: dict[str, Any], name: str) -> str:
 def _print_backtest(result: "Backtest") -> None:
     from itertools import groupby
 
-    from seqmine.prediction.scores import MEASURES
+    from seqmine.prediction.backtest.scores import MEASURES
     from seqmine.text.words import percent, plural
 
     for kind, group in groupby(result.table.to_pylist(), key=lambda row: row["items"]):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from seqmine.drafts import replacing
+from seqmine.atomic_write import replacing
 from seqmine.errors import InputError
 from seqmine.export import check_output, spmf_header
 from seqmine.generate.purchases import Model, Purchases, spmf_lines

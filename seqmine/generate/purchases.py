@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Bools, Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Array, Bools, Int64s, to_arrow, to_texts
 
 
 class Purchases(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Floats, Int64s, groups_of, starts_of, take_groups, to_arrow
-from seqmine.compiled import kernel, step
 from seqmine.generate.purchases import Purchases, ordered_purchases
+from seqmine.kernels.arrays import Floats, Int64s, groups_of, starts_of, take_groups, to_arrow
+from seqmine.kernels.compiling import kernel, step
 from seqmine.settings.generating import Generating
 
 _ITEMSETS = 25_000

@@ -6,9 +6,9 @@ Apart from the journeys, what a customer buys never depends on what they bought 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Floats, Int64s, to_arrow, to_texts
 from seqmine.generate.catalogue import CATEGORIES, JOURNEYS, LAUNCHES, SEASONS, SEGMENTS
 from seqmine.generate.purchases import Purchases, ordered_purchases
+from seqmine.kernels.arrays import Floats, Int64s, to_arrow, to_texts
 from seqmine.settings.generating import Generating
 
 _FIRST_DAY = np.datetime64("2025-01-01")

@@ -3,13 +3,13 @@
 import pyarrow as pa
 
 from seqmine.errors import InputError
+from seqmine.ingest.baskets.item_codes import Catalogue
 from seqmine.ingest.columns import likeliest, listed, matching, named_column
-from seqmine.ingest.files import InputFile
+from seqmine.ingest.formats.table import about
 from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.reading import read_table
-from seqmine.ingest.table import about
-from seqmine.ingest.text import as_text, plain_name
-from seqmine.sequences.items import Catalogue
+from seqmine.ingest.sources.files import InputFile
+from seqmine.ingest.values.text import as_text, plain_name
 from seqmine.settings import Reading
 
 

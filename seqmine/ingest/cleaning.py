@@ -7,13 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Bools, Int64s, to_arrow
 from seqmine.errors import InputError
-from seqmine.ingest.amounts import AmountReader
-from seqmine.ingest.clocks import joined
+from seqmine.execution.prefetch import read_ahead
 from seqmine.ingest.columns import CLOCK, NEEDED, choose_columns
-from seqmine.ingest.dates import NONE
-from seqmine.ingest.table import (
+from seqmine.ingest.formats.table import (
     MOST_SHOWN,
     NOT_DATA,
     Batch,
@@ -24,7 +21,9 @@ from seqmine.ingest.table import (
     about,
     describe_unreadable,
 )
-from seqmine.ingest.text import (
+from seqmine.ingest.values.amounts import AmountReader
+from seqmine.ingest.values.dates import NONE
+from seqmine.ingest.values.text import (
     TOTAL,
     as_names,
     as_text,
@@ -35,9 +34,10 @@ from seqmine.ingest.text import (
     matches,
     plain_name,
 )
-from seqmine.ingest.times import TimeFacts, TimeReader, Times
+from seqmine.ingest.values.time_of_day import joined
+from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
+from seqmine.kernels.arrays import Bools, Int64s, to_arrow
 from seqmine.progress import activity
-from seqmine.sequences.overlap import read_ahead
 from seqmine.settings import Reading
 
 _NAMES = ("customer", "item", "basket", "label", "segment")

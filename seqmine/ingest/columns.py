@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from seqmine.errors import InputError, did_you_mean
-from seqmine.ingest.text import cell_text, plain_name, trimmed
+from seqmine.ingest.values.text import cell_text, plain_name, trimmed
 from seqmine.settings import Reading
 
 NEEDED = ("customer", "time", "item")

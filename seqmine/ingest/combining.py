@@ -4,13 +4,13 @@ import glob
 from dataclasses import replace
 from pathlib import Path
 
+from seqmine.execution.resources import Resources
+from seqmine.ingest.baskets.build import Rows, sequences_of_rows
+from seqmine.ingest.baskets.item_codes import Catalogue
 from seqmine.ingest.ingested import Ingested, Piece
-from seqmine.ingest.settling import TimeReading, open_ledger, settle_times
-from seqmine.resources import Resources
-from seqmine.sequences.build import Rows, sequences_of_rows
-from seqmine.sequences.items import Catalogue
+from seqmine.ingest.reconciling import TimeReading, open_ledger, settle_times
+from seqmine.ingest.sql import Database, connect, literal
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.sql import Database, connect, literal
 from seqmine.settings import Settings
 
 _NO_ROWS = "(SELECT NULL::VARCHAR AS customer, NULL::VARCHAR AS item LIMIT 0)"

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.arrays import to_arrow, to_texts
+from seqmine.execution.prefetch import write_behind
 from seqmine.ingest.cleaning import TableFacts, clean_table
-from seqmine.ingest.table import Table, Unreadable
-from seqmine.ingest.times import TimeFacts
-from seqmine.sequences.overlap import write_behind
+from seqmine.ingest.formats.table import Table, Unreadable
+from seqmine.ingest.values.times import TimeFacts
+from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.sequences.storage import FORMAT, check_format
 from seqmine.settings import Reading
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from seqmine.errors import InputError
-from seqmine.ingest.files import InputFile, find_inputs
-from seqmine.ingest.positional import Positional, as_they_are, check_options, sequences_of_lists
-from seqmine.ingest.table import about
-from seqmine.resources import Resources
+from seqmine.execution.resources import Resources
+from seqmine.ingest.formats.positional import Positional, as_they_are, check_options, sequences_of_lists
+from seqmine.ingest.formats.table import about
+from seqmine.ingest.sources.files import InputFile, find_inputs
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
@@ -53,7 +53,7 @@ def are_spmf(kinds: dict[str, bool]) -> bool:
 
 
 def spmf_sequences(file: InputFile, settings: Settings) -> Sequences:
-    from seqmine.sequences.spmf import read_spmf
+    from seqmine.ingest.formats.spmf import read_spmf
 
     check_options(settings, "an SPMF file")
     with file.on_disk() as path:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from seqmine.ingest.columns import NEEDED, likeliest, matching
-from seqmine.ingest.files import find_inputs
 from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.load import load_sequences
-from seqmine.ingest.settling import settle_times
+from seqmine.ingest.reconciling import settle_times
+from seqmine.ingest.sources.files import find_inputs
 from seqmine.ingest.stages import sequences_at_once
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings

@@ -9,13 +9,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import to_texts
 from seqmine.errors import InputError
-from seqmine.ingest.files import InputFile, find_file
-from seqmine.ingest.formats import read_tables
-from seqmine.ingest.frames import pandas_table, stream_table
-from seqmine.ingest.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
-from seqmine.ingest.text import as_names, coded_text
+from seqmine.ingest.formats.arrow import pandas_table, stream_table
+from seqmine.ingest.formats.detection import read_tables
+from seqmine.ingest.formats.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
+from seqmine.ingest.sources.files import InputFile, find_file
+from seqmine.ingest.values.text import as_names, coded_text
+from seqmine.kernels.arrays import to_texts
 from seqmine.settings import Reading
 
 

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
+from seqmine.execution.resources import Resources
+from seqmine.execution.scratch import Scratch
 from seqmine.ingest.catalogue import catalogue_of, read_catalogue
 from seqmine.ingest.columns import NEEDED, OPTIONAL
 from seqmine.ingest.combining import combine
-from seqmine.ingest.files import InputFile, find_file
-from seqmine.ingest.formats import refuse_query
+from seqmine.ingest.formats.detection import refuse_query
+from seqmine.ingest.formats.positional import Positional, as_they_are, check_options, rows_of
+from seqmine.ingest.formats.table import about
 from seqmine.ingest.ingested import Collector, Ingested, open_ingested, write_unreadable
 from seqmine.ingest.load import are_spmf, spmf_sequences
-from seqmine.ingest.positional import Positional, as_they_are, check_options, rows_of
 from seqmine.ingest.reading import frame_table, read_file
-from seqmine.ingest.table import about
-from seqmine.resources import Resources
+from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.scratch import Scratch
 from seqmine.sequences.storage import DESCRIPTION, copy_sequences, open_sequences, save_sequences
 from seqmine.settings import Reading, Settings
 

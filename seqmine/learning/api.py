@@ -4,12 +4,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from seqmine.learning.catalogue import check_options, environment_of, kind_of
-from seqmine.learning.environment import Environment
-from seqmine.learning.evaluation import evaluate
+from seqmine.execution.resources import Resources
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.evaluation.comparison import evaluate
+from seqmine.learning.registry import check_options, environment_of, kind_of
 from seqmine.learning.result import Learned
-from seqmine.learning.starting import train_as_asked
-from seqmine.resources import Resources
+from seqmine.learning.training.initial_values import train_as_asked
 from seqmine.settings.learning import load_learning
 
 

@@ -13,10 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import Floats, Int32s, Int64s, from_arrow, groups_of, starts_of, to_arrow, to_texts
 from seqmine.errors import InputError, did_you_mean
 from seqmine.export import write_table
-from seqmine.learning.environment import Menu, best_picks
+from seqmine.kernels.arrays import (
+    Floats,
+    Int32s,
+    Int64s,
+    from_arrow,
+    groups_of,
+    starts_of,
+    to_arrow,
+    to_texts,
+)
+from seqmine.learning.environments.environment import Menu, best_picks
 
 FORMAT = 1
 _KEY = b"seqmine.policy"

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.learning.environment import Environment
-from seqmine.learning.evaluation import Evaluation
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.evaluation.comparison import Evaluation
 from seqmine.learning.policy import Policy, save_policies
-from seqmine.learning.regime import discount_of
-from seqmine.learning.training import Trained
+from seqmine.learning.training.options import discount_of
+from seqmine.learning.training.trainer import Trained
 
 SUMMARY = "summary.json"
 

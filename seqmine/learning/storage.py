@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.arrays import Array, to_arrow
-from seqmine.learning.environment import Dynamics, Environment, Menu
-from seqmine.learning.evaluation import Evaluation
+from seqmine.kernels.arrays import Array, to_arrow
+from seqmine.learning.environments.environment import Dynamics, Environment, Menu
+from seqmine.learning.evaluation.comparison import Evaluation
 from seqmine.learning.policy import load_policies, save_policies
-from seqmine.learning.training import Checkpoint, Trained
+from seqmine.learning.training.trainer import Checkpoint, Trained
 from seqmine.settings.learning import Training
 
 TRAINING = "training.parquet"

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Floats, Int32s, Int64s, starts_of
-from seqmine.compiled import lean_kernel
+from seqmine.execution.resources import ONE_THREAD, Resources
+from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of
+from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching.blocks import Block
+from seqmine.matching.first_occurrences import ZERO, Trail, add_funnel, begin_trace, match, trace_step
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order
-from seqmine.matching.sweep import visit_blocks
-from seqmine.matching.walk import ZERO, Trail, add_funnel, begin_trace, match, trace_step
-from seqmine.resources import ONE_THREAD, Resources
+from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Bytes, Floats, Indexes, Int32s, Int64s, Words
-from seqmine.bits import below, bit, bit_count, lowest_bit, without_lowest
-from seqmine.compiled import lean_kernel, lean_step
+from seqmine.kernels.arrays import Bytes, Floats, Indexes, Int32s, Int64s, Words
+from seqmine.kernels.bits import below, bit, bit_count, lowest_bit, without_lowest
+from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.plan import Plan
 from seqmine.sequences.model import Histories
 

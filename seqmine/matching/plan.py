@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int32s, Int64s, from_arrow, starts_of, take_groups
-from seqmine.resources import Resources
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Int32s, Int64s, from_arrow, starts_of, take_groups
 from seqmine.sequences.patterns import CodedPatterns
 
 _FIRST_ITEM_STEP = 2

@@ -1,12 +1,12 @@
 """AprioriAll: litemsets, transform, a level for each length, and the maximal filter."""
 
-from seqmine.mining.extension import first_level, has_next_level, next_level
+from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, find_litemsets
 from seqmine.mining.pipeline import mine_sequences
-from seqmine.mining.search import Search, stated_min_count
+from seqmine.mining.query import Search, stated_min_count
 from seqmine.mining.selection import Mined, select_patterns
-from seqmine.mining.shards import Transformed
+from seqmine.mining.sharded.rounds import Transformed
 from seqmine.mining.threshold import choose_min_count, describe_threshold
 from seqmine.mining.transformation import transform
 

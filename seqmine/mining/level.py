@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from seqmine.arrays import Indexes, Int32s
-from seqmine.compiled import lean_kernel
-from seqmine.mining.counting import Candidates, Counted
-from seqmine.mining.families import Families, find_member, pack
-from seqmine.resources import Resources
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Indexes, Int32s
+from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.litemset_sets import Families, find_member, pack
+from seqmine.mining.counting.support import Candidates, Counted
 
 _GRAIN = 20_000
 

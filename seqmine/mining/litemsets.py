@@ -7,19 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Array, Bools, Indexes, Int32s, Int64s, groups_of, starts_of
-from seqmine.mining.counting import Counted
-from seqmine.mining.families import MISSING
+from seqmine.execution.workers import Part, Workers, numbered
+from seqmine.kernels.arrays import Array, Bools, Indexes, Int32s, Int64s, groups_of, starts_of
+from seqmine.mining.counting.litemset_sets import MISSING
+from seqmine.mining.counting.occurrences import Occurrences, count_items, keep_singles
+from seqmine.mining.counting.support import Counted
+from seqmine.mining.filter_pushdown import narrow
 from seqmine.mining.level import Level, row_bytes
-from seqmine.mining.narrow import narrow
-from seqmine.mining.occurrences import Occurrences, count_items, keep_singles
-from seqmine.mining.search import Budget, Filters, Search
-from seqmine.mining.shards import Recipe, Transformed
-from seqmine.mining.trie import Links, Trie
-from seqmine.mining.workers import Part, Workers
+from seqmine.mining.pattern_trie import Links, Trie
+from seqmine.mining.query import Budget, Search
+from seqmine.mining.sharded.rounds import Recipe, Transformed
 from seqmine.progress import activity
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.filters import Filters
+from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.sharding import shard_sources, split_sequences
 
+_LARGE_ROWS, _PIECE_ROWS = 8_000_000, 1_500_000
+"""On less data, adding up the pieces' counts costs about what the cache saves."""
 _COUNT_PER_PART = 100
 """With less of the threshold to each part, the parts report too many rare candidates."""
 
@@ -95,9 +99,21 @@ def count_customers(sequences: Sequences, search: Search) -> Int64s:
     """How many customers have each item that is to be mined; 0 for the rest."""
     activity.debug("Counting items")
     counts, workers = np.zeros(len(sequences.items), np.int64), search.workers
-    for own in workers.map(partial(_count_items, search.filters), workers.parts_of(sequences)):
+    for own in workers.map(
+        partial(_count_items, search.filters), numbered(shard_sources(sequences, workers))
+    ):
         counts += own
     return counts * search.filters.mined
+
+
+def _parts(sequences: Sequences, search: Search) -> tuple[Part, ...]:
+    """Large data in memory is cut finer, so that each part's index fits the processor's cache."""
+    rows, shards = sequences.ledger.accepted, len(sequences.parts)
+    pieces = min(rows // _PIECE_ROWS, search.min_count // _COUNT_PER_PART) // shards
+    in_memory = not search.workers.is_remote and all(isinstance(part, Shard) for part in sequences.parts)
+    if rows > _LARGE_ROWS and pieces > 1 and in_memory:
+        sequences = split_sequences(sequences, pieces)
+    return numbered(shard_sources(sequences, search.workers))
 
 
 def _count_items(filters: Filters, here: Workers, part: Part) -> Int64s:
@@ -109,7 +125,7 @@ def single_baskets(sequences: Sequences, single_items: Int32s, search: Search) -
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
     recipe = Recipe(partial(_keep_singles, search.filters, single_of), None)
-    parts = search.workers.parts_of(sequences, search.min_count // _COUNT_PER_PART)
+    parts = _parts(sequences, search)
     return Transformed(recipe, parts, search.workers)
 
 
@@ -128,7 +144,7 @@ def find_litemsets(sequences: Sequences, search: Search, counts: Int64s | None =
     Budget(search, 0, "litemsets of 1 item").allow_patterns(len(single_items), 0)
     singles = single_baskets(sequences, single_items, search)
     levels = [Level.first(counts[single_items].astype(np.int32))]
-    while len(levels[0]) > 1 and len(levels) < search.max_items and singles.has_pairs:
+    while len(levels[0]) > 1 and len(levels) < search.filters.max_items and singles.has_pairs:
         larger = _count_larger(singles, levels, search)
         if len(levels) == 1:
             larger = _without_ancestors(larger, single_items, sequences)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.arrays import Bools, Indexes, Int32s, Int64s
-from seqmine.compiled import kernel, lean_kernel, step
-from seqmine.mining.families import MISSING, Families, find_member
+from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s
+from seqmine.kernels.compiling import kernel, lean_kernel, step
+from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.search import Search
-from seqmine.mining.trie import Links, Trie
+from seqmine.mining.pattern_trie import Links, Trie
+from seqmine.mining.query import Search
 from seqmine.sequences.model import UNBOUNDED
 
 _GRAIN = 20_000
@@ -19,15 +19,7 @@ _GRAIN = 20_000
 
 def passing(level: Level, litemsets: Litemsets, search: Search) -> Bools:
     """Which rows are long enough and pass the pattern filters."""
-    filters = search.filters
-    passes = np.full(len(level), level.length >= search.min_length)
-    if filters.starts_with is not None:
-        passes &= litemsets.holding(filters.starts_with)[level.sequences[:, 0]]
-    if filters.ends_with is not None:
-        passes &= litemsets.holding(filters.ends_with)[level.lasts]
-    for items in filters.contains:
-        passes &= litemsets.holding(items)[level.sequences].any(axis=1)
-    return passes
+    return search.filters.passing(level.sequences, litemsets.holding)
 
 
 def choose_nodes(trie: Trie, litemsets: Litemsets, search: Search) -> Int64s:

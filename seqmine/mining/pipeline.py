@@ -1,24 +1,20 @@
 """AprioriAll from end to end, with nothing stored."""
 
 from dataclasses import replace
-from pathlib import Path
 
-from seqmine.mining.extension import first_level, has_next_level, next_level
+from seqmine.execution.opening import open_workers
+from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.litemsets import find_litemsets
-from seqmine.mining.search import Search
+from seqmine.mining.query import Search
 from seqmine.mining.selection import Mined, select_patterns
 from seqmine.mining.threshold import choose_min_count, describe_threshold
 from seqmine.mining.transformation import transform
-from seqmine.mining.workers import open_workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
-from seqmine.settings.compute import LOCAL
 
 
 def mine_sequences(sequences: Sequences, settings: Settings) -> Mined:
-    # Only a cluster's workers need the shards on shared storage.
-    shared = None if settings.dask in (None, LOCAL) else Path(settings.workspace).expanduser()
-    with open_workers(settings, shared) as workers:
+    with open_workers(settings) as workers:
         search = Search.of(sequences, settings, choose_min_count(sequences, settings, workers), workers)
         litemsets = find_litemsets(sequences, search)
         transformed = transform(sequences, litemsets, search)

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Int32s, Int64s
+from seqmine.kernels.arrays import Int32s, Int64s
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, count_customers
 from seqmine.mining.maximal import choose_nodes
-from seqmine.mining.search import Search
-from seqmine.mining.table import build_table, by_falling_count, code_nodes
-from seqmine.mining.trie import Trie
+from seqmine.mining.pattern_table import build_table, by_falling_count, code_nodes
+from seqmine.mining.pattern_trie import Trie
+from seqmine.mining.query import Search
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.text.words import plural
@@ -86,19 +86,21 @@ def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, search: 
             " that the filters leave" if search.filters.on_patterns or not search.filters.mined.all() else ""
         )
         return [f"No pattern reaches {need}: the commonest item{among} has {most:,}. Lower the threshold."]
-    if len(sizes) == 1 and min(search.max_length, search.max_items) > 1:
+    if len(sizes) == 1 and min(search.filters.max_length, search.filters.max_items) > 1:
         if one_basket_each(sequences):
             return [
                 "Every customer has one basket, so there is no order to find. Check --customer and --time."
             ]
-        if chosen or search.min_length > 1:
+        if chosen or search.filters.min_length > 1:
             return [
                 f"No sequence of two baskets reaches {need}. Lower the threshold, or loosen the constraints."
             ]
     if chosen:
         return []
-    if len(sizes) < search.min_length:
-        return [f"No pattern of {search.min_length} baskets reaches {need}: the longest has {len(sizes)}."]
+    if len(sizes) < search.filters.min_length:
+        return [
+            f"No pattern of {search.filters.min_length} baskets reaches {need}: the longest has {len(sizes)}."
+        ]
     return [f"No pattern that reaches {need} passes the filters."]
 
 

@@ -8,13 +8,16 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import from_arrow, to_arrow
+from seqmine.execution.workers import Part, Workers, numbered
+from seqmine.kernels.arrays import from_arrow, to_arrow
+from seqmine.mining.counting.occurrences import Occurrences
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.occurrences import Occurrences
-from seqmine.mining.search import Search
+from seqmine.mining.query import Search
 from seqmine.mining.selection import Mined
-from seqmine.mining.shard_files import (
+from seqmine.mining.sharded.rounds import Recipe, Transformed
+from seqmine.mining.sharded.shard_cache import Shelf
+from seqmine.mining.sharded.shard_files import (
     list_column,
     list_starts,
     read_columns,
@@ -22,8 +25,6 @@ from seqmine.mining.shard_files import (
     write_columns,
     write_shard,
 )
-from seqmine.mining.shards import Recipe, Transformed
-from seqmine.mining.workers import Part, Workers, numbered
 from seqmine.progress import activity
 from seqmine.sequences.model import Items
 from seqmine.sequences.patterns import code_patterns
@@ -58,7 +59,7 @@ def save_transformed(transformed: Transformed, folder: Path) -> None:
 def _save_shard(recipe: Recipe, folder: Path, here: Workers, part: Part) -> None:
     held = recipe.fetch(here, part)
     write_shard(held.shard, folder / f"shard-{part.number:05}", here.resources)
-    here.shelf.put(part.number, part.total, held)
+    here.cache(Shelf).put(part.number, part.total, held)
 
 
 def load_transformed(folder: Path, search: Search) -> Transformed:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqmine.arrays import Int32s
 from seqmine.errors import BudgetError
-from seqmine.mining.extension import first_level, has_next_level, next_level
+from seqmine.execution.workers import Workers
+from seqmine.kernels.arrays import Int32s
+from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.litemsets import Litemsets, count_customers, find_litemsets
 from seqmine.mining.maximal import passing
-from seqmine.mining.search import Search, TooManyPatternsError, stated_min_count
+from seqmine.mining.query import Search, TooManyPatternsError, stated_min_count
 from seqmine.mining.selection import one_basket_each
 from seqmine.mining.transformation import transform
-from seqmine.mining.workers import Workers
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
@@ -31,8 +31,14 @@ def choose_min_count(sequences: Sequences, settings: Settings, workers: Workers 
         return stated
     search = Search.of(sequences, settings, LOWEST, workers)
     automatic = not settings.top_k
-    if automatic and min(search.max_length, search.max_items) > 1 and not one_basket_each(sequences):
-        search = replace(search, min_length=max(search.min_length, 2))
+    if (
+        automatic
+        and min(search.filters.max_length, search.filters.max_items) > 1
+        and not one_basket_each(sequences)
+    ):
+        search = replace(
+            search, filters=replace(search.filters, min_length=max(search.filters.min_length, 2))
+        )
     min_count = _kth_count(sequences, search, settings.top_k or AUTOMATIC_K, automatic=automatic)
     search.workers.release()
     return min_count

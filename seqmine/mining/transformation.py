@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from seqmine.arrays import Bools, Indexes, Int32s, Int64s, starts_of
-from seqmine.compiled import lean_kernel
+from seqmine.execution.workers import Part, Workers
+from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s, starts_of
+from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.occurrences import Lists, Occurrences
 from seqmine.mining.litemsets import Litemsets, single_baskets
-from seqmine.mining.occurrences import Lists, Occurrences
-from seqmine.mining.search import Budget, Search
-from seqmine.mining.shards import Recipe, Transformed
-from seqmine.mining.workers import Part, Workers
+from seqmine.mining.query import Budget, Search
+from seqmine.mining.sharded.rounds import Recipe, Transformed
 from seqmine.sequences.model import Sequences
 
 _GRAIN = 100_000

@@ -8,10 +8,10 @@ from typing import Any
 
 from seqmine.errors import InputError
 from seqmine.ingest import describe_ledger, load_sequences
-from seqmine.prediction.backtest import run_backtest
-from seqmine.prediction.keeping import fit_for_published
+from seqmine.prediction.backtest.evaluation import run_backtest
+from seqmine.prediction.backtest.scores import Backtest
+from seqmine.prediction.model.cache import fit_for_published
 from seqmine.prediction.predictions import Groundwork, Predictions, predict_next
-from seqmine.prediction.scores import Backtest
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, code_patterns
 from seqmine.settings import Compute, Gaps, Mining, Reading, Settings, Workspace, load_settings

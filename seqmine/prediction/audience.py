@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.notation import parse_pattern
-from seqmine.arrays import Int32s, from_arrow, to_texts
 from seqmine.errors import InputError
+from seqmine.kernels.arrays import Int32s, from_arrow, to_texts
 from seqmine.prediction.moments import known_at, take_customers
 from seqmine.sequences.model import Histories, Items, Sequences
+from seqmine.sequences.notation import parse_pattern
 from seqmine.settings.prediction import Predicting
 from seqmine.text.words import plural
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.sequences.model import Histories
 
 _MOMENTS_A_BATCH = 500

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import to_arrow
+from seqmine.execution.resources import Resources
 from seqmine.export import write_table
+from seqmine.kernels.arrays import to_arrow
 from seqmine.prediction.audience import Audience
-from seqmine.prediction.fitting import fit_model
-from seqmine.prediction.model import Model
+from seqmine.prediction.model.fitting import fit_model
+from seqmine.prediction.model.ranker import Model
+from seqmine.prediction.model.ranking import Ranking
 from seqmine.prediction.moments import take_customers
-from seqmine.prediction.ranking import Ranking
 from seqmine.prediction.rule import Rule
-from seqmine.prediction.timing import measure_steps
-from seqmine.resources import Resources
+from seqmine.prediction.step_statistics import measure_steps
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings

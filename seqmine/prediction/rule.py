@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow, to_texts
-from seqmine.bits import bit, lowest_bit, without_lowest, words_for
-from seqmine.compiled import lean_kernel, lean_step
+from seqmine.kernels.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow, to_texts
+from seqmine.kernels.bits import bit, lowest_bit, without_lowest, words_for
+from seqmine.kernels.compiling import lean_kernel, lean_step
+from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, Matches, walk_tree
+from seqmine.matching.pattern_tree import Tree, grow_tree, transpose
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import ranks_within, spans, take_customers
-from seqmine.prediction.timing import Steps
-from seqmine.prediction.tree import Tree, grow_tree, transpose
-from seqmine.prediction.walk import LAST_END, LAST_START, NODE, Matches, walk_tree
+from seqmine.prediction.step_statistics import Steps
 from seqmine.sequences.model import Clock, GapTicks, Histories, Items
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings import Settings

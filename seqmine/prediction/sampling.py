@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import starts_of
+from seqmine.kernels.arrays import starts_of
 from seqmine.prediction.moments import take_customers
 from seqmine.sequences.model import Histories, Sequences, Shard
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.arrays import Int64s
+from seqmine.kernels.arrays import Int64s
 from seqmine.report import charts, plots
 from seqmine.report.html import json_size
 from seqmine.report.rows import Row, path_places, rows_at

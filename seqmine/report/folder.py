@@ -5,11 +5,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from seqmine.execution.resources import Resources
 from seqmine.export import write_table
 from seqmine.report.page import render_report
 from seqmine.report.run import Run
 from seqmine.report.workbook import write_workbook
-from seqmine.resources import Resources
 
 
 def write_tables(run: Run, folder: Path) -> None:
@@ -23,7 +23,7 @@ def write_tables(run: Run, folder: Path) -> None:
     if run.measures and len(run.measures.segments):
         _write_parquet(run.measures.segments, folder / "segments.parquet")
     if run.findings:
-        from seqmine.analysis.findings import save_findings
+        from seqmine.findings import save_findings
 
         save_findings(run.findings, folder)
 

@@ -19,10 +19,10 @@ from seqmine.text.words import date_in_words
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from seqmine.analysis.findings import Findings
-    from seqmine.analysis.notation import Written
-    from seqmine.prediction.scores import Backtest
+    from seqmine.findings import Findings
+    from seqmine.prediction.backtest.scores import Backtest
     from seqmine.result import Patterns
+    from seqmine.sequences.notation import Written
     from seqmine.store.published import PublishedRun
 
 _ROWS_SHOWN = 20
@@ -94,8 +94,8 @@ class Charts:
 
     def _measure(self, pattern: "Written") -> tuple[Row, "pa.Table"]:
         """The pattern's row of measures, and the segments."""
-        from seqmine.analysis.measures import measure_patterns
-        from seqmine.analysis.notation import parse_pattern
+        from seqmine.analysis.measures.columns import measure_patterns
+        from seqmine.sequences.notation import parse_pattern
         from seqmine.sequences.patterns import patterns_of
 
         sequences = self.patterns.sequences

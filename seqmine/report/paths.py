@@ -7,11 +7,11 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.measures import measure_patterns
-from seqmine.arrays import PATTERN, to_arrow, to_column
+from seqmine.analysis.measures.columns import measure_patterns
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import PATTERN, to_arrow, to_column
 from seqmine.matching import count_patterns
 from seqmine.report.rows import Row, named_rows, path_places, rows_at
-from seqmine.resources import Resources
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns, take_patterns
 from seqmine.settings import Settings

@@ -12,7 +12,7 @@ from seqmine.sequences.model import Clock
 from seqmine.text.words import duration_in_words, number, percent, range_in_words
 
 if TYPE_CHECKING:
-    from seqmine.prediction.scores import Backtest
+    from seqmine.prediction.backtest.scores import Backtest
 
 SEGMENTS_DRAWN = 8
 _SMALLEST_BAND = 20

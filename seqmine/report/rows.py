@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Int64s, from_arrow, to_arrow
+from seqmine.kernels.arrays import Int64s, from_arrow, to_arrow
 from seqmine.sequences.model import Items
 from seqmine.text.tables import relabel
 

@@ -15,10 +15,10 @@ from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 
 if TYPE_CHECKING:
-    from seqmine.analysis.changes import Changes
-    from seqmine.analysis.findings import Findings
-    from seqmine.analysis.measures import Measures
-    from seqmine.prediction.scores import Backtest
+    from seqmine.analysis.changes.comparison import Changes
+    from seqmine.analysis.measures.columns import Measures
+    from seqmine.findings import Findings
+    from seqmine.prediction.backtest.scores import Backtest
 
 
 class PastRun(NamedTuple):

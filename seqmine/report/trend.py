@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import PATTERN, to_column
+from seqmine.kernels.arrays import PATTERN, to_column
 from seqmine.report.rows import Row
 from seqmine.report.run import PastRun
 from seqmine.text.tables import pattern_text

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
-from seqmine.arrays import Floats, Int32s, Int64s
 from seqmine.errors import InputError
+from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.progress import with_progress
 from seqmine.settings import Gaps
 from seqmine.settings.values import parse_duration

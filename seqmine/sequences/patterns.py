@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Int32s, Int64s, from_arrow, starts_of, take_groups, to_arrow
+from seqmine.kernels.arrays import Array, Int32s, Int64s, from_arrow, starts_of, take_groups, to_arrow
 from seqmine.sequences.model import Items
 
 UNKNOWN_ITEM = -1

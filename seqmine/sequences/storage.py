@@ -18,11 +18,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from seqmine.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.errors import InputError
-from seqmine.resources import ONE_THREAD, Resources
+from seqmine.execution.resources import ONE_THREAD, Resources
+from seqmine.execution.scratch import Scratch
+from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
-from seqmine.sequences.scratch import Scratch
 
 FORMAT = 1
 MICROSECONDS = 1_000_000

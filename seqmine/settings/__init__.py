@@ -3,7 +3,7 @@
 from seqmine.settings.analysis import Analysis
 from seqmine.settings.base import Options
 from seqmine.settings.compute import Compute
-from seqmine.settings.file import Settings, load_settings
+from seqmine.settings.file import Settings, inherit_settings, load_settings
 from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
@@ -23,5 +23,6 @@ __all__ = [
     "Settings",
     "Sharing",
     "Workspace",
+    "inherit_settings",
     "load_settings",
 ]

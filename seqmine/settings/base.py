@@ -1,7 +1,7 @@
 """What every group of options shares."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -38,6 +38,13 @@ class Options(BaseModel):
         given = {name: value for name, value in given.items() if value is not None}
         overruled = {name for names in cls.all_alternatives() if given.keys() & set(names) for name in names}
         return cls.parse({name: value for name, value in saved.items() if name not in overruled} | given)
+
+    @classmethod
+    def select(cls, settings: "Options") -> Self:
+        """Only this class's options, out of more. Any that `settings` lacks have their defaults."""
+        names = cls.model_fields.keys() & type(settings).model_fields.keys()
+        values = {name: getattr(settings, name) for name in names}
+        return cast(Self, cls.model_construct(settings.model_fields_set & names, **values))
 
     @classmethod
     def all_alternatives(cls) -> list[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """All options together, and seqmine.toml."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from seqmine.errors import InputError
 from seqmine.settings.analysis import Analysis
+from seqmine.settings.base import Options
 from seqmine.settings.compute import Compute
 from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
@@ -29,6 +30,20 @@ class Settings(Sharing, Workspace, Compute, Prediction, Finding, Analysis, Gaps,
 def load_settings(given: Mapping[str, Any], config: str | Path | None = None) -> Settings:
     """The options given, over those of the settings file, over the defaults."""
     return Settings.overlay(given, _read(Path(config)) if config is not None else {})
+
+
+def inherit_settings(
+    run: Settings, inherited: Collection[str], current: Options, given: Mapping[str, Any]
+) -> Settings:
+    """The options `given` for this call, over an earlier run's that are `inherited`, over the `current` ones.
+
+    >>> run = Settings(max_gap="30d", min_count=5, threads=8)
+    >>> now = inherit_settings(run, ["max_gap", "min_count"], Compute(threads=2), {"top_k": 9})
+    >>> now.model_dump(exclude_defaults=True)
+    {'top_k': 9, 'max_gap': '30d', 'threads': 2}
+    """
+    own = {name: value for name, value in Settings.select(current).given().items() if name not in inherited}
+    return Settings.overlay(given, own | run.model_dump(include=set(inherited)))
 
 
 def read_section(config: str | Path | None, name: str) -> dict[str, Any]:

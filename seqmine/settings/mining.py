@@ -25,13 +25,19 @@ class Gaps(Options):
         return self
 
 
-class Mining(Options):
+class Threshold(Options):
     alternatives = ("min_support", "min_count", "top_k")
 
     min_support: ShareText | None = Field(None, description="Least share of customers: 2% or 0.02.")
     min_count: Count | None = Field(None, description="Least number of customers.")
     top_k: Count | None = Field(None, description="Set the threshold to the k-th highest count.")
+
+
+class Selecting(Options):
     patterns: Literal["maximal", "closed", "all"] = Field("maximal", description="Which patterns to keep.")
+
+
+class Filtering(Options):
     min_length: Count = Field(1, description="Fewest baskets in a pattern.")
     max_length: Count | None = Field(None, description="Most baskets in a pattern.")
     max_items: Count | None = Field(None, description="Most items in a whole pattern.")
@@ -40,7 +46,6 @@ class Mining(Options):
     contains: Texts = Field([], description="Keep patterns with all of these items.")
     starts_with: Texts = Field([], description="Keep patterns with any of these in the first basket.")
     ends_with: Texts = Field([], description="Keep patterns with any of these in the last basket.")
-    max_patterns: Count = Field(20_000_000, description="Stop when more patterns than this are frequent.")
 
     @model_validator(mode="after")
     def _lengths_leave_room(self) -> Self:
@@ -48,3 +53,11 @@ class Mining(Options):
             if most is not None and self.min_length > most:
                 raise ValueError(f"--min-length {self.min_length} is more than {name} {most}")
         return self
+
+
+class PatternLimit(Options):
+    max_patterns: Count = Field(20_000_000, description="Stop when more patterns than this are frequent.")
+
+
+class Mining(PatternLimit, Filtering, Selecting, Threshold):
+    """Every option that says which patterns are sought, apart from the time constraints."""

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from seqmine.drafts import PARTIAL, replacing
+from seqmine.atomic_write import PARTIAL, replacing
 from seqmine.errors import InputError
 
 FORMAT = 1

@@ -9,7 +9,7 @@ from typing import Self
 
 from filelock import BaseFileLock, FileLock
 
-from seqmine.drafts import PARTIAL
+from seqmine.atomic_write import PARTIAL
 from seqmine.errors import InputError
 from seqmine.store.files import FORMAT, read_versioned, write_whole
 

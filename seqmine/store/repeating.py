@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from seqmine.errors import InputError, did_you_mean
-from seqmine.settings import Compute, Settings
+from seqmine.settings import Compute, Settings, inherit_settings
 from seqmine.settings.workspace import Repeating
 from seqmine.store.history import read_record
 from seqmine.store.published import PublishedRun
@@ -11,7 +11,7 @@ from seqmine.store.published import PublishedRun
 
 def repeat_settings(original: PublishedRun, asked: Repeating) -> Settings:
     """The original's, but with the threads and memory of here and now."""
-    settings = original.settings.model_dump(exclude=set(Compute.model_fields))
+    inherited = Settings.model_fields.keys() - Compute.model_fields.keys()
     stages = [stage["name"] for stage in original.manifest["stages"]]
     if asked.from_stage not in stages:
         raise InputError(
@@ -20,7 +20,7 @@ def repeat_settings(original: PublishedRun, asked: Repeating) -> Settings:
         )
     record = read_record(original.store, original.run_id)
     private = record.private_settings if record else {}
-    return Settings.parse(settings | private | asked.model_dump(include=set(Compute.model_fields)))
+    return inherit_settings(original.settings, inherited, Compute.select(asked), private)
 
 
 @dataclass(frozen=True)

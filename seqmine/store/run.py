@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from seqmine.settings import Workspace
+from seqmine.execution.workers import Workers
+from seqmine.settings import Compute, Workspace
 from seqmine.store.entries import Entry, commit_entry, read_entry
 from seqmine.store.history import RunRecord, discard_abandoned, discard_unfinished
 from seqmine.store.layout import Store
@@ -23,6 +24,7 @@ class Run(Generic[RunSettings]):
         self.store = store
         self.record = record
         self.settings = settings
+        self.workers = Workers.on_threads(Compute.select(settings))
         self.stages: list[dict[str, Any]] = []
         """As the manifest lists them."""
         self.repeat_from: str | None = None

@@ -4,8 +4,8 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from seqmine.errors import InputError, SeqmineError
-from seqmine.ingest.remote import file_system
-from seqmine.sequences.scratch import Scratch
+from seqmine.execution.scratch import Scratch
+from seqmine.ingest.sources.remote import file_system
 from seqmine.store.manifest import MANIFEST
 from seqmine.store.published import LATEST, PublishedRun
 

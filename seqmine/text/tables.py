@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import from_arrow, letters_of, starts_of, to_arrow, to_texts
+from seqmine.kernels.arrays import from_arrow, letters_of, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray

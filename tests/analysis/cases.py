@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.resources import Resources
+from seqmine.execution.resources import Resources
 from seqmine.sequences.model import UNBOUNDED, Clock, GapTicks, Histories, Items, Ledger, Sequences, Shard
 from seqmine.settings import Settings
 

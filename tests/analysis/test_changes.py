@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from seqmine.analysis.alerts import data_alerts
-from seqmine.analysis.changes import RunData, compare_runs
-from seqmine.analysis.overlap import Side, count_switchers, shared_customers
+from seqmine.analysis.changes.alerts import data_alerts
+from seqmine.analysis.changes.comparison import RunData, compare_runs
+from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
 from seqmine.ingest import load_sequences
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks, Ledger

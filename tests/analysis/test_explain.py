@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from seqmine.analysis.api import explain
-from seqmine.analysis.explain import explain_pattern
-from seqmine.analysis.notation import parse_pattern
+from seqmine.analysis.explain.api import explain
+from seqmine.analysis.explain.explanation import explain_pattern
 from seqmine.errors import InputError
 from seqmine.sequences.model import Items
+from seqmine.sequences.notation import parse_pattern
 from seqmine.text.tables import pattern_text
 from tests.analysis import cases
 

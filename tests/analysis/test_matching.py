@@ -2,7 +2,8 @@ from random import Random
 
 import pytest
 
-from seqmine.matching import count_patterns, count_steps, list_matches, plan, sweep, trace_progress
+from seqmine.matching import count_patterns, count_steps, list_matches, plan, trace_progress
+from seqmine.matching import scheduling as sweep
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import patterns_of
 from tests.analysis import cases

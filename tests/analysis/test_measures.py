@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from seqmine.analysis import waits as timing
-from seqmine.analysis.measures import measure_patterns
-from seqmine.analysis.segments import MOST_SEGMENTS, compare_groups, pool_segments
+from seqmine.analysis.measures import waits as timing
+from seqmine.analysis.measures.columns import measure_patterns
+from seqmine.analysis.measures.segments import MOST_SEGMENTS, compare_groups, pool_segments
 from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.errors import BudgetError
 from seqmine.sequences.model import UNBOUNDED, GapTicks

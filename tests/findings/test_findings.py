@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 
 import seqmine
-from seqmine.analysis.findings import cohorts, find_journeys, load_findings, save_findings, search, seasons
+from seqmine.execution.resources import Resources
+from seqmine.findings import batches as cohorts
+from seqmine.findings import find_journeys, load_findings, save_findings
+from seqmine.findings.journeys import search
+from seqmine.findings.null_model import calendar as seasons
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
-from seqmine.resources import Resources
-from seqmine.sequences.split import split_sequences
+from seqmine.sequences.sharding import split_sequences
 from seqmine.settings import Settings
 from tests import brute_force
 from tests.mining.helpers import sequences_of

@@ -9,17 +9,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seqmine.analysis.findings import pairs as pair_counts
-from seqmine.analysis.findings import screening
-from seqmine.analysis.findings.cohorts import Cohorts
-from seqmine.analysis.findings.contrast import Contrast, Terms, Trial, contrast_trials
-from seqmine.analysis.findings.evidence import LEAST_LIFT, _deviations, gather, weigh
-from seqmine.analysis.findings.forms import PLAIN, REVERSED
-from seqmine.analysis.findings.seasons import count_sales
-from seqmine.analysis.findings.worlds import Calendar
+from seqmine.execution.resources import Resources
+from seqmine.findings.batches import Cohorts
+from seqmine.findings.journeys import pair_counts, screening
+from seqmine.findings.journeys.p_values import LEAST_LIFT, _deviations, gather, weigh
+from seqmine.findings.journeys.permutation_test import Contrast, Terms, Trial, contrast_trials
+from seqmine.findings.null_model.calendar import count_sales
+from seqmine.findings.null_model.permutations import Calendar
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
-from seqmine.resources import Resources
+from seqmine.matching.shuffled_histories import PLAIN, REVERSED
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 from seqmine.settings import Settings
 from tests import brute_force

@@ -15,7 +15,7 @@ import pytest
 import seqmine
 from benchmarks.kills import servers_in, start, wait_until
 from seqmine.flows.schedule import Schedule, missed_slot
-from seqmine.flows.server import workspace_server
+from seqmine.flows.server.connection import workspace_server
 from seqmine.settings import Settings
 from seqmine.store.layout import Store
 from seqmine.store.published import published_runs

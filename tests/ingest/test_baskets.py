@@ -13,10 +13,11 @@ import pytest
 import seqmine
 from seqmine import InputError
 from seqmine.ingest import stages
-from seqmine.ingest.files import find_file
+from seqmine.ingest.baskets import build
+from seqmine.ingest.sources.files import find_file
 from seqmine.ingest.stages import Kept, build_sequences, ingest_catalogue, ingest_file, open_spmf
-from seqmine.sequences import build, storage
-from seqmine.sequences.split import split_sequences
+from seqmine.sequences import storage
+from seqmine.sequences.sharding import split_sequences
 from seqmine.sequences.storage import open_sequences
 from seqmine.settings import Settings
 from tests.ingest.helpers import HEADER, entries, load, read, write

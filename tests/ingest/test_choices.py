@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from seqmine import InputError
-from seqmine.ingest import json_blocks, json_records
+from seqmine.ingest.formats import json_blocks, json_records
 from tests.ingest.helpers import HEADER, entries, load, read, write
 
 

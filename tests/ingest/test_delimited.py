@@ -5,7 +5,8 @@ import random
 import pytest
 
 from seqmine import InputError
-from seqmine.ingest import delimited, read_table
+from seqmine.ingest import read_table
+from seqmine.ingest.formats import delimited
 from tests.ingest.helpers import HEADER, entries, load, read, write
 
 ROWS = "ann,2024-01-15,Käse\nbob,2024-01-16,stove\n"

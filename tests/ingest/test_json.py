@@ -6,7 +6,7 @@ import random
 import pytest
 
 from seqmine import InputError
-from seqmine.ingest import json_blocks, json_records
+from seqmine.ingest.formats import json_blocks, json_records
 from tests.ingest.helpers import entries, load, write
 
 LAYOUTS = {

@@ -22,7 +22,7 @@ import pytest
 
 from seqmine import InputError
 from seqmine.ingest import limits, read_table
-from seqmine.ingest.files import FileChangedError, find_file, find_inputs
+from seqmine.ingest.sources.files import FileChangedError, find_file, find_inputs
 from seqmine.ingest.stages import ingest_file
 from seqmine.settings import Settings
 from tests.ingest.helpers import HEADER, entries, load, write

@@ -12,8 +12,8 @@ import pytest
 
 from seqmine import InputError, learn, load_policy
 from seqmine.learning.api import make_environment
-from seqmine.learning.environment import Environment, tabulate, transitions_of
-from seqmine.learning.training import train
+from seqmine.learning.environments.environment import Environment, tabulate, transitions_of
+from seqmine.learning.training.trainer import train
 from seqmine.settings.learning import Training
 from tests.learning import plain
 
@@ -129,7 +129,7 @@ def test_threads_and_other_seeds_change_nothing():
 def test_scouting_changes_nothing(monkeypatch):
     table = plain.table_of(plain.random_rows(Random(0), states=50))
     unscouted = trained(table, steps=20_000)
-    monkeypatch.setattr("seqmine.learning.training._CACHED_BYTES", 0)
+    monkeypatch.setattr("seqmine.learning.training.trainer._CACHED_BYTES", 0)
     assert trained(table, steps=20_000).to_arrow() == unscouted.to_arrow()
 
 

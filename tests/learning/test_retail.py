@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from seqmine import InputError, learn, mine
-from seqmine.learning.evaluation import solver_of
+from seqmine.learning.evaluation.comparison import solver_of
 from seqmine.learning.retail.advice import advise
 from seqmine.learning.retail.fit import Fit, State
 from seqmine.learning.retail.model import retail

@@ -8,9 +8,9 @@ import pytest
 
 from seqmine import InputError, learn
 from seqmine.learning.api import make_environment
-from seqmine.learning.environment import AT_RANDOM
-from seqmine.learning.evaluation import solver_of
-from seqmine.learning.simulator import simulator_of
+from seqmine.learning.environments.environment import AT_RANDOM
+from seqmine.learning.environments.simulator import simulator_of
+from seqmine.learning.evaluation.comparison import solver_of
 from tests.learning import plain
 
 

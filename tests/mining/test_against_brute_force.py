@@ -2,7 +2,8 @@ from random import Random
 
 import pytest
 
-from seqmine.mining import counter, counting
+from seqmine.mining.counting import counter
+from seqmine.mining.counting import support as counting
 from tests import brute_force
 from tests.mining.helpers import counts_of, mined, random_customers
 

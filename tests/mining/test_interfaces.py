@@ -126,9 +126,10 @@ def test_commands_import_only_what_they_need(tmp_path, arguments, unwanted):
 
 
 def test_an_edit_to_a_step_in_another_file_recompiles_its_kernel(tmp_path):
-    step = "from seqmine.compiled import step\n@step\ndef amount():\n    return {}\n"
+    step = "from seqmine.kernels.compiling import step\n@step\ndef amount():\n    return {}\n"
     (tmp_path / "outer.py").write_text(
-        "from seqmine.compiled import kernel\nfrom inner import amount\n@kernel\ndef total():\n    return amount()\n"
+        "from seqmine.kernels.compiling import kernel\nfrom inner import amount\n"
+        "@kernel\ndef total():\n    return amount()\n"
     )
     program = "import logging, outer; logging.basicConfig(level='INFO'); print(outer.total())"
     seen = []
@@ -147,7 +148,7 @@ def test_a_kernel_compiled_for_a_type_that_has_since_gone_is_compiled_again(tmp_
             gone.unlink()
         (tmp_path / f"{home}.py").write_text("import typing\nclass Pair(typing.NamedTuple):\n    one: int\n")
         (tmp_path / "outer.py").write_text(
-            f"from seqmine.compiled import kernel\nfrom {home} import Pair\n"
+            f"from seqmine.kernels.compiling import kernel\nfrom {home} import Pair\n"
             "@kernel\ndef first(pair):\n    return pair.one\n"
         )
         program = "import outer; print(outer.first(outer.Pair(7)))"

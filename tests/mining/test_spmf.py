@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from seqmine import InputError
-from seqmine.resources import Resources
-from seqmine.sequences.spmf import read_spmf
+from seqmine.execution.resources import Resources
+from seqmine.ingest.formats.spmf import read_spmf
 
 TWO_THREADS = Resources(2, 1 << 40)
 

@@ -12,8 +12,8 @@ import pytest
 
 import seqmine
 from seqmine.generate import generate_table
-from seqmine.prediction import backtest
-from seqmine.prediction.scores import Backtest, mean_with_interval
+from seqmine.prediction.backtest import evaluation as backtest
+from seqmine.prediction.backtest.scores import Backtest, mean_with_interval
 from seqmine.settings import Settings
 from tests.mining.helpers import random_customers, sequences_of
 

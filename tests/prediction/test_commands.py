@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
-from seqmine.prediction import keeping
+from seqmine.prediction.model import cache as keeping
 from seqmine.store.layout import Store
 
 HEADER = "who,when,what,name\n"

@@ -9,7 +9,8 @@ from itertools import combinations, pairwise
 import pytest
 
 import seqmine
-from seqmine.prediction import rule, walk
+from seqmine.matching import latest_occurrences as walk
+from seqmine.prediction import rule
 from seqmine.prediction.predictions import Groundwork, predict_next
 from seqmine.settings import Settings
 from tests import brute_force

@@ -9,15 +9,15 @@ import lightgbm
 import numpy as np
 import pytest
 
-from seqmine.arrays import groups_of
-from seqmine.prediction import signals
-from seqmine.prediction.backtest import inform_rivals
-from seqmine.prediction.candidates import ballot_of, find_candidates
-from seqmine.prediction.forest import MOST_LEAVES, add_trees, forest_of
-from seqmine.prediction.knowledge import study
-from seqmine.prediction.regression import fit_regression
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import groups_of
+from seqmine.prediction.backtest.evaluation import inform_rivals
+from seqmine.prediction.features import signals
+from seqmine.prediction.features.candidates import ballot_of, find_candidates
+from seqmine.prediction.features.item_statistics import study
+from seqmine.prediction.model.forest import MOST_LEAVES, add_trees, forest_of
+from seqmine.prediction.model.regression import fit_regression
 from seqmine.prediction.sampling import sample_customers
-from seqmine.resources import Resources
 from seqmine.sequences.model import GapTicks
 from tests import brute_force
 from tests.mining.helpers import mined, random_customers, sequences_of

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 import seqmine
-from seqmine.analysis.changes import RunData, compare_runs
+from seqmine.analysis.changes.comparison import RunData, compare_runs
+from seqmine.execution.resources import Resources
 from seqmine.report.folder import write_page, write_tables
 from seqmine.report.run import PastRun, Run
-from seqmine.resources import Resources
 
 SHOP = Path(__file__).parents[2] / "data" / "synthetic_shop.csv"
 SCRIPT = "</script><img src=x onerror=alert(1)>"

@@ -59,7 +59,7 @@ def test_a_worker_killed_in_the_middle_of_a_level(dask_client, on_dask, prefect_
     def die_in_level_3():
         import signal
 
-        from seqmine.mining.counter import Counter
+        from seqmine.mining.counting.counter import Counter
 
         count, shards = Counter.count, []
 
@@ -112,7 +112,7 @@ def test_workers_without_seqmine_are_refused(dask_client, on_dask):
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch, tmp_path):
-    monkeypatch.setattr(pytest.importorskip("seqmine.mining.cluster"), "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(pytest.importorskip("seqmine.execution.dask_workers"), "CONNECT_SECONDS", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(seqmine.InputError, match="Cannot use the Dask scheduler at tcp://127"):
@@ -128,7 +128,7 @@ def test_a_bad_address_is_refused_without_being_repeated(address):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "seqmine.mining.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "seqmine.execution.dask_workers", raising=False)
     with pytest.raises(seqmine.InputError, match=r"pip install 'seqmine\[dask\]'"):
         table(dask="local")
 

@@ -10,8 +10,10 @@ import pytest
 
 import seqmine
 from seqmine import mining
-from seqmine.mining import litemsets, shards, shelf, workers
-from seqmine.mining.spent import Needs, drop_spent
+from seqmine.mining import litemsets
+from seqmine.mining.sharded import rounds as shards
+from seqmine.mining.sharded import shard_cache as shelf
+from seqmine.mining.sharded.pruning import Needs, drop_spent
 from seqmine.sequences.model import Shard
 from seqmine.settings import Settings
 from tests import brute_force
@@ -129,8 +131,8 @@ def test_cached_sequences_are_cut_again_for_a_run_that_needs_more_shards(prefect
 def test_large_data_is_counted_in_pieces_while_the_threshold_allows(monkeypatch, min_count, parts):
     options = {"min_count": min_count, "max_items": 3, "shards": 2}
     whole = table(**options)
-    monkeypatch.setattr(workers, "LARGE_ROWS", 1)
-    monkeypatch.setattr(workers, "PIECE_ROWS", 1)
+    monkeypatch.setattr(litemsets, "_LARGE_ROWS", 1)
+    monkeypatch.setattr(litemsets, "_PIECE_ROWS", 1)
     monkeypatch.setattr(litemsets, "_COUNT_PER_PART", 3)
     calls = watch(monkeypatch, shards, "_count_shard")
     assert table(**options).equals(whole)

@@ -1,1 +1,1 @@
-"""The environments, each built as the table of `seqmine.learning.environment`."""
+"""The environments, each built as the table of `seqmine.learning.environments.environment`."""

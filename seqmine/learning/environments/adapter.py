@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from seqmine.learning.environment import END, Dynamics, Environment
-from seqmine.learning.regime import TIME_LIMIT
+from seqmine.learning.environments.environment import END, Dynamics, Environment
+from seqmine.learning.training.options import TIME_LIMIT
 
 
 class TableEnv(gymnasium.Env[np.int64, np.int64]):

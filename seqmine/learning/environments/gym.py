@@ -13,7 +13,14 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from seqmine.errors import BudgetError, InputError, did_you_mean
-from seqmine.learning.environment import END, MAX_OUTCOMES, Environment, Menu, tabulate, transitions_of
+from seqmine.learning.environments.environment import (
+    END,
+    MAX_OUTCOMES,
+    Environment,
+    Menu,
+    tabulate,
+    transitions_of,
+)
 from seqmine.learning.policy import state_name
 
 Gym = gymnasium.Env[Any, Any]

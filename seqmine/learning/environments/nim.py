@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqmine.errors import BudgetError, InputError
-from seqmine.learning.environment import Environment, Transitions, tabulate
+from seqmine.learning.environments.environment import Environment, Transitions, tabulate
 
 MAX_MOVES = 2_000_000
 

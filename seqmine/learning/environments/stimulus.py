@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from seqmine.learning.environment import Environment, tabulate, transitions_of
+from seqmine.learning.environments.environment import Environment, tabulate, transitions_of
 
 _LETTERS, _ACTIONS = "abc", "xy"
 _PRIZE = 5.0

@@ -10,10 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.arrays import Array, Floats, Int64s, from_arrow, to_arrow, to_column, to_texts
 from seqmine.errors import BudgetError, InputError
-from seqmine.learning.columns import Columns
-from seqmine.learning.environment import END, MAX_OUTCOMES, Environment, Menu, Transitions, tabulate
+from seqmine.ingest.text_columns import Columns
+from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, to_arrow, to_column, to_texts
+from seqmine.learning.environments.environment import (
+    END,
+    MAX_OUTCOMES,
+    Environment,
+    Menu,
+    Transitions,
+    tabulate,
+)
 
 _ROLES = {
     "state": ["observation", "obs"],

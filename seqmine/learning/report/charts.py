@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seqmine.arrays import groups_of
+from seqmine.kernels.arrays import groups_of
 from seqmine.report.charts import BLUE, INK, ORANGE, Chart, Line, axis, chart, label, lines, translucent
 
 if TYPE_CHECKING:
-    from seqmine.learning.evaluation import Estimate
+    from seqmine.learning.evaluation.comparison import Estimate
     from seqmine.learning.result import Learned
 
 _MOST_ROWS, _MOST_ACROSS = 40, 12

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from seqmine.learning.catalogue import foreign_options
+from seqmine.learning.registry import foreign_options
 from seqmine.learning.report import words
 from seqmine.learning.report.charts import learning_charts, picture_of
 from seqmine.learning.result import Learned

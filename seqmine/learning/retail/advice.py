@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtri
 
-from seqmine.arrays import Floats, Int32s
-from seqmine.learning.environment import Environment
+from seqmine.kernels.arrays import Floats, Int32s
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.evaluation.solver import Solver
 from seqmine.learning.retail.fit import Fit
 from seqmine.learning.retail.model import Assumptions, has_offer, idle_text, offer_table, step_counts
-from seqmine.learning.solver import Solver
 
 _SMALL_LIFT = 1e-4
 _SIGNIFICANCE, _POWER = 0.05, 0.8

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from seqmine.arrays import PATTERN, Array, from_arrow, to_arrow, to_column
 from seqmine.errors import InputError
+from seqmine.kernels.arrays import PATTERN, Array, from_arrow, to_arrow, to_column
 from seqmine.learning.retail.tally import MONEY, RECENCIES, Calendar, Tally, tally_moves
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns

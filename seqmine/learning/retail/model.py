@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.learning.environment import Dynamics, Environment, Menu, tabulate, transitions_of
+from seqmine.learning.environments.environment import Dynamics, Environment, Menu, tabulate, transitions_of
 from seqmine.learning.retail.fit import Fit, State
 from seqmine.learning.retail.tally import RECENCIES
 from seqmine.settings.learning import Retail

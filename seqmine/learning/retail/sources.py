@@ -2,7 +2,7 @@
 
 from seqmine.api import mine
 from seqmine.generate import generate_table
-from seqmine.learning.environment import Environment
+from seqmine.learning.environments.environment import Environment
 from seqmine.learning.retail.fit import fit_customers
 from seqmine.learning.retail.model import retail
 from seqmine.result import Patterns

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.arrays import Int64s
-from seqmine.compiled import lean_kernel, lean_step
+from seqmine.kernels.arrays import Int64s
+from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 

@@ -1,0 +1,179 @@
+"""What changed between two runs, by more than chance and the growth of histories explain."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.analysis.changes.alerts import data_alerts
+from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
+from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts
+from seqmine.matching import count_patterns
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
+from seqmine.sequences.patterns import code_patterns, take_patterns
+from seqmine.text.tables import pattern_text
+from seqmine.text.words import percent, plural
+
+KINDS = ("new", "gone", "rising", "falling")
+
+_LEAST_CHANGE = 0.1
+"""Of the earlier support, or of its complement where that is smaller."""
+_CLEARLY_BELOW = 0.8
+"""The share of the threshold under which a pattern is absent, and not just short of it."""
+_DRIFT_SAMPLE = 20
+_SUMMARY_ROWS = 20
+
+
+class RunData(NamedTuple):
+    sequences: Sequences
+    patterns: pa.Table
+    """As published. Only `pattern` is read."""
+    min_count: int
+    gaps: GapTicks
+
+
+@dataclass(frozen=True)
+class Changes:
+    alerts: tuple[str, ...]
+    """Sharp changes in the data itself. They come first, since they usually mean a broken export."""
+    table: pa.Table
+    """Changes beyond noise, the surest first: `pattern`, `change`, counts, supports and `q_value`."""
+    unproven: pa.Table
+    """Patterns that are frequent in one run and unseen in the other, in too few customers to be sure."""
+    notes: tuple[str, ...]
+
+    @property
+    def totals(self) -> dict[str, int]:
+        kinds = self.table["change"].to_pylist()
+        return {kind: kinds.count(kind) for kind in KINDS}
+
+    @property
+    def headline(self) -> str:
+        counted = ", ".join(f"{count:,} {kind}" for kind, count in self.totals.items() if count)
+        return (
+            f"{plural(len(self.table), 'pattern')} changed: {counted}."
+            if counted
+            else "No pattern changed beyond noise."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """For JSON, with the first rows of each table."""
+        return {
+            "alerts": list(self.alerts),
+            "headline": self.headline,
+            **self.totals,
+            "changes": self.table.slice(0, _SUMMARY_ROWS).to_pylist(),
+            "unproven": self.unproven.slice(0, _SUMMARY_ROWS).to_pylist(),
+            "notes": list(self.notes),
+        }
+
+
+def compare_runs(before: RunData, after: RunData, resources: Resources) -> Changes:
+    """Count what either run published in the data of both, each under its own time constraints."""
+    patterns = _union(after.patterns["pattern"], before.patterns["pattern"], resources)
+    sides = [
+        Side(run.sequences, code_patterns(patterns, run.sequences.items), run.gaps) for run in (before, after)
+    ]
+    counts = resources.map(lambda side: count_patterns(*side, resources), sides)
+    sizes = before.sequences.customers, after.sequences.customers
+    old, new = counts[0] / sizes[0], counts[1] / sizes[1]
+    frequent = counts[0] >= before.min_count, counts[1] >= after.min_count
+
+    drift = _drift(old, new, np.diff(sides[0].patterns.basket_starts), frequent[0] & frequent[1])
+    # Patterns differ in how fast they drift, so twice the usual drift is still no news.
+    drifted = 1 - (1 - old) ** drift**2
+    excess = abs(new - np.clip(new, np.minimum(old, drifted), np.maximum(old, drifted)))
+    excess[excess < _LEAST_CHANGE * np.minimum(old, 1 - old)] = 0
+    log_p = _log_p(sides, counts, excess, resources)
+    q_value = q_values(np.exp(log_p))
+
+    appeared = frequent[1] & (counts[0] < _CLEARLY_BELOW * before.min_count)
+    vanished = frequent[0] & (counts[1] < _CLEARLY_BELOW * after.min_count)
+    kinds = np.select([appeared & (new > old), vanished & (new < old), new > old], [0, 1, 2], 3)
+    table = pa.table(
+        {
+            "pattern": patterns,
+            "change": to_texts(KINDS).take(to_arrow(kinds)),
+            "count_before": to_arrow(counts[0]),
+            "count_after": to_arrow(counts[1]),
+            "support_before": to_arrow(old),
+            "support_after": to_arrow(new),
+            "q_value": to_arrow(q_value),
+        }
+    )
+    order = np.lexsort((-abs(new - old), log_p))
+    sure = q_value <= FALSE_DISCOVERY_RATE
+    unproven = ~sure & (np.minimum(*counts) == 0) & (frequent[0] | frequent[1])
+    notes = []
+    if crossed := int(np.count_nonzero((frequent[0] != frequent[1]) & ~sure)):
+        notes.append(f"{plural(crossed, 'pattern')} crossed the threshold by no more than noise.")
+    if len(drift) and abs(usual := float(np.median(drift)) - 1) >= _LEAST_CHANGE / 2:
+        more, longer = ("more", "longer") if usual > 0 else ("less", "shorter")
+        notes.append(
+            f"The usual pattern became about {percent(abs(usual))} {more} common, as when histories get "
+            f"{longer}. Only changes well beyond that are listed."
+        )
+    alerts = data_alerts(before.sequences, after.sequences)
+    if _in_units(before) != _in_units(after):
+        alerts.append("The two runs have different time constraints, which alone can change any count.")
+    return Changes(
+        tuple(alerts),
+        table.take(to_arrow(order[sure[order]])),
+        table.take(to_arrow(order[unproven[order]])),
+        tuple(notes),
+    )
+
+
+def _union(first: pa.ChunkedArray, second: pa.ChunkedArray, resources: Resources) -> pa.ChunkedArray:
+    known, texts = resources.map(pattern_text, (first, second))
+    others = second.filter(pc.invert(pc.is_in(texts, value_set=known)))
+    return pa.chunked_array([*first.chunks, *others.cast(first.type).chunks], first.type)
+
+
+def _in_units(run: RunData) -> list[float | None]:
+    return [ticks / run.sequences.clock.ticks_per_unit if ticks < UNBOUNDED else None for ticks in run.gaps]
+
+
+def _drift(old: Floats, new: Floats, lengths: Int64s, steady: Bools) -> Floats:
+    """The factor by which the usual pattern of each one's length gained customers, as a rate.
+
+    A longer history can only hold more, so in a growing folder every support creeps up. A length with too few
+    `steady` patterns to judge by takes the factor of the length before it.
+    """
+    usable = steady & (np.maximum(old, new) < 1)
+    drift = np.ones(len(old))
+    for length in np.unique(lengths):
+        sample = usable & (lengths == length)
+        if np.count_nonzero(sample) >= _DRIFT_SAMPLE:
+            drift[lengths >= length] = np.median(np.log1p(-new[sample]) / np.log1p(-old[sample]))
+    return drift
+
+
+def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, resources: Resources) -> Floats:
+    """Bennett's bound on the chance of each change of support, which holds for small counts too.
+
+    A customer in both runs adds noise only by switching: having the pattern in just one of them. A customer
+    in one run adds a draw at the pooled support.
+    """
+    sizes = [float(side.sequences.customers) for side in sides]
+    shared = shared_customers(sides[0].sequences, sides[1].sequences)
+    pooled = (counts[0] + counts[1]) / sum(sizes)
+    spread = pooled * (1 - pooled) * (sum(sizes) - 2 * shared.weights.sum())
+
+    def bound(rows: Int64s, switchers: Floats) -> Floats:
+        variance = np.maximum((spread[rows] + switchers) * min(sizes) / max(sizes), 1e-9)
+        change = excess[rows] * min(sizes)
+        result: Floats = np.minimum(np.log(2) + change - (variance + change) * np.log1p(change / variance), 0)
+        return result
+
+    # Pairing customers is the slow part, so it is spared where even no switching would leave only noise.
+    rows = np.flatnonzero(excess)
+    rows = rows[bound(rows, np.zeros(len(rows))) <= np.log(FALSE_DISCOVERY_RATE)]
+    chosen = [side._replace(patterns=take_patterns(side.patterns, rows)) for side in sides]
+    log_p = np.zeros(len(excess))
+    log_p[rows] = bound(rows, count_switchers(chosen, shared, np.maximum(*counts)[rows], resources))
+    return log_p

@@ -1,0 +1,59 @@
+"""Customers one by one: who they are, and how far each got through a pattern."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.export import write_table
+from seqmine.kernels.arrays import Int64s, to_arrow, to_texts
+from seqmine.matching import Progress
+from seqmine.sequences.model import Clock, Sequences, Shard
+
+
+def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
+    """`customer`, and `segment` and `weight` where they were given."""
+    columns = {"customer": shard.customer_ids}
+    if shard.segments is not None:
+        columns["segment"] = to_texts(sequences.segments).take(to_arrow(shard.segments))
+    if "weight" in sequences.ledger.columns:
+        columns["weight"] = to_arrow(shard.histories.weights)
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def progress_table(sequences: Sequences, shard: Shard, progress: Progress, names: list[str]) -> pa.Table:
+    """`customer_table`, and how far each got through the steps with these names."""
+    times, last = shard.histories.times, progress.baskets[np.arange(len(progress.steps)), progress.steps - 1]
+    upcoming = pa.concat_arrays([to_texts(names), pa.nulls(1, pa.string())])
+    columns = {
+        "status": to_texts(["partway", "completed"]).take(to_arrow(progress.steps // len(names))),
+        "steps_done": to_arrow(progress.steps),
+        "next_step": upcoming.take(to_arrow(progress.steps)),
+        "first_step_at": as_times(times[progress.baskets[:, 0]], sequences.clock),
+        "last_step_at": as_times(times[last], sequences.clock),
+    }
+    if shard.values is not None:
+        columns["value"] = to_arrow(progress.values.round(6))
+    table = customer_table(sequences, shard)
+    return pa.Table.from_arrays([*table.columns, *columns.values()], [*table.column_names, *columns])
+
+
+def as_times(ticks: Int64s, clock: Clock) -> pa.Array:
+    if clock.kind == "timestamp":
+        return to_arrow(ticks * (1_000_000 // clock.ticks_per_unit)).view(pa.timestamp("us", clock.timezone))
+    return to_arrow(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)
+
+
+def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:
+    """Stream one or more tables to a file that only its owner can read, and give the number of rows."""
+    first, sizes = next(tables), []
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for table in chain([first], tables):
+            sizes.append(len(table))
+            yield from table.to_batches()
+
+    write_table(pa.RecordBatchReader.from_batches(first.schema, batches()), path, private=True)
+    return sum(sizes)

@@ -1,0 +1,1 @@
+"""Each pattern's funnel, timing, value and segments."""

@@ -1,0 +1,95 @@
+"""Each pattern's funnel, time between steps, value and support by segment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
+from seqmine.analysis.measures.totals import Totals, tally_patterns
+from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
+from seqmine.settings import Settings
+from seqmine.text.words import plural
+
+
+@dataclass(frozen=True)
+class Measures:
+    table: pa.Table
+    """One row for each pattern. docs/analysis.md describes the columns."""
+    segments: pa.Table
+    """`segment` and `customers`, after pooling, in the order of `segment_counts`."""
+    notes: tuple[str, ...]
+
+    def beside(self, patterns: pa.Table) -> pa.Table:
+        """The pattern table with the measures after its own columns."""
+        for name in self.table.column_names:
+            patterns = patterns.append_column(name, self.table[name])
+        return patterns
+
+    def differing_rows(self) -> Int64s:
+        """The patterns in which some segment differs by more than chance, the surest first."""
+        if "segment_q_value" not in self.table.column_names:
+            return np.empty(0, np.int64)
+        q_values, lifts = (
+            from_arrow(self.table[name].drop_null(), np.float64)
+            for name in ("segment_q_value", "segment_lift")
+        )
+        return np.lexsort((-abs(lifts - 1), q_values))[: np.count_nonzero(q_values <= FALSE_DISCOVERY_RATE)]
+
+
+def measure_patterns(
+    sequences: Sequences, patterns: CodedPatterns, settings: Settings, counts: pa.ChunkedArray | None = None
+) -> Measures:
+    """Measure the first `settings.measure_limit` patterns. The rows of the rest are null.
+
+    `counts` is their column from mining these sequences with these settings, and only saves time.
+    """
+    total, groups = len(patterns.basket_starts) - 1, pool_segments(sequences)
+    notes = list(groups.notes)
+    if total > settings.measure_limit:
+        patterns = take_patterns(patterns, np.arange(settings.measure_limit))
+        notes.append(
+            f"Funnel, timing, value and segments cover the commonest {settings.measure_limit:,} of "
+            f"{plural(total, 'pattern')}. Raise --measure-limit for more."
+        )
+    known = None if counts is None else from_arrow(counts[: settings.measure_limit], np.int64)
+    gaps, resources = sequences.clock.gaps(settings), Resources.of(settings)
+    columns = _columns(
+        patterns, groups, tally_patterns(sequences, patterns, gaps, resources, groups=groups, counts=known)
+    )
+    padded = [
+        pa.concat_arrays([column, pa.nulls(total - len(column), column.type)]) for column in columns.values()
+    ]
+    segments = pa.Table.from_arrays(
+        [to_texts(groups.names), to_arrow(groups.sizes)], ["segment", "customers"]
+    )
+    return Measures(pa.Table.from_arrays(padded, list(columns)), segments, tuple(notes))
+
+
+def _columns(patterns: CodedPatterns, groups: Groups, totals: Totals) -> dict[str, pa.Array]:
+    funnel, quartiles, values, group_counts = totals
+    count = len(group_counts)
+    gap_starts = patterns.basket_starts - np.arange(count + 1)
+    columns = {"funnel": _lists(patterns.basket_starts, funnel)}
+    for name, waits in zip(("gap_q1", "gap_median", "gap_q3"), quartiles, strict=True):
+        columns[name] = _lists(gap_starts, waits)
+    if values is not None:
+        columns["value"] = to_arrow(values)
+        columns["value_per_customer"] = to_arrow(
+            values / np.maximum(funnel[patterns.basket_starts[1:] - 1], 1)
+        )
+    if groups.names:
+        differences = compare_groups(group_counts, groups.sizes)
+        columns["segment_counts"] = _lists(np.arange(count + 1) * len(groups.names), group_counts.ravel())
+        columns["segment"] = to_texts(groups.names).take(to_arrow(differences.groups))
+        columns["segment_lift"] = to_arrow(differences.lifts)
+        columns["segment_q_value"] = to_arrow(differences.q_values)
+    return columns
+
+
+def _lists(starts: Int64s, values: Array) -> pa.Array:
+    return pa.ListArray.from_arrays(to_arrow(starts).cast(pa.int32()), to_arrow(values))

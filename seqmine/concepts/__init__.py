@@ -1,0 +1,1 @@
+"""Concept learning with version spaces."""

@@ -1,0 +1,1 @@
+"""Shuffled histories, which keep each customer's habits and each item's seasons."""

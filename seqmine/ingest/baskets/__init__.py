@@ -1,0 +1,1 @@
+"""Clean rows to baskets, and baskets to integer-coded sequences."""

@@ -1,0 +1,255 @@
+"""CSV and its kin.
+
+A block of regular rows is split by Arrow. Any other block goes through Python's `csv`, a row at a time, so
+that one odd row costs little and every row has its line number.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from seqmine.errors import InputError
+from seqmine.ingest.columns import NEEDED
+from seqmine.ingest.formats.decoding import TextFile, read_lines
+from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
+from seqmine.ingest.formats.quoting import is_well_quoted, requoted
+from seqmine.ingest.formats.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.limits import LONGEST_LINE
+from seqmine.ingest.values.text import TOTAL, as_text
+from seqmine.kernels.arrays import Bytes, Int64s
+from seqmine.settings import Reading
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_CHARACTERS = 1 << 17
+_BLOCK_CHARACTERS = 1 << 23
+_MOST_LINES_ADDED = 50
+
+
+class _Layout(NamedTuple):
+    separator: str
+    quote: str
+    header: Header
+    header_lines: int
+    """Lines up to the end of the header."""
+    fields: int
+    """In most rows: more than the columns if rows end with a separator."""
+    regularity: float
+
+
+def delimited_table(file: TextFile, settings: Reading) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    with file.open() as stream:
+        sample = read_lines(stream, _SAMPLE_CHARACTERS)
+    if sample.count("\0") > len(sample) // 5 or "\0" in sample.partition("\n")[0].rstrip("\0"):
+        raise InputError(
+            "it is neither text nor a format that seqmine reads. If it is UTF-16, give --encoding."
+        )
+    if re.match(r"\s*<(\?xml|!doctype|html|table)", sample, re.IGNORECASE):
+        raise InputError("it is a web page or XML, not a table. Open it in a spreadsheet and save it as CSV.")
+    lines = list(islice(io.StringIO(sample), SAMPLE_ROWS))
+    layouts = []
+    for separator in sorted(settings.separator or _SEPARATORS, key=sample.count, reverse=True):
+        layouts.append(_layout(lines, separator, settings))
+        if layouts[-1].header.roles == len(NEEDED):
+            break
+    layout = max(layouts, key=lambda each: (each.header.roles, each.regularity, len(each.header.columns)))
+    header = layout.header
+    return Table(
+        header.columns, header.example, partial(_read, file, layout), "line", layout.separator != ";"
+    )
+
+
+def _split(lines: Iterable[str], separator: str, quote: str) -> "Reader":
+    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
+
+
+def _layout(lines: list[str], separator: str, settings: Reading) -> _Layout:
+    between = re.escape(separator)
+    single_quoted = re.compile(rf"'[^']*'( *{between} *'[^']*')+{between}?\s*")
+    quote = "'" if any(single_quoted.fullmatch(line) for line in lines[:20]) else '"'
+    reader = _split(lines, separator, quote)
+    numbered = [(row, reader.line_num) for row in reader]
+    header = find_header([row for row, _ in numbered] or [[]], settings)
+    widths = Counter(len(row) for row, _ in numbered[header.row + 1 :] if row)
+    width = len(header.columns)
+    usual = max(widths, key=widths.__getitem__, default=width)
+    regularity = widths[usual] / max(widths.total(), 1) if width > 1 else -1
+    return _Layout(separator, quote, header, numbered[header.row][1], max(usual, width), regularity)
+
+
+def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings) -> Iterator[Batch]:
+    findings.notes += file.notes
+    with file.open() as stream:
+        for _ in range(layout.header_lines):
+            stream.readline()
+        rows = _Rows(stream, layout, request, findings, layout.header_lines)
+        while block := _read_block(stream, layout.quote):
+            if regular := _split_regular(block, layout, request.columns):
+                rows.end_footer()
+                yield Batch(regular.columns, rows.line + regular.lines[:-1])
+                rows.line += int(regular.lines[-1]) - 1
+            else:
+                yield from batches_of(rows.of(block), request)
+        if rows.footer:
+            findings.set_aside[NOT_DATA] += len(rows.footer)
+
+
+def _read_block(stream: TextIO, quote: str) -> str:
+    """Whole lines, and a few more if they close a quoted field."""
+    lines = [read_lines(stream, _BLOCK_CHARACTERS)]
+    is_open = quote in lines[0] and lines[0].count(quote) % 2
+    while is_open and len(lines) < _MOST_LINES_ADDED:
+        lines.append(read_lines(stream, 0))
+        is_open ^= lines[-1].count(quote) % 2
+    return "".join(lines)
+
+
+def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | None:
+    """The columns, if every row is whole. The lines count from the block's first, and end with the next block's."""
+    text = block.encode(errors="replace") + (b"" if block.endswith("\n") else b"\n")
+    data = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(data == ord(layout.quote)) if layout.quote in block else np.empty(0, np.int64)
+    if layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
+        return None
+    names = [str(field) for field in range(layout.fields)]
+    spare = names[len(layout.header.columns) :]
+    used = list(dict.fromkeys([names[column] for column in wanted] + spare))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator, quote_char=layout.quote, newlines_in_values=bool(len(quotes))
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(used, pa.string()), include_columns=used
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    rows = len(table)
+    is_plain = rows == np.count_nonzero(data == ord("\n"))
+    lines = np.arange(1, rows + 2) if is_plain else _row_lines(data, quotes, layout)
+    if not rows or len(lines) != rows + 1:
+        return None
+    if any(as_text(table[name].combine_chunks()).null_count < rows for name in spare):
+        return None
+    return Batch([table[names[column]].combine_chunks() for column in wanted], lines)
+
+
+def _row_lines(data: Bytes, quotes: Int64s, layout: _Layout) -> Int64s:
+    """The lines of a block with blank ones or quoted line ends. None at all if a quote swallows rows."""
+    line_starts = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
+    firsts = np.flatnonzero(np.searchsorted(quotes, line_starts) % 2 == 0)
+    starts = line_starts[firsts]
+    for row in np.flatnonzero(np.diff(firsts) > 1):
+        if _are_rows(data[starts[row] : starts[row + 1]].tobytes().decode().split("\n"), layout):
+            return firsts[:0]
+    return np.append(firsts[:-1][np.diff(starts) > 1], firsts[-1]) + 1
+
+
+def _are_rows(lines: list[str], layout: _Layout) -> bool:
+    """Whether the lines of one row begin like rows of their own, and not like an address or a remark."""
+    least = max(len(layout.header.columns) - 1, 1)
+    first = list(islice((line for line in lines if line.strip()), 2))
+    return len(first) == 2 and all(
+        line.count(layout.separator) >= least and re.search(r"\d", line) for line in first
+    )
+
+
+@dataclass
+class _Rows:
+    """Rows of irregular blocks."""
+
+    stream: TextIO
+    layout: _Layout
+    request: Request
+    findings: Findings
+    line: int
+    """Lines read so far."""
+
+    def __post_init__(self) -> None:
+        self.footer: list[tuple[int, str]] = []
+        """Short rows since the last whole one. They are unreadable if another whole one follows."""
+        self.ragged = False
+
+    def end_footer(self) -> None:
+        for line, text in self.footer:
+            self.findings.reject(line, "too few fields", text)
+        self.footer.clear()
+
+    def of(self, block: str) -> Iterator[tuple[int, list[str]]]:
+        """A row that the block leaves open is finished from the stream."""
+        width = len(self.layout.header.columns)
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            for text in io.StringIO(block):
+                taken.append(text)
+                yield requoted(text, self.layout.separator) if len(taken) == 1 and '"' in text else text
+            while taken:
+                taken.append(self.stream.readline(LONGEST_LINE))
+                if not taken[-1]:
+                    raise self._unclosed(taken[:-1])
+                yield taken[-1]
+
+        try:
+            for cells in _split(lines(), self.layout.separator, self.layout.quote):
+                if len(taken) > 1 and _are_rows(taken, self.layout):
+                    raise self._unclosed(taken)
+                if len(cells) == width or self._mend(cells, "".join(taken)):
+                    if self.footer:
+                        self.end_footer()
+                    yield self.line + 1, cells
+                self.line += len(taken)
+                taken.clear()
+        except csv.Error:
+            raise self._unclosed(taken) from None
+
+    def _mend(self, cells: list[str], text: str) -> bool:
+        """Pad a row that only lacks blank fields at its end. Account for any other."""
+        width, line = len(self.layout.header.columns), self.line + 1
+        filled = [cell for cell in cells if cell.strip(" \t\x1a\0")]
+        if not filled:
+            return False
+        if len(cells) > width:
+            if not any(cell.strip() for cell in cells[width:]):
+                return True
+            self.findings.reject(line, f"{len(cells)} fields, and the header has {width}", text.rstrip())
+        elif len(cells) >= self.request.least_fields:
+            if text.endswith("\n") or self.ragged or TOTAL.match(filled[0]):
+                self.ragged = True
+                cells += [""] * (width - len(cells))
+                return True
+            self.findings.reject(line, "the file ends in the middle of a row", text)
+        elif any(text.count(other) >= width - 1 for other in _SEPARATORS if other != self.layout.separator):
+            self.findings.reject(line, "another separator than the header's", text.rstrip())
+        elif len(cells) == 1 or TOTAL.match(filled[0]) or text.startswith("# "):
+            self.findings.set_aside[NOT_DATA] += 1
+        else:
+            self.footer.append((line, text.rstrip()))
+            if len(self.footer) > SAMPLE_ROWS // 10:
+                self.end_footer()
+        return False
+
+    def _unclosed(self, lines: list[str]) -> InputError:
+        shown = "".join(
+            f"\n  line {self.line + 1 + place}: {text.rstrip()[:100]}" for place, text in enumerate(lines[:3])
+        )
+        return InputError(
+            f"a quote opens on line {self.line + 1} and is not closed there, so it swallows what follows. "
+            f"Close it or remove it.{shown}"
+        )

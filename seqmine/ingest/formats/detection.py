@@ -1,0 +1,134 @@
+"""A file's tables. The format is told by the first bytes, whatever the name says."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from seqmine.errors import InputError
+from seqmine.execution.scratch import Scratch
+from seqmine.ingest.formats.arrow import arrow_file_table, parquet_table
+from seqmine.ingest.formats.decoding import text_file
+from seqmine.ingest.formats.delimited import delimited_table
+from seqmine.ingest.formats.json_records import json_table
+from seqmine.ingest.formats.table import Table, about
+from seqmine.ingest.limits import check_unpacked
+from seqmine.ingest.sources.data_names import is_data_name
+from seqmine.settings import Reading
+
+_PACKINGS: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
+}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_JSON_START = re.compile(r'(\s*(//|#|```).*\n)*[\s\x1e]*(\[\s*)?\{\s*["}]')
+_COPY_BYTES = 1 << 22
+_DEEPEST = 3
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+
+def read_tables(
+    path: Path, settings: Reading, use: Callable[[Table], None], work: Path | None, depth: int = 0
+) -> None:
+    """Call `use` with each table while it is open. Archives are unpacked under `work`."""
+    with path.open("rb") as file:
+        start = file.read(512)
+    opener = next((opener for mark, opener in _PACKINGS.items() if re.match(mark, start)), None)
+    members = _zip_members(path) if start.startswith(b"PK\x03\x04") else None
+    if not opener and members is None:
+        with _open_tables(path, start, settings) as tables:
+            for table in tables:
+                use(table)
+        return None
+    if depth == _DEEPEST:
+        raise InputError(f"it has archives within archives over {_DEEPEST} deep. Unpack it first.")
+    with Scratch(work) as scratch:
+        plain, packed = scratch.path / "unpacked", path.stat().st_size
+        if opener:
+            _unpack(partial(opener, path), plain, packed)
+            return read_tables(plain, settings, use, work, depth + 1)
+        with zipfile.ZipFile(path) as archive:
+            for member in members or ():
+                with about(member):
+                    _unpack(partial(archive.open, member), plain, packed)
+                    read_tables(plain, settings, partial(_use_member, use, member), work, depth + 1)
+
+
+def refuse_query(settings: Reading) -> None:
+    """Passing over a query would mine the very rows that it leaves out."""
+    if settings.query:
+        raise InputError("--query applies only to a DuckDB or SQLite file.")
+
+
+def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None:
+    use(replace(table, member=f"{member}/{table.member}".rstrip("/")))
+
+
+@contextmanager
+def _open_tables(path: Path, start: bytes, settings: Reading) -> Iterator[list[Table]]:
+    is_sqlite = start.startswith(b"SQLite format 3\0")
+    if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
+        from seqmine.ingest.formats.databases import duckdb_table, sqlite_table
+
+        with (sqlite_table if is_sqlite else duckdb_table)(path, settings) as table:
+            yield [table]
+        return
+    refuse_query(settings)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from seqmine.ingest.formats.workbook import workbook_tables
+
+        yield workbook_tables(path, settings)
+    elif start.startswith(b"PAR1"):
+        yield [parquet_table(path)]
+    elif start.startswith(b"ARROW1"):
+        yield [arrow_file_table(path)]
+    elif start[257:262] == b"ustar":
+        raise InputError("it is a tar archive. Unpack it, and give the folder.")
+    else:
+        file = text_file(path, settings.encoding)
+        with file.open() as stream:
+            is_json = _JSON_START.match(stream.read(2000))
+        yield [json_table(file) if is_json else delimited_table(file, settings)]
+
+
+def _zip_members(path: Path) -> list[str] | None:
+    """The data files in an archive, or None if it is a workbook."""
+    with _unpacking(), zipfile.ZipFile(path) as archive:
+        entries = [entry for entry in archive.infolist() if entry.file_size]
+    check_unpacked(sum(entry.file_size for entry in entries), path.stat().st_size)
+    names = sorted(entry.filename for entry in entries)
+    if _WORKBOOK_PARTS.intersection(names):
+        return None
+    members = [name for name in names if is_data_name(PurePosixPath(name))] if len(names) > 1 else names
+    if not members:
+        raise InputError("the archive holds no data files.")
+    return members
+
+
+def _unpack(opener: Callable[[], Any], target: Path, packed: int) -> None:
+    with target.open("wb") as plain, _unpacking(), opener() as source:
+        while block := source.read(_COPY_BYTES):
+            plain.write(block)
+            check_unpacked(plain.tell(), packed)
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        if getattr(error, "errno", None):
+            raise
+        raise InputError(f"it cannot be unpacked, and may be damaged or cut short: {error}.") from None

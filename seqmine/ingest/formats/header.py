@@ -1,0 +1,58 @@
+"""The header among a file's first rows, below any title or notes."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from statistics import median_low
+from typing import NamedTuple
+
+from seqmine.errors import InputError
+from seqmine.ingest.columns import roles_named
+from seqmine.ingest.limits import check_columns
+from seqmine.ingest.values.text import trimmed
+from seqmine.settings import Reading
+
+SAMPLE_ROWS = 200
+
+
+class Header(NamedTuple):
+    row: int
+    """Its place among the rows given."""
+    columns: list[str]
+    roles: int
+    """For how many of customer, time and item it has a name."""
+    example: Sequence[str]
+
+
+def find_header(rows: Sequence[Sequence[str]], settings: Reading) -> Header:
+    """The first row that names the columns sought, or else the first as full as those below it."""
+    filled = {place: sum(bool(cell.strip()) for cell in row) for place, row in enumerate(rows)}
+    filled = {place: count for place, count in filled.items() if count}
+    if not filled:
+        raise InputError("it is empty.")
+    check_columns(max(filled.values()))
+    roles = {}
+    for place in filled:
+        roles[place] = roles_named(rows[place], settings)
+        if roles[place] == 3:
+            break
+    row = max(roles, key=roles.__getitem__)
+    if roles[row] < 2:
+        usual = median_low(list(filled.values())[len(filled) // 2 :])
+        named = [place for place in filled if roles[place] and filled[place] > 1]
+        full = next(place for place in filled if filled[place] >= usual - _has_index(rows[place]))
+        row = min([full, *(place for place in named if filled[place] >= usual - 1)])
+    below = [rows[place] for place in filled if place > row]
+    columns = [trimmed(cell) for cell in rows[row]]
+    while not columns[-1] and not _mostly_filled(below, len(columns) - 1):
+        columns.pop()
+    example = [next(filter(str.strip, cells), "") for cells in zip_longest(*below, fillvalue="")]
+    return Header(row, columns, roles[row], example)
+
+
+def _has_index(row: Sequence[str]) -> bool:
+    """pandas and R leave the name of their first column blank."""
+    return len(row) > 2 and not row[0].strip() and all(cell.strip() for cell in row[1:])
+
+
+def _mostly_filled(rows: list[Sequence[str]], column: int) -> bool:
+    return 2 * sum(column < len(row) and bool(row[column].strip()) for row in rows) > len(rows)

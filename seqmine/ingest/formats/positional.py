@@ -1,0 +1,140 @@
+"""Inputs without columns, in which time is a basket's position: SPMF files and lists of customers."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.errors import InputError
+from seqmine.ingest.baskets.similar_items import lookalike_notes
+from seqmine.ingest.formats.table import Batch, Findings, Request, Table
+from seqmine.ingest.values.text import as_names, coded_text, is_present, numbers_of
+from seqmine.kernels.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
+from seqmine.sequences.sharding import split_sequences
+from seqmine.settings import Reading, Settings
+from seqmine.settings.base import flag
+
+_ROW_OPTIONS = ("items", "level", "label", "since", "until", "session_gap")
+"""The options that apply. They need the sequences turned into rows."""
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, range)
+
+
+class Positional(NamedTuple):
+    sources: Mapping[str, Sequences]
+
+
+def check_options(settings: Reading, kind: str) -> None:
+    for name, field in Reading.model_fields.items():
+        applies = name in (*_ROW_OPTIONS, "timezone") and (name != "label" or settings.items)
+        if not applies and getattr(settings, name) != field.default:
+            raise InputError(f"{flag(name)} does not apply to {kind}, which has no columns and no dates.")
+
+
+def as_they_are(
+    sources: Mapping[str, Sequences], settings: Settings, notes: tuple[str, ...]
+) -> Sequences | None:
+    """The one source, unless it has to be turned into rows."""
+    if len(sources) > 1 or any(getattr(settings, name) for name in _ROW_OPTIONS):
+        return None
+    (sequences,) = sources.values()
+    sequences = replace(
+        sequences,
+        ledger=replace(
+            sequences.ledger, notes=(*sequences.ledger.notes, *notes, *lookalike_notes(sequences.items.ids))
+        ),
+    )
+    return split_sequences(sequences, settings.shards) if settings.shards else sequences
+
+
+def rows_of(sequences: Sequences, prefix: str) -> Table:
+    """Customers of several files are told apart by `prefix`."""
+
+    def read(request: Request, findings: Findings) -> Iterator[Batch]:
+        findings.set_aside.update(sequences.ledger.set_aside)
+        for shard in sequences.shards():
+            histories = shard.histories
+            baskets, codes = groups_of(histories.item_starts), to_arrow(histories.items)
+            customers = groups_of(histories.basket_starts)[baskets]
+            ids = pc.utf8_replace_slice(shard.customer_ids, 0, 0, prefix).take(to_arrow(customers))
+            items = sequences.items
+            columns = [
+                ids,
+                to_arrow(histories.times[baskets]),
+                items.ids.take(codes),
+                items.names.take(codes),
+            ]
+            yield Batch([columns[column] for column in request.columns], customers.astype(np.int64) + 1)
+
+    return Table(["customer", "position", "item", "label"], (), read)
+
+
+def sequences_of_lists(customers: Iterable[object]) -> Sequences:
+    """Customers are numbered from 1. A basket is a collection of items, or one item by itself."""
+    histories: list[Any] = []
+    for number, customer in enumerate(customers, 1):
+        if not isinstance(customer, _COLLECTIONS) or isinstance(customer, set | frozenset):
+            raise InputError(f"customer {number} is a {type(customer).__name__}, not a list of baskets.")
+        histories.append(customer)
+    baskets = list(chain.from_iterable(histories))
+    if not set(map(type, baskets)) <= set(_COLLECTIONS):
+        baskets = [basket if isinstance(basket, _COLLECTIONS) else (basket,) for basket in baskets]
+    ids, codes = _coded(list(chain.from_iterable(baskets)))
+    basket_starts = starts_of(np.fromiter(map(len, histories), np.int64, len(histories)))
+    basket_of = groups_of(starts_of(np.fromiter(map(len, baskets), np.int64, len(baskets))))
+    keys = (basket_of.astype(np.int64) * len(ids) + codes)[codes >= 0]
+    if not len(keys):
+        raise InputError("it holds no items.")
+    read, accepted = len(codes), len(keys)
+    keys.sort(kind="stable")
+    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    sizes = np.bincount(keys // len(ids))
+    kept = np.flatnonzero(sizes)
+    owners = groups_of(basket_starts)[kept]
+    lengths = np.bincount(owners)
+    present, times = np.flatnonzero(lengths), kept - basket_starts[owners] + 1
+    coded = Histories(
+        starts_of(lengths[present]),
+        starts_of(sizes[kept]),
+        (keys % len(ids)).astype(np.int32),
+        times,
+        np.ones(len(present), np.int64),
+    )
+    empty = len(histories) - len(present)
+    return Sequences(
+        parts=(Shard(coded, to_arrow(present + 1).cast(pa.string())),),
+        items=Items(ids),
+        clock=Clock(),
+        customers=len(present),
+        baskets=len(times),
+        period=(int(times.min()), int(times.max())),
+        ledger=Ledger(
+            read,
+            accepted,
+            {"no item": read - accepted} if read > accepted else {},
+            notes=(f"Customers without any item are not counted: {empty:,}.",) if empty else (),
+        ),
+    )
+
+
+def _coded(items: list[object]) -> tuple[pa.Array, Int32s]:
+    """The sorted ids, and each item's code, or -1 for a blank."""
+    kinds = set(map(type, items))
+    if odd := [kind for kind in kinds if issubclass(kind, (*_COLLECTIONS, dict)) or kind.__hash__ is None]:
+        raise InputError(f"a basket holds a {odd[0].__name__}, where an item is needed.")
+    if any(issubclass(kind, date) for kind in kinds):
+        raise InputError(
+            "it holds dates, so it seems to be rows, and not customers' baskets. Give rows as a DataFrame."
+        )
+    coded = coded_text(items)
+    names = as_names(coded.dictionary)
+    ids = pc.unique(names.drop_null())
+    ids = ids.take(pc.sort_indices(ids))
+    found = pc.index_in(names, value_set=ids)
+    codes = np.where(is_present(found), numbers_of(found, np.int32), -1).astype(np.int32)
+    return ids, codes[from_arrow(coded.indices, np.int32)]

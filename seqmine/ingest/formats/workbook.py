@@ -1,0 +1,114 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+)
+
+from seqmine.errors import InputError, did_you_mean
+from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
+from seqmine.ingest.formats.table import Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.values.text import cell_text, plain_name
+from seqmine.settings import Reading
+
+_ALL = "all"
+
+
+def workbook_tables(path: Path, settings: Reading) -> list[Table]:
+    """The sheet named, or the only one whose header fits. `--sheet all` gives every one that does."""
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            sheets = [_sheet(book, name) for name in _named(names, settings.sheet)]
+    except CalamineError as error:
+        raise InputError(f"it cannot be read as a workbook: {error}.") from None
+    found = [(sheet, header) for sheet in sheets if (header := _header(sheet, settings))]
+    if not found:
+        raise InputError("it is empty.")
+    best = max(header.roles for _, header in found)
+    found = [(sheet, header) for sheet, header in found if header.roles == best]
+    chosen = [repr(sheet.name) for sheet, _ in found]
+    if len(found) > 1 and settings.sheet != _ALL:
+        raise InputError(
+            f"the data could be on sheet {' or '.join(chosen)}. Choose with --sheet, or give --sheet {_ALL}."
+        )
+    which = f"sheets {' and '.join(chosen)} were" if len(found) > 1 else f"sheet {chosen[0]} was"
+    notes = [f"Only the {which} read."] if len(found) < len(names) else []
+    return [
+        Table(
+            header.columns,
+            header.example,
+            partial(_read, sheet, header, notes),
+            member=sheet.name if len(found) > 1 else "",
+        )
+        for sheet, header in found
+    ]
+
+
+def _read(
+    sheet: CalamineSheet, header: Header, notes: list[str], request: Request, findings: Findings
+) -> Iterator[Batch]:
+    findings.notes += notes
+    rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
+    return batches_of(((line, row) for line, row in rows if any(row) or row.count("") < len(row)), request)
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """Cells that are merged down several rows, as an order's customer often is, give each row their value."""
+    left = sheet.start[1] if sheet.start else 0
+    opening: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+            if top < bottom and 0 <= column - left < sheet.width:
+                opening[top].append((column - left, bottom))
+    return _filled(sheet.iter_rows(), opening) if opening else sheet.iter_rows()
+
+
+def _filled(rows: Iterator[list[Any]], opening: dict[int, list[tuple[int, int]]]) -> Iterator[list[Any]]:
+    """`opening` has the column and last row of each merged cell, by its first row."""
+    merged: dict[int, tuple[int, Any]] = {}
+    for number, row in enumerate(rows):
+        for column, (bottom, value) in merged.items():
+            if number <= bottom:
+                row[column] = value
+        for column, bottom in opening.get(number, ()):
+            merged[column] = bottom, row[column]
+        yield row
+
+
+def _named(names: list[str], wanted: str | None) -> list[str]:
+    if wanted is None or (wanted == _ALL and _ALL not in names):
+        return names
+    found = [name for name in names if name == wanted]
+    found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
+    if not found:
+        sheets = ", ".join(map(repr, names))
+        raise InputError(
+            f"there is no sheet {wanted!r}.{did_you_mean(wanted, names)} The sheets are: {sheets}."
+        )
+    return found
+
+
+def _header(sheet: CalamineSheet, settings: Reading) -> Header | None:
+    if sheet.start is None:
+        return None
+    rows = [[cell_text(cell) for cell in row] for row in islice(sheet.iter_rows(), SAMPLE_ROWS)]
+    return find_header(rows, settings) if any(cell.strip() for row in rows for cell in row) else None

@@ -1,0 +1,1 @@
+"""Finding the input files, on disk or at a URL."""

@@ -1,0 +1,1 @@
+"""Ids, amounts and times, as people write them."""

@@ -1,0 +1,200 @@
+"""Exact values: of the best policy, and of any given one. Time limits play no part here."""
+
+import math
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from seqmine.errors import BudgetError, InputError
+from seqmine.kernels.arrays import Bools, Floats, Int32s, groups_of
+from seqmine.learning.environments.environment import AT_RANDOM, END, Dynamics, best_picks
+
+FEW_STATES = 1000
+"""Up to here, equations are solved by elimination, which no discount is too patient for."""
+_NEARLY_ONE = 1 - 1e-9
+"""A discount so patient that its best policy is the best for total and for average reward."""
+_SWEEPS_A_LOOK, _MAX_LOOKS = 8, 200
+_ROUNDING = 1e-13
+_LEAST_GAIN = 4
+"""A round of iteration that doesn't divide the error by this gives way to elimination."""
+_MAX_BLIND_POLICIES = 4096
+
+
+class Solver:
+    """One environment at one discount."""
+
+    def __init__(self, dynamics: Dynamics, discount: float, *, is_game: bool = False) -> None:
+        self.dynamics, self.discount, self.is_game = dynamics, discount, is_game
+        choices, goes_on = groups_of(dynamics.outcome_starts), dynamics.next_states != END
+        self.rewards: Floats = np.bincount(choices, dynamics.probabilities * dynamics.rewards).astype(float)
+        """(choices) The expected reward."""
+        self._may_end = np.bincount(choices, ~goes_on) > 0
+        self._moves = sparse.csr_array(
+            (dynamics.probabilities[goes_on], (choices[goes_on], dynamics.next_states[goes_on])),
+            shape=(len(self.rewards), len(dynamics.start)),
+        )
+        self._choice_states = groups_of(dynamics.choice_starts)
+
+    @property
+    def is_endless(self) -> bool:
+        return not self._may_end.any()
+
+    @property
+    def hides_state(self) -> bool:
+        return bool(self.dynamics.observations.max() + 1 < len(self.dynamics.observations))
+
+    @cached_property
+    def optimal_picks(self) -> Int32s:
+        picks = self._best_policy(self.discount)
+        if not math.isfinite(self.start_value(picks)):
+            raise InputError(
+                "At --discount 1 the best total reward has no limit, since an episode can go on for ever. "
+                "Give a discount below 1."
+            )
+        return picks
+
+    def best_average_reward(self) -> float:
+        return self.average_reward(self._best_policy(1.0))
+
+    def choice_values(self, state_values: Floats, discount: float | None = None) -> Floats:
+        """(choices) The value of each, where `state_values` follow."""
+        carry = (self.discount if discount is None else discount) * (-1 if self.is_game else 1)
+        return np.asarray(self.rewards + carry * (self._moves @ state_values))
+
+    def start_value(self, picks: Int32s, discount: float | None = None) -> float:
+        """The mean of `state_values` over the start states."""
+        begins = self.dynamics.start > 0
+        with np.errstate(invalid="ignore"):
+            return float(np.sum(self.dynamics.start[begins] * self.state_values(picks, discount)[begins]))
+
+    def state_values(self, picks: Int32s, discount: float | None = None) -> Floats:
+        """(states) A policy's expected return; in a game, against the opponent who best exploits it.
+
+        At discount 1 it is infinite where the policy may collect rewards or costs for ever.
+        """
+        discount = self.discount if discount is None else discount
+        policy = self._as_matrix(picks)
+        if self.is_game:
+            return self._against_best_reply(policy, discount)
+        moves, rewards = policy @ self._moves, policy @ self.rewards
+        if discount < 1:
+            return _discounted_sums(moves, rewards, discount)
+        return _total_rewards(moves, rewards, policy @ self._may_end > 0)
+
+    def average_reward(self, picks: Int32s) -> float:
+        """A policy's long-run reward a step, in an endless environment."""
+        policy = self._as_matrix(picks)
+        return _average_reward(policy @ self._moves, policy @ self.rewards, self.dynamics.start)
+
+    def myopic_picks(self) -> Int32s:
+        """The policy that is best for the next reward alone."""
+        return self._best_policy(0.0)
+
+    def _best_policy(self, discount: float) -> Int32s:
+        """Value iteration and exact evaluation in turn, until no state can do better."""
+        if not self.is_game:
+            discount = min(discount, _NEARLY_ONE)
+        if self.hides_state:
+            return self._best_blind_policy(discount)
+        if self.is_game:
+            return best_picks(
+                self.choice_values(self._against_best_reply(None, discount), discount),
+                self.dynamics.choice_starts,
+            )
+        values = np.zeros(len(self.dynamics.start))
+        picks = self._iterated(np.zeros(len(values), np.int32), values, discount)
+        tried = set()  # Rounding could make two equally good policies each seem the better.
+        while hash(picks.tobytes()) not in tried:
+            tried.add(hash(picks.tobytes()))
+            picks = self._iterated(picks, self.state_values(picks, discount), discount)
+        return picks
+
+    def _iterated(self, picks: Int32s, values: Floats, discount: float) -> Int32s:
+        """The picks after value iteration from `values`, for as long as it keeps improving them."""
+        starts = self.dynamics.choice_starts
+        for _ in range(_MAX_LOOKS):
+            on_offer = self.choice_values(values, discount)
+            values, current = self._greatest(on_offer), on_offer[starts[:-1] + picks]
+            improves = values - current > _ROUNDING * np.abs(current)
+            if not improves.any():
+                break
+            picks = np.where(improves, best_picks(on_offer, starts), picks)
+            for _ in range(_SWEEPS_A_LOOK - 1):
+                values = self._greatest(self.choice_values(values, discount))
+        return picks
+
+    def _best_blind_policy(self, discount: float) -> Int32s:
+        """Where states look alike, no recursion holds: try every way to act on what is seen."""
+        examples = np.unique(self.dynamics.observations, return_index=True)[1]
+        counts = np.diff(self.dynamics.choice_starts)[examples].tolist()
+        if math.prod(counts) > _MAX_BLIND_POLICIES:
+            raise BudgetError(f"With hidden state, at most {_MAX_BLIND_POLICIES:,} policies can be compared.")
+        policies = (np.array(picks, np.int32) for picks in product(*map(range, counts)))
+        return max(policies, key=lambda picks: self.start_value(picks, discount))
+
+    def _against_best_reply(self, policy: sparse.csr_array | None, discount: float) -> Floats:
+        """Without a policy, both players play their best."""
+        own: Floats = np.zeros(len(self.dynamics.start))
+        while True:
+            on_offer = self.choice_values(self._greatest(self.choice_values(own, discount)), discount)
+            previous, own = own, self._greatest(on_offer) if policy is None else np.asarray(policy @ on_offer)
+            if np.array_equal(previous, own):
+                return own
+
+    def _greatest(self, choice_values: Floats) -> Floats:
+        greatest: Floats = np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1])
+        return greatest
+
+    def _as_matrix(self, picks: Int32s) -> sparse.csr_array:
+        """(states, choices) The chance of each choice."""
+        starts, states = self.dynamics.choice_starts, self._choice_states
+        picked = np.asarray(picks)[self.dynamics.observations][states]
+        taken = np.flatnonzero((picked == AT_RANDOM) | (starts[states] + picked == np.arange(len(states))))
+        chances = 1 / np.bincount(states[taken])[states[taken]]
+        return sparse.csr_array((chances, (states[taken], taken)), shape=(len(starts) - 1, len(states)))
+
+
+def _discounted_sums(moves: sparse.csr_array, rewards: Floats, discount: float) -> Floats:
+    """Solve `values = rewards + discount * moves @ values`.
+
+    Iteration is quick on large tables that mix well, which are the ones that factorise slowly.
+    """
+    system = sparse.eye_array(len(rewards), format="csr") - discount * moves
+    if len(rewards) > FEW_STATES:
+        values, error, before = np.zeros(len(rewards)), rewards, math.inf
+        with np.errstate(all="ignore"):
+            while (size := np.abs(error).max()) * _LEAST_GAIN < before:
+                if size <= _ROUNDING * np.abs(values).max():
+                    return values
+                values = values + size * linalg.bicgstab(system, error / size, rtol=1e-8, maxiter=150)[0]
+                error, before = rewards - system @ values, size
+    return np.atleast_1d(linalg.spsolve(system.tocsc(), rewards))
+
+
+def _average_reward(moves: sparse.csr_array, rewards: Floats, start: Floats) -> float:
+    time_spent = _discounted_sums(moves.T, start, _NEARLY_ONE)
+    # Only the first eight or so digits are those of the limit.
+    scale = np.abs(rewards).max() or 1.0
+    return float(round(time_spent @ rewards / time_spent.sum() / scale, 8) * scale) + 0.0
+
+
+def _total_rewards(moves: sparse.csr_array, rewards: Floats, may_end: Bools) -> Floats:
+    """Undiscounted values. A trap is a set of states that an episode never leaves or ends in."""
+    count, component = csgraph.connected_components(moves, connection="strong")
+    origins, targets = moves.nonzero()
+    is_trap = np.ones(count, bool)
+    is_trap[component[origins[component[origins] != component[targets]]]] = False
+    is_trap[component[may_end]] = False
+    trapped = is_trap[component]
+    within = sparse.diags_array(trapped.astype(float)) @ moves
+    drift = np.sign(_discounted_sums(within, rewards * trapped, _NEARLY_ONE))
+    values = _discounted_sums(moves - within, rewards * ~trapped, 1.0)
+    for sign in (1, -1):
+        if (sources := np.flatnonzero(trapped & (drift == sign))).size:
+            reaches = np.isfinite(csgraph.dijkstra(moves.T, indices=sources, min_only=True))
+            with np.errstate(invalid="ignore"):
+                values[reaches] += sign * math.inf
+    return values

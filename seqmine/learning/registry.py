@@ -1,0 +1,108 @@
+"""From what the user names to an environment. Each kind's libraries load only when it is wanted."""
+
+import re
+from collections.abc import Container
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from seqmine.errors import InputError
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.environments.nim import nim
+from seqmine.learning.environments.stimulus import stimulus
+from seqmine.settings import Workspace
+from seqmine.settings.base import flag
+from seqmine.settings.learning import Learning, Retail
+from seqmine.store.published import LATEST, PublishedRun, open_run
+
+BUILT_IN = ("stimulus", "nim", "retail")
+_OWN_OPTIONS = {
+    "stimulus": ["observe"],
+    "nim": ["rows"],
+    "retail": list(Retail.model_fields),
+    "gymnasium": ["gymnasium_options"],
+}
+
+
+def kind_of(name: str | None) -> str:
+    """One of `BUILT_IN`, `table` or `gymnasium`."""
+    if not name:
+        raise InputError(
+            f"Name an environment: {', '.join(BUILT_IN)}, a Gymnasium id such as Taxi-v4, or a file of transitions."
+        )
+    if name in BUILT_IN:
+        return name
+    path = Path(name).expanduser()
+    if path.is_file():
+        return "table"
+    if path.suffix[1:].isalpha() and ":" not in name:
+        raise InputError(f"There is no file {name}.")
+    return "gymnasium"
+
+
+def foreign_options(kind: str) -> dict[str, str]:
+    """The options that this kind of environment doesn't read, and whose they are."""
+    return {name: owner for owner, names in _OWN_OPTIONS.items() if owner != kind for name in names}
+
+
+def check_options(kind: str, given: Container[str]) -> None:
+    """Refuse an option that the environment would ignore."""
+    for name, owner in foreign_options(kind).items():
+        if name in given:
+            raise InputError(f"{flag(name)} is an option of {owner} environments only.")
+
+
+def ready_to_run(settings: Learning) -> Learning:
+    """With its files checked, and its report named after the environment unless it has a name."""
+    kind, name = kind_of(settings.environment), settings.environment or ""
+    for option, path in (("--initial-q", settings.initial_q_file), ("--resume", settings.resume)):
+        if path is not None and not Path(path).expanduser().is_file():
+            raise InputError(f"{option}: there is no file {path}.")
+    words = re.findall("[A-Za-z0-9]+", (Path(name).stem if kind == "table" else name)[:50])
+    return Learning.parse({"name": "-".join(["learn", *words])} | settings.given())
+
+
+def mining_run(settings: Learning) -> PublishedRun | None:
+    """The run that `retail` fits: the one named, or else the workspace's latest, if it has one."""
+    latest = Path(settings.workspace).expanduser() / "reports" / Workspace().name / LATEST
+    return open_run(settings.run or LATEST, settings.workspace) if settings.run or latest.exists() else None
+
+
+def environment_of(source: Any, settings: Learning) -> Environment:
+    """`source` is a name, a path, a table in memory, a Gymnasium environment or a result of `seqmine.mine`."""
+    if isinstance(source, Environment):
+        return source
+    if isinstance(source, str | PathLike):
+        return _named(str(source), settings)
+    if hasattr(source, "observation_space"):
+        from seqmine.learning.environments.gym import from_gym
+
+        return from_gym(source)
+    if hasattr(source, "mined"):
+        from seqmine.learning.retail.sources import retail_from_patterns
+
+        return retail_from_patterns(source, settings)
+    from seqmine.learning.environments.tables import from_table
+
+    return from_table(source)
+
+
+def _named(name: str, settings: Learning) -> Environment:
+    match kind_of(name):
+        case "stimulus":
+            return stimulus(settings.observe)
+        case "nim":
+            return nim(settings.row_sizes)
+        case "retail":
+            from seqmine.learning.retail.sources import retail_from_run, retail_from_shop
+
+            run = mining_run(settings)
+            return retail_from_run(run, settings) if run else retail_from_shop(settings)
+        case "table":
+            from seqmine.learning.environments.tables import from_table
+
+            return from_table(name)
+        case _:
+            from seqmine.learning.environments.gym import from_gym, make_gym
+
+            return from_gym(make_gym(name, settings.gymnasium_options, BUILT_IN))

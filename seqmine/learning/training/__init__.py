@@ -1,0 +1,1 @@
+"""Q-learning, SARSA and learning from final results."""

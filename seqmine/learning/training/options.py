@@ -1,0 +1,96 @@
+"""The training options in force: those given, over the environment's, over the defaults."""
+
+from typing import Any
+
+from seqmine.errors import InputError
+from seqmine.learning.environments.environment import Environment
+from seqmine.learning.training.learners import Q_LEARNING, SARSA, STATE_VALUES, Rate, Rule
+from seqmine.settings.learning import Exploration, Training
+
+_ALGORITHMS = {"q-learning": Q_LEARNING, "sarsa": SARSA, "state-values": STATE_VALUES}
+_DISCOUNT = 0.99
+TIME_LIMIT = 1000
+_TIME_LIMIT_FROM_RANDOM_STARTS = 5
+_SHORTEST_HORIZON, _LONGEST_HORIZON = 40, 1000
+_STEPS = (2000, 10_000_000)
+"""For each entry, and at least."""
+_STEPS_IN_A_GAME = (50, 1_000_000)
+_MOST_STEPS = 200_000_000
+_STEPS_WITHOUT_A_TABLE = 200_000
+
+
+def regime_of(environment: Environment, settings: Training) -> Training:
+    """`settings` with every default filled in. A rate that was given stays fixed unless its decay was too."""
+    if settings.algorithm == "state-values" and not environment.is_game:
+        raise InputError(
+            f"--algorithm state-values is for games such as nim, and {environment.name} is not one."
+        )
+    if settings.random_starts and environment.dynamics is None:
+        raise InputError(f"--random-starts needs a transition table, and {environment.name} has none.")
+    given = settings.model_dump(include=set(Training.model_fields), exclude_none=True)
+    known = {"discount": _DISCOUNT, "random_starts": False, **environment.defaults, **given}
+    defaults = {"time_limit": _TIME_LIMIT_FROM_RANDOM_STARTS if known["random_starts"] else TIME_LIMIT}
+    if "episodes" in given:
+        known.pop("steps", None)
+    else:
+        defaults["steps"] = _default_steps(environment)
+    if "learning_rate" not in known:
+        defaults |= _default_learning_rate(environment, settings.algorithm, known["discount"])
+    if not known.keys() & set(Exploration.alternatives):
+        defaults |= _default_exploration(environment, settings.algorithm)
+    regime = Training.parse(defaults | known)
+    if regime.random_every and (regime.exploration_decay or regime.min_exploration):
+        raise InputError("--random-every does not decay. Use --epsilon or --noise with --exploration-decay.")
+    return regime
+
+
+def rule_of(regime: Training, *, is_game: bool) -> Rule:
+    def exploring(amount: float | None) -> Rate:
+        return _rate(amount, regime.exploration_decay, regime.min_exploration)
+
+    return Rule(
+        algorithm=_ALGORITHMS[regime.algorithm],
+        carry=discount_of(regime) * (-1 if is_game else 1),
+        learning_rate=_rate(regime.learning_rate, regime.learning_rate_decay, regime.min_learning_rate),
+        epsilon=exploring(regime.epsilon),
+        noise=exploring(regime.noise),
+        random_every=regime.random_every or 0,
+        time_limit=regime.time_limit or TIME_LIMIT,
+    )
+
+
+def discount_of(regime: Training) -> float:
+    return _DISCOUNT if regime.discount is None else regime.discount
+
+
+def _rate(initial: float | None, halved_by: float | None, floor: float | None) -> Rate:
+    initial = initial or 0.0
+    return (
+        Rate(initial, 1 / halved_by, min(floor or 0.0, initial)) if halved_by else Rate(initial, 0.0, initial)
+    )
+
+
+def _default_steps(environment: Environment) -> int:
+    if environment.dynamics is None:
+        return _STEPS_WITHOUT_A_TABLE
+    an_entry, least = _STEPS_IN_A_GAME if environment.is_game else _STEPS
+    return min(max(an_entry * len(environment.menu.entries), least), _MOST_STEPS)
+
+
+def _default_learning_rate(environment: Environment, algorithm: str, discount: float) -> dict[str, Any]:
+    """Errors are passed back for about `1 / (1 - discount)` steps, so the rate must last as many updates."""
+    if environment.is_game:
+        return {"learning_rate": 0.3 if algorithm == "sarsa" else 1.0}
+    horizon = round(max(1 / max(1 - discount, 1 / _LONGEST_HORIZON), _SHORTEST_HORIZON))
+    if algorithm == "sarsa":  # Its targets move as its policy does, so it must never stop learning.
+        return {"learning_rate": 0.5, "learning_rate_decay": horizon, "min_learning_rate": 0.002}
+    return {"learning_rate": 1.0, "learning_rate_decay": horizon / 2}
+
+
+def _default_exploration(environment: Environment, algorithm: str) -> dict[str, Any]:
+    """SARSA learns the value of the policy that explores, so its exploration must all but die out."""
+    if environment.is_game:
+        return {"epsilon": 0.1} | ({"exploration_decay": 100} if algorithm == "sarsa" else {})
+    if algorithm == "sarsa":
+        return {"epsilon": 0.1, "exploration_decay": 3000, "min_exploration": 0.01}
+    return {"epsilon": 1.0, "exploration_decay": 1000, "min_exploration": 0.1}

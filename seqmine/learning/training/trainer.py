@@ -1,0 +1,201 @@
+"""Training: a learner for each seed, in parallel, with checkpoints along the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Floats, Int32s
+from seqmine.learning.environments.environment import Environment, Menu, best_picks
+from seqmine.learning.environments.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
+from seqmine.learning.policy import Policy
+from seqmine.learning.training.learners import STATE_VALUES, Positions, Progress, Rule, play_episodes
+from seqmine.learning.training.options import regime_of, rule_of
+from seqmine.learning.training.python_stepped import play_live
+from seqmine.learning.training.q_table import memory_of
+from seqmine.settings import Compute
+from seqmine.settings.learning import Exploration, Training
+
+_CHECKPOINTS = (4, 40)
+_OUTCOMES_TO_JUDGE = 4_000_000
+"""Every checkpoint is solved exactly later on, so large tables get fewer."""
+_FIRST_CHECKPOINT = {"steps": 1000, "episodes": 10}
+_STEPS_A_ROUND = 10_000_000
+_NO_BOUND = 2**62
+_BYTES_AN_ENTRY = 120
+_SCOUTS, _LONGEST_SCOUTED, _CACHED_BYTES = 32, 32, 2**21
+"""Scouts pay where the table is too large for the processor's cache, and episodes too short to stray."""
+
+
+class Checkpoint(NamedTuple):
+    """Totals since this training began."""
+
+    steps: int
+    episodes: int
+    earned: float
+    picks: Int32s
+    """The policy, had training stopped here."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    regime: Training
+    policies: tuple[Policy, ...]
+    checkpoints: tuple[tuple[Checkpoint, ...], ...]
+    """For each policy, equally many."""
+
+
+def train(
+    environment: Environment,
+    settings: Training,
+    resources: Resources | None = None,
+    *,
+    initial_values: Floats | None = None,
+    resumed: Sequence[Policy] = (),
+) -> Trained:
+    """Train new learners, from `initial_values` (one for each entry) if given, or `resumed` ones further.
+
+    A resumed learner keeps its seed, and the options that `settings` leaves unset but for its budget.
+    """
+    resources = resources or Resources.of(Compute())
+    if resumed:
+        _check_same_menu(resumed[0], environment)
+        settings = _continued(resumed, settings)
+    regime = regime_of(environment, settings)
+    size = regime.seeds * len(environment.menu.entries) * _BYTES_AN_ENTRY
+    resources.require(size, f"Training {regime.seeds} learners", "Give fewer --seeds.")
+    seeds = range(regime.seed, regime.seed + regime.seeds)
+    policies = resumed or [_untrained(environment, regime, seed, initial_values) for seed in seeds]
+    if environment.dynamics is None:
+        simulator, resources = None, replace(resources, threads=1)  # There is one, and Python steps it.
+    else:
+        simulator = simulator_of(environment.dynamics, random_starts=bool(regime.random_starts))
+    learners = [_Learner(environment, regime, simulator, policy) for policy in policies]
+    while unfinished := [learner for learner in learners if learner.milestones]:
+        resources.map(_Learner.advance, unfinished)
+    return Trained(
+        regime,
+        tuple(learner.policy() for learner in learners),
+        tuple(tuple(learner.checkpoints) for learner in learners),
+    )
+
+
+class _Learner:
+    """One seed in training. It advances a little at a time, so that Ctrl-C is soon heard."""
+
+    def __init__(
+        self, environment: Environment, regime: Training, simulator: Simulator | None, policy: Policy
+    ) -> None:
+        self._environment, self._regime, self._began = environment, regime, policy
+        rule, key = rule_of(regime, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
+        is_large = simulator is not None and simulator.outcomes.nbytes > _CACHED_BYTES
+        self._memory = memory_of(policy, _SCOUTS if is_large and rule.time_limit <= _LONGEST_SCOUTED else 0)
+        self._positions = _positions_of(policy, environment, rule)
+        if simulator is None:
+            self._play = partial(play_live, environment, self._memory, rule, key)
+        else:
+            self._play = partial(play_episodes, simulator, self._memory, self._positions, rule, key)
+        self._progress, self._earned = Progress(policy.steps, policy.episodes), 0.0
+        self.milestones = _milestones(environment, regime, self._progress)
+        self.checkpoints: list[Checkpoint] = []
+
+    def advance(self) -> None:
+        pause = self._progress.turn + _STEPS_A_ROUND
+        while self.milestones and self._progress.turn < pause:
+            goal = self.milestones[0]
+            turn, episode, earned = self._play(self._progress, goal._replace(turn=min(goal.turn, pause)))
+            self._progress, self._earned = Progress(turn, episode), self._earned + earned
+            if turn >= goal.turn or episode >= goal.episode:
+                self._checkpoint()
+                del self.milestones[0]
+
+    def policy(self) -> Policy:
+        return Policy(
+            self._environment.menu,
+            self._memory.values,
+            self._memory.updates,
+            self._memory.visits,
+            self._environment.name,
+            self._began.seed,
+            *self._progress,
+            self._regime.model_dump(exclude_none=True, exclude={"initial_q", "resume", "seed", "seeds"}),
+        )
+
+    def _checkpoint(self) -> None:
+        memory, positions = self._memory, self._positions
+        if len(positions.after):
+            memory.values[:] = positions.values[positions.after]
+            memory.updates[:] = positions.updates[positions.after]
+        picks = best_picks(memory.values, self._environment.menu.starts)
+        steps, episodes = (
+            self._progress.turn - self._began.steps,
+            self._progress.episode - self._began.episodes,
+        )
+        self.checkpoints.append(Checkpoint(steps, episodes, self._earned, picks))
+
+
+def _milestones(environment: Environment, regime: Training, begun: Progress) -> list[Progress]:
+    """Where to checkpoint: evenly spaced on a logarithmic scale."""
+    unit = "episodes" if regime.episodes else "steps"
+    budget = getattr(regime, unit)
+    outcomes = len(environment.dynamics.rewards) if environment.dynamics else 1
+    count = int(np.clip(_OUTCOMES_TO_JUDGE // outcomes, *_CHECKPOINTS))
+    marks = np.geomspace(min(_FIRST_CHECKPOINT[unit], budget), budget, count).round().astype(np.int64)
+    return [
+        Progress(_NO_BOUND, begun.episode + mark)
+        if regime.episodes
+        else Progress(begun.turn + mark, _NO_BOUND)
+        for mark in np.unique(marks).tolist()
+    ]
+
+
+def _untrained(environment: Environment, regime: Training, seed: int, values: Floats | None) -> Policy:
+    menu, entries = environment.menu, len(environment.menu.entries)
+    if values is None:
+        random = np.random.default_rng(key_of(seed, FOR_VALUES))
+        values = random.random(entries) if regime.initial_q == "random" else np.zeros(entries)
+    counts = np.zeros(entries, np.int64), np.zeros(len(menu.states), np.int64)
+    return Policy(menu, values, *counts, environment.name, seed)
+
+
+def _positions_of(policy: Policy, environment: Environment, rule: Rule) -> Positions:
+    if rule.algorithm != STATE_VALUES or environment.dynamics is None:
+        return Positions(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))
+    _, a_move_there, after = np.unique(
+        environment.dynamics.next_states, return_index=True, return_inverse=True
+    )
+    trail = np.empty(rule.time_limit, np.int64)
+    return Positions(
+        after.astype(np.uint32), policy.values[a_move_there], policy.updates[a_move_there], trail
+    )
+
+
+def _continued(resumed: Sequence[Policy], settings: Training) -> Training:
+    given = settings.model_dump(include=set(Training.model_fields), exclude_unset=True, exclude_none=True)
+    if (
+        given.get("seeds", len(resumed)) != len(resumed)
+        or given.get("seed", resumed[0].seed) != resumed[0].seed
+    ):
+        raise InputError("--resume goes on with the seeds that were saved. Leave out --seeds and --seed.")
+    overruled = {"steps", "episodes"}
+    if "learning_rate" in given:
+        overruled |= {"learning_rate_decay", "min_learning_rate"}
+    if given.keys() & (ways := set(Exploration.alternatives)):
+        overruled |= ways | {"exploration_decay", "min_exploration"}
+    kept = {name: value for name, value in resumed[0].options.items() if name not in overruled}
+    return Training.parse(kept | given | {"seed": resumed[0].seed, "seeds": len(resumed)})
+
+
+def _check_same_menu(policy: Policy, environment: Environment) -> None:
+    def contents(menu: Menu) -> tuple[object, ...]:
+        return menu.states, menu.actions, menu.starts.tobytes(), menu.entries.tobytes()
+
+    if contents(policy.menu) != contents(environment.menu):
+        raise InputError(
+            f"The policy to resume was trained on other states or actions ({policy.environment}) than "
+            f"{environment.name} has. To start from the values that do apply, give it as --initial-q."
+        )

@@ -1,0 +1,233 @@
+"""The steps that match a plan's patterns, one after another, in a block of customers.
+
+A step is tried only on customers who both completed the prefix before it and have the step somewhere. Under a
+maximum gap or span every basket at which a prefix can end is kept; otherwise the earliest is enough. The latest
+end that may precede a basket also has the latest start, so it is the only one worth testing.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from seqmine.kernels.arrays import Bytes, Floats, Indexes, Int64s, Words
+from seqmine.kernels.bits import NONE, bit, bit_count, lowest_bit, read_word, without_lowest
+from seqmine.kernels.compiling import lean_step
+from seqmine.matching.blocks import Block, value_in
+from seqmine.matching.plan import Plan
+from seqmine.sequences.model import UNBOUNDED, GapTicks
+
+ZERO = cast(int, np.int64(0))
+"""Given a literal 0, numba would compile a step twice: for that, and for any number."""
+_ONE = np.uint64(1)
+_SURE_BITS = 56
+"""A word read at any byte has this many bits from any bit of that byte on."""
+
+
+class Trail(NamedTuple):
+    """The matches of each prefix of the current pattern, by its last step's depth."""
+
+    gaps: GapTicks
+    customers: Words
+    """(depth, words) Who completed the prefix."""
+    counts: Int64s
+    """(depth) The sum of their weights, or -1 for nobody."""
+    ends: Indexes
+    """(depth, customers) The earliest basket at which each did."""
+    marks: Bytes
+    """(1 + depth, bytes) A bit for each basket at which the prefix can end. The first row is spare."""
+    began: Int64s
+    """(depth, baskets) The latest start of an occurrence that ends there. Both are empty without upper bounds."""
+    owners: Indexes
+    baskets: Indexes
+    later: Indexes
+    spent: Floats
+    """(matches) While tracing: the customer, the baskets of this step and the next, and the cost so far."""
+
+
+def trail_for(blocks: Sequence[Block], depth: int, gaps: GapTicks) -> Trail:
+    customers, bounded = max(len(block.weights) for block in blocks), min(gaps[1:]) < UNBOUNDED
+    baskets = max(len(block.times) for block in blocks)
+    owners, current, later = np.empty((3, customers), np.uint32)
+    return Trail(
+        gaps,
+        np.empty((depth, (customers + 63) // 64), np.uint64),
+        np.empty(depth, np.int64),
+        np.empty((depth, customers), np.uint32),
+        np.empty(((1 + depth) * bounded, baskets // 8 + 16), np.uint8),
+        np.empty((depth * bounded, baskets), np.int64),
+        owners,
+        current,
+        later,
+        np.empty(customers),
+    )
+
+
+@lean_step
+def match(plan: Plan, pattern: int, known: int, block: Block, trail: Trail) -> int:
+    """Bring the trail from the pattern before, of which it has `known` steps, to this. Returns how many it has.
+
+    That is all of them, unless nobody got so far. Then the last has a count of -1.
+    """
+    start, steps, depth = plan.starts[pattern], plan.steps, 0
+    length = plan.starts[pattern + 1] - start
+    while depth < min(known, length) and steps[start + depth] == steps[plan.starts[pattern - 1] + depth]:
+        depth += 1
+    while depth < length and (depth == 0 or trail.counts[depth - 1] >= 0):
+        if len(trail.began):
+            _extend_every_end(block, trail, depth, steps[start + depth])
+        else:
+            _extend_earliest(block, trail, depth, steps[start + depth])
+        trail.counts[depth] = _weigh(block, trail.customers[depth])
+        depth += 1
+    return depth
+
+
+@lean_step
+def add_funnel(trail: Trail, known: int, funnel: Int64s) -> None:
+    for depth in range(known):
+        funnel[depth] += max(trail.counts[depth], 0)
+
+
+@lean_step
+def begin_trace(block: Block, trail: Trail, known: int) -> int:
+    """List the customers who completed the pattern, with their last baskets. Returns how many they are."""
+    size, ends, completed = np.uint64(0), trail.ends[known - 1], trail.customers[known - 1]
+    for word in range(block.customer_bits.shape[1]):
+        rest = completed[word]
+        while rest:
+            customer = np.uint64(word * 64 + lowest_bit(rest))
+            trail.owners[size], trail.baskets[size] = customer, ends[customer]
+            rest, size = without_lowest(rest), size + _ONE
+    if len(block.ranks):
+        trail.spent[:size] = 0
+    return int(np.int64(size))
+
+
+@lean_step
+def trace_step(plan: Plan, pattern: int, depth: int, size: int, block: Block, trail: Trail) -> None:
+    """Go back to this step of each occurrence, from the last step down, and add what it cost.
+
+    A step at a time, so that the processor can work on several customers at once.
+    """
+    step = plan.steps[plan.starts[pattern] + depth]
+    if plan.starts[pattern] + depth + 1 < plan.starts[pattern + 1]:
+        bits = trail.marks[1 + depth] if len(trail.began) else block.basket_bytes[step]
+        for at in range(size):
+            later = trail.later[at] = trail.baskets[at]
+            trail.baskets[at] = _previous(bits, _last_before(block, later))
+    if len(block.ranks):
+        for item in plan.items[plan.item_starts[step] : plan.item_starts[step + 1]]:
+            for at in range(size):
+                trail.spent[at] += value_in(block, item, trail.baskets[at])
+
+
+@lean_step
+def _weigh(block: Block, customers: Words) -> int:
+    count = 0
+    for word in range(block.customer_bits.shape[1]):
+        count += bit_count(customers[word])
+    if not count:
+        return -1
+    for word in range(block.customer_bits.shape[1] if block.weighted else 0):
+        rest = customers[word]
+        while rest:
+            count += block.weights[word * 64 + lowest_bit(rest)] - 1
+            rest = without_lowest(rest)
+    return count
+
+
+@lean_step
+def _extend_earliest(block: Block, trail: Trail, depth: int, step: int) -> None:
+    bits, starts, having = block.basket_bytes[step], block.basket_starts, block.customer_bits[step]
+    ends, earlier, before = trail.ends[depth], trail.ends[depth - 1], trail.customers[depth - 1]
+    completed = trail.customers[depth]
+    for word in range(len(having)):
+        kept = rest = having[word] & before[word] if depth else having[word]
+        while rest:
+            place = lowest_bit(rest)
+            customer, rest = np.uint64(word * 64 + place), without_lowest(rest)
+            stop = starts[customer + _ONE]
+            basket = _next(bits, _first_after(block, earlier[customer]) if depth else starts[customer], stop)
+            ends[customer] = basket
+            kept ^= np.uint64(basket >= stop) << np.uint64(place)
+        completed[word] = kept
+
+
+@lean_step
+def _extend_every_end(block: Block, trail: Trail, depth: int, step: int) -> None:
+    """Like `_extend_earliest`, but marks every basket at which the longer prefix can end."""
+    bits, ends, times, began, gaps = (
+        block.basket_bytes[step],
+        trail.ends,
+        block.times,
+        trail.began,
+        trail.gaps,
+    )
+    marks, earlier = trail.marks[1 + depth], trail.marks[depth]
+    marks[:] = 0
+    for word in range(block.customer_bits.shape[1]):
+        kept, rest = NONE, block.customer_bits[step, word]
+        if depth:
+            rest &= trail.customers[depth - 1, word]
+        while rest:
+            customer = word * 64 + lowest_bit(rest)
+            rest = without_lowest(rest)
+            earliest = stop = block.basket_starts[customer + 1]
+            basket = (
+                _first_after(block, ends[depth - 1, customer]) if depth else block.basket_starts[customer]
+            )
+            while basket < stop:
+                basket = _next(bits, basket, stop)
+                if basket >= stop:
+                    break
+                start = time = times[np.uint64(basket)]
+                if depth:
+                    before = _previous(earlier, _last_before(block, basket))
+                    start = began[depth - 1, np.uint64(before)]
+                    if time - times[np.uint64(before)] > gaps.max_gap or time - start > gaps.max_span:
+                        before = _next(earlier, before + 1, stop)
+                        basket = _first_after(block, before) if before < stop else stop
+                        continue
+                marks[np.uint64(basket >> 3)] |= 1 << (basket & 7)
+                began[depth, np.uint64(basket)] = start
+                earliest = min(earliest, basket)
+                basket += 1
+            ends[depth, customer] = earliest
+            kept |= bit(customer) if earliest < stop else NONE
+        trail.customers[depth, word] = kept
+
+
+@lean_step
+def _first_after(block: Block, basket: int) -> int:
+    return int(
+        np.int64(block.first_after[np.uint64(basket)]) if len(block.first_after) else np.int64(basket) + 1
+    )
+
+
+@lean_step
+def _last_before(block: Block, basket: int) -> int:
+    return int(
+        np.int64(block.last_before[np.uint64(basket)]) if len(block.last_before) else np.int64(basket) - 1
+    )
+
+
+@lean_step
+def _next(bits: Bytes, position: int, stop: int) -> int:
+    """The first set bit from `position` on, if that is before `stop`; otherwise `stop` or more."""
+    while True:
+        ahead = read_word(bits, position >> 3) >> np.uint64(position & 7)
+        if (ahead != NONE) | (position + _SURE_BITS >= stop):
+            return position + int(lowest_bit(ahead))
+        position += _SURE_BITS
+
+
+@lean_step
+def _previous(bits: Bytes, position: int) -> int:
+    """The last set bit up to `position`. There must be one, and a row before this one in memory."""
+    while True:
+        behind = read_word(bits, (position >> 3) - 7) << np.uint64(~position & 7)
+        if behind:
+            return position - int(np.int64(leading_zeros(behind)))
+        position -= _SURE_BITS

@@ -1,0 +1,55 @@
+"""Taking plans through a shard on all threads."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Floats
+from seqmine.matching.blocks import Block, index_block
+from seqmine.matching.first_occurrences import Trail, trail_for
+from seqmine.matching.plan import Plan, split_by_size
+from seqmine.sequences.model import GapTicks, Histories
+
+Visit = Callable[[Plan, Block, Trail], None]
+
+_BLOCK_BYTES = 2**23
+_BLOCK_BASKETS = 2**15
+_BATCH_BYTES = 2**24
+_LEAST_STEPS_PER_JOB = 64
+
+
+def visit_blocks(
+    histories: Histories,
+    plans: list[Plan],
+    gaps: GapTicks,
+    resources: Resources,
+    visit: Visit,
+    values: Floats | None = None,
+) -> None:
+    """Visit each pattern in each block, in the order of the customers.
+
+    Threads share the blocks and have patterns of their own, so they may write to those patterns' rows.
+    """
+    for plan in plans:
+        depth, steps = int(np.diff(plan.starts).max()), len(plan.item_starts) - 1
+        size = min(_BLOCK_BASKETS, _BLOCK_BYTES * 8 // (steps + 96 * depth))
+        ranges = split_by_size(histories.basket_starts, size)
+        together = resources.threads * max(1, _BATCH_BYTES // resources.threads // (size * (steps // 8 + 32)))
+        jobs = [
+            plan._replace(rows=plan.rows[start:stop], starts=plan.starts[start : stop + 1])
+            for start, stop in split_by_size(
+                plan.starts, max(_LEAST_STEPS_PER_JOB, len(plan.steps) // (4 * resources.threads) + depth)
+            )
+        ]
+        index = partial(index_block, histories, values, plan, gaps.min_gap)
+        for first in range(0, len(ranges), together):
+            blocks = resources.map(index, ranges[first : first + together])
+            resources.map(partial(_visit_each, visit, blocks, depth, gaps), jobs)
+
+
+def _visit_each(visit: Visit, blocks: list[Block], depth: int, gaps: GapTicks, plan: Plan) -> None:
+    trail = trail_for(blocks, depth, gaps)
+    for block in blocks:
+        visit(plan, block, trail)

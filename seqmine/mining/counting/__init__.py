@@ -1,0 +1,1 @@
+"""Counting the support of candidates in one shard."""

@@ -1,0 +1,129 @@
+"""All levels as one trie, and each pattern's links to those with one item fewer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Indexes, Int32s, Int64s, starts_of
+from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member, pack
+from seqmine.mining.counting.occurrences import Lists
+from seqmine.mining.level import Level
+
+_GRAIN = 10_000
+
+
+class Links(NamedTuple):
+    """For each of some things, the things that have one item fewer."""
+
+    starts: Int64s
+    targets: Int32s
+
+
+@dataclass(frozen=True)
+class Trie:
+    """Node 0 is the empty pattern. The levels' rows follow, in order, so a pattern comes after all within it."""
+
+    levels: Sequence[Level]
+
+    @cached_property
+    def level_starts(self) -> Int64s:
+        """The first node of each length from 0 up, and the number of nodes."""
+        return starts_of(np.array([1, *map(len, self.levels)]))
+
+    @cached_property
+    def counts(self) -> Int32s:
+        return np.concatenate([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
+
+    @cached_property
+    def parents(self) -> Int32s:
+        firsts = self.level_starts.tolist()
+        by_level = (level.prefixes + first for level, first in zip(self.levels, firsts, strict=False))
+        return np.concatenate([np.zeros(1, np.int32), *by_level])
+
+    @cached_property
+    def lasts(self) -> Indexes:
+        return np.concatenate([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
+
+    @cached_property
+    def families(self) -> Families:
+        """`find_member` gives a child's node less one."""
+        return pack(self.parents[1:], self.lasts[1:], len(self.parents))
+
+    def spell(self, nodes: Int64s) -> Lists:
+        """The litemsets of each node."""
+        starts = starts_of(np.searchsorted(self.level_starts, nodes, side="right") - 1)
+        spelled = Lists(starts, np.empty(starts[-1], np.uint32))
+        _climb(self.parents, self.lasts, nodes, spelled)
+        return spelled
+
+    def links(self, subsets: Links, resources: Resources) -> Iterator[Links]:
+        """Level by level: for each row, the nodes that lack one of its items. All of those must be in the trie.
+
+        `subsets` has each litemset without each of its items: `MISSING`, for a single.
+        """
+        sizes = np.diff(subsets.starts)
+        above = Links(np.zeros(2, np.int64), np.empty(0, np.int32))
+        for level, first_above in zip(self.levels, self.level_starts.tolist(), strict=False):
+            starts = np.zeros(len(level) + 1, np.int64)
+            _count_items(level.prefixes, level.lasts, above.starts, sizes, starts)
+            if len(level) > _GRAIN:
+                advice = "Raise --min-count or --memory-limit."
+                resources.require(4 * int(starts[-1]), "Comparing the patterns", advice)
+            links = Links(starts, np.empty(starts[-1], np.int32))
+            link = partial(
+                _link, level.prefixes, level.lasts, self.families, subsets, above, links, first_above
+            )
+            resources.map_ranges(link, len(level), _GRAIN)
+            yield links
+            above = links
+
+
+@lean_kernel
+def _climb(parents: Int32s, lasts: Indexes, nodes: Int64s, spelled: Lists) -> None:
+    for row in range(len(nodes)):
+        node = np.uint32(nodes[row])
+        for at in range(spelled.starts[row + 1] - 1, spelled.starts[row] - 1, -1):
+            spelled.members[np.uint64(at)] = lasts[node]
+            node = np.uint32(parents[node])
+
+
+@lean_kernel
+def _count_items(
+    prefixes: Int32s, lasts: Indexes, starts_above: Int64s, sizes: Int64s, starts: Int64s
+) -> None:
+    total = 0
+    for row in range(len(prefixes)):
+        total += starts_above[prefixes[row] + 1] - starts_above[prefixes[row]] + sizes[lasts[row]]
+        starts[row + 1] = total
+
+
+@lean_kernel
+def _link(
+    prefixes: Int32s,
+    lasts: Indexes,
+    families: Families,
+    subsets: Links,
+    above: Links,
+    links: Links,
+    first_above: int,
+    start: int,
+    stop: int,
+) -> None:
+    """Dropping an item of the prefix commutes with adding the last litemset, so the prefix's links lead on."""
+    at = np.uint64(links.starts[start])
+    for row in range(start, stop):
+        prefix, last = prefixes[row], lasts[row]
+        for smaller in above.targets[above.starts[prefix] : above.starts[prefix + 1]]:
+            links.targets[at] = find_member(families, smaller, last) + 1
+            at += np.uint64(1)
+        parent = first_above + prefix
+        for subset in subsets.targets[subsets.starts[last] : subsets.starts[last + 1]]:
+            links.targets[at] = (
+                parent if subset == MISSING else find_member(families, parent, np.uint32(subset)) + 1
+            )
+            at += np.uint64(1)

@@ -1,0 +1,98 @@
+"""What a search looks for, in the data's own codes and ticks."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from seqmine.errors import BudgetError, InputError
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
+from seqmine.mining.sharded.shard_cache import Shelf
+from seqmine.progress import activity
+from seqmine.sequences.filters import Filters
+from seqmine.sequences.model import GapTicks, Sequences
+from seqmine.settings import Settings
+from seqmine.settings.values import parse_share
+
+MAX_CUSTOMERS = 2**31 - 2
+"""Counts are 32 bits wide."""
+
+
+@dataclass(frozen=True)
+class Search:
+    min_count: int
+    kind: Literal["maximal", "closed", "all"]
+    gaps: GapTicks
+    filters: Filters
+    max_patterns: int
+    workers: Workers
+
+    @property
+    def resources(self) -> Resources:
+        return self.workers.resources
+
+    @classmethod
+    def of(
+        cls, sequences: Sequences, settings: Settings, min_count: int, workers: Workers | None = None
+    ) -> Self:
+        if sequences.customers > MAX_CUSTOMERS:
+            raise InputError(f"The weights add up to {sequences.customers:,}; the most is {MAX_CUSTOMERS:,}.")
+        return cls(
+            min(min_count, MAX_CUSTOMERS + 1),
+            settings.patterns,
+            sequences.clock.gaps(settings),
+            Filters.of(sequences.items, settings),
+            settings.max_patterns,
+            workers or Workers(Resources.of(settings)),
+        )
+
+
+def stated_min_count(settings: Settings, customers: int) -> int | None:
+    """The threshold, unless it has to be searched for."""
+    if settings.min_support is not None:
+        return max(1, math.ceil(parse_share(settings.min_support) * customers))
+    return settings.min_count
+
+
+class TooManyPatternsError(BudgetError):
+    """Unlike a lack of memory, this is the same on every machine."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What one stage may still find and allocate, and what to tell the user if that isn't enough."""
+
+    search: Search
+    found: int
+    """Frequent patterns before this stage."""
+    stage: str
+    fits: str = ""
+    """An option under which the search would have ended before this stage."""
+
+    def announce(self) -> None:
+        activity.debug("Counting %s, at a threshold of %s", self.stage, f"{self.search.min_count:,}")
+
+    def allow_patterns(self, more: int, bytes_each: int) -> None:
+        if self.found + more > self.search.max_patterns:
+            raise TooManyPatternsError(
+                f"More than {self.search.max_patterns:,} patterns are frequent (--max-patterns), "
+                f"at {self.stage}. {self._advice('--max-patterns')}"
+            )
+        self.allow_bytes(more * bytes_each)
+
+    def allow_bytes(self, size: int) -> None:
+        # Asking the system costs more than a small allocation does.
+        if size > 1 << 20 and size > self.search.resources.free_memory():
+            self.search.workers.cache(Shelf).clear()
+            self.search.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
+
+    def _advice(self, limit: str) -> str:
+        fits = (
+            f"{self.fits} would stop before it, at {self.found:,} patterns. Or raise"
+            if self.fits
+            else "Raise"
+        )
+        return (
+            f"{fits} --min-count above {self.search.min_count:,} (or --min-support), "
+            f"let --top-k 1000 choose it, or raise {limit}."
+        )

@@ -1,0 +1,1 @@
+"""Adding up counts over shards, and keeping shards in memory between rounds."""

@@ -1,0 +1,72 @@
+"""Dropping the litemsets, baskets and customers that can add to no further count."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.kernels.arrays import Bools, Int64s, starts_of
+from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.occurrences import Lists, Occurrences
+
+
+class Needs(NamedTuple):
+    """What all the candidates of a level are made of."""
+
+    live: Bools
+    """The litemsets in any row of the level before. Those past its end are in none."""
+    length: int
+    within_baskets: bool
+    """Whether a candidate is `length` singles in one basket, and not `length` baskets."""
+
+    def covers(self, other: "Needs") -> bool:
+        """Whether what is kept for these needs also serves the others."""
+        return (
+            self.length <= other.length
+            and len(self.live) >= len(other.live)
+            and bool((self.live[: len(other.live)] >= other.live).all())
+        )
+
+
+def live_share(shard: Occurrences, needs: Needs) -> float:
+    """Of the shard's entries, those that are of a live litemset."""
+    holders = np.diff(shard.baskets.starts)[: len(needs.live)]
+    return int(holders.sum(where=needs.live)) / max(len(shard.baskets.members), 1)
+
+
+def drop_spent(shard: Occurrences, needs: Needs) -> Occurrences:
+    """A smaller shard in which every candidate has the same count. Litemsets keep their ids."""
+    live = np.zeros(len(shard.baskets.starts) - 1, np.bool_)
+    live[: len(needs.live)] = needs.live
+    sizes = np.bincount(
+        shard.baskets.members[np.repeat(live, np.diff(shard.baskets.starts))], minlength=len(shard.times)
+    )
+    useful = sizes >= (needs.length if needs.within_baskets else 1)
+    lengths = np.diff(starts_of(useful)[shard.basket_starts])
+    customers = lengths >= (1 if needs.within_baskets else needs.length)
+    baskets = useful & np.repeat(customers, np.diff(shard.basket_starts))
+    singles = _sifted(shard.singles, baskets, np.where(live, np.arange(len(live)), -1))
+    return Occurrences(
+        starts_of(lengths[customers]),
+        shard.times[baskets],
+        shard.weights[customers],
+        Lists(singles.starts[np.append(baskets, True)], singles.members),
+        _sifted(shard.baskets, live, np.where(baskets, np.cumsum(baskets) - 1, -1)),
+    )
+
+
+def _sifted(lists: Lists, kept: Bools, numbers: Int64s) -> Lists:
+    """The lists that are not kept become empty. Members are renumbered, and those numbered -1 go."""
+    out = Lists(np.zeros_like(lists.starts), np.empty(len(lists.members) + 1, np.uint32))
+    _sift(lists, kept, numbers, out)
+    return Lists(out.starts, out.members[: out.starts[-1]].copy())
+
+
+@lean_kernel
+def _sift(lists: Lists, kept: Bools, numbers: Int64s, out: Lists) -> None:
+    size = 0
+    for group in range(len(kept)):
+        if kept[group]:
+            for member in lists.members[lists.starts[group] : lists.starts[group + 1]]:
+                out.members[size] = numbers[member]
+                size += numbers[member] >= 0
+        out.starts[group + 1] = size

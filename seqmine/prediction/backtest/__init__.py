@@ -1,0 +1,1 @@
+"""Judging predictions on held-out baskets."""

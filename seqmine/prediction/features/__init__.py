@@ -1,0 +1,1 @@
+"""The candidate items for each customer, and the features that describe them."""

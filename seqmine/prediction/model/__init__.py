@@ -1,0 +1,1 @@
+"""The default predictor: fitting it, storing it and ranking with it."""
