@@ -8,18 +8,13 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from seqmine.analysis.measures.columns import Measures, measure_patterns
-from seqmine.findings import Findings, find_journeys, load_findings, save_findings
+from seqmine.findings import Findings
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Analysis, Gaps, Mining, Settings
-from seqmine.settings.findings import Finding
+from seqmine.settings import Analysis, Gaps, Settings
 from seqmine.store.run import Run
+from seqmine.tasks.findings import search_findings
 from seqmine.tasks.stage import Output, Work, stage_task, stored
-
-_FINDING_OPTIONS = {*Finding.model_fields, *Gaps.model_fields, *Mining.model_fields} - {
-    "patterns",
-    *Mining.alternatives,
-}
 
 
 class Analysed:
@@ -34,7 +29,7 @@ class Analysed:
 @stage_task("analysis")
 def analyse(run: Run[Settings], sequences: Output[Sequences], mined: Output[Mined]) -> Analysed:
     """Each pattern's funnel, timing, value and segments, and the journeys that chance doesn't explain."""
-    return Analysed(_measure(run, sequences, mined), _find(run, sequences))
+    return Analysed(_measure(run, sequences, mined), search_findings(run, sequences))
 
 
 def _load_measures(folder: Path) -> Measures:
@@ -49,11 +44,3 @@ def _measure(work: Work[Any], sequences: Output[Sequences], mined: Output[Mined]
     pq.write_table(measures.segments, work.folder / "segments.parquet")
     (work.folder / "notes.json").write_text(json.dumps(measures.notes), encoding="utf-8")
     return measures
-
-
-@stored("findings", reads=_FINDING_OPTIONS, load=load_findings)
-def _find(work: Work[Any], sequences: Output[Sequences]) -> Findings:
-    findings = find_journeys(sequences.value, work.settings)
-    save_findings(findings, work.folder)
-    work.summary["proven_journeys"] = findings.proven
-    return findings
