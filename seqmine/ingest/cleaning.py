@@ -14,7 +14,7 @@ from seqmine.ingest.formats.table import (
     MOST_SHOWN,
     NOT_DATA,
     Batch,
-    Findings,
+    ReadLog,
     Request,
     Table,
     Unreadable,
@@ -38,7 +38,7 @@ from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
 from seqmine.kernels.arrays import Bools, Int64s, to_arrow
 from seqmine.progress import activity
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 _NAMES = ("customer", "item", "basket", "label", "segment")
 _AMOUNTS = ("quantity", "value", "price", "weight")
@@ -65,7 +65,7 @@ class TableFacts:
 
 
 def clean_table(
-    table: Table, settings: Reading, keep: Callable[[pa.Table], None]
+    table: Table, settings: Parsing, keep: Callable[[pa.Table], None]
 ) -> tuple[TableFacts, list[Unreadable]]:
     """Give `keep` the clean rows, a batch at a time. A batch lacks the columns that it has no use for."""
     chosen = choose_columns(table.columns, table.example, settings)
@@ -75,7 +75,7 @@ def clean_table(
     facts = TableFacts(table.member, table.place, table.columns, names)
     amounts = AmountReader(settings.decimal, table.decimal_point)
     times = TimeReader(names["time"], settings.date_format, amounts)
-    cleaner = _Cleaner(settings, names, amounts, times, Findings())
+    cleaner = _Cleaner(settings, names, amounts, times, ReadLog())
     needed = ("basket", "item") if settings.basket else NEEDED
     request = Request(
         columns=list(chosen.values()),
@@ -83,29 +83,29 @@ def clean_table(
         item=[*chosen].index("item"),
         amounts=tuple(place for place, role in enumerate(chosen) if role in _AMOUNTS),
     )
-    findings = Findings()  # Apart from the cleaner's, since the table is read on another thread.
-    for batch in read_ahead(table.read(request, findings)):
+    log = ReadLog()  # Apart from the cleaner's, since the table is read on another thread.
+    for batch in read_ahead(table.read(request, log)):
         if len(rows := cleaner.clean(batch)):
             keep(rows)
         facts.rows += len(rows)
         activity.debug(f"Reading: {facts.rows:,} rows")
-        if len(findings.unreadable) + len(cleaner.findings.unreadable) > max(_HOPELESS, facts.rows):
-            unreadable = sorted(findings.unreadable + cleaner.findings.unreadable)
+        if len(log.unreadable) + len(cleaner.log.unreadable) > max(_HOPELESS, facts.rows):
+            unreadable = sorted(log.unreadable + cleaner.log.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
             raise InputError(describe_unreadable("most rows are unreadable", shown))
     facts.times, facts.marks_shown, facts.marks_assumed = times.facts, amounts.shown, amounts.assumed
-    facts.set_aside = dict(findings.set_aside + cleaner.findings.set_aside)
-    facts.notes += findings.notes + amounts.finish()
-    return facts, sorted(findings.unreadable + cleaner.findings.unreadable)
+    facts.set_aside = dict(log.set_aside + cleaner.log.set_aside)
+    facts.notes += log.notes + amounts.finish()
+    return facts, sorted(log.unreadable + cleaner.log.unreadable)
 
 
 @dataclass
 class _Cleaner:
-    settings: Reading
+    settings: Parsing
     names: dict[str, str]
     amounts: AmountReader
     times: TimeReader
-    findings: Findings
+    log: ReadLog
 
     def clean(self, batch: Batch) -> pa.Table:
         raw = dict(zip(self.names, batch.columns, strict=True))
@@ -123,7 +123,7 @@ class _Cleaner:
         if "basket" in clean:
             dropped |= _is_order_total(clean["customer"], clean["item"])
         dropped &= wanted
-        self.findings.set_aside[NOT_DATA] += int(dropped.sum())
+        self.log.set_aside[NOT_DATA] += int(dropped.sum())
         wanted &= ~dropped
         faults: dict[str, Bools] = {}
         for role in (role for role in _AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
@@ -173,10 +173,10 @@ class _Cleaner:
                 or TOTAL.match(text)
                 or TOTAL.fullmatch(customer)
             ):
-                self.findings.set_aside[NOT_DATA] += 1
+                self.log.set_aside[NOT_DATA] += 1
             else:
                 row = ", ".join(columns[other][place] for other in NEEDED)
-                self.findings.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
+                self.log.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
 
 
 def _is_total(customers: pa.Array, times: pa.Array) -> Bools:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.values.text import cell_text, plain_name, trimmed
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 NEEDED = ("customer", "time", "item")
 OPTIONAL = ("basket", "label", "quantity", "value", "price", "segment", "weight")
@@ -64,7 +64,7 @@ _LINES = re.compile(r"^((line|order)?_?(items|lines)|products)\.", re.IGNORECASE
 _MOST_LISTED = 40
 
 
-def choose_columns(columns: list[str], example: Sequence[object], settings: Reading) -> dict[str, int]:
+def choose_columns(columns: list[str], example: Sequence[object], settings: Parsing) -> dict[str, int]:
     """The place of the column in each role. The label may be the catalogue's instead."""
     chosen: dict[str, int] = {}
     for role in (*NEEDED, *OPTIONAL):
@@ -75,7 +75,7 @@ def choose_columns(columns: list[str], example: Sequence[object], settings: Read
             if role == "time" and name.count("+") == 1:
                 name, clock = name.split("+")
                 chosen[CLOCK] = named_column(columns, clock, "--time")
-            elif (role == "label" and settings.items) or (role, name) == ("quantity", "none"):
+            elif role == "label" or (role, name) == ("quantity", "none"):
                 continue
         chosen[role] = named_column(columns, name, f"--{role}")
     for role in (*NEEDED, "quantity"):
@@ -113,7 +113,7 @@ def likeliest(columns: list[str], role: str, taken: Iterable[int] = ()) -> list[
     return [place for place, score in scores.items() if score and score >= best - 1]
 
 
-def roles_named(cells: Iterable[str], settings: Reading) -> int:
+def roles_named(cells: Iterable[str], settings: Parsing) -> int:
     """For how many of customer, time and item a row has a column name: the mark of a header."""
     cells = {cell for cell in cells if len(cell) < 100}
     names = set(map(plain_name, cells))

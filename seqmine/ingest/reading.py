@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.ingest.formats.arrow import pandas_table, stream_table
 from seqmine.ingest.formats.detection import read_tables
-from seqmine.ingest.formats.table import MOST_SHOWN, Findings, Request, Table, about, describe_unreadable
+from seqmine.ingest.formats.table import MOST_SHOWN, ReadLog, Request, Table, about, describe_unreadable
 from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.ingest.values.text import as_names, coded_text
 from seqmine.kernels.arrays import to_texts
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 
 def frame_table(source: object) -> Table:
@@ -39,13 +39,13 @@ def frame_table(source: object) -> Table:
 
 
 def read_file(
-    file: InputFile, settings: Reading, use: Callable[[Table], None], work: Path | None = None
+    file: InputFile, settings: Parsing, use: Callable[[Table], None], work: Path | None = None
 ) -> None:
     with file.on_disk(work) as path, about(file.name):
         read_tables(path, settings, use, work)
 
 
-def read_table(source: object, settings: Reading | None = None) -> pa.Table:
+def read_table(source: object, settings: Parsing | None = None) -> pa.Table:
     """Every column as text, cleaned as ids are. A blank is the empty text, and empty rows are left out."""
     tables: list[pa.Table] = []
 
@@ -55,24 +55,24 @@ def read_table(source: object, settings: Reading | None = None) -> pa.Table:
         tables.append(_as_text(table))
 
     if isinstance(source, str | os.PathLike | InputFile):
-        read_file(source if isinstance(source, InputFile) else find_file(source), settings or Reading(), use)
+        read_file(source if isinstance(source, InputFile) else find_file(source), settings or Parsing(), use)
     else:
         use(frame_table(source))
     return tables[0]
 
 
 def _as_text(table: Table) -> pa.Table:
-    findings, blank = Findings(), to_texts([""])[0]
+    log, blank = ReadLog(), to_texts([""])[0]
     schema = pa.schema([(name, pa.string()) for name in table.columns])
     batches = []
-    for batch in table.read(Request(list(range(len(table.columns))), 1), findings):
+    for batch in table.read(Request(list(range(len(table.columns))), 1), log):
         columns = [_text_column(column) for column in batch.columns]
         rows = pa.record_batch([column.fill_null(blank) for column in columns], schema=schema)
         batches.append(rows.filter(pc.coalesce(*columns).is_valid()))
-    if findings.unreadable:
-        shown = [(f"{table.place} {row.line}", row) for row in findings.unreadable[:MOST_SHOWN]]
+    if log.unreadable:
+        shown = [(f"{table.place} {row.line}", row) for row in log.unreadable[:MOST_SHOWN]]
         raise InputError(describe_unreadable("some rows are unreadable", shown))
-    for note in findings.notes:
+    for note in log.notes:
         logging.getLogger("seqmine").info(note)
     return pa.Table.from_batches(batches, schema)
 

@@ -6,6 +6,7 @@ from seqmine.settings.compute import Compute
 from seqmine.settings.file import Settings, inherit_settings, load_settings
 from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
+from seqmine.settings.parsing import Parsing
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
 from seqmine.settings.sharing import Sharing
@@ -18,6 +19,7 @@ __all__ = [
     "Gaps",
     "Mining",
     "Options",
+    "Parsing",
     "Prediction",
     "Reading",
     "Settings",

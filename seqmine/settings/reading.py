@@ -1,74 +1,8 @@
-"""How the input is read and formed into baskets."""
+"""All that turns the input into sequences."""
 
-from typing import Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-from pydantic import Field, field_validator
-
-from seqmine.settings.base import Options
-from seqmine.settings.values import DurationText, Text, Texts
+from seqmine.settings.baskets import CatalogueFile, Grouping
+from seqmine.settings.parsing import Parsing
 
 
-class Reading(Options):
+class Reading(Grouping, CatalogueFile, Parsing):
     alternatives = ("basket", "bucket", "session_gap")
-
-    customer: Text | None = Field(None, description="Column that names the customer.")
-    time: Text | None = Field(
-        None, description="Column with the date, time or order number, or two: Date+Time."
-    )
-    item: Text | None = Field(None, description="Column that names the item.")
-    label: Text | None = Field(None, description="Column with the item's display name.")
-    quantity: Text | None = Field(None, description="Column with the units. A negative one is a return.")
-    value: Text | None = Field(None, description="Column with the line total.")
-    price: Text | None = Field(None, description="Column with the unit price.")
-    segment: Text | None = Field(None, description="Column with the customer's group.")
-    weight: Text | None = Field(None, description="Column with how many customers this one stands for.")
-    items: Text | None = Field(None, description="Item catalogue file, keyed by the item column.")
-    level: Texts = Field([], description="Catalogue column to mine by. Several mine across levels.")
-    basket: Text | None = Field(None, description="Column whose rows form one basket, such as the order.")
-    bucket: Literal["hour", "day", "week", "month"] | None = Field(
-        None, description="Make one basket of each such period."
-    )
-    session_gap: DurationText | None = Field(None, description="Start a new basket after a longer pause.")
-    since: Text | None = Field(None, description="First day to use, or a duration back from the end.")
-    until: Text | None = Field(None, description="Last day to use.")
-    timezone: Text = Field("UTC", description="Where days begin, such as Europe/Berlin.")
-    date_format: Text | None = Field(
-        None, description="How times are written: %d/%m/%Y, say, or number, unix or excel."
-    )
-    decimal: Literal["point", "comma"] | None = Field(None, description="Decimal mark of amounts.")
-    separator: Text | None = Field(None, description="Character between the fields of a text file, or tab.")
-    encoding: Text | None = Field(None, description="Encoding of text files, such as cp1252.")
-    sheet: Text | None = Field(None, description="Sheet of an Excel workbook, or all.")
-    table: Text | None = Field(None, description="Table or view in a DuckDB or SQLite file.")
-    query: Text | None = Field(None, description="SELECT statement to run on a DuckDB or SQLite file.")
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        if name.upper() == "UTC":
-            return "UTC"
-        try:
-            ZoneInfo(name)
-            if name.startswith(("localtime", "posix", "right/", "Factory")):
-                raise ZoneInfoNotFoundError(name)  # These are files beside the zones, and differ by machine.
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not a time zone. Write one like Europe/Berlin") from None
-        return name
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-        except (LookupError, ValueError):
-            raise ValueError(f"{name!r} is not an encoding. Write one like utf-8 or cp1252") from None
-        return name
-
-    @field_validator("separator")
-    @classmethod
-    def _one_character(cls, text: str | None) -> str | None:
-        text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text or "", text)
-        if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n\0'):
-            raise ValueError(f"{text!r} is not a separator. Give one character, or tab or space")
-        return text

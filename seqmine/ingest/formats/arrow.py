@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
-from seqmine.ingest.formats.table import BATCH_ROWS, Batch, Findings, Request, Table
+from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table
 from seqmine.ingest.values.text import cell_text, coded_text, numbers_of, trimmed
 from seqmine.kernels.arrays import to_arrow
 
@@ -26,11 +26,11 @@ def parquet_table(path: Path) -> Table:
         cells = first.to_pylist()[0] if first else {}
         example = [*map(cells.get, schema.names)] if file.metadata.num_rows else []
 
-    def read(request: Request, findings: Findings) -> Iterator[Batch]:
+    def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         names = [schema.names[column] for column in request.columns]
         with _damage("Parquet"), pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BUFFER) as file:
             batches = file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names)))
-            yield from _numbered(([batch[name] for name in names] for batch in batches), request, findings)
+            yield from _numbered(([batch[name] for name in names] for batch in batches), request, log)
 
     return Table([trimmed(name) for name in schema.names], example, read)
 
@@ -48,14 +48,14 @@ def stream_table(source: Any) -> Table:
         batches = (batch for batch in reader if len(batch))
         first = next(batches, None)
 
-    def read(request: Request, findings: Findings) -> Iterator[Batch]:
+    def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         with _damage("Arrow"):
             slices = (
                 batch.slice(start, BATCH_ROWS).select(request.columns).columns
                 for batch in chain([first] if first else [], batches)
                 for start in range(0, len(batch), BATCH_ROWS)
             )
-            yield from _numbered(slices, request, findings)
+            yield from _numbered(slices, request, log)
 
     fields = enumerate(reader.schema if first else ())
     example = [first[place][0].as_py() if first and _may_be_clock(field) else None for place, field in fields]
@@ -70,12 +70,12 @@ def pandas_table(frame: Any) -> Table:
     series = [frame.iloc[:, place] for place in range(frame.shape[1])]
     series += [frame.index.get_level_values(name).to_series() for name in levels]
 
-    def read(request: Request, findings: Findings) -> Iterator[Batch]:
+    def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         columns = [
             _converted(series[column], request.writer(place)) for place, column in enumerate(request.columns)
         ]
         table = pa.table(columns, names=[str(place) for place in range(len(columns))])
-        return _numbered((batch.columns for batch in table.to_batches(BATCH_ROWS)), request, findings)
+        return _numbered((batch.columns for batch in table.to_batches(BATCH_ROWS)), request, log)
 
     example = [column.iloc[0] for column in series] if len(frame) else []
     return Table([trimmed(str(name)) for name in [*frame.columns, *levels]], example, read)
@@ -102,7 +102,7 @@ def _converted(series: Any, write: Callable[[object], str]) -> pa.Array | pa.Chu
     return coded_text(series.astype(object).where(series.notna(), None).tolist(), write)
 
 
-def _numbered(batches: Iterable[list[pa.Array]], request: Request, findings: Findings) -> Iterator[Batch]:
+def _numbered(batches: Iterable[list[pa.Array]], request: Request, log: ReadLog) -> Iterator[Batch]:
     """Number the rows. A list of items becomes a row for each."""
     start = 1
     for batch in batches:
@@ -111,7 +111,7 @@ def _numbered(batches: Iterable[list[pa.Array]], request: Request, findings: Fin
         start += len(lines)
         if request.item is not None and hasattr(items := columns[request.item], "value_lengths"):
             lengths = numbers_of(items.value_lengths(), np.int64)
-            findings.set_aside["no item"] += int(np.count_nonzero(lengths == 0))
+            log.set_aside["no item"] += int(np.count_nonzero(lengths == 0))
             rows = np.repeat(np.arange(len(items)), lengths)
             columns = [
                 _without_views(items.flatten()) if each is items else each.take(to_arrow(rows))

@@ -12,10 +12,10 @@ import duckdb
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.columns import roles_named
 from seqmine.ingest.formats.arrow import stream_table
-from seqmine.ingest.formats.table import BATCH_ROWS, Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table, batches_of
 from seqmine.ingest.sql import OFFLINE, literal
 from seqmine.ingest.values.text import trimmed
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 _SQLITE_READING = (
     sqlite3.SQLITE_SELECT,
@@ -26,7 +26,7 @@ _SQLITE_READING = (
 
 
 @contextmanager
-def duckdb_table(path: Path, settings: Reading) -> Iterator[Table]:
+def duckdb_table(path: Path, settings: Parsing) -> Iterator[Table]:
     with _failures(duckdb.Error), duckdb.connect(config=OFFLINE | {"temp_directory": ""}) as database:
         database.execute(f"ATTACH {literal(str(path))} AS source (TYPE duckdb, READ_ONLY); USE source")
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
@@ -43,7 +43,7 @@ def duckdb_table(path: Path, settings: Reading) -> Iterator[Table]:
 
 
 @contextmanager
-def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
+def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
     address = f"{path.absolute().as_uri()}?mode=ro"
     with (
         _failures(sqlite3.Error),
@@ -58,7 +58,7 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         cursor = file.execute(query)
         first, names = cursor.fetchmany(1), [column[0] for column in cursor.description or ()]
 
-        def read(request: Request, findings: Findings) -> Iterator[Batch]:
+        def read(request: Request, log: ReadLog) -> Iterator[Batch]:
             if settings.query:
                 return batches_of(enumerate(chain(first, cursor), 1), request)
             # Each cell becomes a Python object, so a table gives only those that are used. An index of those
@@ -70,7 +70,7 @@ def sqlite_table(path: Path, settings: Reading) -> Iterator[Table]:
         yield Table([*map(trimmed, names)], first[0] if first else (), read)
 
 
-def _query(tables: dict[str, str], settings: Reading, execute: Callable[[str], Any]) -> str:
+def _query(tables: dict[str, str], settings: Parsing, execute: Callable[[str], Any]) -> str:
     """The query given, or one for the table named, or for the only one whose columns fit."""
     if settings.query and settings.table:
         raise InputError("give only one of --table and --query.")

@@ -23,11 +23,11 @@ from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.formats.decoding import TextFile, read_lines
 from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
 from seqmine.ingest.formats.quoting import is_well_quoted, requoted
-from seqmine.ingest.formats.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.formats.table import NOT_DATA, Batch, ReadLog, Request, Table, batches_of
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.values.text import TOTAL, as_text
 from seqmine.kernels.arrays import Bytes, Int64s
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -49,7 +49,7 @@ class _Layout(NamedTuple):
     regularity: float
 
 
-def delimited_table(file: TextFile, settings: Reading) -> Table:
+def delimited_table(file: TextFile, settings: Parsing) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     with file.open() as stream:
         sample = read_lines(stream, _SAMPLE_CHARACTERS)
@@ -76,7 +76,7 @@ def _split(lines: Iterable[str], separator: str, quote: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
 
 
-def _layout(lines: list[str], separator: str, settings: Reading) -> _Layout:
+def _layout(lines: list[str], separator: str, settings: Parsing) -> _Layout:
     between = re.escape(separator)
     single_quoted = re.compile(rf"'[^']*'( *{between} *'[^']*')+{between}?\s*")
     quote = "'" if any(single_quoted.fullmatch(line) for line in lines[:20]) else '"'
@@ -90,12 +90,12 @@ def _layout(lines: list[str], separator: str, settings: Reading) -> _Layout:
     return _Layout(separator, quote, header, numbered[header.row][1], max(usual, width), regularity)
 
 
-def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings) -> Iterator[Batch]:
-    findings.notes += file.notes
+def _read(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> Iterator[Batch]:
+    log.notes += file.notes
     with file.open() as stream:
         for _ in range(layout.header_lines):
             stream.readline()
-        rows = _Rows(stream, layout, request, findings, layout.header_lines)
+        rows = _Rows(stream, layout, request, log, layout.header_lines)
         while block := _read_block(stream, layout.quote):
             if regular := _split_regular(block, layout, request.columns):
                 rows.end_footer()
@@ -104,7 +104,7 @@ def _read(file: TextFile, layout: _Layout, request: Request, findings: Findings)
             else:
                 yield from batches_of(rows.of(block), request)
         if rows.footer:
-            findings.set_aside[NOT_DATA] += len(rows.footer)
+            log.set_aside[NOT_DATA] += len(rows.footer)
 
 
 def _read_block(stream: TextIO, quote: str) -> str:
@@ -177,7 +177,7 @@ class _Rows:
     stream: TextIO
     layout: _Layout
     request: Request
-    findings: Findings
+    log: ReadLog
     line: int
     """Lines read so far."""
 
@@ -188,7 +188,7 @@ class _Rows:
 
     def end_footer(self) -> None:
         for line, text in self.footer:
-            self.findings.reject(line, "too few fields", text)
+            self.log.reject(line, "too few fields", text)
         self.footer.clear()
 
     def of(self, block: str) -> Iterator[tuple[int, list[str]]]:
@@ -228,17 +228,17 @@ class _Rows:
         if len(cells) > width:
             if not any(cell.strip() for cell in cells[width:]):
                 return True
-            self.findings.reject(line, f"{len(cells)} fields, and the header has {width}", text.rstrip())
+            self.log.reject(line, f"{len(cells)} fields, and the header has {width}", text.rstrip())
         elif len(cells) >= self.request.least_fields:
             if text.endswith("\n") or self.ragged or TOTAL.match(filled[0]):
                 self.ragged = True
                 cells += [""] * (width - len(cells))
                 return True
-            self.findings.reject(line, "the file ends in the middle of a row", text)
+            self.log.reject(line, "the file ends in the middle of a row", text)
         elif any(text.count(other) >= width - 1 for other in _SEPARATORS if other != self.layout.separator):
-            self.findings.reject(line, "another separator than the header's", text.rstrip())
+            self.log.reject(line, "another separator than the header's", text.rstrip())
         elif len(cells) == 1 or TOTAL.match(filled[0]) or text.startswith("# "):
-            self.findings.set_aside[NOT_DATA] += 1
+            self.log.set_aside[NOT_DATA] += 1
         else:
             self.footer.append((line, text.rstrip()))
             if len(self.footer) > SAMPLE_ROWS // 10:

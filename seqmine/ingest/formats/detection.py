@@ -24,7 +24,7 @@ from seqmine.ingest.formats.json_records import json_table
 from seqmine.ingest.formats.table import Table, about
 from seqmine.ingest.limits import check_unpacked
 from seqmine.ingest.sources.data_names import is_data_name
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 _PACKINGS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -40,7 +40,7 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Ru
 
 
 def read_tables(
-    path: Path, settings: Reading, use: Callable[[Table], None], work: Path | None, depth: int = 0
+    path: Path, settings: Parsing, use: Callable[[Table], None], work: Path | None, depth: int = 0
 ) -> None:
     """Call `use` with each table while it is open. Archives are unpacked under `work`."""
     with path.open("rb") as file:
@@ -66,7 +66,7 @@ def read_tables(
                     read_tables(plain, settings, partial(_use_member, use, member), work, depth + 1)
 
 
-def refuse_query(settings: Reading) -> None:
+def refuse_query(settings: Parsing) -> None:
     """Passing over a query would mine the very rows that it leaves out."""
     if settings.query:
         raise InputError("--query applies only to a DuckDB or SQLite file.")
@@ -77,7 +77,7 @@ def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None
 
 
 @contextmanager
-def _open_tables(path: Path, start: bytes, settings: Reading) -> Iterator[list[Table]]:
+def _open_tables(path: Path, start: bytes, settings: Parsing) -> Iterator[list[Table]]:
     is_sqlite = start.startswith(b"SQLite format 3\0")
     if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
         from seqmine.ingest.formats.databases import duckdb_table, sqlite_table

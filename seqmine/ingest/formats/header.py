@@ -9,7 +9,7 @@ from seqmine.errors import InputError
 from seqmine.ingest.columns import roles_named
 from seqmine.ingest.limits import check_columns
 from seqmine.ingest.values.text import trimmed
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 SAMPLE_ROWS = 200
 
@@ -23,7 +23,7 @@ class Header(NamedTuple):
     example: Sequence[str]
 
 
-def find_header(rows: Sequence[Sequence[str]], settings: Reading) -> Header:
+def find_header(rows: Sequence[Sequence[str]], settings: Parsing) -> Header:
     """The first row that names the columns sought, or else the first as full as those below it."""
     filled = {place: sum(bool(cell.strip()) for cell in row) for place, row in enumerate(rows)}
     filled = {place: count for place, count in filled.items() if count}

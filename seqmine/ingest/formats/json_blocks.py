@@ -15,7 +15,7 @@ _BETWEEN = b" \t\n\x1e,[]"
 """What may stand between the objects of a document."""
 
 
-class Block(NamedTuple):
+class JsonBlock(NamedTuple):
     text: bytes | bytearray
     """UTF-8, with only spaces between the records."""
     starts: Int64s
@@ -30,7 +30,7 @@ class Block(NamedTuple):
             yield line, self.text[start:stop].decode()
 
 
-def json_blocks(file: TextFile) -> Iterator[Block]:
+def json_blocks(file: TextFile) -> Iterator[JsonBlock]:
     with file.open() as stream:
         opening = stream.read(1000).lstrip()
     if opening.startswith("[") or opening.partition("\n")[0].strip() == "{":
@@ -42,18 +42,18 @@ def broken_object(line: int) -> InputError:
     return InputError(f"what begins on line {line} is not a whole JSON object.")
 
 
-def _line_blocks(file: TextFile) -> Iterator[Block]:
+def _line_blocks(file: TextFile) -> Iterator[JsonBlock]:
     with file.open() as stream:
         line = 1
         while text := read_lines(stream, _BLOCK_CHARACTERS).encode(errors="replace"):
             stops = np.append(_line_ends(text), len(text))
             starts = np.append(0, stops[:-1] + 1)
             filled = np.flatnonzero(starts < stops)
-            yield Block(text, starts[filled], stops[filled], line + filled, False)
+            yield JsonBlock(text, starts[filled], stops[filled], line + filled, False)
             line += len(stops) - 1
 
 
-def _document_blocks(file: TextFile, is_array: bool) -> Iterator[Block]:
+def _document_blocks(file: TextFile, is_array: bool) -> Iterator[JsonBlock]:
     """Objects laid out freely, in an array or one after another."""
     with file.open() as stream:
         rest, line = bytearray(), 1
@@ -66,7 +66,7 @@ def _document_blocks(file: TextFile, is_array: bool) -> Iterator[Block]:
             if (stray := _clear_gaps(text, bounds)) is not None:
                 raise broken_object(line + int(np.searchsorted(line_ends, stray)))
             if text:
-                yield Block(text, bounds[1::2], bounds[2::2], lines[1::2], True)
+                yield JsonBlock(text, bounds[1::2], bounds[2::2], lines[1::2], True)
             line = int(lines[-1])
             if len(rest) > LONGEST_LINE:
                 raise InputError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
-from seqmine.ingest.formats.json_blocks import Block
+from seqmine.ingest.formats.json_blocks import JsonBlock
 from seqmine.ingest.formats.table import Batch, Request
 from seqmine.ingest.values.text import masked, numbers_of
 from seqmine.kernels.arrays import Int64s, to_arrow
@@ -23,7 +23,7 @@ _SPELLED_NUMBER = r"\s*:\s*(?:\[|-0|-?\d{16}|-?\d+(?:\.\d\d|\.[1-9]|(?:\.0)?[eE]
 """After a key: a list, or a number that a float may not give back as it was written, unlike 17850.0."""
 
 
-def regular_batch(block: Block, keys: list[str], request: Request) -> Batch | None:
+def regular_batch(block: JsonBlock, keys: list[str], request: Request) -> Batch | None:
     """The columns asked for, if each one's values are plain and of one type."""
     wanted = [keys[column] for column in request.columns]
     amounts = {wanted[place] for place in request.amounts if wanted.count(wanted[place]) == 1}
@@ -55,7 +55,7 @@ def regular_batch(block: Block, keys: list[str], request: Request) -> Batch | No
     return None
 
 
-def has_only_keys(block: Block, names: Collection[str]) -> bool:
+def has_only_keys(block: JsonBlock, names: Collection[str]) -> bool:
     """True only if every key, at any depth, is one of these. This is several times quicker than parsing."""
     if len(names) > _MOST_NAMES:
         return False
@@ -68,13 +68,13 @@ def _quoted(names: Collection[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, spellings))})"
 
 
-def _matches(block: Block, pattern: str) -> bool:
+def _matches(block: JsonBlock, pattern: str) -> bool:
     bounds = np.array([0, len(block.text)], np.int32)
     text = pa.StringArray.from_buffers(1, pa.py_buffer(bounds), pa.py_buffer(block.text))
     return bool(pc.match_substring_regex(text, pattern)[0].as_py())
 
 
-def _is_as_written(block: Block, key: str, column: pa.Array, amounts: set[str]) -> bool:
+def _is_as_written(block: JsonBlock, key: str, column: pa.Array, amounts: set[str]) -> bool:
     if key in amounts or column.type != pa.float64():
         return not pa.types.is_nested(column.type)
     return not _matches(block, _quoted({key, key.rpartition(".")[2]}) + _SPELLED_NUMBER)

@@ -8,9 +8,9 @@ from typing import Any
 
 from seqmine.errors import InputError
 from seqmine.ingest.formats.decoding import TextFile
-from seqmine.ingest.formats.json_blocks import Block, broken_object, json_blocks
+from seqmine.ingest.formats.json_blocks import JsonBlock, broken_object, json_blocks
 from seqmine.ingest.formats.json_columns import has_only_keys, regular_batch
-from seqmine.ingest.formats.table import NOT_DATA, Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.formats.table import NOT_DATA, Batch, ReadLog, Request, Table, batches_of
 from seqmine.ingest.limits import check_columns
 from seqmine.ingest.values.text import WrittenNumber, plain_name, trimmed
 
@@ -23,7 +23,7 @@ Record = dict[str, Any]
 
 def json_table(file: TextFile) -> Table:
     example: Record = {}
-    records = chain.from_iterable(_records(block, Findings()) for block in json_blocks(file))
+    records = chain.from_iterable(_records(block, ReadLog()) for block in json_blocks(file))
     for _, record in islice(records, _SAMPLE_RECORDS):
         _add_examples(record, example)
     if next(records, None):
@@ -42,7 +42,7 @@ def _late_examples(file: TextFile, keys: list[str]) -> Record:
     late: Record = {}
     for block in json_blocks(file):
         if not has_only_keys(block, {name for key in (*keys, *late) for name in (key, *key.split("."))}):
-            for _, record in _records(block, Findings()):
+            for _, record in _records(block, ReadLog()):
                 _add_examples(record, late)
                 check_columns(len(late))
     known = set(map(plain_name, keys))
@@ -74,19 +74,17 @@ def _lines_of(record: Record, item: str) -> list[Record]:
     return [record]
 
 
-def _read(file: TextFile, keys: list[str], request: Request, findings: Findings) -> Iterator[Batch]:
-    findings.notes += file.notes
+def _read(file: TextFile, keys: list[str], request: Request, log: ReadLog) -> Iterator[Batch]:
+    log.notes += file.notes
     for block in json_blocks(file):
         if batch := regular_batch(block, keys, request):
             yield batch
         else:
-            yield from batches_of(
-                _rows(_records(block, findings), keys, request, findings), request.narrowed()
-            )
+            yield from batches_of(_rows(_records(block, log), keys, request, log), request.narrowed())
 
 
 def _rows(
-    records: Iterator[tuple[int, Record]], keys: list[str], request: Request, findings: Findings
+    records: Iterator[tuple[int, Record]], keys: list[str], request: Request, log: ReadLog
 ) -> Iterator[tuple[int, list[object]]]:
     wanted, known = [keys[column] for column in request.columns], set(keys)
     if request.item is not None and "." in (inner := wanted[request.item]):
@@ -104,10 +102,10 @@ def _rows(
             for item in cells[lists[0]] or [None]:
                 yield line, [item if place == request.item else cell for place, cell in enumerate(cells)]
         else:
-            findings.reject(line, f"{wanted[lists[0]]} is a list", json.dumps(record, ensure_ascii=False))
+            log.reject(line, f"{wanted[lists[0]]} is a list", json.dumps(record, ensure_ascii=False))
 
 
-def _records(block: Block, findings: Findings) -> Iterator[tuple[int, Record]]:
+def _records(block: JsonBlock, log: ReadLog) -> Iterator[tuple[int, Record]]:
     for line, text in block.records():
         if text := text.strip(" \t\x1e\ufeff").removesuffix(","):
             try:
@@ -116,9 +114,9 @@ def _records(block: Block, findings: Findings) -> Iterator[tuple[int, Record]]:
                 if block.is_document:
                     raise broken_object(line) from None
                 if text.startswith(("//", "#", "```")):
-                    findings.set_aside[NOT_DATA] += 1
+                    log.set_aside[NOT_DATA] += 1
                 else:
-                    findings.reject(line, "not a JSON object", text)
+                    log.reject(line, "not a JSON object", text)
 
 
 def _flat(record: object, prefix: str = "") -> Record:

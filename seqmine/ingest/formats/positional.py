@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.baskets.similar_items import lookalike_notes
-from seqmine.ingest.formats.table import Batch, Findings, Request, Table
+from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.ingest.values.text import as_names, coded_text, is_present, numbers_of
 from seqmine.kernels.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
@@ -55,8 +55,8 @@ def as_they_are(
 def rows_of(sequences: Sequences, prefix: str) -> Table:
     """Customers of several files are told apart by `prefix`."""
 
-    def read(request: Request, findings: Findings) -> Iterator[Batch]:
-        findings.set_aside.update(sequences.ledger.set_aside)
+    def read(request: Request, log: ReadLog) -> Iterator[Batch]:
+        log.set_aside.update(sequences.ledger.set_aside)
         for shard in sequences.shards():
             histories = shard.histories
             baskets, codes = groups_of(histories.item_starts), to_arrow(histories.items)

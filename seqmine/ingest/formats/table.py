@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
 
 @dataclass
-class Findings:
+class ReadLog:
     """What turns up in a table besides its rows."""
 
     unreadable: list[Unreadable] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Table:
     columns: list[str]
     example: Sequence[object]
     """An early value of each column that may tell its role. Empty if there are no rows."""
-    read: Callable[[Request, Findings], Iterator[Batch]]
+    read: Callable[[Request, ReadLog], Iterator[Batch]]
     place: str = "row"
     """What a batch's `lines` count."""
     decimal_point: bool = True

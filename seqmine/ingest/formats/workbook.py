@@ -18,14 +18,14 @@ from python_calamine import (
 
 from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
-from seqmine.ingest.formats.table import Batch, Findings, Request, Table, batches_of
+from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, batches_of
 from seqmine.ingest.values.text import cell_text, plain_name
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 _ALL = "all"
 
 
-def workbook_tables(path: Path, settings: Reading) -> list[Table]:
+def workbook_tables(path: Path, settings: Parsing) -> list[Table]:
     """The sheet named, or the only one whose header fits. `--sheet all` gives every one that does."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -57,9 +57,9 @@ def workbook_tables(path: Path, settings: Reading) -> list[Table]:
 
 
 def _read(
-    sheet: CalamineSheet, header: Header, notes: list[str], request: Request, findings: Findings
+    sheet: CalamineSheet, header: Header, notes: list[str], request: Request, log: ReadLog
 ) -> Iterator[Batch]:
-    findings.notes += notes
+    log.notes += notes
     rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
     return batches_of(((line, row) for line, row in rows if any(row) or row.count("") < len(row)), request)
 
@@ -107,7 +107,7 @@ def _named(names: list[str], wanted: str | None) -> list[str]:
     return found
 
 
-def _header(sheet: CalamineSheet, settings: Reading) -> Header | None:
+def _header(sheet: CalamineSheet, settings: Parsing) -> Header | None:
     if sheet.start is None:
         return None
     rows = [[cell_text(cell) for cell in row] for row in islice(sheet.iter_rows(), SAMPLE_ROWS)]

@@ -1,0 +1,39 @@
+"""How the clean rows of all the files are formed into baskets."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
+from seqmine.settings.base import Options
+from seqmine.settings.values import DurationText, Text, Texts
+
+
+class CatalogueFile(Options):
+    """A stage's key covers the catalogue's content, and not its path."""
+
+    items: Text | None = Field(None, description="Item catalogue file, keyed by the item column.")
+
+
+class Grouping(Options):
+    level: Texts = Field([], description="Catalogue column to mine by. Several mine across levels.")
+    bucket: Literal["hour", "day", "week", "month"] | None = Field(
+        None, description="Make one basket of each such period."
+    )
+    session_gap: DurationText | None = Field(None, description="Start a new basket after a longer pause.")
+    since: Text | None = Field(None, description="First day to use, or a duration back from the end.")
+    until: Text | None = Field(None, description="Last day to use.")
+    timezone: Text = Field("UTC", description="Where days begin, such as Europe/Berlin.")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name.upper() == "UTC":
+            return "UTC"
+        try:
+            ZoneInfo(name)
+            if name.startswith(("localtime", "posix", "right/", "Factory")):
+                raise ZoneInfoNotFoundError(name)  # These are files beside the zones, and differ by machine.
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone. Write one like Europe/Berlin") from None
+        return name
