@@ -8,7 +8,7 @@ from typing import TypeVar
 from benchmarks.peers.inputs import INPUTS, files_of
 from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.api import mine_source
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks
 from seqmine.settings import Settings
@@ -28,7 +28,7 @@ def _row(name: str) -> str:
     path, settings = files_of(name, 0).spmf, Settings(min_count=INPUTS[name].min_count, patterns="all")
     found, mining = _timed(lambda: mine_source(path, settings))
     counts, counting = _timed(
-        lambda: count_patterns(found.sequences, found.coded, GapTicks(), Resources.of(settings))
+        lambda: count_patterns(found.sequences, found.coded, GapTicks(), Workers.on_threads(settings))
     )
     mined = found.to_arrow()["count"]
     if counts.tolist() != mined.to_pylist():

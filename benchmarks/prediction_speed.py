@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from seqmine.execution.workers import Workers
 from seqmine.generate import generate_file
 from seqmine.ingest import load_sequences
 from seqmine.mining import mine_sequences
@@ -21,6 +22,7 @@ from seqmine.prediction.predictions import predict_next
 from seqmine.sequences.patterns import code_patterns
 from seqmine.sequences.storage import open_sequences, save_sequences
 from seqmine.settings import Settings
+from seqmine.settings.mining import MiningSettings
 
 WORK = Path(__file__).parent / "work" / "prediction"
 CUSTOMERS, SHARDS, PATTERNS, SAMPLE = 1_000_000, 20, 100_000, 40
@@ -39,7 +41,11 @@ def prepare():
     generate_file(WORK / "rows.parquet", overwrite=True, model="quest", customers=CUSTOMERS)
     save_sequences(load_sequences(WORK / "rows.parquet", Settings(shards=SHARDS)), WORK / "sequences")
     (WORK / "rows.parquet").unlink()
-    mined = mine_sequences(first_shards(1), Settings(top_k=PATTERNS, min_length=2, patterns="all"))
+    mined = mine_sequences(
+        first_shards(1),
+        MiningSettings(top_k=PATTERNS, min_length=2, patterns="all"),
+        Workers.on_threads(Settings()),
+    )
     pq.write_table(mined.table[:PATTERNS], WORK / "patterns.parquet")
 
 

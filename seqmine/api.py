@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from seqmine.execution.opening import open_workers
 from seqmine.ingest import load_sequences
 from seqmine.mining import mine_sequences
 from seqmine.result import Patterns
 from seqmine.settings import Settings, load_settings
+from seqmine.settings.mining import MiningSettings
 
 
 def mine(source: Any = None, *, config: str | Path | None = None, **options: Any) -> Patterns:
@@ -26,5 +28,7 @@ def mine(source: Any = None, *, config: str | Path | None = None, **options: Any
 
 def mine_source(source: Any, settings: Settings) -> Patterns:
     sequences = load_sequences(source, settings)
-    patterns = Patterns(mine_sequences(sequences, settings), sequences, settings)
+    with open_workers(settings) as workers:
+        mined = mine_sequences(sequences, MiningSettings.select(settings), workers)
+    patterns = Patterns(mined, sequences, settings)
     return patterns.measured() if settings.measures or sequences.segments else patterns

@@ -2,34 +2,31 @@
 
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from seqmine import mining
 from seqmine.execution.workers import Workers
-from seqmine.mining import Level, Litemsets, Mined, Search, Transformed, storage
+from seqmine.mining import Level, Litemsets, Mined, Query, Transformed, storage
 from seqmine.mining.sharded.shard_files import write_columns
 from seqmine.mining.threshold import LOWEST
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Gaps, Mining, Settings
+from seqmine.settings import Options, Settings
+from seqmine.settings.mining import QuerySettings, Selecting, ThresholdSettings
 from seqmine.store.keys import content_key
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage
-
-_LIMITS = {*Mining.model_fields, *Gaps.model_fields} - {"patterns", *Mining.alternatives}
-"""What decides which patterns are frequent, apart from the threshold."""
 
 
 class Problem:
     """The data and what is sought in it. A support and the count that it comes to share one key."""
 
     def __init__(
-        self, sequences: Output[Sequences], settings: Settings, workers: Workers, min_count: int
+        self, sequences: Output[Sequences], settings: QuerySettings, workers: Workers, min_count: int
     ) -> None:
         self.min_count = min_count
         self.workers = workers
-        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json", include=_LIMITS))
+        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json"))
         self._sequences = sequences
         self._settings = settings
 
@@ -38,18 +35,18 @@ class Problem:
         return self._sequences.value
 
     @cached_property
-    def search(self) -> Search:
-        return Search.of(self.sequences, self._settings, self.min_count, self.workers)
+    def query(self) -> Query:
+        return Query.of(self.sequences, self._settings, self.min_count, self.workers)
 
 
 def pose_problem(run: Run[Settings], sequences: Output[Sequences], workers: Workers) -> Problem:
-    at_count = partial(Problem, sequences, run.settings, workers)
+    at_count = partial(Problem, sequences, QuerySettings.select(run.settings), workers)
     stated = mining.stated_min_count(run.settings, sequences.summary["customers"])
     return at_count(stated or choose_threshold(run, at_count(LOWEST)).summary["min_count"])
 
 
-@stage("threshold", reads={"top_k"}, load=Path)
-def choose_threshold(work: Work[Any], problem: Problem) -> None:
+@stage("threshold", reads=ThresholdSettings, load=Path)
+def choose_threshold(work: Work[ThresholdSettings], problem: Problem) -> None:
     """The k-th highest count, when no threshold is stated."""
     work.summary["min_count"] = mining.choose_min_count(problem.sequences, work.settings, problem.workers)
     write_columns({"min_count": np.array([work.summary["min_count"]])}, work.folder / "threshold.parquet")
@@ -59,23 +56,23 @@ def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
     return storage.load_litemsets(folder, problem.sequences.items)
 
 
-@stage("litemsets", reads=(), load=_load_litemsets, load_with_input=True)
-def find_litemsets(work: Work[Any], problem: Problem) -> Litemsets:
+@stage("litemsets", load=_load_litemsets, load_with_input=True)
+def find_litemsets(work: Work[Options], problem: Problem) -> Litemsets:
     """The item sets that enough customers have in one basket."""
-    litemsets = mining.find_litemsets(problem.sequences, problem.search)
+    litemsets = mining.find_litemsets(problem.sequences, problem.query)
     storage.save_litemsets(litemsets, problem.sequences.items, work.folder)
     work.summary["patterns"] = len(litemsets)
     return litemsets
 
 
 def _load_transformed(folder: Path, problem: Problem) -> Transformed:
-    return storage.load_transformed(folder, problem.search)
+    return storage.load_transformed(folder, problem.query)
 
 
-@stage("transform", reads=(), load=_load_transformed, load_with_input=True)
-def transform(work: Work[Any], problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
+@stage("transform", load=_load_transformed, load_with_input=True)
+def transform(work: Work[Options], problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
     """Each basket as the litemsets that it contains."""
-    transformed = mining.transform(problem.sequences, litemsets.value, problem.search)
+    transformed = mining.transform(problem.sequences, litemsets.value, problem.query)
     storage.save_transformed(transformed, work.folder)
     # A shard that leaves memory is better read from the store than made again, and a lone one never leaves.
     return transformed if len(transformed.parts) == 1 else None
@@ -83,12 +80,12 @@ def transform(work: Work[Any], problem: Problem, litemsets: Output[Litemsets]) -
 
 def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]) -> bool:
     last = levels[-1].value if levels else mining.first_level(litemsets.value)
-    return mining.has_next_level(last, problem.search)
+    return mining.has_next_level(last, problem.query)
 
 
-@stage("level-{length}", reads=(), load=storage.load_level)
+@stage("level-{length}", load=storage.load_level)
 def count_level(
-    work: Work[Any],
+    work: Work[Options],
     problem: Problem,
     litemsets: Output[Litemsets],
     transformed: Output[Transformed],
@@ -99,7 +96,7 @@ def count_level(
     """The frequent sequences of `length` baskets. `levels` are the shorter ones, from level 2."""
     last = levels[-1].value if levels else mining.first_level(litemsets.value)
     found = len(litemsets.value) + sum(len(level.value) for level in levels)
-    level = mining.next_level(transformed.value, litemsets.value, last, problem.search, found)
+    level = mining.next_level(transformed.value, litemsets.value, last, problem.query, found)
     storage.save_level(level, work.folder)
     work.summary["patterns"] = len(level)
     return level
@@ -109,13 +106,15 @@ def _load_mined(folder: Path, problem: Problem) -> Mined:
     return storage.load_mined(folder, problem.sequences.items)
 
 
-@stage("maximal", reads={"patterns"}, load=_load_mined, load_with_input=True)
+@stage("maximal", reads=Selecting, load=_load_mined, load_with_input=True)
 def select_patterns(
-    work: Work[Any], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
+    work: Work[Selecting], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
 ) -> Mined:
     """The maximal, closed or all patterns, as a table."""
     frequent = [mining.first_level(litemsets.value), *(level.value for level in levels)]
-    mined = mining.select_patterns(problem.sequences, litemsets.value, frequent, problem.search)
+    mined = mining.select_patterns(
+        problem.sequences, litemsets.value, frequent, problem.query, work.settings.patterns
+    )
     storage.save_mined(mined, work.folder)
     work.summary["patterns"] = len(mined.table)
     return mined

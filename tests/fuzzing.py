@@ -7,6 +7,7 @@ import io
 import pyarrow as pa
 
 from seqmine import InputError
+from seqmine.execution.workers import Workers
 from seqmine.ingest import load_sequences
 from seqmine.mining import mine_sequences
 from seqmine.sequences.model import Clock, Items
@@ -76,7 +77,11 @@ def spmf(random, folder):
     text = mutate(random, "@ITEM=1=milk\n1 2 -1 123456789012 -1 -2\n# note\n2 -1 1 -1 -2\n")
     (folder / "a.spmf").write_bytes(text.encode(random.choice(["utf-8"] * 8 + ["utf-16", "utf-7"])))
     settings = Settings(min_count=1)
-    assert len(mine_sequences(load_sequences(folder / "a.spmf", settings), settings).table)
+    assert len(
+        mine_sequences(
+            load_sequences(folder / "a.spmf", settings), settings, Workers.on_threads(settings)
+        ).table
+    )
 
 
 def times(random, folder):

@@ -11,6 +11,7 @@ from scipy.sparse import csc_array, csr_array, get_index_dtype
 from seqmine.analysis.explain.customers import customer_table, write_customers
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import starts_of, to_arrow
 from seqmine.matching import count_patterns, list_matches
 from seqmine.sequences.model import Sequences
@@ -66,9 +67,12 @@ def customer_matrix(
         Resources.of(settings),
     )
     customers = pa.concat_tables(customer_table(sequences, shard) for shard in sequences.shards())
-    sizes = count_patterns(sequences, coded, gaps, resources, weighted=False)
+    sizes = count_patterns(sequences, coded, gaps, Workers(resources), weighted=False)
     resources.require(int(sizes.sum()) * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns.")
-    owners, starts = list_matches(sequences, coded, gaps, resources, sizes).customers, starts_of(sizes)
+    owners, starts = (
+        list_matches(sequences, coded, gaps, Workers(resources), sizes).customers,
+        starts_of(sizes),
+    )
     # Many of scikit-learn's estimators refuse 64-bit indexes.
     starts = starts.astype(get_index_dtype(maxval=len(owners)))
     cells = csc_array(

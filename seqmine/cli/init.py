@@ -14,6 +14,7 @@ from seqmine.cli.output import note, print_json, say
 from seqmine.errors import InputError
 from seqmine.settings import Mining, Settings, load_settings
 from seqmine.settings.file import DEFAULT_FILE
+from seqmine.settings.mining import MiningSettings
 
 if TYPE_CHECKING:
     from seqmine.sequences.model import Sequences
@@ -92,11 +93,15 @@ def _shape(sequences: "Sequences") -> dict[str, Any]:
 
 def _threshold(sequences: "Sequences", settings: Settings) -> dict[str, str]:
     """The automatic threshold as a share, which keeps its meaning as the data grows."""
+    from seqmine.execution.opening import open_workers
     from seqmine.mining import choose_min_count
 
     if any(getattr(settings, name) for name in Mining.alternatives):
         return {}
-    count = min(choose_min_count(sequences, settings), sequences.customers)
+    with open_workers(settings) as workers:
+        count = min(
+            choose_min_count(sequences, MiningSettings.select(settings), workers), sequences.customers
+        )
     shares = (
         Context(digits, ROUND_FLOOR).divide(100 * count, sequences.customers) for digits in range(1, 20)
     )

@@ -52,6 +52,17 @@ def take_groups(starts: Int64s, groups: Array) -> tuple[Int64s, Int64s]:
     return taken, np.arange(taken[-1]) + np.repeat(starts[:-1][groups] - taken[:-1], lengths)
 
 
+def transpose(groups: Int32s, members: Array, count: int) -> tuple[Int64s, Int32s]:
+    """For each of `count` members, its groups in ascending order, as a ragged array.
+
+    >>> [part.tolist() for part in transpose(np.array([7, 7, 9]), np.array([0, 2, 0]), 3)]
+    [[0, 2, 2, 3], [7, 9, 7]]
+    """
+    pairs = members.astype(np.int64) << 32 | groups
+    pairs.sort()
+    return starts_of(np.bincount(members, minlength=count)), pairs.astype(np.int32)
+
+
 def to_arrow(values: Array) -> pa.Array:
     """Numbers or flags as Arrow, without the copy or the import of pandas that `pa.array` brings."""
     if values.dtype == np.bool_:

@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import ONE_THREAD, Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.matching.blocks import Block
-from seqmine.matching.first_occurrences import ZERO, Trail, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.blocks import CustomerBlock
+from seqmine.matching.first_occurrences import ZERO, PrefixMatches, add_funnel, begin_trace, match, trace_step
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order
 from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns, patterns_of
+from seqmine.sequences.sharding import map_shards, sum_shards
 
 
-class Matches(NamedTuple):
+class MatchLists(NamedTuple):
     starts: Int64s
     stops: Int64s
     """(patterns) Pattern p is matched by `customers[starts[p]:stops[p]]`."""
@@ -29,7 +31,7 @@ class Matches(NamedTuple):
     """Numbered shard after shard, and ascending for each pattern."""
 
 
-class Progress(NamedTuple):
+class CustomerProgress(NamedTuple):
     """Each customer's occurrence of the longest prefix of a pattern that they have."""
 
     steps: Int64s
@@ -41,53 +43,88 @@ class Progress(NamedTuple):
 
 
 def count_patterns(
-    sequences: Sequences,
-    patterns: CodedPatterns,
-    gaps: GapTicks,
-    resources: Resources,
-    *,
-    weighted: bool = True,
+    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, workers: Workers, *, weighted: bool = True
 ) -> Int64s:
     """The customers who have each pattern. Unless `weighted`, each history counts once."""
-    return count_steps(sequences, patterns, gaps, resources, weighted=weighted)[
-        patterns.basket_starts[1:] - 1
-    ]
+    return count_steps(sequences, patterns, gaps, workers, weighted=weighted)[patterns.basket_starts[1:] - 1]
 
 
 def count_steps(
-    sequences: Sequences,
-    patterns: CodedPatterns,
-    gaps: GapTicks,
-    resources: Resources,
-    *,
-    weighted: bool = True,
+    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, workers: Workers, *, weighted: bool = True
 ) -> Int64s:
     """For each basket of each pattern, the customers who have the pattern as far as that."""
+    plans = plan_patterns(patterns, prefix_order(patterns), workers.resources)
+    if not plans:
+        return np.zeros(0, np.int64)
+    return sum_shards(
+        partial(_count_shard, patterns.basket_starts, plans, gaps, weighted), sequences, workers
+    )
+
+
+def count_shard_steps(
+    shard: Shard, resources: Resources, patterns: CodedPatterns, gaps: GapTicks, *, weighted: bool = True
+) -> Int64s:
+    """`count_steps` for one shard."""
     plans = plan_patterns(patterns, prefix_order(patterns), resources)
-    funnel = np.zeros(patterns.basket_starts[-1], np.int64)
-    for shard in sequences.shards() if plans else ():
-        histories = shard.histories
-        if not weighted:
-            histories = histories._replace(weights=np.ones_like(histories.weights))
-        visit_blocks(histories, plans, gaps, resources, partial(_count, patterns.basket_starts, funnel))
+    return _count_shard(patterns.basket_starts, plans, gaps, weighted, shard, resources)
+
+
+def _count_shard(
+    basket_starts: Int64s,
+    plans: list[Plan],
+    gaps: GapTicks,
+    weighted: bool,
+    shard: Shard,
+    resources: Resources,
+) -> Int64s:
+    histories, funnel = shard.histories, np.zeros(basket_starts[-1], np.int64)
+    if not weighted:
+        histories = histories._replace(weights=np.ones_like(histories.weights))
+    visit_blocks(histories, plans, gaps, resources, partial(_count, basket_starts, funnel))
     return funnel
 
 
 def list_matches(
-    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources, most: Int64s
-) -> Matches:
+    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, workers: Workers, most: Int64s
+) -> MatchLists:
     """Who has each pattern. `most` is room for each one's matches, such as its count."""
-    plans, starts, first = plan_patterns(patterns, prefix_order(patterns), resources), starts_of(most), 0
-    matches = Matches(starts[:-1], starts[:-1].copy(), np.empty(starts[-1], np.int32))
-    for shard in sequences.shards():
-        visit_blocks(shard.histories, plans, gaps, resources, partial(_list, matches, first))
-        first += len(shard.customer_ids)
+    plans, starts = plan_patterns(patterns, prefix_order(patterns), workers.resources), starts_of(most)
+    matches, first = _no_matches(starts), 0
+    for own, customers in map_shards(partial(_list_shard, most, plans, gaps), sequences, workers):
+        _append(matches, own, first)
+        first += customers
     return matches
 
 
-def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> Progress:
+def _no_matches(starts: Int64s) -> MatchLists:
+    return MatchLists(starts=starts[:-1], stops=starts[:-1].copy(), customers=np.empty(starts[-1], np.int32))
+
+
+def _list_shard(
+    most: Int64s, plans: list[Plan], gaps: GapTicks, shard: Shard, resources: Resources
+) -> tuple[MatchLists, int]:
+    """The shard's matches, and how many customers it has."""
+    customers = len(shard.customer_ids)
+    matches = _no_matches(starts_of(np.minimum(most, customers)))
+    visit_blocks(shard.histories, plans, gaps, resources, partial(_list, matches))
+    return matches, customers
+
+
+@lean_kernel
+def _append(matches: MatchLists, more: MatchLists, first_customer: int) -> None:
+    for row in range(len(matches.stops)):
+        target, source = (
+            matches.customers[matches.stops[row] :],
+            more.customers[more.starts[row] : more.stops[row]],
+        )
+        for at in range(len(source)):
+            target[at] = first_customer + source[at]
+        matches.stops[row] += len(source)
+
+
+def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> CustomerProgress:
     customers, prefixes = len(shard.customer_ids), [pattern[:length] for length in range(1, len(pattern) + 1)]
-    progress = Progress(
+    progress = CustomerProgress(
         np.zeros(customers, np.int64), np.zeros((customers, len(pattern)), np.int64), np.zeros(customers)
     )
     # One thread, so that a longer prefix overwrites a shorter.
@@ -97,7 +134,9 @@ def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTick
 
 
 @lean_kernel
-def _count(basket_starts: Int64s, funnel: Int64s, plan: Plan, block: Block, trail: Trail) -> None:
+def _count(
+    basket_starts: Int64s, funnel: Int64s, plan: Plan, block: CustomerBlock, trail: PrefixMatches
+) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
@@ -105,19 +144,19 @@ def _count(basket_starts: Int64s, funnel: Int64s, plan: Plan, block: Block, trai
 
 
 @lean_kernel
-def _list(matches: Matches, first_customer: int, plan: Plan, block: Block, trail: Trail) -> None:
+def _list(matches: MatchLists, plan: Plan, block: CustomerBlock, trail: PrefixMatches) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
         size, row = begin_trace(block, trail, known), plan.rows[pattern]
         customers = matches.customers[matches.stops[row] :]
         for at in range(size):
-            customers[at] = first_customer + block.first_customer + trail.owners[at]
+            customers[at] = block.first_customer + trail.owners[at]
         matches.stops[row] += size
 
 
 @lean_kernel
-def _trace(progress: Progress, plan: Plan, block: Block, trail: Trail) -> None:
+def _trace(progress: CustomerProgress, plan: Plan, block: CustomerBlock, trail: PrefixMatches) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, trail)
@@ -128,4 +167,4 @@ def _trace(progress: Progress, plan: Plan, block: Block, trail: Trail) -> None:
                 customer = block.first_customer + trail.owners[at]
                 progress.steps[customer] = known
                 progress.baskets[customer, depth] = block.first_basket + trail.baskets[at]
-                progress.values[customer] = trail.spent[at] if len(block.ranks) else 0
+                progress.values[customer] = trail.costs[at] if len(block.ranks) else 0

@@ -11,7 +11,7 @@ from seqmine.matching.plan import Plan
 from seqmine.sequences.model import Histories
 
 
-class Block(NamedTuple):
+class CustomerBlock(NamedTuple):
     """Consecutive customers. Customers and baskets are numbered from the block's first."""
 
     first_customer: int
@@ -39,14 +39,14 @@ class Block(NamedTuple):
 
 def index_block(
     histories: Histories, values: Floats | None, plan: Plan, min_gap: int, customers: tuple[int, int]
-) -> Block:
+) -> CustomerBlock:
     start, stop = customers
     first, last = histories.basket_starts[start], histories.basket_starts[stop]
     steps, words, weights = len(plan.item_starts) - 1, (last - first) // 64 + 2, histories.weights[start:stop]
     entries = slice(histories.item_starts[first], histories.item_starts[last])
     bits = np.zeros((steps, words), np.uint64)
     neighbours = np.empty((2, last - first if min_gap > 1 else 0), np.uint32)
-    block = Block(
+    block = CustomerBlock(
         start,
         int(first),
         histories.basket_starts[start : stop + 1] - first,
@@ -73,20 +73,22 @@ def index_block(
 
 
 @lean_step
-def value_in(block: Block, step: int, basket: int) -> float:
+def value_in(block: CustomerBlock, step: int, basket: int) -> float:
     """What the basket's purchase of an item cost. It must hold the item."""
     return float(block.values[_rank(block, np.uint64(step), np.uint64(basket))])
 
 
 @lean_step
-def _rank(block: Block, step: np.uint64, basket: np.uint64) -> np.uint64:
+def _rank(block: CustomerBlock, step: np.uint64, basket: np.uint64) -> np.uint64:
     word = basket >> np.uint64(6)
     earlier = block.basket_bits[step, word] & below(basket)
     return np.uint64(block.ranks[step, word] + bit_count(earlier))
 
 
 @lean_kernel
-def _mark_items(histories: Histories, plan: Plan, block: Block, owners: Indexes, purchases: Indexes) -> int:
+def _mark_items(
+    histories: Histories, plan: Plan, block: CustomerBlock, owners: Indexes, purchases: Indexes
+) -> int:
     """Also fill the zeroed `owners` with each basket's customer, and the zeroed `purchases` with the entry and
     basket of each purchase of the plan's items. Returns how many those are.
 
@@ -113,7 +115,7 @@ def _mark_items(histories: Histories, plan: Plan, block: Block, owners: Indexes,
 
 
 @lean_kernel
-def _sort_values(items: Int32s, values: Floats, plan: Plan, block: Block, purchases: Indexes) -> None:
+def _sort_values(items: Int32s, values: Floats, plan: Plan, block: CustomerBlock, purchases: Indexes) -> None:
     rank = 0
     for step in range(len(block.ranks)):
         for word in range(block.ranks.shape[1]):
@@ -125,7 +127,7 @@ def _sort_values(items: Int32s, values: Floats, plan: Plan, block: Block, purcha
 
 
 @lean_kernel
-def _mark_sets(plan: Plan, block: Block, owners: Indexes) -> None:
+def _mark_sets(plan: Plan, block: CustomerBlock, owners: Indexes) -> None:
     bits, six = block.basket_bits, np.uint64(6)
     for step in range(plan.item_steps, len(bits)):
         items, both = plan.items[plan.item_starts[step] : plan.item_starts[step + 1]], bits[step]
@@ -143,7 +145,7 @@ def _mark_sets(plan: Plan, block: Block, owners: Indexes) -> None:
 
 
 @lean_kernel
-def _find_neighbours(block: Block, min_gap: int) -> None:
+def _find_neighbours(block: CustomerBlock, min_gap: int) -> None:
     times = block.times
     for customer in range(len(block.weights)):
         start, stop = block.basket_starts[customer], block.basket_starts[customer + 1]

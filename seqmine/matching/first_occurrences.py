@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from seqmine.kernels.arrays import Bytes, Floats, Indexes, Int64s, Words
 from seqmine.kernels.bits import NONE, bit, bit_count, lowest_bit, read_word, without_lowest
 from seqmine.kernels.compiling import lean_step
-from seqmine.matching.blocks import Block, value_in
+from seqmine.matching.blocks import CustomerBlock, value_in
 from seqmine.matching.plan import Plan
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 
@@ -25,7 +25,7 @@ _SURE_BITS = 56
 """A word read at any byte has this many bits from any bit of that byte on."""
 
 
-class Trail(NamedTuple):
+class PrefixMatches(NamedTuple):
     """The matches of each prefix of the current pattern, by its last step's depth."""
 
     gaps: GapTicks
@@ -42,15 +42,18 @@ class Trail(NamedTuple):
     owners: Indexes
     baskets: Indexes
     later: Indexes
-    spent: Floats
+    costs: Floats
     """(matches) While tracing: the customer, the baskets of this step and the next, and the cost so far."""
 
 
-def trail_for(blocks: Sequence[Block], depth: int, gaps: GapTicks) -> Trail:
-    customers, bounded = max(len(block.weights) for block in blocks), min(gaps[1:]) < UNBOUNDED
+def allocate_matches(blocks: Sequence[CustomerBlock], depth: int, gaps: GapTicks) -> PrefixMatches:
+    customers, bounded = (
+        max(len(block.weights) for block in blocks),
+        min(gaps.max_gap, gaps.max_span) < UNBOUNDED,
+    )
     baskets = max(len(block.times) for block in blocks)
     owners, current, later = np.empty((3, customers), np.uint32)
-    return Trail(
+    return PrefixMatches(
         gaps,
         np.empty((depth, (customers + 63) // 64), np.uint64),
         np.empty(depth, np.int64),
@@ -65,7 +68,7 @@ def trail_for(blocks: Sequence[Block], depth: int, gaps: GapTicks) -> Trail:
 
 
 @lean_step
-def match(plan: Plan, pattern: int, known: int, block: Block, trail: Trail) -> int:
+def match(plan: Plan, pattern: int, known: int, block: CustomerBlock, trail: PrefixMatches) -> int:
     """Bring the trail from the pattern before, of which it has `known` steps, to this. Returns how many it has.
 
     That is all of them, unless nobody got so far. Then the last has a count of -1.
@@ -85,13 +88,13 @@ def match(plan: Plan, pattern: int, known: int, block: Block, trail: Trail) -> i
 
 
 @lean_step
-def add_funnel(trail: Trail, known: int, funnel: Int64s) -> None:
+def add_funnel(trail: PrefixMatches, known: int, funnel: Int64s) -> None:
     for depth in range(known):
         funnel[depth] += max(trail.counts[depth], 0)
 
 
 @lean_step
-def begin_trace(block: Block, trail: Trail, known: int) -> int:
+def begin_trace(block: CustomerBlock, trail: PrefixMatches, known: int) -> int:
     """List the customers who completed the pattern, with their last baskets. Returns how many they are."""
     size, ends, completed = np.uint64(0), trail.ends[known - 1], trail.customers[known - 1]
     for word in range(block.customer_bits.shape[1]):
@@ -101,12 +104,14 @@ def begin_trace(block: Block, trail: Trail, known: int) -> int:
             trail.owners[size], trail.baskets[size] = customer, ends[customer]
             rest, size = without_lowest(rest), size + _ONE
     if len(block.ranks):
-        trail.spent[:size] = 0
+        trail.costs[:size] = 0
     return int(np.int64(size))
 
 
 @lean_step
-def trace_step(plan: Plan, pattern: int, depth: int, size: int, block: Block, trail: Trail) -> None:
+def trace_step(
+    plan: Plan, pattern: int, depth: int, size: int, block: CustomerBlock, trail: PrefixMatches
+) -> None:
     """Go back to this step of each occurrence, from the last step down, and add what it cost.
 
     A step at a time, so that the processor can work on several customers at once.
@@ -120,11 +125,11 @@ def trace_step(plan: Plan, pattern: int, depth: int, size: int, block: Block, tr
     if len(block.ranks):
         for item in plan.items[plan.item_starts[step] : plan.item_starts[step + 1]]:
             for at in range(size):
-                trail.spent[at] += value_in(block, item, trail.baskets[at])
+                trail.costs[at] += value_in(block, item, trail.baskets[at])
 
 
 @lean_step
-def _weigh(block: Block, customers: Words) -> int:
+def _weigh(block: CustomerBlock, customers: Words) -> int:
     count = 0
     for word in range(block.customer_bits.shape[1]):
         count += bit_count(customers[word])
@@ -139,7 +144,7 @@ def _weigh(block: Block, customers: Words) -> int:
 
 
 @lean_step
-def _extend_earliest(block: Block, trail: Trail, depth: int, step: int) -> None:
+def _extend_earliest(block: CustomerBlock, trail: PrefixMatches, depth: int, step: int) -> None:
     bits, starts, having = block.basket_bytes[step], block.basket_starts, block.customer_bits[step]
     ends, earlier, before = trail.ends[depth], trail.ends[depth - 1], trail.customers[depth - 1]
     completed = trail.customers[depth]
@@ -156,7 +161,7 @@ def _extend_earliest(block: Block, trail: Trail, depth: int, step: int) -> None:
 
 
 @lean_step
-def _extend_every_end(block: Block, trail: Trail, depth: int, step: int) -> None:
+def _extend_every_end(block: CustomerBlock, trail: PrefixMatches, depth: int, step: int) -> None:
     """Like `_extend_earliest`, but marks every basket at which the longer prefix can end."""
     bits, ends, times, began, gaps = (
         block.basket_bytes[step],
@@ -200,14 +205,14 @@ def _extend_every_end(block: Block, trail: Trail, depth: int, step: int) -> None
 
 
 @lean_step
-def _first_after(block: Block, basket: int) -> int:
+def _first_after(block: CustomerBlock, basket: int) -> int:
     return int(
         np.int64(block.first_after[np.uint64(basket)]) if len(block.first_after) else np.int64(basket) + 1
     )
 
 
 @lean_step
-def _last_before(block: Block, basket: int) -> int:
+def _last_before(block: CustomerBlock, basket: int) -> int:
     return int(
         np.int64(block.last_before[np.uint64(basket)]) if len(block.last_before) else np.int64(basket) - 1
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqmine.kernels.arrays import Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.matching.pattern_tree import ROOT, Tree
+from seqmine.matching.pattern_tree import ROOT, PatternTree
 from seqmine.sequences.model import GapTicks, Histories
 
 NODE, LAST_END, LAST_START, ENDS, ADJACENT = range(5)
@@ -23,7 +23,7 @@ _MATCHES_A_BLOCK = 1 << 17
 _NONE = -1
 
 
-class Matches(NamedTuple):
+class LatestMatches(NamedTuple):
     first: int
     """The first of a run of customers."""
     starts: Int64s
@@ -60,7 +60,7 @@ class _Path(NamedTuple):
     """(depths, baskets, 2) Each basket that ends an occurrence, and the latest start of one that ends there."""
 
 
-def walk_tree(tree: Tree, histories: Histories, gaps: GapTicks) -> Iterator[Matches]:
+def walk_tree(tree: PatternTree, histories: Histories, gaps: GapTicks) -> Iterator[LatestMatches]:
     """The matches in blocks of whole customers, whose size doesn't grow with the number of customers."""
     steps, customers = len(tree.needed), len(histories.weights)
     longest = int(np.diff(histories.basket_starts).max(initial=0))
@@ -81,11 +81,11 @@ def walk_tree(tree: Tree, histories: Histories, gaps: GapTicks) -> Iterator[Matc
         rows = np.empty((_MATCHES_A_BLOCK + len(tree.steps), 5), np.int32)
         starts = np.zeros(customers - first + 1, np.int64)
         done = _walk(tree, histories, gaps, first, sightings, path, starts, rows)
-        yield Matches(first, starts[: done + 1], rows[: starts[done]])
+        yield LatestMatches(first, starts[: done + 1], rows[: starts[done]])
         first += done
 
 
-def _height(tree: Tree) -> int:
+def _height(tree: PatternTree) -> int:
     node, height = len(tree.parents) - 1, 0
     while node != ROOT:
         node, height = int(tree.parents[node]), height + 1
@@ -94,7 +94,7 @@ def _height(tree: Tree) -> int:
 
 @lean_kernel
 def _walk(
-    tree: Tree,
+    tree: PatternTree,
     histories: Histories,
     gaps: GapTicks,
     first: int,
@@ -144,7 +144,9 @@ def _walk(
 
 
 @lean_step
-def _sight_steps(tree: Tree, histories: Histories, base: int, baskets: int, sightings: _Sightings) -> int:
+def _sight_steps(
+    tree: PatternTree, histories: Histories, base: int, baskets: int, sightings: _Sightings
+) -> int:
     """List where each step matches. Gives the number of steps that match anywhere."""
     heads, lasts, tallies, seen, links = sightings
     items, holder_starts, holders, needed = histories.items, tree.holder_starts, tree.holders, tree.needed

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.kernels.arrays import Array, Int32s, Int64s, groups_of, starts_of, take_groups, transpose
 from seqmine.sequences.patterns import UNKNOWN_ITEM, CodedPatterns
 
 ROOT = 0
 
 
-class Tree(NamedTuple):
+class PatternTree(NamedTuple):
     """A step is a distinct basket of the patterns. A node is a distinct run of first steps."""
 
     steps: Int32s
@@ -30,7 +30,9 @@ class Tree(NamedTuple):
     holders: Int32s
 
 
-def grow_tree(patterns: CodedPatterns, items: int, similarity: Fraction = Fraction(1)) -> tuple[Tree, Int32s]:
+def grow_tree(
+    patterns: CodedPatterns, items: int, similarity: Fraction = Fraction(1)
+) -> tuple[PatternTree, Int32s]:
     """The tree, and the node that each basket of `patterns` reaches."""
     _, samples, steps = np.unique(
         _share_prefixes(patterns.item_starts, patterns.items + 1)[0][patterns.item_starts[1:] - 1],
@@ -47,18 +49,9 @@ def grow_tree(patterns: CodedPatterns, items: int, similarity: Fraction = Fracti
     needed = np.array([math.ceil(similarity * size) for size in range(sizes.max(initial=0) + 1)], np.int32)
     known = patterns.items[entries] != UNKNOWN_ITEM
     holder_starts, holders = transpose(groups_of(step_starts)[known], patterns.items[entries][known], items)
-    return Tree(node_steps, parents, child_starts, openers, needed[sizes], holder_starts, holders), nodes
-
-
-def transpose(groups: Int32s, members: Array, count: int) -> tuple[Int64s, Int32s]:
-    """For each of `count` members, its groups in ascending order, as a ragged array.
-
-    >>> [part.tolist() for part in transpose(np.array([7, 7, 9]), np.array([0, 2, 0]), 3)]
-    [[0, 2, 2, 3], [7, 9, 7]]
-    """
-    pairs = members.astype(np.int64) << 32 | groups
-    pairs.sort()
-    return starts_of(np.bincount(members, minlength=count)), pairs.astype(np.int32)
+    return PatternTree(
+        node_steps, parents, child_starts, openers, needed[sizes], holder_starts, holders
+    ), nodes
 
 
 def _share_prefixes(starts: Int64s, symbols: Array) -> tuple[Int32s, Int32s, Int32s]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats
-from seqmine.matching.blocks import Block, index_block
-from seqmine.matching.first_occurrences import Trail, trail_for
+from seqmine.matching.blocks import CustomerBlock, index_block
+from seqmine.matching.first_occurrences import PrefixMatches, allocate_matches
 from seqmine.matching.plan import Plan, split_by_size
 from seqmine.sequences.model import GapTicks, Histories
 
-Visit = Callable[[Plan, Block, Trail], None]
+Visit = Callable[[Plan, CustomerBlock, PrefixMatches], None]
 
 _BLOCK_BYTES = 2**23
 _BLOCK_BASKETS = 2**15
@@ -49,7 +49,7 @@ def visit_blocks(
             resources.map(partial(_visit_each, visit, blocks, depth, gaps), jobs)
 
 
-def _visit_each(visit: Visit, blocks: list[Block], depth: int, gaps: GapTicks, plan: Plan) -> None:
-    trail = trail_for(blocks, depth, gaps)
+def _visit_each(visit: Visit, blocks: list[CustomerBlock], depth: int, gaps: GapTicks, plan: Plan) -> None:
+    trail = allocate_matches(blocks, depth, gaps)
     for block in blocks:
         visit(plan, block, trail)

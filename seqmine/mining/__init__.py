@@ -4,7 +4,7 @@ from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, find_litemsets
 from seqmine.mining.pipeline import mine_sequences
-from seqmine.mining.query import Search, stated_min_count
+from seqmine.mining.query import Query, stated_min_count
 from seqmine.mining.selection import Mined, select_patterns
 from seqmine.mining.sharded.rounds import Transformed
 from seqmine.mining.threshold import choose_min_count, describe_threshold
@@ -14,7 +14,7 @@ __all__ = [
     "Level",
     "Litemsets",
     "Mined",
-    "Search",
+    "Query",
     "Transformed",
     "choose_min_count",
     "describe_threshold",

@@ -15,7 +15,7 @@ from seqmine.mining.counting.support import Candidates, Counted
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.litemsets import Litemsets, Wider
 from seqmine.mining.pattern_trie import Links
-from seqmine.mining.query import Budget, Search
+from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import Transformed, listed
 from seqmine.sequences.model import UNBOUNDED
 
@@ -27,18 +27,18 @@ def first_level(litemsets: Litemsets) -> Level:
     return Level.first(litemsets.counts)
 
 
-def has_next_level(level: Level, search: Search) -> bool:
-    return bool(len(level)) and level.length < min(search.filters.max_length, search.filters.max_items)
+def has_next_level(level: Level, query: Query) -> bool:
+    return bool(len(level)) and level.length < min(query.filters.max_length, query.filters.max_items)
 
 
 def next_level(
-    transformed: Transformed, litemsets: Litemsets, level: Level, search: Search, found: int
+    transformed: Transformed, litemsets: Litemsets, level: Level, query: Query, found: int
 ) -> Level:
     """`found` is the number of frequent patterns so far, this level's included."""
     length = level.length + 1
-    budget = Budget(search, found, f"level {length}", f"--max-length {level.length}")
-    contiguous = search.gaps.max_gap != UNBOUNDED
-    room = _room(level, litemsets, search)
+    budget = Budget(query, found, f"level {length}", f"--max-length {level.length}")
+    contiguous = query.gaps.max_gap != UNBOUNDED
+    room = _room(level, litemsets, query)
     rounds: list[Counted] = []
 
     def allow(more: int) -> None:
@@ -60,7 +60,7 @@ def next_level(
     frequent = rounds[0] if len(rounds) == 1 else concatenate(rounds)
     if len(rounds) > 1:
         frequent = frequent.take(np.argsort(frequent.prefixes, kind="stable"))
-    return level.extended(frequent, search.resources)
+    return level.extended(frequent, query.resources)
 
 
 def _has_few_candidates(level: Level) -> bool:
@@ -69,12 +69,12 @@ def _has_few_candidates(level: Level) -> bool:
     return int(members[level.suffixes].sum()) <= _FEW_CANDIDATES
 
 
-def _room(level: Level, litemsets: Litemsets, search: Search) -> Any:
+def _room(level: Level, litemsets: Litemsets, query: Query) -> Any:
     """How many more items each row may take: none if the threshold has since risen above its count."""
-    frequent = level.counts >= search.min_count
-    if search.filters.max_items == UNBOUNDED:
+    frequent = level.counts >= query.min_count
+    if query.filters.max_items == UNBOUNDED:
         return frequent * np.int32(len(litemsets.size_starts))
-    return frequent * (search.filters.max_items - litemsets.sizes[level.sequences].sum(axis=1))
+    return frequent * (query.filters.max_items - litemsets.sizes[level.sequences].sum(axis=1))
 
 
 def _widen(
@@ -102,7 +102,7 @@ def _widen(
             )
         return np.sort(keys[:size])
 
-    keys = np.concatenate(budget.search.resources.map_ranges(widen, len(frequent.counts), _GRAIN))
+    keys = np.concatenate(budget.query.resources.map_ranges(widen, len(frequent.counts), _GRAIN))
     return listed(level, keys, singles=False)
 
 

@@ -15,7 +15,7 @@ from seqmine.mining.counting.support import Counted
 from seqmine.mining.filter_pushdown import narrow
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.pattern_trie import Links, Trie
-from seqmine.mining.query import Budget, Search
+from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import Recipe, Transformed
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
@@ -95,68 +95,66 @@ class Litemsets:
         return np.bincount(groups_of(self.starts)[items[self.items]], minlength=len(self)) > 0
 
 
-def count_customers(sequences: Sequences, search: Search) -> Int64s:
+def count_customers(sequences: Sequences, query: Query) -> Int64s:
     """How many customers have each item that is to be mined; 0 for the rest."""
     activity.debug("Counting items")
-    counts, workers = np.zeros(len(sequences.items), np.int64), search.workers
-    for own in workers.map(
-        partial(_count_items, search.filters), numbered(shard_sources(sequences, workers))
-    ):
+    counts, workers = np.zeros(len(sequences.items), np.int64), query.workers
+    for own in workers.map(partial(_count_items, query.filters), numbered(shard_sources(sequences, workers))):
         counts += own
-    return counts * search.filters.mined
+    return counts * query.filters.mined
 
 
-def _parts(sequences: Sequences, search: Search) -> tuple[Part, ...]:
+def _parts(sequences: Sequences, query: Query) -> tuple[Part, ...]:
     """Large data in memory is cut finer, so that each part's index fits the processor's cache."""
     rows, shards = sequences.ledger.accepted, len(sequences.parts)
-    pieces = min(rows // _PIECE_ROWS, search.min_count // _COUNT_PER_PART) // shards
-    in_memory = not search.workers.is_remote and all(isinstance(part, Shard) for part in sequences.parts)
+    pieces = min(rows // _PIECE_ROWS, query.min_count // _COUNT_PER_PART) // shards
+    in_memory = not query.workers.is_remote and all(isinstance(part, Shard) for part in sequences.parts)
     if rows > _LARGE_ROWS and pieces > 1 and in_memory:
         sequences = split_sequences(sequences, pieces)
-    return numbered(shard_sources(sequences, search.workers))
+    return numbered(shard_sources(sequences, query.workers))
 
 
 def _count_items(filters: Filters, here: Workers, part: Part) -> Int64s:
     return count_items(narrow(part.source.load().histories, filters), len(filters.mined), here.resources)
 
 
-def single_baskets(sequences: Sequences, single_items: Int32s, search: Search) -> Transformed:
+def single_baskets(sequences: Sequences, single_items: Int32s, query: Query) -> Transformed:
     """The baskets with only these items, renumbered in this order."""
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
-    recipe = Recipe(partial(_keep_singles, search.filters, single_of), None)
-    parts = _parts(sequences, search)
-    return Transformed(recipe, parts, search.workers)
+    recipe = Recipe(partial(_keep_singles, query.filters, single_of), None)
+    parts = _parts(sequences, query)
+    return Transformed(recipe, parts, query.workers)
 
 
 def _keep_singles(filters: Filters, single_of: Int32s, here: Workers, part: Part) -> Occurrences:
     return keep_singles(narrow(part.source.load().histories, filters), single_of, here.resources)
 
 
-def find_litemsets(sequences: Sequences, search: Search, counts: Int64s | None = None) -> Litemsets:
+def find_litemsets(sequences: Sequences, query: Query, counts: Int64s | None = None) -> Litemsets:
     """Apriori, one size at a time. A set is a sequence of singles in one basket, rarest first.
 
     `counts` are those of `count_customers`, if already known.
     """
-    counts = count_customers(sequences, search) if counts is None else counts
-    frequent = np.flatnonzero(counts >= search.min_count)
+    counts = count_customers(sequences, query) if counts is None else counts
+    frequent = np.flatnonzero(counts >= query.min_count)
     single_items = frequent[np.argsort(-counts[frequent], kind="stable")].astype(np.int32)
-    Budget(search, 0, "litemsets of 1 item").allow_patterns(len(single_items), 0)
-    singles = single_baskets(sequences, single_items, search)
+    Budget(query, 0, "litemsets of 1 item").allow_patterns(len(single_items), 0)
+    singles = single_baskets(sequences, single_items, query)
     levels = [Level.first(counts[single_items].astype(np.int32))]
-    while len(levels[0]) > 1 and len(levels) < search.filters.max_items and singles.has_pairs:
-        larger = _count_larger(singles, levels, search)
+    while len(levels[0]) > 1 and len(levels) < query.filters.max_items and singles.has_pairs:
+        larger = _count_larger(singles, levels, query)
         if len(levels) == 1:
             larger = _without_ancestors(larger, single_items, sequences)
         if not len(larger.counts):
             break
-        levels.append(levels[-1].extended(larger, search.resources))
-    return _number(levels, single_items, singles, search)
+        levels.append(levels[-1].extended(larger, query.resources))
+    return _number(levels, single_items, singles, query)
 
 
-def _count_larger(singles: Transformed, levels: list[Level], search: Search) -> Counted:
+def _count_larger(singles: Transformed, levels: list[Level], query: Query) -> Counted:
     size, level = len(levels) + 1, levels[-1]
-    budget = Budget(search, sum(map(len, levels)), f"litemsets of {size} items", f"--max-items {size - 1}")
+    budget = Budget(query, sum(map(len, levels)), f"litemsets of {size} items", f"--max-items {size - 1}")
     return singles.count(
         level,
         level.join(level.lasts, contiguous=False),
@@ -176,17 +174,17 @@ def _without_ancestors(pairs: Counted, single_items: Int32s, sequences: Sequence
     return pairs.take(kept)
 
 
-def _number(levels: list[Level], single_items: Int32s, singles: Transformed, search: Search) -> Litemsets:
+def _number(levels: list[Level], single_items: Int32s, singles: Transformed, query: Query) -> Litemsets:
     """Give the sets their ids."""
     count = len(single_items)
     subsets = np.full(count, MISSING, np.int32)
     counts, items, all_subsets = [levels[0].counts], [single_items], [subsets]
     if len(levels) > 1:
         trie = Trie(levels)
-        Budget(search, 0, "the litemsets' subsets").allow_bytes(
+        Budget(query, 0, "the litemsets' subsets").allow_bytes(
             32 * sum(level.sequences.size for level in levels)
         )
-        links = islice(trie.links(Links(np.arange(count + 1), subsets), search.resources), 1, None)
+        links = islice(trie.links(Links(np.arange(count + 1), subsets), query.resources), 1, None)
         ids = np.arange(-1, len(trie.parents) - 1, dtype=np.int32)
         for level, first, (_, nodes) in zip(levels[1:], trie.level_starts[2:], links, strict=False):
             order = np.argsort(-level.counts, kind="stable")

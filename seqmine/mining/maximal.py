@@ -11,38 +11,39 @@ from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.pattern_trie import Links, Trie
-from seqmine.mining.query import Search
+from seqmine.mining.query import Query
 from seqmine.sequences.model import UNBOUNDED
+from seqmine.settings.mining import PatternKind
 
 _GRAIN = 20_000
 
 
-def passing(level: Level, litemsets: Litemsets, search: Search) -> Bools:
+def passing(level: Level, litemsets: Litemsets, query: Query) -> Bools:
     """Which rows are long enough and pass the pattern filters."""
-    return search.filters.passing(level.sequences, litemsets.holding)
+    return query.filters.passing(level.sequences, litemsets.holding)
 
 
-def choose_nodes(trie: Trie, litemsets: Litemsets, search: Search) -> Int64s:
+def choose_nodes(trie: Trie, litemsets: Litemsets, query: Query, kind: PatternKind) -> Int64s:
     """The nodes to report, ascending."""
-    passes = np.concatenate([[False], *(passing(level, litemsets, search) for level in trie.levels)])
-    if search.kind == "all":
+    passes = np.concatenate([[False], *(passing(level, litemsets, query) for level in trie.levels)])
+    if kind == "all":
         return np.flatnonzero(passes)
     # A pattern is dropped for a larger one of equal rank. For maximal patterns all ranks are equal.
-    ranks = trie.counts if search.kind == "closed" else np.ones(len(passes), np.int32)
-    standing = _by_links if search.gaps.max_gap == UNBOUNDED else _by_search
-    return np.flatnonzero(standing(trie, litemsets, ranks, passes, search))
+    ranks = trie.counts if kind == "closed" else np.ones(len(passes), np.int32)
+    standing = _by_links if query.gaps.max_gap == UNBOUNDED else _by_search
+    return np.flatnonzero(standing(trie, litemsets, ranks, passes, query))
 
 
-def _by_links(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, search: Search) -> Bools:
+def _by_links(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
     """If a passing pattern lies within another, it lies within one that has just one item more.
 
     That holds under the filters too: of the larger pattern's items, add first those that open and close it.
     """
     standing = passes.copy()
     for first, links in zip(
-        trie.level_starts[1:].tolist(), trie.links(litemsets.links, search.resources), strict=False
+        trie.level_starts[1:].tolist(), trie.links(litemsets.links, query.resources), strict=False
     ):
-        search.resources.map_ranges(
+        query.resources.map_ranges(
             partial(_drop_linked, links, first, ranks, passes, standing), len(links.starts) - 1, _GRAIN
         )
     return standing
@@ -60,7 +61,7 @@ def _drop_linked(
                     standing[np.uint32(target)] = False
 
 
-def _by_search(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, search: Search) -> Bools:
+def _by_search(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
     """Under a maximum gap a pattern's parts may be infrequent, so links can't reach all that lies within it."""
     length = len(trie.levels)
     parts = length * min(2 ** (len(litemsets.size_starts) - 1), len(litemsets))

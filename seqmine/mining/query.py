@@ -1,8 +1,8 @@
-"""What a search looks for, in the data's own codes and ticks."""
+"""What mining looks for, in the data's own codes and ticks."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 from seqmine.errors import BudgetError, InputError
 from seqmine.execution.resources import Resources
@@ -11,7 +11,7 @@ from seqmine.mining.sharded.shard_cache import Shelf
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import GapTicks, Sequences
-from seqmine.settings import Settings
+from seqmine.settings.mining import QuerySettings, Threshold
 from seqmine.settings.values import parse_share
 
 MAX_CUSTOMERS = 2**31 - 2
@@ -19,9 +19,8 @@ MAX_CUSTOMERS = 2**31 - 2
 
 
 @dataclass(frozen=True)
-class Search:
+class Query:
     min_count: int
-    kind: Literal["maximal", "closed", "all"]
     gaps: GapTicks
     filters: Filters
     max_patterns: int
@@ -32,22 +31,19 @@ class Search:
         return self.workers.resources
 
     @classmethod
-    def of(
-        cls, sequences: Sequences, settings: Settings, min_count: int, workers: Workers | None = None
-    ) -> Self:
+    def of(cls, sequences: Sequences, settings: QuerySettings, min_count: int, workers: Workers) -> Self:
         if sequences.customers > MAX_CUSTOMERS:
             raise InputError(f"The weights add up to {sequences.customers:,}; the most is {MAX_CUSTOMERS:,}.")
         return cls(
             min(min_count, MAX_CUSTOMERS + 1),
-            settings.patterns,
             sequences.clock.gaps(settings),
             Filters.of(sequences.items, settings),
             settings.max_patterns,
-            workers or Workers(Resources.of(settings)),
+            workers,
         )
 
 
-def stated_min_count(settings: Settings, customers: int) -> int | None:
+def stated_min_count(settings: Threshold, customers: int) -> int | None:
     """The threshold, unless it has to be searched for."""
     if settings.min_support is not None:
         return max(1, math.ceil(parse_share(settings.min_support) * customers))
@@ -62,29 +58,29 @@ class TooManyPatternsError(BudgetError):
 class Budget:
     """What one stage may still find and allocate, and what to tell the user if that isn't enough."""
 
-    search: Search
+    query: Query
     found: int
     """Frequent patterns before this stage."""
     stage: str
     fits: str = ""
-    """An option under which the search would have ended before this stage."""
+    """An option under which the query would have ended before this stage."""
 
     def announce(self) -> None:
-        activity.debug("Counting %s, at a threshold of %s", self.stage, f"{self.search.min_count:,}")
+        activity.debug("Counting %s, at a threshold of %s", self.stage, f"{self.query.min_count:,}")
 
     def allow_patterns(self, more: int, bytes_each: int) -> None:
-        if self.found + more > self.search.max_patterns:
+        if self.found + more > self.query.max_patterns:
             raise TooManyPatternsError(
-                f"More than {self.search.max_patterns:,} patterns are frequent (--max-patterns), "
+                f"More than {self.query.max_patterns:,} patterns are frequent (--max-patterns), "
                 f"at {self.stage}. {self._advice('--max-patterns')}"
             )
         self.allow_bytes(more * bytes_each)
 
     def allow_bytes(self, size: int) -> None:
         # Asking the system costs more than a small allocation does.
-        if size > 1 << 20 and size > self.search.resources.free_memory():
-            self.search.workers.cache(Shelf).clear()
-            self.search.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
+        if size > 1 << 20 and size > self.query.resources.free_memory():
+            self.query.workers.cache(Shelf).clear()
+            self.query.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
 
     def _advice(self, limit: str) -> str:
         fits = (
@@ -93,6 +89,6 @@ class Budget:
             else "Raise"
         )
         return (
-            f"{fits} --min-count above {self.search.min_count:,} (or --min-support), "
+            f"{fits} --min-count above {self.query.min_count:,} (or --min-support), "
             f"let --top-k 1000 choose it, or raise {limit}."
         )

@@ -7,15 +7,19 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int32s, Int64s
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, count_customers
 from seqmine.mining.maximal import choose_nodes
 from seqmine.mining.pattern_table import build_table, by_falling_count, code_nodes
 from seqmine.mining.pattern_trie import Trie
-from seqmine.mining.query import Search
-from seqmine.sequences.model import Sequences
+from seqmine.mining.query import Query
+from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.sharding import map_shards
+from seqmine.settings.mining import PatternKind
 from seqmine.text.words import plural
 
 
@@ -40,27 +44,25 @@ class Mined:
 
 
 def select_patterns(
-    sequences: Sequences, litemsets: Litemsets, levels: Sequence[Level], search: Search
+    sequences: Sequences, litemsets: Litemsets, levels: Sequence[Level], query: Query, kind: PatternKind
 ) -> Mined:
     trie = Trie(levels)
-    nodes = by_falling_count(choose_nodes(trie, litemsets, search), trie.counts)
+    nodes = by_falling_count(choose_nodes(trie, litemsets, query, kind), trie.counts)
     counts = (
-        _recount_rules(trie, litemsets, nodes, sequences, search)
-        if search.filters.on_patterns
-        else trie.counts
+        _recount_rules(trie, litemsets, nodes, sequences, query) if query.filters.on_patterns else trie.counts
     )
     sizes = tuple(len(level) for level in levels if len(level))
     return Mined(
-        build_table(trie, litemsets, nodes, counts, sequences, search.resources),
-        search.min_count,
+        build_table(trie, litemsets, nodes, counts, sequences, query.resources),
+        query.min_count,
         sizes,
-        (*search.filters.notes, *_explain(len(nodes), sizes, sequences, search)),
+        (*query.filters.notes, *_explain(len(nodes), sizes, sequences, query)),
         partial(code_nodes, trie, litemsets, nodes),
     )
 
 
 def _recount_rules(
-    trie: Trie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, search: Search
+    trie: Trie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, query: Query
 ) -> Int32s:
     """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
     from seqmine.matching import count_patterns
@@ -70,39 +72,43 @@ def _recount_rules(
     ).astype(np.int64)
     counts = trie.counts.copy()
     counts[divisors] = count_patterns(
-        sequences, code_nodes(trie, litemsets, divisors), search.gaps, search.resources
+        sequences, code_nodes(trie, litemsets, divisors), query.gaps, query.workers
     )
     return counts
 
 
-def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, search: Search) -> list[str]:
+def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, query: Query) -> list[str]:
     """Why there is no pattern, or none with an order."""
-    need = plural(search.min_count, "customer")
+    need = plural(query.min_count, "customer")
     if not sizes:
-        most = int(count_customers(sequences, search).max(initial=0))
+        most = int(count_customers(sequences, query).max(initial=0))
         if not most:
             return ["No pattern: no customer has the items that the filters ask for."]
         among = (
-            " that the filters leave" if search.filters.on_patterns or not search.filters.mined.all() else ""
+            " that the filters leave" if query.filters.on_patterns or not query.filters.mined.all() else ""
         )
         return [f"No pattern reaches {need}: the commonest item{among} has {most:,}. Lower the threshold."]
-    if len(sizes) == 1 and min(search.filters.max_length, search.filters.max_items) > 1:
-        if one_basket_each(sequences):
+    if len(sizes) == 1 and min(query.filters.max_length, query.filters.max_items) > 1:
+        if one_basket_each(sequences, query.workers):
             return [
                 "Every customer has one basket, so there is no order to find. Check --customer and --time."
             ]
-        if chosen or search.filters.min_length > 1:
+        if chosen or query.filters.min_length > 1:
             return [
                 f"No sequence of two baskets reaches {need}. Lower the threshold, or loosen the constraints."
             ]
     if chosen:
         return []
-    if len(sizes) < search.filters.min_length:
+    if len(sizes) < query.filters.min_length:
         return [
-            f"No pattern of {search.filters.min_length} baskets reaches {need}: the longest has {len(sizes)}."
+            f"No pattern of {query.filters.min_length} baskets reaches {need}: the longest has {len(sizes)}."
         ]
     return [f"No pattern that reaches {need} passes the filters."]
 
 
-def one_basket_each(sequences: Sequences) -> bool:
-    return all(np.diff(shard.histories.basket_starts).max(initial=0) < 2 for shard in sequences.shards())
+def one_basket_each(sequences: Sequences, workers: Workers) -> bool:
+    return all(map_shards(_has_one_basket_each, sequences, workers))
+
+
+def _has_one_basket_each(shard: Shard, _: Resources) -> bool:
+    return bool(np.diff(shard.histories.basket_starts).max(initial=0) < 2)

@@ -13,7 +13,7 @@ from seqmine.kernels.arrays import from_arrow, to_arrow
 from seqmine.mining.counting.occurrences import Occurrences
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.query import Search
+from seqmine.mining.query import Query
 from seqmine.mining.selection import Mined
 from seqmine.mining.sharded.rounds import Recipe, Transformed
 from seqmine.mining.sharded.shard_cache import Shelf
@@ -62,9 +62,9 @@ def _save_shard(recipe: Recipe, folder: Path, here: Workers, part: Part) -> None
     here.cache(Shelf).put(part.number, part.total, held)
 
 
-def load_transformed(folder: Path, search: Search) -> Transformed:
+def load_transformed(folder: Path, query: Query) -> Transformed:
     parts = numbered(sorted(folder.absolute().glob("shard-*")))
-    return Transformed(Recipe(_load_shard, search.gaps), parts, search.workers)
+    return Transformed(Recipe(_load_shard, query.gaps), parts, query.workers)
 
 
 def _load_shard(here: Workers, part: Part) -> Occurrences:

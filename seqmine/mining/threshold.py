@@ -11,11 +11,11 @@ from seqmine.kernels.arrays import Int32s
 from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.litemsets import Litemsets, count_customers, find_litemsets
 from seqmine.mining.maximal import passing
-from seqmine.mining.query import Search, TooManyPatternsError, stated_min_count
+from seqmine.mining.query import Query, TooManyPatternsError, stated_min_count
 from seqmine.mining.selection import one_basket_each
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Settings
+from seqmine.settings.mining import Threshold, ThresholdSettings
 
 AUTOMATIC_K = 1000
 AUTOMATIC_LITEMSETS = 2_000_000
@@ -25,26 +25,24 @@ LOWEST = 2
 _BOLDEST_STEP, _GENTLEST_STEP = 0.5, 0.9
 
 
-def choose_min_count(sequences: Sequences, settings: Settings, workers: Workers | None = None) -> int:
+def choose_min_count(sequences: Sequences, settings: ThresholdSettings, workers: Workers) -> int:
     stated = stated_min_count(settings, sequences.customers)
     if stated is not None:
         return stated
-    search = Search.of(sequences, settings, LOWEST, workers)
+    query = Query.of(sequences, settings, LOWEST, workers)
     automatic = not settings.top_k
     if (
         automatic
-        and min(search.filters.max_length, search.filters.max_items) > 1
-        and not one_basket_each(sequences)
+        and min(query.filters.max_length, query.filters.max_items) > 1
+        and not one_basket_each(sequences, workers)
     ):
-        search = replace(
-            search, filters=replace(search.filters, min_length=max(search.filters.min_length, 2))
-        )
-    min_count = _kth_count(sequences, search, settings.top_k or AUTOMATIC_K, automatic=automatic)
-    search.workers.release()
+        query = replace(query, filters=replace(query.filters, min_length=max(query.filters.min_length, 2)))
+    min_count = _kth_count(sequences, query, settings.top_k or AUTOMATIC_K, automatic=automatic)
+    query.workers.release()
     return min_count
 
 
-def describe_threshold(settings: Settings, min_count: int, customers: int) -> tuple[str, ...]:
+def describe_threshold(settings: Threshold, min_count: int, customers: int) -> tuple[str, ...]:
     """A note on the threshold, if the user didn't state it."""
     if stated_min_count(settings, customers) is not None:
         return ()
@@ -56,22 +54,22 @@ def describe_threshold(settings: Settings, min_count: int, customers: int) -> tu
     )
 
 
-def _kth_count(sequences: Sequences, search: Search, k: int, *, automatic: bool) -> int:
+def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -> int:
     """Lower a trial threshold until k patterns reach it. The steps affect the time taken, never the answer."""
-    item_counts = count_customers(sequences, search)
+    item_counts = count_customers(sequences, query)
     commonest = int(item_counts.max(initial=0))
-    most_litemsets = min(search.max_patterns, AUTOMATIC_LITEMSETS) if automatic else search.max_patterns
+    most_litemsets = min(query.max_patterns, AUTOMATIC_LITEMSETS) if automatic else query.max_patterns
     too_high, had = commonest + 1, 0
     too_low, step = LOWEST - 1, _GENTLEST_STEP**3
     while too_high > LOWEST:
         trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
         litemsets = None
-        search.workers.release()
+        query.workers.release()
         try:
             litemsets = find_litemsets(
-                sequences, replace(search, min_count=trial, max_patterns=most_litemsets), item_counts
+                sequences, replace(query, min_count=trial, max_patterns=most_litemsets), item_counts
             )
-            counts = _highest_counts(sequences, litemsets, replace(search, min_count=trial), k)
+            counts = _highest_counts(sequences, litemsets, replace(query, min_count=trial), k)
         except BudgetError as error:
             if trial < too_high - 1:
                 too_low = trial
@@ -95,16 +93,16 @@ def _next_step(step: float, had: int, have: int, k: int) -> float:
     return min(max(aimed, _BOLDEST_STEP), _GENTLEST_STEP)
 
 
-def _highest_counts(sequences: Sequences, litemsets: Litemsets, search: Search, k: int) -> Int32s:
+def _highest_counts(sequences: Sequences, litemsets: Litemsets, query: Query, k: int) -> Int32s:
     """Those of the top k passing patterns. Once k are known, only a higher count can matter."""
-    transformed = transform(sequences, litemsets, search)
+    transformed = transform(sequences, litemsets, query)
     level, found = first_level(litemsets), 0
     counts = np.empty(0, np.int32)
     while True:
-        counts = np.sort(np.concatenate([counts, level.counts[passing(level, litemsets, search)]]))[-k:]
+        counts = np.sort(np.concatenate([counts, level.counts[passing(level, litemsets, query)]]))[-k:]
         if len(counts) == k:
-            search = replace(search, min_count=int(counts[0]) + 1)
-        if not has_next_level(level, search):
+            query = replace(query, min_count=int(counts[0]) + 1)
+        if not has_next_level(level, query):
             return counts
         found += len(level)
-        level = next_level(transformed, litemsets, level, search, found)
+        level = next_level(transformed, litemsets, level, query, found)

@@ -11,27 +11,27 @@ from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.occurrences import Lists, Occurrences
 from seqmine.mining.litemsets import Litemsets, single_baskets
-from seqmine.mining.query import Budget, Search
+from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import Recipe, Transformed
 from seqmine.sequences.model import Sequences
 
 _GRAIN = 100_000
 
 
-def transform(sequences: Sequences, litemsets: Litemsets, search: Search) -> Transformed:
+def transform(sequences: Sequences, litemsets: Litemsets, query: Query) -> Transformed:
     """Each shard is transformed when it is first counted or saved, by the process that does so."""
-    singles = litemsets.singles or single_baskets(sequences, litemsets.single_items, search)
-    make = partial(_transform_shard, singles.recipe, replace(litemsets, singles=None), search)
-    return replace(singles, recipe=Recipe(make, search.gaps))
+    singles = litemsets.singles or single_baskets(sequences, litemsets.single_items, query)
+    make = partial(_transform_shard, singles.recipe, replace(litemsets, singles=None), query)
+    return replace(singles, recipe=Recipe(make, query.gaps))
 
 
 def _transform_shard(
-    singles: Recipe, litemsets: Litemsets, search: Search, here: Workers, part: Part
+    singles: Recipe, litemsets: Litemsets, query: Query, here: Workers, part: Part
 ) -> Occurrences:
-    return _add_larger(singles.fetch(here, part).shard, litemsets, replace(search, workers=here))
+    return _add_larger(singles.fetch(here, part).shard, litemsets, replace(query, workers=here))
 
 
-def _add_larger(shard: Occurrences, litemsets: Litemsets, search: Search) -> Occurrences:
+def _add_larger(shard: Occurrences, litemsets: Litemsets, query: Query) -> Occurrences:
     """The baskets that hold a litemset are those that hold both its rarest subset and its one other item."""
     if len(litemsets) == litemsets.size_starts[1]:
         return shard
@@ -41,7 +41,7 @@ def _add_larger(shard: Occurrences, litemsets: Litemsets, search: Search) -> Occ
     by_size = [shard.baskets]
     for size, (first, stop) in enumerate(pairwise(litemsets.size_starts[1:]), start=2):
         subsets = litemsets.rarest_subsets[first:stop] - np.int32(litemsets.size_starts[size - 2])
-        budget = Budget(search, int(first), f"the transform, at {size} items", f"--max-items {size - 1}")
+        budget = Budget(query, int(first), f"the transform, at {size} items", f"--max-items {size - 1}")
         by_size.append(_intersect(shard, by_size[-1], subsets, other_singles[first:stop], budget))
     budget.allow_bytes(sum(lists.members.nbytes for lists in by_size))
     lengths = np.concatenate([np.diff(lists.starts) for lists in by_size])
@@ -60,7 +60,7 @@ def _intersect(shard: Occurrences, smaller: Lists, subsets: Int32s, singles: Int
             flags, kept = np.zeros(len(shard.times), np.bool_), np.empty(len(shard.times) + 1, np.uint32)
             _filter(shard.baskets, smaller, subsets, singles, order[start:stop], flags, kept, out)
 
-        budget.search.resources.map_ranges(part, len(order), grain)
+        budget.query.resources.map_ranges(part, len(order), grain)
 
     lengths = np.zeros(len(order), np.int64)
     sweep(Lists(lengths, np.empty(0, np.uint32)))

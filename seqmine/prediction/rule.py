@@ -9,11 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Array, Int32s, Int64s, Words, groups_of, take_groups, to_arrow, to_texts
+from seqmine.kernels.arrays import (
+    Array,
+    Int32s,
+    Int64s,
+    Words,
+    groups_of,
+    take_groups,
+    to_arrow,
+    to_texts,
+    transpose,
+)
 from seqmine.kernels.bits import bit, lowest_bit, without_lowest, words_for
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, Matches, walk_tree
-from seqmine.matching.pattern_tree import Tree, grow_tree, transpose
+from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, LatestMatches, walk_tree
+from seqmine.matching.pattern_tree import PatternTree, grow_tree
 from seqmine.prediction.audience import Audience
 from seqmine.prediction.moments import ranks_within, spans, take_customers
 from seqmine.prediction.step_statistics import Steps
@@ -68,7 +78,7 @@ class _Tier(NamedTuple):
     """Some consecutive cases, and the tree of their patterns."""
 
     first: int
-    tree: Tree
+    tree: PatternTree
     cases: _Cases
 
 
@@ -140,7 +150,7 @@ class Rule:
         )
 
 
-def _cases(patterns: CodedPatterns, prefix_lengths: Int64s, tree: Tree, nodes: Int32s) -> _Cases:
+def _cases(patterns: CodedPatterns, prefix_lengths: Int64s, tree: PatternTree, nodes: Int32s) -> _Cases:
     """One for each pattern. `nodes` has the node that each of their baskets reaches."""
     nexts = patterns.basket_starts[:-1] + prefix_lengths
     step_starts, entries = take_groups(patterns.item_starts, nexts)
@@ -206,7 +216,12 @@ def _times(ticks: Array, clock: Clock) -> pa.Array:
 
 @lean_kernel
 def _apply(
-    cases: _Cases, wanted: _Wanted, histories: Histories, matches: Matches, scratch: _Scratch, found: Int64s
+    cases: _Cases,
+    wanted: _Wanted,
+    histories: Histories,
+    matches: LatestMatches,
+    scratch: _Scratch,
+    found: Int64s,
 ) -> int:
     """Fill `found` with the customer, case, time and status of each prediction. Gives their number."""
     applicable, filled = scratch.applicable, 0
@@ -240,7 +255,7 @@ def _apply(
 
 
 @lean_step
-def _mark(cases: _Cases, histories: Histories, matches: Matches, index: int, scratch: _Scratch) -> None:
+def _mark(cases: _Cases, histories: Histories, matches: LatestMatches, index: int, scratch: _Scratch) -> None:
     """Enter one customer's items, nodes and applicable cases."""
     customer = matches.first + index
     for basket in range(histories.basket_starts[customer], histories.basket_starts[customer + 1]):

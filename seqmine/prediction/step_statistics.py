@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from seqmine.analysis.measures.totals import tally_patterns
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int64s, from_arrow, starts_of
 from seqmine.matching import count_steps
 from seqmine.prediction.sampling import sample_customers, sequences_of
@@ -42,7 +43,9 @@ def measure_steps(
         done = len(measured) - measured["funnel"].null_count
     if len(rows := np.arange(done, len(patterns.basket_starts) - 1)):
         rest, sample = take_patterns(patterns, rows), sequences_of(sample_customers(sequences), sequences)
-        funnels.append(count_steps(sequences, rest, sequences.clock.gaps(settings), Resources.of(settings)))
+        funnels.append(
+            count_steps(sequences, rest, sequences.clock.gaps(settings), Workers.on_threads(settings))
+        )
         gaps.append(_gap_quartiles(rest, sample, settings)[1])
     later = np.ones(patterns.basket_starts[-1], np.bool_)
     later[patterns.basket_starts[:-1]] = False

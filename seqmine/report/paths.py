@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.analysis.measures.columns import measure_patterns
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import PATTERN, to_arrow, to_column
 from seqmine.matching import count_patterns
 from seqmine.report.rows import Row, named_rows, path_places, rows_at
@@ -43,7 +43,7 @@ def _frequent_pairs(rows: list[Row], min_count: int, sequences: Sequences, setti
         return []
     pairs = to_column([[[first], [second]] for first, second in permutations(items, 2)], PATTERN)
     coded, gaps = code_patterns(pairs, sequences.items), sequences.clock.gaps(settings)
-    counts = count_patterns(sequences, coded, gaps, Resources.of(settings))
+    counts = count_patterns(sequences, coded, gaps, Workers.on_threads(settings))
     best = np.argsort(-counts, kind="stable")[: min(_MOST_PATHS, np.count_nonzero(counts >= min_count))]
     if not len(best):
         return []

@@ -8,6 +8,7 @@ from seqmine.settings.base import Options
 from seqmine.settings.values import DurationText, ShareText, Texts, parse_duration
 
 Count = Annotated[int, Field(ge=1, le=2**62)]
+PatternKind = Literal["maximal", "closed", "all"]
 
 
 class Gaps(Options):
@@ -34,7 +35,7 @@ class Threshold(Options):
 
 
 class Selecting(Options):
-    patterns: Literal["maximal", "closed", "all"] = Field("maximal", description="Which patterns to keep.")
+    patterns: PatternKind = Field("maximal", description="Which patterns to keep.")
 
 
 class Filtering(Options):
@@ -61,3 +62,15 @@ class PatternLimit(Options):
 
 class Mining(PatternLimit, Filtering, Selecting, Threshold):
     """Every option that says which patterns are sought, apart from the time constraints."""
+
+
+class QuerySettings(PatternLimit, Filtering, Gaps):
+    """What decides which patterns are frequent, apart from the threshold."""
+
+
+class ThresholdSettings(QuerySettings, Threshold):
+    """What decides the threshold."""
+
+
+class MiningSettings(ThresholdSettings, Selecting):
+    """All that mining reads."""

@@ -11,6 +11,7 @@ import pytest
 from seqmine.analysis.changes.alerts import data_alerts
 from seqmine.analysis.changes.comparison import RunData, compare_runs
 from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
+from seqmine.execution.workers import Workers
 from seqmine.ingest import load_sequences
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks, Ledger
@@ -107,7 +108,7 @@ def test_switchers_equal_the_brute_force(seed):
         Side(cases.sequences_of(group, shards), patterns_of(patterns), gaps)
         for group, shards in ((before, 2), (after, 3))
     ]
-    sizes = np.add(*(count_patterns(*side, cases.RESOURCES) for side in sides))
+    sizes = np.add(*(count_patterns(*side, Workers(cases.RESOURCES)) for side in sides))
     shared = shared_customers(sides[0].sequences, sides[1].sequences)
     assert count_switchers(sides, shared, sizes, cases.RESOURCES).tolist() == [
         sum(

@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 
+from seqmine.execution.workers import Workers
 from seqmine.matching import count_patterns, count_steps, list_matches, plan, trace_progress
 from seqmine.matching import scheduling as sweep
 from seqmine.sequences.model import GapTicks
@@ -23,12 +24,14 @@ from tests.analysis import cases
 )
 def test_any_occurrence_that_fits_counts(history, pattern, gaps, count):
     sequences = cases.sequences_of([cases.customer("x", history)])
-    assert count_patterns(sequences, patterns_of([pattern]), gaps, cases.RESOURCES).tolist() == [count]
+    assert count_patterns(sequences, patterns_of([pattern]), gaps, Workers(cases.RESOURCES)).tolist() == [
+        count
+    ]
 
 
 def test_no_patterns_have_no_counts():
     sequences = cases.sequences_of([cases.customer("x", "a@0")])
-    assert count_patterns(sequences, patterns_of([]), GapTicks(), cases.RESOURCES).tolist() == []
+    assert count_patterns(sequences, patterns_of([]), GapTicks(), Workers(cases.RESOURCES)).tolist() == []
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -45,14 +48,14 @@ def test_funnels_and_occurrences_equal_the_brute_force(seed, monkeypatch):
         patterns = cases.random_patterns(random, 25)
     gaps, coded = cases.random_gaps(random), patterns_of(patterns)
 
-    counts = count_steps(cases.sequences_of(customers, 1 + seed % 3), coded, gaps, cases.RESOURCES)
+    counts = count_steps(cases.sequences_of(customers, 1 + seed % 3), coded, gaps, Workers(cases.RESOURCES))
     assert counts.tolist() == [
         count for pattern in patterns for count in cases.funnel(customers, pattern, gaps)
     ]
 
     sequences = cases.sequences_of(customers)
     [shard], room = sequences.parts, counts[coded.basket_starts[1:] - 1]
-    matches = list_matches(sequences, coded, gaps, cases.RESOURCES, room)
+    matches = list_matches(sequences, coded, gaps, Workers(cases.RESOURCES), room)
     for pattern, start, stop in zip(patterns, matches.starts, matches.stops, strict=True):
         expected = {
             owner: positions

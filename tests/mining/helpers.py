@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from seqmine.execution.opening import open_workers
 from seqmine.mining import mine_sequences
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 from seqmine.settings import Settings
@@ -37,7 +38,9 @@ def sequences_of(customers, weights=None, shards=1):
 
 
 def mined(customers, weights=None, shards=1, **options):
-    return mine_sequences(sequences_of(customers, weights, shards), Settings.parse(options))
+    settings = Settings.parse(options)
+    with open_workers(settings) as workers:
+        return mine_sequences(sequences_of(customers, weights, shards), settings, workers)
 
 
 def counts_of(table):

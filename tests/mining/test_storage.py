@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from seqmine import mining
+from seqmine.execution.workers import Workers
 from seqmine.mining import storage
 from seqmine.settings import Settings
 from tests.mining.helpers import random_customers, sequences_of
@@ -19,21 +20,21 @@ def test_each_stage_needs_only_what_the_last_one_stored(tmp_path_factory, shards
     for seed in range(5):
         sequences = sequences_of(random_customers(Random(seed)), shards=shards)
         settings, items = Settings.parse(options), sequences.items
-        search = mining.Search.of(sequences, settings, options["min_count"])
+        query = mining.Query.of(sequences, settings, options["min_count"], Workers.on_threads(settings))
         litemsets = storage.load_litemsets(
-            stored(storage.save_litemsets, mining.find_litemsets(sequences, search), items), items
+            stored(storage.save_litemsets, mining.find_litemsets(sequences, query), items), items
         )
-        folder = stored(storage.save_transformed, mining.transform(sequences, litemsets, search))
+        folder = stored(storage.save_transformed, mining.transform(sequences, litemsets, query))
         levels = [mining.first_level(litemsets)]
-        while mining.has_next_level(levels[-1], search):
+        while mining.has_next_level(levels[-1], query):
             level = mining.next_level(
-                storage.load_transformed(folder, search), litemsets, levels[-1], search, 0
+                storage.load_transformed(folder, query), litemsets, levels[-1], query, 0
             )
             levels.append(storage.load_level(stored(storage.save_level, level)))
-        chosen = mining.select_patterns(sequences, litemsets, levels, search)
+        chosen = mining.select_patterns(sequences, litemsets, levels, query, settings.patterns)
         loaded, direct = (
             storage.load_mined(stored(storage.save_mined, chosen), items),
-            mining.mine_sequences(sequences, settings),
+            mining.mine_sequences(sequences, settings, query.workers),
         )
         assert loaded.table.equals(direct.table)
         assert (loaded.levels, loaded.notes) == (direct.levels, direct.notes)

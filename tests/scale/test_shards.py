@@ -10,6 +10,7 @@ import pytest
 
 import seqmine
 from seqmine import mining
+from seqmine.execution.workers import Workers
 from seqmine.mining import litemsets
 from seqmine.mining.sharded import rounds as shards
 from seqmine.mining.sharded import shard_cache as shelf
@@ -97,10 +98,10 @@ def test_shards_that_fit_are_loaded_twice_however_many_the_rounds(monkeypatch):
 
 def test_spent_customers_baskets_and_litemsets_are_dropped():
     sequences = sequences_of(brute_force.parse_customers("a x b | a x | x x x | b b,x a"))
-    search = mining.Search.of(sequences, Settings(), 2)
-    found = mining.find_litemsets(sequences, search)
-    transformed = mining.transform(sequences, found, search)
-    whole = transformed.recipe.fetch(search.workers, transformed.parts[0]).shard
+    query = mining.Query.of(sequences, Settings(), 2, Workers.on_threads(Settings()))
+    found = mining.find_litemsets(sequences, query)
+    transformed = mining.transform(sequences, found, query)
+    whole = transformed.recipe.fetch(query.workers, transformed.parts[0]).shard
     live = np.array([sequences.items.ids[code].as_py() != "x" for code in found.single_items])
     trimmed = drop_spent(whole, Needs(live, 2, within_baskets=False))
     assert np.diff(trimmed.basket_starts).tolist() == [2, 3]

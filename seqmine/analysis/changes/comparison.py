@@ -11,6 +11,7 @@ from seqmine.analysis.changes.alerts import data_alerts
 from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
@@ -78,7 +79,7 @@ def compare_runs(before: RunData, after: RunData, resources: Resources) -> Chang
     sides = [
         Side(run.sequences, code_patterns(patterns, run.sequences.items), run.gaps) for run in (before, after)
     ]
-    counts = resources.map(lambda side: count_patterns(*side, resources), sides)
+    counts = resources.map(lambda side: count_patterns(*side, Workers(resources)), sides)
     sizes = before.sequences.customers, after.sequences.customers
     old, new = counts[0] / sizes[0], counts[1] / sizes[1]
     frequent = counts[0] >= before.min_count, counts[1] >= after.min_count

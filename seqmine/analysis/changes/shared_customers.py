@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, starts_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.matching import Matches, list_matches
+from seqmine.matching import MatchLists, list_matches
 from seqmine.matching.plan import split_by_size
 from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
@@ -47,7 +48,9 @@ def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, resour
     for start, stop in split_by_size(starts_of(room), _MATCHES_PER_JOB) if len(marks) else ():
         rows = np.arange(start, stop)
         first, second = (
-            list_matches(side.sequences, take_patterns(side.patterns, rows), side.gaps, resources, room[rows])
+            list_matches(
+                side.sequences, take_patterns(side.patterns, rows), side.gaps, Workers(resources), room[rows]
+            )
             for side in sides
         )
         _count_switchers((first, second), shared, marks, switchers[start:stop])
@@ -55,7 +58,9 @@ def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, resour
 
 
 @lean_kernel
-def _count_switchers(sides: tuple[Matches, Matches], shared: Shared, marks: Array, switchers: Floats) -> None:
+def _count_switchers(
+    sides: tuple[MatchLists, MatchLists], shared: Shared, marks: Array, switchers: Floats
+) -> None:
     """Each side flips its customers' marks, which are zero before and after."""
     for row in range(len(switchers)):
         count = 0

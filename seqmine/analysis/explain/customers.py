@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from seqmine.export import write_table
 from seqmine.kernels.arrays import Int64s, to_arrow, to_texts
-from seqmine.matching import Progress
+from seqmine.matching import CustomerProgress
 from seqmine.sequences.model import Clock, Sequences, Shard
 
 
@@ -23,7 +23,9 @@ def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
-def progress_table(sequences: Sequences, shard: Shard, progress: Progress, names: list[str]) -> pa.Table:
+def progress_table(
+    sequences: Sequences, shard: Shard, progress: CustomerProgress, names: list[str]
+) -> pa.Table:
     """`customer_table`, and how far each got through the steps with these names."""
     times, last = shard.histories.times, progress.baskets[np.arange(len(progress.steps)), progress.steps - 1]
     upcoming = pa.concat_arrays([to_texts(names), pa.nulls(1, pa.string())])

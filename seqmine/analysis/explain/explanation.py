@@ -17,7 +17,7 @@ from seqmine.analysis.explain.text import describe
 from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.analysis.measures.quartiles import quartiles
 from seqmine.errors import InputError
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import PATTERN, Floats, Int64s, to_arrow, to_column
 from seqmine.matching import count_patterns, trace_progress
 from seqmine.sequences.model import GapTicks, Sequences, Shard
@@ -140,7 +140,9 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) 
     confidence = lift = None
     if len(codes) > 1 and funnel[-2]:
         confidence = count / funnel[-2]
-        if last := int(count_patterns(sequences, patterns_of([codes[-1:]]), gaps, Resources.of(settings))[0]):
+        if last := int(
+            count_patterns(sequences, patterns_of([codes[-1:]]), gaps, Workers.on_threads(settings))[0]
+        ):
             lift = count * sequences.customers / (funnel[-2] * last)
     span = _span(sequences, codes, gaps)
     segments = zip(measures.segments.to_pylist(), row.get("segment_counts", []), strict=True)

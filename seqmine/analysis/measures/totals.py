@@ -10,8 +10,8 @@ from seqmine.analysis.measures.waits import Timer, Waits, keep_waits
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.matching.blocks import Block
-from seqmine.matching.first_occurrences import ZERO, Trail, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.blocks import CustomerBlock
+from seqmine.matching.first_occurrences import ZERO, PrefixMatches, add_funnel, begin_trace, match, trace_step
 from seqmine.matching.plan import Plan, plan_patterns
 from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
@@ -60,9 +60,8 @@ def tally_patterns(
     sums = _Sums(patterns.basket_starts, funnel, money, np.zeros((count, names), np.int64))
     timer = Timer(sequences, patterns, gaps, resources, counts)
     unit = timer.scale.unit
-    gaps = GapTicks(
-        -(-gaps.min_gap // unit), *(most // unit if most < UNBOUNDED else most for most in gaps[1:])
-    )
+    max_gap, max_span = (most // unit if most < UNBOUNDED else most for most in gaps[1:3])
+    gaps = gaps._replace(min_gap=-(-gaps.min_gap // unit), max_gap=max_gap, max_span=max_span)
     for rows, waits in timer.sets():
         plans = plan_patterns(patterns, rows, resources)
         for shard in sequences.shards():
@@ -77,7 +76,9 @@ def tally_patterns(
 
 
 @lean_kernel
-def _add(sums: _Sums, waits: Waits, groups: Int32s, plan: Plan, block: Block, trail: Trail) -> None:
+def _add(
+    sums: _Sums, waits: Waits, groups: Int32s, plan: Plan, block: CustomerBlock, trail: PrefixMatches
+) -> None:
     """`groups` has that of each of the shard's customers, or is empty."""
     known, members = ZERO, groups[block.first_customer :]
     for pattern in range(len(plan.rows)):
@@ -98,11 +99,11 @@ def _add(sums: _Sums, waits: Waits, groups: Int32s, plan: Plan, block: Block, tr
 
 
 @lean_step
-def _add_money(money: Floats, size: int, block: Block, trail: Trail) -> None:
+def _add_money(money: Floats, size: int, block: CustomerBlock, trail: PrefixMatches) -> None:
     units = millionths = 0.0
     for at in range(size):
-        weight, whole = block.weights[trail.owners[at]] if block.weighted else 1, np.floor(trail.spent[at])
+        weight, whole = block.weights[trail.owners[at]] if block.weighted else 1, np.floor(trail.costs[at])
         units += weight * whole
-        millionths += weight * np.rint((trail.spent[at] - whole) * _FRACTIONS)
+        millionths += weight * np.rint((trail.costs[at] - whole) * _FRACTIONS)
     money[0] += units
     money[1] += millionths

@@ -13,11 +13,12 @@ import numpy as np
 
 from seqmine.analysis.measures.quartiles import counted_quartiles, quartiles
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Int64s, starts_of, take_groups
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching import count_patterns
-from seqmine.matching.blocks import Block
-from seqmine.matching.first_occurrences import Trail
+from seqmine.matching.blocks import CustomerBlock
+from seqmine.matching.first_occurrences import PrefixMatches
 from seqmine.matching.plan import prefix_order, split_by_size
 from seqmine.sequences.model import GapTicks, Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
@@ -84,7 +85,7 @@ class Timer:
         counters = self._width * int(lists.sum()) if sequences.customers < _INT32_LIMIT else math.inf
         sizes = None if self.scale.weighted else counts
         if sizes is None and counters > room // 2:
-            sizes = count_patterns(sequences, patterns, gaps, resources, weighted=False)
+            sizes = count_patterns(sequences, patterns, gaps, Workers(resources), weighted=False)
         self._counted = bool(sizes is None or 2 * counters <= sizes @ lists)
         self._sizes = np.full(len(lists), self._width) if self._counted or sizes is None else sizes
         self._weighted = self.scale.weighted and not self._counted
@@ -129,7 +130,7 @@ class Timer:
 
 
 @lean_step
-def keep_waits(waits: Waits, gap: int, size: int, block: Block, trail: Trail) -> None:
+def keep_waits(waits: Waits, gap: int, size: int, block: CustomerBlock, trail: PrefixMatches) -> None:
     """Those of the traced matches, from their current step to the next."""
     times, cursor = block.times, waits.cursors[gap]
     cells = waits.cells[cursor:]

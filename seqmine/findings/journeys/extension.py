@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seqmine.findings.journeys.p_values import Evidence
 from seqmine.findings.journeys.permutation_test import Steps, Trial
 from seqmine.kernels.arrays import Int32s
-from seqmine.mining.query import Search
+from seqmine.mining.query import Query
 
 MOST_ITEMS = 8
 _MOST_SEEDS, _MOST_CHILDREN = 100, 20
@@ -76,7 +76,7 @@ class Links:
     def of(self, steps: Steps) -> list[Journey]:
         return [self._pairs[link] for early, late in pairwise(steps) for link in product(early, late)]
 
-    def grow(self, count: Callable[[list[Trial]], list[int]], search: Search) -> list[Trial]:
+    def grow(self, count: Callable[[list[Trial]], list[int]], search: Query) -> list[Trial]:
         """From each of the strongest pairs, keep adding the item that keeps the most customers, if enough."""
         grown: list[Trial] = []
         seeds = strongest_first(self._pairs.values())[:_MOST_SEEDS]

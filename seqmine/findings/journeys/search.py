@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from seqmine.execution.workers import Workers
 from seqmine.findings.batches import Cohorts
 from seqmine.findings.journeys.extension import Families, Journey, Links, best_windows, fold
 from seqmine.findings.journeys.p_values import corrected, gather, weigh
@@ -16,10 +17,11 @@ from seqmine.findings.result import Findings, journey_table, repeat_table
 from seqmine.findings.windows import ANY, choose_windows, same_trip, survey
 from seqmine.kernels.arrays import Bools
 from seqmine.matching import count_patterns
-from seqmine.mining.query import Search
+from seqmine.mining.query import Query
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import patterns_of, take_patterns
 from seqmine.settings import Settings
+from seqmine.settings.mining import QuerySettings
 from seqmine.settings.values import parse_share
 from seqmine.text.words import plural
 
@@ -68,7 +70,9 @@ class _Study:
             _FLOOR_CUSTOMERS, math.ceil(_FLOOR_SHARE * sequences.customers)
         )
         self.level = float(parse_share(settings.false_discovery_rate))
-        self.search = Search.of(sequences, settings, self.floor)
+        self.search = Query.of(
+            sequences, QuerySettings.select(settings), self.floor, Workers.on_threads(settings)
+        )
         self.cohorts = Cohorts(sequences, self.search.resources)
         self.seen = survey(sequences, self.cohorts)
         frequent = np.flatnonzero(self.search.filters.mined & (self.seen.buyers >= self.floor))
@@ -121,9 +125,7 @@ class _Study:
                     np.flatnonzero(windows == window),
                     self.gaps._replace(max_gap=int(self.ticks[window])),
                 )
-                counts[rows] += count_patterns(
-                    part, take_patterns(patterns, rows), gaps, self.search.resources
-                )
+                counts[rows] += count_patterns(part, take_patterns(patterns, rows), gaps, self.search.workers)
         return list(counts.tolist())
 
     def notes(self, tests: int, judged: list[Journey], proven: int) -> tuple[str, ...]:
@@ -164,7 +166,7 @@ class _Study:
         return tuple(notes)
 
 
-def _named_by_filters(search: Search) -> Bools:
+def _named_by_filters(search: Query) -> Bools:
     filters = search.filters
     masks = [mask for mask in (*filters.contains, filters.starts_with, filters.ends_with) if mask is not None]
     return np.asarray(np.any([np.zeros_like(filters.mined), *masks], axis=0))

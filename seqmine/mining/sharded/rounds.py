@@ -79,7 +79,7 @@ class Transformed:
     ) -> Counted:
         """The frequent candidates, whose prefixes are the level's rows. `allow` hears how many are found."""
         budget.announce()
-        min_count = budget.search.min_count
+        min_count = budget.query.min_count
         if self.is_lone:
             asked = _Round(candidates, min_count, _entries(level, candidates), None)
             return _count_shard(self.recipe, asked, allow, self.workers, self.parts[0])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from seqmine.execution.opening import open_workers
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
 from seqmine.mining import mine_sequences
@@ -38,6 +39,7 @@ from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings import Settings
+from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import DEFAULT_TOP
 from seqmine.text.words import plural
 
@@ -72,7 +74,8 @@ class _Judged(NamedTuple):
 def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
     holdout, top = hold_out(sequences, settings), settings.top or DEFAULT_TOP
     earlier, resources = holdout.earlier, Resources.of(settings)
-    mined = mine_sequences(earlier, settings)
+    with open_workers(settings) as workers:
+        mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
     wanted = Filters.of(earlier.items, settings).mined
     holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
     model = fit_model(earlier, mined.coded, settings)

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.matching.latest_occurrences import Matches, walk_tree
+from seqmine.matching.latest_occurrences import LatestMatches, walk_tree
 from seqmine.prediction.features.item_statistics import Knowledge
 from seqmine.prediction.features.signals import (
     BY_PATTERNS,
@@ -110,7 +110,7 @@ def find_candidates(histories: Histories, now: Int64s, describer: Describer, bal
 def _nominate(
     histories: Histories,
     now: Int64s,
-    matches: Matches,
+    matches: LatestMatches,
     describer: Describer,
     ballot: Ballot,
     sheet: Sheet,

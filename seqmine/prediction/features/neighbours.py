@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of
+from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of, transpose
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.matching.pattern_tree import transpose
 from seqmine.prediction.features.top_k import TIE_BREAK, keep_best
 from seqmine.prediction.model.forest import Singles
 from seqmine.prediction.moments import item_keys, spans

@@ -7,8 +7,8 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.matching.latest_occurrences import ADJACENT, ENDS, LAST_END, NODE, Matches, walk_tree
-from seqmine.matching.pattern_tree import Tree, grow_tree
+from seqmine.matching.latest_occurrences import ADJACENT, ENDS, LAST_END, NODE, LatestMatches, walk_tree
+from seqmine.matching.pattern_tree import PatternTree, grow_tree
 from seqmine.prediction.features.item_statistics import ItemFacts
 from seqmine.prediction.model.forest import Singles
 from seqmine.prediction.moments import spans, take_customers
@@ -27,7 +27,7 @@ class Clues(NamedTuple):
 
     patterns: CodedPatterns
     """The clues, with the item as their last basket."""
-    tree: Tree
+    tree: PatternTree
     nodes: Int32s
     """(clues) Ascending, so clues with the same earlier steps are consecutive."""
     starts: Int64s
@@ -99,7 +99,7 @@ def weigh_clues(
 
 
 @lean_kernel
-def _tally(matches: Matches, histories: Histories, tallies: Floats) -> None:
+def _tally(matches: LatestMatches, histories: Histories, tallies: Floats) -> None:
     """Add up each node's customers, ends that another basket follows, and ends right after the parent's."""
     rows = matches.rows
     for index in range(len(matches.starts) - 1):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int64s
 from seqmine.matching import count_steps
 from seqmine.mining import choose_min_count, mine_sequences
@@ -15,6 +15,7 @@ from seqmine.prediction.model.ranker import MODEL_OPTIONS
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, patterns_of, take_patterns
 from seqmine.settings import Settings
+from seqmine.settings.mining import MiningSettings
 
 _PAIRS, _LEAST_PAIR_COUNT = 10_000, 10
 _PAIR_SEARCH = {"min_length": 2, "max_items": 2, "patterns": "all", "max_patterns": 500_000}
@@ -52,19 +53,24 @@ def choose_clues(pool: CluePool, past: Sequences, facts: ItemFacts, settings: Se
 
 def _count(clues: Clues, sequences: Sequences, settings: Settings) -> tuple[Int64s, Int64s]:
     """The customers with each clue, and with its earlier steps."""
-    funnel = count_steps(sequences, clues.patterns, sequences.clock.gaps(settings), Resources.of(settings))
+    funnel = count_steps(
+        sequences, clues.patterns, sequences.clock.gaps(settings), Workers.on_threads(settings)
+    )
     lasts = clues.patterns.basket_starts[1:] - 1
     return funnel[lasts], funnel[lasts - 1]
 
 
 def _mine_pairs(sample: Sequences, settings: Settings) -> CodedPatterns:
     """One item and then another. A run's threshold is often too high for the pairs that tell the most."""
-    search = Settings.parse(
-        settings.model_dump(include={*MODEL_OPTIONS, "threads", "memory_limit"}) | _PAIR_SEARCH
+    search = MiningSettings.select(
+        Settings.parse(settings.model_dump(include={*MODEL_OPTIONS}) | _PAIR_SEARCH)
     )
+    workers = Workers.on_threads(settings)
     try:
-        least = max(choose_min_count(sample, search.model_copy(update={"top_k": _PAIRS})), _LEAST_PAIR_COUNT)
-        pairs = mine_sequences(sample, search.model_copy(update={"min_count": least})).coded
+        least = max(
+            choose_min_count(sample, search.model_copy(update={"top_k": _PAIRS}), workers), _LEAST_PAIR_COUNT
+        )
+        pairs = mine_sequences(sample, search.model_copy(update={"min_count": least}), workers).coded
     except TooManyPatternsError:
         # So many have the very same count that none stands out.
         return patterns_of([])
