@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from seqmine.cli.options import ComputeFlags, Inputs, Json, MiningFlags, ReadingFlags
+from seqmine.cli.options import ComputeFlags, Inputs, Json, MiningFlags, ReadingFlags, given_flags
 from seqmine.cli.output import note, print_json, say
 from seqmine.errors import InputError
 from seqmine.settings import Mining, Settings, load_settings
@@ -48,14 +48,12 @@ def init(
     if not inputs:
         raise InputError("Name the files to read: seqmine init FILE.")
     check_output(config, (".toml",))
-    given = {
-        name: value for group in (reading, mining, compute) if group for name, value in group.given().items()
-    }
+    given = given_flags(reading, mining, compute)
     settings = load_settings(given | {"inputs": list(inputs)})
     sequences, found, offered = preview(settings)
     if "label" in offered and not settings.level:
         found["label"] = offered.pop("label")
-    shape, threshold = _shape(sequences), _threshold(sequences, settings)
+    shape, threshold = _shape(sequences, settings), _threshold(sequences, settings)
     options = {"inputs": list(inputs)} | found | threshold | given
     if not json:
         for line in [*describe_ledger(sequences.ledger), *_describe(sequences, shape, threshold)]:
@@ -69,12 +67,15 @@ def init(
         print_json({"config": config, "settings": options, "ledger": asdict(sequences.ledger)} | shape)
 
 
-def _shape(sequences: "Sequences") -> dict[str, Any]:
+def _shape(sequences: "Sequences", settings: Settings) -> dict[str, Any]:
     import numpy as np
 
+    from seqmine.execution.workers import Workers
     from seqmine.ingest.baskets.periods import show_time
+    from seqmine.ingest.preview import history_lengths
+    from seqmine.sequences.sharding import map_shards
 
-    shards = [(np.diff(each.histories.basket_starts), each.histories.weights) for each in sequences.shards()]
+    shards = map_shards(history_lengths, sequences, Workers.on_threads(settings))
     lengths, weights = map(np.concatenate, zip(*shards, strict=True))
     median, top_tenth = np.quantile(lengths, [0.5, 0.9], weights=weights, method="inverted_cdf")
     return {

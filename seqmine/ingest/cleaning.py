@@ -43,7 +43,7 @@ from seqmine.settings import Parsing
 _NAMES = ("customer", "item", "basket", "label", "segment")
 _AMOUNTS = ("quantity", "value", "price", "weight")
 _HEAVIEST = 10**12
-_HOPELESS = 200_000
+_MOST_UNREADABLE = 200_000
 """With this many unreadable rows, and more than readable ones, reading on would only cost time and memory."""
 
 
@@ -89,7 +89,7 @@ def clean_table(
             keep(rows)
         facts.rows += len(rows)
         activity.debug(f"Reading: {facts.rows:,} rows")
-        if len(log.unreadable) + len(cleaner.log.unreadable) > max(_HOPELESS, facts.rows):
+        if len(log.unreadable) + len(cleaner.log.unreadable) > max(_MOST_UNREADABLE, facts.rows):
             unreadable = sorted(log.unreadable + cleaner.log.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
             raise InputError(describe_unreadable("most rows are unreadable", shown))

@@ -2,13 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from seqmine.execution.resources import Resources
 from seqmine.ingest.columns import NEEDED, likeliest, matching
 from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.load import load_sequences
 from seqmine.ingest.reconciling import settle_times
 from seqmine.ingest.sources.files import find_inputs
 from seqmine.ingest.stages import sequences_at_once
-from seqmine.sequences.model import Sequences
+from seqmine.kernels.arrays import Int64s
+from seqmine.sequences.model import Sequences, Shard
 from seqmine.settings import Settings
 
 
@@ -39,6 +43,11 @@ def preview(settings: Settings) -> Preview:
         if len(places) == 1 and _all_have(tables, header[places[0]]):
             offered[role] = header[places[0]]
     return Preview(sequences, found, offered)
+
+
+def history_lengths(shard: Shard, resources: Resources) -> tuple[Int64s, Int64s]:
+    """Each customer's number of baskets, and their weight."""
+    return np.diff(shard.histories.basket_starts), shard.histories.weights
 
 
 def _all_have(tables: list[Ingested], name: str) -> bool:

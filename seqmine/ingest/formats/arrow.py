@@ -19,7 +19,7 @@ _READ_BUFFER = 1 << 20
 
 
 def parquet_table(path: Path) -> Table:
-    with _damage("Parquet"), pq.ParquetFile(path) as file:
+    with _refusing_damaged("Parquet"), pq.ParquetFile(path) as file:
         schema = file.schema_arrow
         may_be_clock = [field.name for field in schema if _may_be_clock(field)]
         first = next(file.iter_batches(1, columns=may_be_clock), None) if may_be_clock else None
@@ -28,7 +28,10 @@ def parquet_table(path: Path) -> Table:
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         names = [schema.names[column] for column in request.columns]
-        with _damage("Parquet"), pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BUFFER) as file:
+        with (
+            _refusing_damaged("Parquet"),
+            pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BUFFER) as file,
+        ):
             batches = file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names)))
             yield from _numbered(([batch[name] for name in names] for batch in batches), request, log)
 
@@ -36,20 +39,20 @@ def parquet_table(path: Path) -> Table:
 
 
 def arrow_file_table(path: Path) -> Table:
-    with _damage("Arrow"):
+    with _refusing_damaged("Arrow"):
         file = pa.ipc.open_file(pa.memory_map(str(path)))
         batches = (file.get_batch(number) for number in range(file.num_record_batches))
         return stream_table(pa.RecordBatchReader.from_batches(file.schema, batches))
 
 
 def stream_table(source: Any) -> Table:
-    with _damage("Arrow"):
+    with _refusing_damaged("Arrow"):
         reader = pa.RecordBatchReader.from_stream(source)
         batches = (batch for batch in reader if len(batch))
         first = next(batches, None)
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
-        with _damage("Arrow"):
+        with _refusing_damaged("Arrow"):
             slices = (
                 batch.slice(start, BATCH_ROWS).select(request.columns).columns
                 for batch in chain([first] if first else [], batches)
@@ -135,7 +138,7 @@ def _may_be_clock(field: pa.Field) -> bool:
 
 
 @contextmanager
-def _damage(kind: str) -> Iterator[None]:
+def _refusing_damaged(kind: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:

@@ -210,7 +210,7 @@ class _Rows:
             for cells in _split(lines(), self.layout.separator, self.layout.quote):
                 if len(taken) > 1 and _are_rows(taken, self.layout):
                     raise self._unclosed(taken)
-                if len(cells) == width or self._mend(cells, "".join(taken)):
+                if len(cells) == width or self._fit_to_header(cells, "".join(taken)):
                     if self.footer:
                         self.end_footer()
                     yield self.line + 1, cells
@@ -219,7 +219,7 @@ class _Rows:
         except csv.Error:
             raise self._unclosed(taken) from None
 
-    def _mend(self, cells: list[str], text: str) -> bool:
+    def _fit_to_header(self, cells: list[str], text: str) -> bool:
         """Pad a row that only lacks blank fields at its end. Account for any other."""
         width, line = len(self.layout.header.columns), self.line + 1
         filled = [cell for cell in cells if cell.strip(" \t\x1a\0")]

@@ -26,7 +26,7 @@ from seqmine.ingest.limits import check_unpacked
 from seqmine.ingest.sources.data_names import is_data_name
 from seqmine.settings import Parsing
 
-_PACKINGS: dict[bytes, Callable[[Path], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
@@ -45,7 +45,7 @@ def read_tables(
     """Call `use` with each table while it is open. Archives are unpacked under `work`."""
     with path.open("rb") as file:
         start = file.read(512)
-    opener = next((opener for mark, opener in _PACKINGS.items() if re.match(mark, start)), None)
+    opener = next((opener for mark, opener in _DECOMPRESSORS.items() if re.match(mark, start)), None)
     members = _zip_members(path) if start.startswith(b"PK\x03\x04") else None
     if not opener and members is None:
         with _open_tables(path, start, settings) as tables:

@@ -1,4 +1,7 @@
-"""A JSON file cut into blocks of whole records, without parsing them."""
+"""A JSON file cut into blocks of whole records, without parsing them.
+
+This streams an array of any size and encoding, and keeps each record's line for messages. `json.load` does neither.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -99,11 +99,11 @@ def sequences_of_lists(customers: Iterable[object]) -> Sequences:
     lengths = np.bincount(owners)
     present, times = np.flatnonzero(lengths), kept - basket_starts[owners] + 1
     coded = Histories(
-        starts_of(lengths[present]),
-        starts_of(sizes[kept]),
-        (keys % len(ids)).astype(np.int32),
-        times,
-        np.ones(len(present), np.int64),
+        basket_starts=starts_of(lengths[present]),
+        item_starts=starts_of(sizes[kept]),
+        items=(keys % len(ids)).astype(np.int32),
+        times=times,
+        weights=np.ones(len(present), np.int64),
     )
     empty = len(histories) - len(present)
     return Sequences(

@@ -106,19 +106,18 @@ def _split(path: Path, text: bytearray, start: int, stop: int) -> _Piece:
     outcome, room = spmf_tokens.FULL, _FIRST_NAMES
     while outcome == spmf_tokens.FULL:
         names = Names(
-            np.zeros(4 * room, np.uint32),
-            np.empty(room, np.uint64),
-            np.empty(room, np.uint32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.int32),
+            slots=np.zeros(4 * room, np.uint32),
+            heads=np.empty(room, np.uint64),
+            starts=np.empty(room, np.uint32),
+            lengths=np.empty(room, np.uint32),
+            baskets=np.empty(room, np.int32),
         )
         outcome, at, known, rows, baskets, customers = tokenize(piece, stop - start, names, tokens)
         room *= 8
     if outcome != spmf_tokens.DONE:
         lines = _LINE_END.split(text[: start + at])
-        near = (lines[-1][-40:] + _LINE_END.split(text[start + at : start + at + 20])[0]).decode(
-            errors="replace"
-        )
+        after = _LINE_END.split(text[start + at : start + at + 20])[0]
+        near = (lines[-1][-40:] + after).decode(errors="replace")
         raise InputError(
             f"{path.name}, line {len(lines)}, is not an SPMF sequence: {_PROBLEMS[outcome]} (at {near!r})."
         )
@@ -127,8 +126,8 @@ def _split(path: Path, text: bytearray, start: int, stop: int) -> _Piece:
     )
     starts, letters = take_groups(bounds.ravel(), np.arange(0, 2 * known, 2))
     buffers = [None, pa.py_buffer(starts.astype(np.int32)), pa.py_buffer(piece[letters])]
-    used = Tokens(
-        tokens.items, tokens.item_ends[: baskets + 1], tokens.positions, tokens.basket_ends[: customers + 1]
+    used = tokens._replace(
+        item_ends=tokens.item_ends[: baskets + 1], basket_ends=tokens.basket_ends[: customers + 1]
     )
     return _Piece(pa.Array.from_buffers(pa.binary(), known, buffers), used, rows)
 
@@ -143,11 +142,11 @@ def _join(pieces: list[_Piece], codes: Int32s, resources: Resources) -> Historie
         starts_of(column).tolist() for column in np.array(sizes, np.int64).T
     )
     histories = Histories(
-        np.zeros(customers[-1] + 1, np.int64),
-        np.zeros(baskets[-1] + 1, np.int64),
-        np.empty(entries[-1], np.int32),
-        np.empty(baskets[-1], np.int64),
-        np.ones(customers[-1], np.int64),
+        basket_starts=np.zeros(customers[-1] + 1, np.int64),
+        item_starts=np.zeros(baskets[-1] + 1, np.int64),
+        items=np.empty(entries[-1], np.int32),
+        times=np.empty(baskets[-1], np.int64),
+        weights=np.ones(customers[-1], np.int64),
     )
 
     def fill(n: int) -> None:

@@ -176,7 +176,7 @@ class TimeReader:
         present &= ~unreadable & wanted
         self.facts.largest = max(self.facts.largest, int(np.abs(numbers).max(where=present, initial=0)))
         numbers[~present] = NONE
-        times = Times(np.full(len(numbers), NONE), unreadable, None, None, numbers, fractions)
+        times = Times(np.full(len(numbers), NONE), unreadable, numbers=numbers, fractions=fractions)
         if self.facts.kind == PLAIN or not present.any():
             return times
         parts = None if fractions is None else fractions[present]
@@ -219,10 +219,10 @@ class TimeReader:
         self._note_year_first(coded.dictionary)
         self._note_short_years(year_if_first[year_if_last >= 0], year_if_last[year_if_last >= 0])
         return Times(
-            np.where(has_first, first, second)[rows],
-            (~has_first & ~has_second & ~blank)[rows],
-            zoned.astype(np.bool_)[rows],
-            np.where(two_readings, second, NONE)[rows] if two_readings.any() else None,
+            dates=np.where(has_first, first, second)[rows],
+            unreadable=(~has_first & ~has_second & ~blank)[rows],
+            zoned=zoned.astype(np.bool_)[rows],
+            month_first=np.where(two_readings, second, NONE)[rows] if two_readings.any() else None,
         )
 
     def _by_format(self, text: str) -> str:
