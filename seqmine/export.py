@@ -46,11 +46,19 @@ def write_table(
     *,
     private: bool = False,
     resources: Resources = ONE_THREAD,
-) -> None:
-    """Streams, a few batches at a time. Only its owner can read a `private` file, such as one that names customers."""
-    path = check_output(path, formats)
+) -> int:
+    """Stream the rows, and give their number. Only its owner can read a `private` file."""
+    path, sizes = check_output(path, formats), [len(rows)] if isinstance(rows, pa.Table) else []
+
+    def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        sizes.append(len(batch))
+        return batch
+
+    if not isinstance(rows, pa.Table):
+        rows = pa.RecordBatchReader.from_batches(rows.schema, map(counted, rows))
     with replacing(path, private=private) as draft:
         _WRITERS[path.suffix.lower()](rows, draft, resources)
+    return sum(sizes)
 
 
 def _write_parquet(rows: Rows, path: Path, _: Resources) -> None:

@@ -10,8 +10,7 @@ from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable
 from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import plain_name
-from seqmine.sequences.model import Clock, Ledger
-from seqmine.sequences.storage import MICROSECONDS
+from seqmine.sequences.model import MICROSECONDS, Clock, Ledger
 from seqmine.settings import Reading
 
 UNREADABLE = "unreadable"

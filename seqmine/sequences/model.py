@@ -4,18 +4,22 @@ import math
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 
 from seqmine.errors import InputError
-from seqmine.kernels.arrays import Floats, Int32s, Int64s
+from seqmine.kernels.arrays import Floats, Int32s, Int64s, to_arrow
 from seqmine.progress import with_progress
 from seqmine.settings import Gaps
 from seqmine.settings.values import parse_duration
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECONDS = 1_000_000
 UNBOUNDED = 2**62
 """A gap or span, in ticks, that rules nothing out. Compare it with differences of times."""
 
@@ -83,6 +87,17 @@ class Clock:
         if self.kind == "number" and has_unit:
             raise InputError(f"{option} {duration} must be a plain number, since times are numbers.")
         return min((math.ceil if round_up else math.floor)(amount * self.ticks_per_unit), UNBOUNDED)
+
+    def to_arrow(self, ticks: Int64s) -> pa.Array:
+        """Times as a result table shows them: timestamps in the zone, or plain numbers."""
+        if self.kind == "number":
+            return to_arrow(ticks if self.ticks_per_unit == 1 else ticks / self.ticks_per_unit)
+        return to_arrow(ticks * (MICROSECONDS // self.ticks_per_unit)).view(pa.timestamp("us", self.timezone))
+
+    def to_datetime(self, tick: int) -> datetime:
+        """A timestamp's tick, in the zone."""
+        elapsed = timedelta(microseconds=int(tick) * MICROSECONDS // self.ticks_per_unit)
+        return (EPOCH + elapsed).astimezone(ZoneInfo(self.timezone))
 
     def gaps(self, settings: Gaps) -> GapTicks:
         return GapTicks(

@@ -22,10 +22,9 @@ from seqmine.errors import InputError
 from seqmine.execution.resources import ONE_THREAD, Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
-from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
+from seqmine.sequences.model import MICROSECONDS, Clock, Histories, Items, Ledger, Sequences, Shard
 
 FORMAT = 1
-MICROSECONDS = 1_000_000
 DESCRIPTION = "sequences.json"
 _FILE_BASKETS = 1 << 18
 """Lists are slow to write, so a shard's baskets go into several files, which threads write side by side."""

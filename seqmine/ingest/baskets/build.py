@@ -18,8 +18,8 @@ from seqmine.ingest.baskets.periods import basket_clock, period_of, show_time, w
 from seqmine.ingest.baskets.similar_items import lookalike_notes
 from seqmine.ingest.sql import Database, first_row
 from seqmine.progress import activity
-from seqmine.sequences.model import Clock, Ledger, Sequences, Shard, ShardSource
-from seqmine.sequences.storage import MICROSECONDS, StoredShard
+from seqmine.sequences.model import MICROSECONDS, Clock, Ledger, Sequences, Shard, ShardSource
+from seqmine.sequences.storage import StoredShard
 from seqmine.settings import Settings
 
 REPEATED = "repeated in another file"

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from math import ceil, floor
 from zoneinfo import ZoneInfo
 
 from seqmine.errors import InputError
 from seqmine.ingest.sql import literal
-from seqmine.sequences.model import Clock
+from seqmine.sequences.model import EPOCH, Clock
 from seqmine.settings import Reading
 from seqmine.settings.values import parse_duration
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _LONGEST = 2**63 - 1
 
@@ -35,8 +34,7 @@ def period_of(settings: Reading, clock: Clock, end: Callable[[], int]) -> tuple[
 def show_time(tick: int, clock: Clock) -> str:
     if clock.kind == "number":
         return f"{Decimal(tick) / clock.ticks_per_unit:f}"
-    moment = (_EPOCH + tick * _TICK).astimezone(ZoneInfo(clock.timezone))
-    return moment.strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
+    return clock.to_datetime(tick).strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
 
 
 def basket_clock(settings: Reading, clock: Clock) -> Clock:
@@ -92,7 +90,7 @@ def _bounds(text: str, option: str, clock: Clock) -> tuple[int, int]:
         raise InputError(f"{option} {text} must be a plain number, since times are numbers.")
 
     def tick(moment: datetime) -> int:
-        return (moment.replace(tzinfo=moment.tzinfo or ZoneInfo(clock.timezone)) - _EPOCH) // _TICK
+        return (moment.replace(tzinfo=moment.tzinfo or ZoneInfo(clock.timezone)) - EPOCH) // _TICK
 
     with suppress(ValueError):
         day = datetime.combine(date.fromisoformat(text), datetime.min.time())
