@@ -52,16 +52,18 @@ def _at_once(path: Path, folder: Path) -> None:
 
 
 def _staged(path: Path, folder: Path) -> None:
+    from seqmine.execution.resources import Resources
     from seqmine.ingest.sources.files import find_file
-    from seqmine.ingest.stages import Kept, build_sequences, ingest_file
-    from seqmine.settings import Settings
+    from seqmine.ingest.stages import IngestedFile, build_sequences, ingest_file
+    from seqmine.settings import Compute
+    from seqmine.settings.baskets import SequenceSettings
 
-    settings = Settings(memory_limit=_LIMIT)
+    settings, resources = SequenceSettings(), Resources.of(Compute(memory_limit=_LIMIT))
     rows, sequences = folder / "rows", folder / "sequences"
     rows.mkdir()
     sequences.mkdir()
-    ingest_file(find_file(path), settings, rows)
-    build_sequences({path.name: Kept(rows)}, None, settings, sequences)
+    ingest_file(find_file(path), settings, resources, rows)
+    build_sequences({path.name: IngestedFile(rows)}, None, settings, resources, sequences)
 
 
 def _timed(job: Callable[[Path, Path], None], path: Path) -> tuple[float, float, float]:

@@ -11,7 +11,8 @@ from seqmine.ingest.sources.files import InputFile, find_file, find_inputs
 from seqmine.progress import activity
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.storage import open_sequences
-from seqmine.settings import Settings
+from seqmine.settings import Parsing, Settings
+from seqmine.settings.baskets import CatalogueSettings, SequenceSettings
 from seqmine.store.history import read_record
 from seqmine.store.keys import content_key
 from seqmine.store.published import PublishedRun
@@ -19,7 +20,7 @@ from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage, stage_task, stored
 
 
-class _Raw:
+class _RawFile:
     """A file whose key is its bytes."""
 
     def __init__(self, file: InputFile) -> None:
@@ -30,7 +31,7 @@ class _Raw:
         self.key = content_key(self.sha256, file.is_spmf)
 
 
-class Source(NamedTuple):
+class StoredInput(NamedTuple):
     name: str
     sha256: str
     size: int
@@ -41,7 +42,7 @@ class Source(NamedTuple):
 
 
 class Ingested:
-    def __init__(self, files: list[Source], catalogue: Source | None, notes: list[str]) -> None:
+    def __init__(self, files: list[StoredInput], catalogue: StoredInput | None, notes: list[str]) -> None:
         self.files = files
         self.catalogue = catalogue
         self.notes = notes
@@ -57,14 +58,14 @@ class Ingested:
         self.summary: Mapping[str, Any] = {"files": len(files), "parsed": parsed}
 
 
-@stored("ingest", reads=stages.INGEST_SETTINGS, load=stages.open_spmf)
-def _parse_file(work: Work[Any], raw: _Raw) -> Sequences | None:
+@stored("ingest", reads=Parsing, load=stages.open_spmf)
+def _parse_file(work: Work[Parsing], raw: _RawFile) -> Sequences | None:
     activity.debug(f"ingest {raw.file.name}")
-    return stages.ingest_file(raw.file, work.settings, work.folder)
+    return stages.ingest_file(raw.file, work.settings, work.workers.resources, work.folder)
 
 
-@stored("catalogue", reads=stages.CATALOGUE_SETTINGS, load=Path)
-def _parse_catalogue(work: Work[Any], raw: _Raw) -> None:
+@stored("catalogue", reads=CatalogueSettings, load=Path)
+def _parse_catalogue(work: Work[CatalogueSettings], raw: _RawFile) -> None:
     stages.ingest_catalogue(raw.file, work.settings, work.folder)
 
 
@@ -75,14 +76,14 @@ _PARSERS: dict[str, Callable[..., Output[Any]]] = {"ingest": _parse_file, "catal
 def ingest(run: Run[Settings]) -> Ingested:
     """Raw files to Parquet."""
 
-    def take(raw: _Raw, kind: str) -> Source:
+    def take(raw: _RawFile, kind: str) -> StoredInput:
         run.record.locations[raw.sha256] = raw.file.location
-        return Source(raw.file.name, raw.sha256, raw.file.size, _PARSERS[kind](run, raw))
+        return StoredInput(raw.file.name, raw.sha256, raw.file.size, _PARSERS[kind](run, raw))
 
     settings = run.settings
     found = find_inputs(settings.inputs, without=settings.items)
-    files = [take(raw, "ingest") for raw in Resources.of(settings).map(_Raw, found.files)]
-    catalogue = take(_Raw(find_file(settings.items)), "catalogue") if settings.items else None
+    files = [take(raw, "ingest") for raw in Resources.of(settings).map(_RawFile, found.files)]
+    catalogue = take(_RawFile(find_file(settings.items)), "catalogue") if settings.items else None
     return Ingested(files, catalogue, list(found.notes))
 
 
@@ -92,12 +93,12 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
     record = read_record(run.store, original.run_id)
     run.record.locations = record.locations if record else {}
 
-    def take(listed: Mapping[str, Any], kind: str) -> Source:
+    def take(listed: Mapping[str, Any], kind: str) -> StoredInput:
         entry = None if run.is_repeating else run.adopt(kind, listed["key"])
         rows = (
             Output(entry, True, stages.open_spmf) if entry else _PARSERS[kind](run, _find_again(run, listed))
         )
-        return Source(listed["name"], listed["sha256"], listed["bytes"], rows)
+        return StoredInput(listed["name"], listed["sha256"], listed["bytes"], rows)
 
     manifest = original.manifest
     return Ingested(
@@ -107,7 +108,7 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
     )
 
 
-def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
+def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _RawFile:
     """Where it was, or among the inputs that the manifest names from the workspace."""
     places = [run.store.workspace / name for name in (*run.settings.inputs, run.settings.items) if name]
     for place in filter(None, [run.record.locations.get(listed["sha256"]), *places]):
@@ -115,7 +116,7 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
             files = find_inputs([str(place)]).files
         except InputError:
             continue
-        for raw in (_Raw(file) for file in files if file.size == listed["bytes"]):
+        for raw in (_RawFile(file) for file in files if file.size == listed["bytes"]):
             if raw.sha256 == listed["sha256"]:
                 return raw
     advice = (
@@ -126,13 +127,14 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _Raw:
     raise InputError(f"{listed['name']} has changed or gone since run {run.record.rerun_of}. {advice}")
 
 
-@stage("sequences", reads=stages.SEQUENCE_SETTINGS, load=open_sequences)
-def group_sequences(work: Work[Any], ingested: Ingested) -> Sequences | None:
+@stage("sequences", reads=SequenceSettings, load=open_sequences)
+def group_sequences(work: Work[SequenceSettings], ingested: Ingested) -> Sequences | None:
     """Rows to baskets, by customer and time."""
     sequences = stages.build_sequences(
-        {file.name: stages.Kept(file.rows.folder, file.rows.value) for file in ingested.files},
+        {file.name: stages.IngestedFile(file.rows.folder, file.rows.value) for file in ingested.files},
         ingested.catalogue.rows.folder if ingested.catalogue else None,
         work.settings,
+        work.workers.resources,
         work.folder,
         tuple(ingested.notes),
     )

@@ -4,30 +4,33 @@ import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.ingest.baskets.item_codes import Catalogue
+from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import likeliest, listed, matching, named_column
 from seqmine.ingest.formats.table import about
-from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.reading import read_table
 from seqmine.ingest.sources.files import InputFile
 from seqmine.ingest.values.text import as_text, plain_name
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
+from seqmine.settings.baskets import CatalogueSettings, SequenceSettings
 
 
-def read_catalogue(file: InputFile, settings: Reading) -> pa.Table:
+def read_catalogue(file: InputFile, settings: CatalogueSettings) -> pa.Table:
     """The header, and the sheet or table, is the one with the key and the first column that is wanted."""
     wanted = next(iter(settings.level), settings.label)
     return read_table(
-        file, Reading(item=settings.item, customer=wanted, time=wanted, encoding=settings.encoding)
+        file, Parsing(item=settings.item, customer=wanted, time=wanted, encoding=settings.encoding)
     )
 
 
-def catalogue_of(rows: pa.Table | None, tables: list[Ingested], settings: Reading) -> Catalogue | None:
+def catalogue_of(
+    rows: pa.Table | None, tables: list[CleanTable], settings: SequenceSettings
+) -> Catalogue | None:
     """Pick the key, the label and the levels out of the catalogue's columns."""
     in_rows = any("label" in table.facts.columns for table in tables)
     if rows is None:
         if settings.label and not in_rows:
-            # Rows that were stored while a catalogue had the label.
-            named_column(tables[0].facts.header, settings.label, "--label")
+            with about(tables[0].name):
+                named_column(tables[0].facts.header, settings.label, "--label")
         if settings.level:
             raise InputError(
                 "--level needs a catalogue: give --items FILE, which may be the export itself. "

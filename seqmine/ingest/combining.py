@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from seqmine.execution.resources import Resources
-from seqmine.ingest.baskets.build import Rows, sequences_of_rows
+from seqmine.ingest.baskets.build import CombinedRows, sequences_of_rows
 from seqmine.ingest.baskets.item_codes import Catalogue
-from seqmine.ingest.ingested import Ingested, Piece
-from seqmine.ingest.reconciling import TimeReading, open_ledger, settle_times
+from seqmine.ingest.clean_rows import CleanTable, RowGroup
+from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
 from seqmine.ingest.sql import Database, connect, literal
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Settings
+from seqmine.settings.baskets import SequenceSettings
 
 _NO_ROWS = "(SELECT NULL::VARCHAR AS customer, NULL::VARCHAR AS item LIMIT 0)"
 _OPTIONAL_TYPES = {
@@ -24,34 +24,35 @@ _OPTIONAL_TYPES = {
 
 
 def combine(
-    tables: list[Ingested],
+    tables: list[CleanTable],
     catalogue: Catalogue | None,
-    settings: Settings,
+    settings: SequenceSettings,
+    resources: Resources,
     notes: tuple[str, ...],
     scratch: Path,
     folder: Path | None = None,
 ) -> Sequences:
     ledger = open_ledger(tables, notes)
-    times = settle_times(tables, settings)
+    times = reconcile_times(tables, settings)
     ledger = replace(ledger, notes=ledger.notes + times.notes)
-    with connect(Resources.of(settings), scratch) as database:
+    with connect(resources, scratch) as database:
         selects = [
-            _select(file, piece.columns, _source(database, piece, f"rows_{file}_{number}"), times)
+            _select(file, group.columns, _source(database, group, f"rows_{file}_{number}"), times)
             for file, table in enumerate(tables)
-            for number, piece in enumerate(table.pieces)
+            for number, group in enumerate(table.groups)
         ]
         query = " UNION ALL ".join(selects) or _select(0, [], _NO_ROWS, times)
         if len({"quantity" in table.facts.columns for table in tables if table.facts.rows}) > 1:
             # A row must match its copy in a file without quantities, so they serve only to tell returns.
             query = f"SELECT * REPLACE (CASE WHEN quantity < 0 THEN quantity END AS quantity) FROM ({query})"
-        rows = Rows(query, len(tables), times.clock, ledger)
-        return sequences_of_rows(database, rows, catalogue, settings, scratch, folder)
+        rows = CombinedRows(query, len(tables), times.clock, ledger)
+        return sequences_of_rows(database, rows, catalogue, settings, resources, scratch, folder)
 
 
-def _source(database: Database, piece: Piece, name: str) -> str:
-    if isinstance(piece.rows, Path):
-        return f"read_parquet({literal(glob.escape(str(piece.rows)))}, hive_partitioning = false)"
-    database.register(name, piece.rows)
+def _source(database: Database, group: RowGroup, name: str) -> str:
+    if isinstance(group.rows, Path):
+        return f"read_parquet({literal(glob.escape(str(group.rows)))}, hive_partitioning = false)"
+    database.register(name, group.rows)
     return name
 
 

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 
-from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
-from seqmine.ingest.formats.positional import Positional, as_they_are, check_options, sequences_of_lists
+from seqmine.ingest.formats.positional import Positional, sequences_of_lists
 from seqmine.ingest.formats.table import about
-from seqmine.ingest.sources.files import InputFile, find_inputs
+from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
+from seqmine.ingest.sources.files import find_inputs
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
+from seqmine.settings.baskets import SequenceSettings
 
 
 def load_sequences(source: object, settings: Settings) -> Sequences:
@@ -29,13 +30,15 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
     if not isinstance(source, list | tuple) or (source and _is_record(source[0])):
         return _from_tables(source, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):
-        check_options(settings, "a list of customers")
+        check_options(SequenceSettings.select(settings), bool(settings.items), "a list of customers")
         with about("The list"):
             sequences = sequences_of_lists(source)
         return _from_positions({"the list": sequences}, settings)
     files, notes = find_inputs(source, settings.items)
     if are_spmf({file.name: file.is_spmf for file in files}):
-        return _from_positions({file.name: spmf_sequences(file, settings) for file in files}, settings, notes)
+        check_options(SequenceSettings.select(settings), bool(settings.items), "an SPMF file")
+        sources = {file.name: spmf_sequences(file, Resources.of(settings)) for file in files}
+        return _from_positions(sources, settings, notes)
     return _from_tables(files, settings, notes)
 
 
@@ -44,26 +47,11 @@ def _is_record(row: object) -> bool:
     return isinstance(row, dict) or hasattr(row, "_fields")
 
 
-def are_spmf(kinds: dict[str, bool]) -> bool:
-    """`kinds` says of each file whether it is SPMF. They must agree."""
-    names = {is_spmf: name for name, is_spmf in kinds.items()}
-    if len(names) > 1:
-        raise InputError(f"{names[True]} is an SPMF file and {names[False]} a table. Mine them apart.")
-    return True in names
-
-
-def spmf_sequences(file: InputFile, settings: Settings) -> Sequences:
-    from seqmine.ingest.formats.spmf import read_spmf
-
-    check_options(settings, "an SPMF file")
-    with file.on_disk() as path:
-        return read_spmf(path, Resources.of(settings))
-
-
 def _from_positions(
     sources: dict[str, Sequences], settings: Settings, notes: tuple[str, ...] = ()
 ) -> Sequences:
-    return as_they_are(sources, settings, notes) or _from_tables(Positional(sources), settings, notes)
+    whole = unchanged(sources, SequenceSettings.select(settings), Resources.of(settings), notes)
+    return (None if settings.items else whole) or _from_tables(Positional(sources), settings, notes)
 
 
 def _from_tables(source: object, settings: Settings, notes: tuple[str, ...] = ()) -> Sequences:

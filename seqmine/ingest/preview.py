@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import NEEDED, likeliest, matching
-from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.load import load_sequences
-from seqmine.ingest.reconciling import settle_times
+from seqmine.ingest.reconciling import reconcile_times
 from seqmine.ingest.sources.files import find_inputs
 from seqmine.ingest.stages import sequences_at_once
 from seqmine.kernels.arrays import Int64s
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.settings import Settings
+from seqmine.settings.baskets import SequenceSettings
 
 
 class Preview(NamedTuple):
@@ -34,7 +35,7 @@ def preview(settings: Settings) -> Preview:
         for role, name in sequences.ledger.columns.items()
         if role in (*NEEDED, "quantity") and _all_have(tables, name)
     }
-    if date_format := settle_times(tables, settings).date_format:
+    if date_format := reconcile_times(tables, SequenceSettings.select(settings)).date_format:
         found["date_format"] = date_format
     header, offered = tables[0].facts.header, {}
     taken = [place for name in tables[0].facts.columns.values() for place in matching(header, name)]
@@ -50,7 +51,7 @@ def history_lengths(shard: Shard, resources: Resources) -> tuple[Int64s, Int64s]
     return np.diff(shard.histories.basket_starts), shard.histories.weights
 
 
-def _all_have(tables: list[Ingested], name: str) -> bool:
+def _all_have(tables: list[CleanTable], name: str) -> bool:
     """The name may be that of a date and a time of day, joined by a plus."""
     return all(
         matching(header, name) or all(matching(header, part) for part in name.split("+"))

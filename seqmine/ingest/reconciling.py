@@ -1,17 +1,17 @@
-"""What only all the files together can settle: how times are read, and whether enough of the rows are."""
+"""What can be decided only from all the files together: how times are read, and whether enough of the rows are."""
 
 import re
 from collections import Counter
 from typing import NamedTuple
 
 from seqmine.errors import InputError
+from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, matching
 from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable
-from seqmine.ingest.ingested import Ingested
 from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import plain_name
 from seqmine.sequences.model import MICROSECONDS, Clock, Ledger
-from seqmine.settings import Reading
+from seqmine.settings.baskets import SequenceSettings
 
 UNREADABLE = "unreadable"
 _MOST_UNREADABLE_PERCENT = 1
@@ -28,7 +28,7 @@ class TimeReading(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
+def reconcile_times(tables: list[CleanTable], settings: SequenceSettings) -> TimeReading:
     timed = [table for table in tables if table.facts.times.kind]
     kinds = {table.facts.times.kind: table for table in timed}
     if PLAIN in kinds:
@@ -66,7 +66,7 @@ def settle_times(tables: list[Ingested], settings: Reading) -> TimeReading:
     return TimeReading(clock, month_first, date_format, tuple(notes))
 
 
-def open_ledger(tables: list[Ingested], notes: tuple[str, ...]) -> Ledger:
+def open_ledger(tables: list[CleanTable], notes: tuple[str, ...]) -> Ledger:
     """The ledger of the reading alone. Stops if too many rows are unreadable."""
     set_aside = sum((Counter(table.facts.set_aside) for table in tables), Counter[str]())
     unreadable = set_aside[UNREADABLE] = sum(len(table.unreadable) for table in tables)
@@ -94,7 +94,7 @@ def open_ledger(tables: list[Ingested], notes: tuple[str, ...]) -> Ledger:
     )
 
 
-def _check_decimal_marks(tables: list[Ingested]) -> None:
+def _check_decimal_marks(tables: list[CleanTable]) -> None:
     """One file's amounts may speak against the reading that another's got by custom alone."""
     shown = {mark: (text, table.name) for table in tables for mark, text in table.facts.marks_shown.items()}
     for table in tables if "comma" in shown else ():
@@ -105,7 +105,7 @@ def _check_decimal_marks(tables: list[Ingested]) -> None:
             )
 
 
-def _columns(tables: list[Ingested]) -> tuple[dict[str, str], list[str]]:
+def _columns(tables: list[CleanTable]) -> tuple[dict[str, str], list[str]]:
     """The column in each role. Files may name it differently, but may not choose differently."""
     columns, notes = {}, []
     for role in (*NEEDED, *OPTIONAL):
@@ -127,12 +127,12 @@ def _columns(tables: list[Ingested]) -> tuple[dict[str, str], list[str]]:
     return columns, notes
 
 
-def _example(table: Ingested, kind: str) -> str:
+def _example(table: CleanTable, kind: str) -> str:
     line, text = table.facts.times.examples[kind]
     return f"{text!r} ({table.name}, {table.facts.place} {line})"
 
 
-def _day_order(tables: list[Ingested]) -> tuple[bool, str, list[str]]:
+def _day_order(tables: list[CleanTable]) -> tuple[bool, str, list[str]]:
     """Whether the month comes first, the format that says so, and a note."""
     shows = {kind: table for table in tables[::-1] for kind in table.facts.times.examples}
     orders = [order for order in ("day first", "month first") if order in shows]
@@ -160,7 +160,7 @@ def _format(text: str, month_first: bool) -> str:
     return mark.join(["%m", "%d", year] if month_first else ["%d", "%m", year])
 
 
-def _check_years(tables: list[Ingested]) -> None:
+def _check_years(tables: list[CleanTable]) -> None:
     """`24-01-31` is a date either way round. Take the year to be last, unless that scatters the years more.
 
     With dashes, it must scatter them less.
@@ -182,7 +182,7 @@ def _check_years(tables: list[Ingested]) -> None:
         )
 
 
-def _check_swapped(table: Ingested) -> None:
+def _check_swapped(table: CleanTable) -> None:
     """A spreadsheet set to the other order swaps day and month where it can, and leaves the rest as text."""
     times = table.facts.times
     days, orders = times.days_among_others, times.examples.keys() & {"day first", "month first"}
@@ -199,7 +199,7 @@ def _check_swapped(table: Ingested) -> None:
         )
 
 
-def _ticks_per_unit(tables: list[Ingested]) -> int:
+def _ticks_per_unit(tables: list[CleanTable]) -> int:
     """As many decimals as a float of the largest time has."""
     if not any(table.facts.times.has_fractions for table in tables):
         return 1

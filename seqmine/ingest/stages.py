@@ -11,29 +11,25 @@ import pyarrow.parquet as pq
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.ingest.catalogue import catalogue_of, read_catalogue
-from seqmine.ingest.columns import NEEDED, OPTIONAL
+from seqmine.ingest.clean_rows import CleanTable, Collector, open_ingested, write_unreadable
 from seqmine.ingest.combining import combine
 from seqmine.ingest.formats.detection import refuse_query
-from seqmine.ingest.formats.positional import Positional, as_they_are, check_options, rows_of
+from seqmine.ingest.formats.positional import Positional, rows_of
 from seqmine.ingest.formats.table import about
-from seqmine.ingest.ingested import Collector, Ingested, open_ingested, write_unreadable
-from seqmine.ingest.load import are_spmf, spmf_sequences
 from seqmine.ingest.reading import frame_table, read_file
+from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
 from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.storage import DESCRIPTION, copy_sequences, open_sequences, save_sequences
-from seqmine.settings import Reading, Settings
+from seqmine.settings import Parsing, Settings
+from seqmine.settings.baskets import CatalogueSettings, SequenceSettings
 
-_FILE_SETTINGS = ("date_format", "decimal", "separator", "encoding", "sheet", "table", "query")
-INGEST_SETTINGS = (*NEEDED, *OPTIONAL, *_FILE_SETTINGS)
-CATALOGUE_SETTINGS = ("item", "level", "label", "encoding")
-SEQUENCE_SETTINGS = tuple(name for name in Reading.model_fields if name != "items")
 _CATALOGUE = "catalogue.parquet"
 _HELD_SHARE = 8
 """Clean rows stay in memory up to one part in this many of it."""
 
 
-class Kept(NamedTuple):
+class IngestedFile(NamedTuple):
     """What `ingest_file` wrote."""
 
     folder: Path
@@ -41,14 +37,11 @@ class Kept(NamedTuple):
     """The sequences, if it was an SPMF file."""
 
 
-def ingest_file(file: InputFile, settings: Settings, folder: Path) -> Sequences | None:
-    """Write one file's clean rows, which depend on its bytes and on `INGEST_SETTINGS` alone.
-
-    Of an SPMF file, write its sequences and give them.
-    """
+def ingest_file(file: InputFile, settings: Parsing, resources: Resources, folder: Path) -> Sequences | None:
+    """Write one file's clean rows, or else an SPMF file's sequences, which are also returned."""
     if file.is_spmf:
-        sequences = spmf_sequences(file, settings)
-        save_sequences(sequences, folder, Resources.of(settings))
+        sequences = spmf_sequences(file, resources)
+        save_sequences(sequences, folder, resources)
         return sequences
     collector = Collector(settings, folder)
     read_file(file, settings, partial(collector.add, ""), folder)
@@ -61,61 +54,66 @@ def open_spmf(folder: Path) -> Sequences | None:
     return open_sequences(folder) if (folder / DESCRIPTION).exists() else None
 
 
-def ingest_catalogue(file: InputFile, settings: Settings, folder: Path) -> None:
+def ingest_catalogue(file: InputFile, settings: CatalogueSettings, folder: Path) -> None:
     pq.write_table(read_catalogue(file, settings), folder / _CATALOGUE)
 
 
 def build_sequences(
-    files: Mapping[str, Kept],
+    files: Mapping[str, IngestedFile],
     catalogue: Path | None,
-    settings: Settings,
+    settings: SequenceSettings,
+    resources: Resources,
     folder: Path,
     notes: tuple[str, ...] = (),
 ) -> Sequences:
-    """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` kept."""
-    sources = {name: kept.spmf for name, kept in files.items() if kept.spmf}
+    """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` wrote."""
+    sources = {name: ingested.spmf for name, ingested in files.items() if ingested.spmf}
     if are_spmf({name: name in sources for name in files}):
-        check_options(settings, "an SPMF file")
-        if sequences := as_they_are(sources, settings, notes):
-            (kept,) = files.values()
+        check_options(settings, bool(catalogue), "an SPMF file")
+        if not catalogue and (sequences := unchanged(sources, settings, resources, notes)):
+            (ingested,) = files.values()
             write_unreadable([], folder)
             if len(sequences.parts) == 1:
-                copy_sequences(sequences, kept.folder, folder)
+                copy_sequences(sequences, ingested.folder, folder)
             else:
-                save_sequences(sequences, folder, Resources.of(settings))
+                save_sequences(sequences, folder, resources)
             return sequences
     rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
     with Scratch(folder) as scratch:
         if sources:
-            tables = collect(Positional(sources), settings, scratch.path)
+            tables = collect(Positional(sources), settings, resources, scratch.path)
         else:
-            tables = [table for name, kept in files.items() for table in open_ingested(name, kept.folder)]
+            tables = [
+                table for name, ingested in files.items() for table in open_ingested(name, ingested.folder)
+            ]
         sequences = combine(
-            tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder
+            tables, catalogue_of(rows, tables, settings), settings, resources, notes, scratch.path, folder
         )
     write_unreadable(tables, folder)
-    save_sequences(sequences, folder, Resources.of(settings))
+    save_sequences(sequences, folder, resources)
     return sequences
 
 
 def sequences_at_once(
     source: object, settings: Settings, notes: tuple[str, ...]
-) -> tuple[Sequences, list[Ingested]]:
+) -> tuple[Sequences, list[CleanTable]]:
     """The tables that come with the sequences have their facts, and no longer their rows."""
-    rows = read_catalogue(find_file(settings.items), settings) if settings.items else None
+    own, resources = SequenceSettings.select(settings), Resources.of(settings)
+    rows = (
+        read_catalogue(find_file(settings.items), CatalogueSettings.select(own)) if settings.items else None
+    )
     with Scratch() as scratch:
-        tables = collect(source, settings, scratch.path)
-        sequences = combine(tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path)
-    return sequences, [replace(table, pieces=[]) for table in tables]
+        tables = collect(source, own, resources, scratch.path)
+        sequences = combine(tables, catalogue_of(rows, tables, own), own, resources, notes, scratch.path)
+    return sequences, [replace(table, groups=[]) for table in tables]
 
 
-def collect(source: object, settings: Settings, scratch: Path) -> list[Ingested]:
+def collect(source: object, settings: Parsing, resources: Resources, scratch: Path) -> list[CleanTable]:
     """The clean rows of a list of files, a frame, or `Positional` sequences."""
-    room = Resources.of(settings).free_memory() // _HELD_SHARE
-    collector = Collector(settings, scratch, room)
+    collector = Collector(settings, scratch, resources.free_memory() // _HELD_SHARE)
     if isinstance(source, Positional):
         has_labels = any(each.items.labels is not None for each in source.sources.values())
-        collector.settings = Reading(date_format="number", label="label" if has_labels else None)
+        collector.settings = Parsing(date_format="number", label="label" if has_labels else None)
         for name, sequences in source.sources.items():
             collector.add(name, rows_of(sequences, f"{name}:" if len(source.sources) > 1 else ""))
         return [replace(table, facts=replace(table.facts, columns={})) for table in collector.tables]

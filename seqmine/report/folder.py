@@ -1,5 +1,6 @@
 """The files of a run's report. None of them names a customer, so the folder can be shared whole."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from seqmine.report.workbook import write_workbook
 def write_tables(run: Run, folder: Path) -> None:
     """The full tables. They depend only on the data and the settings, so a rerun gives the same bytes."""
     table, resources = run.table, Resources.of(run.settings)
-    jobs = [
+    jobs: list[Callable[[], object]] = [
         lambda: write_table(table, folder / "patterns.csv", resources=resources),
         lambda: _write_parquet(table, folder / "patterns.parquet"),
     ]

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator
 
 from seqmine.settings.base import Options
+from seqmine.settings.parsing import Parsing
 from seqmine.settings.values import DurationText, Text, Texts
 
 
@@ -37,3 +38,16 @@ class Grouping(Options):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone. Write one like Europe/Berlin") from None
         return name
+
+
+class SequenceSettings(Grouping, Parsing):
+    """All that turns the files' clean rows into sequences."""
+
+
+class CatalogueSettings(Options):
+    """What tells the catalogue's header, and its sheet or table."""
+
+    item: Text | None = None
+    label: Text | None = None
+    level: Texts = Field([])
+    encoding: Text | None = None

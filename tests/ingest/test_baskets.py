@@ -12,10 +12,11 @@ import pytest
 
 import seqmine
 from seqmine import InputError
+from seqmine.execution.resources import Resources
 from seqmine.ingest import stages
 from seqmine.ingest.baskets import build
 from seqmine.ingest.sources.files import find_file
-from seqmine.ingest.stages import Kept, build_sequences, ingest_catalogue, ingest_file, open_spmf
+from seqmine.ingest.stages import IngestedFile, build_sequences, ingest_catalogue, ingest_file, open_spmf
 from seqmine.sequences import storage
 from seqmine.sequences.sharding import split_sequences
 from seqmine.sequences.storage import open_sequences
@@ -32,12 +33,15 @@ def staged(folder, files, **options):
     for path in [*files, *([options["items"]] if settings.items else [])]:
         ingested[path.name] = folder / "store [1]" / f"file={path.name}"
         ingested[path.name].mkdir(parents=True)
-        (ingest_file if path in files else ingest_catalogue)(find_file(path), settings, ingested[path.name])
+        if path in files:
+            ingest_file(find_file(path), settings, Resources.of(settings), ingested[path.name])
+        else:
+            ingest_catalogue(find_file(path), settings, ingested[path.name])
         path.unlink()
     catalogue = ingested.pop(options["items"].name) if settings.items else None
     (folder / "draft").mkdir()
-    kept = {name: Kept(path, open_spmf(path)) for name, path in ingested.items()}
-    build_sequences(kept, catalogue, settings, folder / "draft")
+    kept = {name: IngestedFile(path, open_spmf(path)) for name, path in ingested.items()}
+    build_sequences(kept, catalogue, settings, Resources.of(settings), folder / "draft")
     return open_sequences((folder / "draft").rename(folder / "sequences"))
 
 

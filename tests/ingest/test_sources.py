@@ -21,6 +21,7 @@ import pyarrow as pa
 import pytest
 
 from seqmine import InputError
+from seqmine.execution.resources import ONE_THREAD
 from seqmine.ingest import limits, read_table
 from seqmine.ingest.sources.files import FileChangedError, find_file, find_inputs
 from seqmine.ingest.stages import ingest_file
@@ -247,7 +248,7 @@ def test_a_file_that_changes_after_it_is_hashed_is_not_stored(tmp_path):
     file.content_hash()
     write(tmp_path, TEXT + "more,2024-01-17,x\n")
     with pytest.raises(FileChangedError):
-        ingest_file(file, Settings(), tmp_path)
+        ingest_file(file, Settings(), ONE_THREAD, tmp_path)
 
 
 def test_urls():

@@ -20,11 +20,11 @@ from seqmine.ingest.sql import Database, first_row
 from seqmine.progress import activity
 from seqmine.sequences.model import MICROSECONDS, Clock, Ledger, Sequences, Shard, ShardSource
 from seqmine.sequences.storage import StoredShard
-from seqmine.settings import Settings
+from seqmine.settings.baskets import SequenceSettings
 
 REPEATED = "repeated in another file"
 _DAY = 86_400 * MICROSECONDS
-_FAULTS = (
+_REASONS = (
     ("empty row", "customer IS NULL AND item IS NULL AND time IS NULL"),
     ("no customer", "customer IS NULL"),
     ("no item", "item IS NULL"),
@@ -39,7 +39,7 @@ _HELD_PER_ENTRY = 150
 """Shards stay in memory while that leaves this many bytes for each entry: several times their size."""
 
 
-class Rows(NamedTuple):
+class CombinedRows(NamedTuple):
     query: str
     """Gives file, customer, item, time (ticks), basket, label, quantity, value, segment and weight."""
     files: int
@@ -50,9 +50,10 @@ class Rows(NamedTuple):
 
 def sequences_of_rows(
     database: Database,
-    rows: Rows,
+    rows: CombinedRows,
     catalogue: Catalogue | None,
-    settings: Settings,
+    settings: SequenceSettings,
+    resources: Resources,
     scratch: Path,
     folder: Path | None = None,
 ) -> Sequences:
@@ -61,10 +62,10 @@ def sequences_of_rows(
     database.execute(
         f"CREATE VIEW input AS {_by_order(database, rows.query) if settings.basket else rows.query}"
     )
-    faults = _faults(database, settings, rows.clock)
-    set_aside = Counter(rows.ledger.set_aside) + _tally(database, faults)
+    tests = _reasons(database, settings, rows.clock)
+    set_aside = Counter(rows.ledger.set_aside) + _count_rows(database, tests)
     items = code_items(database, catalogue)
-    accepted = f"SELECT * EXCLUDE (label) FROM input WHERE {_first_fault(faults)} IS NULL"
+    accepted = f"SELECT * EXCLUDE (label) FROM input WHERE {_first_reason(tests)} IS NULL"
     if catalogue and catalogue.levels:
         set_aside.update(uncoded_rows(database))
         accepted += " AND item IN (SELECT item FROM codes)"
@@ -80,8 +81,7 @@ def sequences_of_rows(
         notes=(*rows.ledger.notes, *lookalike_notes(items.ids), *_notes(database, settings)),
     )
     entries = ledger.accepted * max(len(catalogue.levels) if catalogue else 1, 1)
-    resources = Resources.of(settings)
-    count = settings.shards or shards_needed(entries, resources)
+    count = resources.shards or shards_needed(entries, resources)
     temporary = None
     if count == 1:
         folder = None
@@ -143,36 +143,38 @@ def _by_order(database: Database, rows: str) -> str:
     """
 
 
-def _faults(database: Database, settings: Settings, clock: Clock) -> list[tuple[str, str]]:
+def _reasons(database: Database, settings: SequenceSettings, clock: Clock) -> list[tuple[str, str]]:
     """Each reason to set a row aside, with its condition."""
-    faults = list(_FAULTS)
+    tests = list(_REASONS)
 
     def end() -> int:
         """A plain date lasts all day."""
         latest = f"max(time) + CASE WHEN bool_and(time % {_DAY} = 0) THEN {_DAY - 1} ELSE 0 END"
-        return first_row(database, f"SELECT {latest} FROM input WHERE {_first_fault(faults)} IS NULL")[0] or 0
+        return first_row(database, f"SELECT {latest} FROM input WHERE {_first_reason(tests)} IS NULL")[0] or 0
 
     first, last = period_of(settings, clock, end)
     outside = [f"time {sign} {bound}" for sign, bound in (("<", first), (">", last)) if bound is not None]
     if outside:
-        faults.append(("outside the period", " OR ".join(outside)))
-    return faults
+        tests.append(("outside the period", " OR ".join(outside)))
+    return tests
 
 
-def _first_fault(faults: list[tuple[str, str]]) -> str:
-    return f"CASE {' '.join(f'WHEN {test} THEN {place}' for place, (_, test) in enumerate(faults))} END"
+def _first_reason(tests: list[tuple[str, str]]) -> str:
+    return f"CASE {' '.join(f'WHEN {test} THEN {place}' for place, (_, test) in enumerate(tests))} END"
 
 
-def _tally(database: Database, faults: list[tuple[str, str]]) -> Counter[str]:
-    """Make `tally`, the one scan from which the ledger and the items follow. Count the rows set aside."""
+def _count_rows(database: Database, tests: list[tuple[str, str]]) -> Counter[str]:
+    """Make `row_counts`, the one scan from which the ledger and the items follow. Count the rows set aside."""
     database.execute(f"""
-        CREATE TABLE tally AS
-        SELECT {_first_fault(faults)} AS reason, item, label, count(*) AS rows, count(value) AS valued,
+        CREATE TABLE row_counts AS
+        SELECT {_first_reason(tests)} AS reason, item, label, count(*) AS rows, count(value) AS valued,
             min(time) AS first, max(time) AS last
         FROM input GROUP BY ALL
     """)
-    counts = database.execute("SELECT reason, sum(rows) FROM tally WHERE reason IS NOT NULL GROUP BY ALL")
-    return Counter({faults[reason][0]: rows for reason, rows in counts.fetchall()})
+    counts = database.execute(
+        "SELECT reason, sum(rows) FROM row_counts WHERE reason IS NOT NULL GROUP BY ALL"
+    )
+    return Counter({tests[reason][0]: rows for reason, rows in counts.fetchall()})
 
 
 def _files_overlap(database: Database, rows: str) -> bool:
@@ -181,7 +183,7 @@ def _files_overlap(database: Database, rows: str) -> bool:
     return any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
 
 
-def _notes(database: Database, settings: Settings) -> list[str]:
+def _notes(database: Database, settings: SequenceSettings) -> list[str]:
     notes = []
     lettered = "SELECT lower(customer::VARCHAR) AS id FROM customers WHERE typeof(customer) = 'VARCHAR'"
     if twins := first_row(database, f"SELECT count(*) - count(DISTINCT id) FROM ({lettered})")[0]:
@@ -201,18 +203,18 @@ def _notes(database: Database, settings: Settings) -> list[str]:
                 "become one. Export them again as text."
             )
     if column := settings.value or settings.price:
-        (blank,) = first_row(database, "SELECT sum(rows - valued) FROM tally WHERE reason IS NULL")
+        (blank,) = first_row(database, "SELECT sum(rows - valued) FROM row_counts WHERE reason IS NULL")
         notes += [f"Rows in which {column} is blank count as 0 in value: {blank:,}."] if blank else []
     return notes
 
 
-def _nothing_left(database: Database, rows: Rows, set_aside: Counter[str]) -> str:
+def _nothing_left(database: Database, rows: CombinedRows, set_aside: Counter[str]) -> str:
     if not rows.ledger.read:
         return "The input has a header but no rows."
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in set_aside.most_common())
     columns = ", ".join(f"{option} = {name}" for option, name in rows.ledger.columns.items())
     message = f"No row is left to mine. Set aside: {reasons}." + (f" Columns: {columns}." if columns else "")
-    first, last = first_row(database, "SELECT min(first), max(last) FROM tally")
+    first, last = first_row(database, "SELECT min(first), max(last) FROM row_counts")
     if first is not None:
         message += f" The times run from {show_time(first, rows.clock)} to {show_time(last, rows.clock)}."
     return message

@@ -16,7 +16,7 @@ from seqmine.execution.resources import Resources
 from seqmine.ingest.sql import Database, first_row, literal
 from seqmine.kernels.arrays import Array, Bools, Int64s, from_arrow
 from seqmine.sequences.model import Histories, Shard
-from seqmine.settings import Reading
+from seqmine.settings.baskets import SequenceSettings
 
 NO_SEGMENT = "(none)"
 _VALUE_DECIMALS = 9
@@ -33,7 +33,7 @@ def shards_needed(entries: int, resources: Resources) -> int:
     return ceil(entries / min(fit, _MOST_ENTRIES))
 
 
-def list_customers(database: Database, rows: str, settings: Reading) -> tuple[str, ...]:
+def list_customers(database: Database, rows: str, settings: SequenceSettings) -> tuple[str, ...]:
     """Make the table `customers`, numbered from 0 in order of id. Give the segments that it refers to."""
     weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
     source = f"(SELECT customer, count(*) AS rows, {weights} FROM ({rows}) GROUP BY customer)"
@@ -80,10 +80,10 @@ def drop_repeats(database: Database, rows: str) -> tuple[str, int]:
 
 
 def group_rows(
-    database: Database, rows: str, settings: Reading, shards: int, scratch: Path
+    database: Database, rows: str, settings: SequenceSettings, shards: int, scratch: Path
 ) -> Iterator[Shard]:
     """Needs the tables `customers` and `codes`."""
-    stops = _stops(database, shards)
+    stops = _shard_ends(database, shards)
     segment = ", segment_code" if settings.segment else ""
     listing = database.sql(
         f"SELECT number, customer::VARCHAR AS id, weight {segment} FROM customers ORDER BY number"
@@ -93,9 +93,7 @@ def group_rows(
             customers = listing.to_arrow_table().to_batches()
         else:
             # The sort takes all of DuckDB's memory until its last row is read, so nothing can run beside it.
-            file = files.enter_context(
-                pa.OSFile(str(_set_down(listing.to_arrow_reader(_BATCH_ROWS), scratch)))
-            )
+            file = files.enter_context(pa.OSFile(str(_spill(listing.to_arrow_reader(_BATCH_ROWS), scratch))))
             customers = pa.ipc.open_stream(file)
         # Values are sorted too, so that their sum doesn't depend on the order of the rows.
         value = ", coalesce(value, 0) AS value" if settings.value or settings.price else ""
@@ -103,11 +101,11 @@ def group_rows(
             SELECT number, time, code {value}
             FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
         """).to_arrow_reader(_BATCH_ROWS)
-        for own_entries, own_customers in zip(_runs(entries, stops), _runs(customers, stops), strict=True):
+        for own_entries, own_customers in zip(_cut(entries, stops), _cut(customers, stops), strict=True):
             yield _shard(own_entries, pa.Table.from_batches(own_customers))
 
 
-def _set_down(batches: pa.RecordBatchReader, scratch: Path) -> Path:
+def _spill(batches: pa.RecordBatchReader, scratch: Path) -> Path:
     path = scratch / "customers.arrow"
     with pa.ipc.new_stream(path, batches.schema) as writer:
         for batch in batches:
@@ -115,7 +113,7 @@ def _set_down(batches: pa.RecordBatchReader, scratch: Path) -> Path:
     return path
 
 
-def _stops(database: Database, shards: int) -> list[int]:
+def _shard_ends(database: Database, shards: int) -> list[int]:
     """The customer after the last of each shard. Shards have about as many rows, and none is empty."""
     (customers,) = first_row(database, "SELECT count(*) FROM customers")
     shards = min(shards, customers)
@@ -130,7 +128,7 @@ def _stops(database: Database, shards: int) -> list[int]:
     ]
 
 
-def _runs(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
+def _cut(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
     """The rows of the customers before each stop."""
     run: list[pa.RecordBatch] = []
     ahead = iter(stops)

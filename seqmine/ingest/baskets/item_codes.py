@@ -26,12 +26,12 @@ class Catalogue(NamedTuple):
 
 
 def code_items(database: Database, catalogue: Catalogue | None) -> Items:
-    """From the table `tally`, make `codes(item, code)`. A product that it lacks is to be set aside."""
+    """From the table `row_counts`, make `codes(item, code)`. A product that it lacks is to be set aside."""
     database.execute("""
         CREATE TABLE products AS
         SELECT item, item::VARCHAR AS product,
             (max((last, label)) FILTER (label IS NOT NULL))[2] AS label
-        FROM tally WHERE reason IS NULL GROUP BY item
+        FROM row_counts WHERE reason IS NULL GROUP BY item
     """)
     members = "SELECT item, 0 AS level, product AS id, label FROM products"
     if catalogue:
@@ -50,7 +50,7 @@ def uncoded_rows(database: Database) -> dict[str, int]:
     """How many rows have a product for which the catalogue gives no item."""
     counts = database.execute("""
         SELECT item::VARCHAR IN (SELECT product FROM catalogue), sum(rows)
-        FROM tally ANTI JOIN codes USING (item) WHERE reason IS NULL GROUP BY ALL
+        FROM row_counts ANTI JOIN codes USING (item) WHERE reason IS NULL GROUP BY ALL
     """).fetchall()
     return {NO_LEVEL if listed else NOT_IN_CATALOGUE: rows for listed, rows in sorted(counts)}
 

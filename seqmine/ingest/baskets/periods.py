@@ -11,14 +11,14 @@ from zoneinfo import ZoneInfo
 from seqmine.errors import InputError
 from seqmine.ingest.sql import literal
 from seqmine.sequences.model import EPOCH, Clock
-from seqmine.settings import Reading
+from seqmine.settings.baskets import Grouping
 from seqmine.settings.values import parse_duration
 
 _TICK = timedelta(microseconds=1)
 _LONGEST = 2**63 - 1
 
 
-def period_of(settings: Reading, clock: Clock, end: Callable[[], int]) -> tuple[int | None, int | None]:
+def period_of(settings: Grouping, clock: Clock, end: Callable[[], int]) -> tuple[int | None, int | None]:
     """The first and last tick to keep. `end` gives the last tick of the data."""
     last = _bounds(settings.until, "--until", clock)[1] if settings.until else None
     first = None
@@ -37,7 +37,7 @@ def show_time(tick: int, clock: Clock) -> str:
     return clock.to_datetime(tick).strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
 
 
-def basket_clock(settings: Reading, clock: Clock) -> Clock:
+def basket_clock(settings: Grouping, clock: Clock) -> Clock:
     """Days, weeks and months are told by the wall clock, on which every day has 24 hours."""
     if settings.bucket and clock.kind == "number":
         raise InputError(
@@ -47,7 +47,7 @@ def basket_clock(settings: Reading, clock: Clock) -> Clock:
     return replace(clock, timezone="UTC") if settings.bucket in ("day", "week", "month") else clock
 
 
-def with_basket_times(rows: str, settings: Reading, clock: Clock) -> str:
+def with_basket_times(rows: str, settings: Grouping, clock: Clock) -> str:
     """A query like `rows`, in which `time` is when the row's bucket or session starts."""
     if settings.session_gap:
         gap = clock.ticks(settings.session_gap, "--session-gap")

@@ -1,7 +1,6 @@
 """Inputs without columns, in which time is a basket's position: SPMF files and lists of customers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from datetime import date
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,45 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.errors import InputError
-from seqmine.ingest.baskets.similar_items import lookalike_notes
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.ingest.values.text import as_names, coded_text, is_present, numbers_of
 from seqmine.kernels.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
-from seqmine.sequences.sharding import split_sequences
-from seqmine.settings import Reading, Settings
-from seqmine.settings.base import flag
 
-_ROW_OPTIONS = ("items", "level", "label", "since", "until", "session_gap")
-"""The options that apply. They need the sequences turned into rows."""
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, range)
 
 
 class Positional(NamedTuple):
     sources: Mapping[str, Sequences]
-
-
-def check_options(settings: Reading, kind: str) -> None:
-    for name, field in Reading.model_fields.items():
-        applies = name in (*_ROW_OPTIONS, "timezone") and (name != "label" or settings.items)
-        if not applies and getattr(settings, name) != field.default:
-            raise InputError(f"{flag(name)} does not apply to {kind}, which has no columns and no dates.")
-
-
-def as_they_are(
-    sources: Mapping[str, Sequences], settings: Settings, notes: tuple[str, ...]
-) -> Sequences | None:
-    """The one source, unless it has to be turned into rows."""
-    if len(sources) > 1 or any(getattr(settings, name) for name in _ROW_OPTIONS):
-        return None
-    (sequences,) = sources.values()
-    sequences = replace(
-        sequences,
-        ledger=replace(
-            sequences.ledger, notes=(*sequences.ledger.notes, *notes, *lookalike_notes(sequences.items.ids))
-        ),
-    )
-    return split_sequences(sequences, settings.shards) if settings.shards else sequences
 
 
 def rows_of(sequences: Sequences, prefix: str) -> Table:

@@ -21,7 +21,7 @@ from seqmine.ingest.formats.table import Table, Unreadable
 from seqmine.ingest.values.times import TimeFacts
 from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.sequences.storage import FORMAT, check_format
-from seqmine.settings import Reading
+from seqmine.settings import Parsing
 
 _DESCRIPTION = "ingest.json"
 _UNREADABLE = "unreadable.parquet"
@@ -29,7 +29,7 @@ _ASCENDING = ("line", "time", "time_if_month_first", "number")
 
 
 @dataclass
-class Piece:
+class RowGroup:
     """Rows that have the same columns."""
 
     columns: list[str]
@@ -37,37 +37,37 @@ class Piece:
 
 
 @dataclass
-class Ingested:
+class CleanTable:
     """One table of one file."""
 
     name: str
     facts: TableFacts
-    pieces: list[Piece]
+    groups: list[RowGroup]
     unreadable: list[Unreadable]
 
 
 @dataclass
 class Collector:
-    """Cleans tables, and keeps their rows in memory until they pass `room` bytes, then in `folder`."""
+    """Cleans tables, and keeps their rows in memory until they pass `memory_left` bytes, then in `folder`."""
 
-    settings: Reading
+    settings: Parsing
     folder: Path
-    room: int = 0
-    tables: list[Ingested] = field(default_factory=list)
+    memory_left: int = 0
+    tables: list[CleanTable] = field(default_factory=list)
 
     def add(self, name: str, table: Table) -> None:
-        with _Pieces(self) as pieces, write_behind() as start:
+        with _GroupWriter(self) as groups, write_behind() as start:
             facts, unreadable = clean_table(
-                table, self.settings, lambda rows: start(partial(pieces.add, rows))
+                table, self.settings, lambda rows: start(partial(groups.add, rows))
             )
-        self.tables.append(Ingested(_full_name(name, facts), facts, pieces.done, unreadable))
+        self.tables.append(CleanTable(_full_name(name, facts), facts, groups.done, unreadable))
 
     def save(self) -> None:
         """Needs all the rows to be in the folder."""
         tables = [
             asdict(table.facts)
             | {
-                "pieces": {Path(piece.rows).name: piece.columns for piece in table.pieces},
+                "pieces": {Path(group.rows).name: group.columns for group in table.groups},
                 "unreadable": len(table.unreadable),
             }
             for table in self.tables
@@ -78,7 +78,7 @@ class Collector:
         (self.folder / _DESCRIPTION).write_text(description, encoding="utf-8")
 
 
-def open_ingested(name: str, folder: Path) -> list[Ingested]:
+def open_ingested(name: str, folder: Path) -> list[CleanTable]:
     saved = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
     check_format(saved["format"], folder)
     rejected: list[Unreadable] = []
@@ -87,15 +87,17 @@ def open_ingested(name: str, folder: Path) -> list[Ingested]:
             rejected = [Unreadable(**row) for row in file.read(Unreadable._fields).to_pylist()]
     tables = []
     for table in saved["tables"]:
-        pieces = [Piece(columns, folder.absolute() / file) for file, columns in table.pop("pieces").items()]
+        groups = [
+            RowGroup(columns, folder.absolute() / file) for file, columns in table.pop("pieces").items()
+        ]
         count = table.pop("unreadable")
         facts = TableFacts(**table | {"times": TimeFacts(**table["times"])})
-        tables.append(Ingested(_full_name(name, facts), facts, pieces, rejected[:count]))
+        tables.append(CleanTable(_full_name(name, facts), facts, groups, rejected[:count]))
         del rejected[:count]
     return tables
 
 
-def write_unreadable(tables: list[Ingested], folder: Path) -> None:
+def write_unreadable(tables: list[CleanTable], folder: Path) -> None:
     rows = [row for table in tables for row in table.unreadable]
     columns = {
         "file": to_texts([table.name for table in tables for _ in table.unreadable]),
@@ -110,21 +112,21 @@ def _full_name(name: str, facts: TableFacts) -> str:
     return f"{name}/{facts.member}" if facts.member else name
 
 
-class _Pieces:
+class _GroupWriter:
     def __init__(self, collector: Collector) -> None:
         self.collector = collector
-        self.done: list[Piece] = []
+        self.done: list[RowGroup] = []
         self.writers: dict[pa.Schema, pq.ParquetWriter] = {}
         self.held: dict[pa.Schema, list[pa.Table]] = {}
 
     def add(self, rows: pa.Table) -> None:
-        if rows.nbytes <= self.collector.room:
-            self.collector.room -= rows.nbytes
+        if rows.nbytes <= self.collector.memory_left:
+            self.collector.memory_left -= rows.nbytes
             self.held.setdefault(rows.schema, []).append(rows.drop_columns("line"))
             return
         if rows.schema not in self.writers:
             path = self.collector.folder / f"rows-{len(self.collector.tables)}-{len(self.done)}.parquet"
-            self.done.append(Piece(rows.column_names, path))
+            self.done.append(RowGroup(rows.column_names, path))
             whole = [
                 field.name
                 for field in rows.schema
@@ -145,4 +147,4 @@ class _Pieces:
     def __exit__(self, *failure: object) -> None:
         for writer in self.writers.values():
             writer.close()
-        self.done += [Piece(held[0].column_names, pa.concat_tables(held)) for held in self.held.values()]
+        self.done += [RowGroup(held[0].column_names, pa.concat_tables(held)) for held in self.held.values()]
