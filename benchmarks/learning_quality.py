@@ -8,7 +8,7 @@ import tempfile
 import numpy as np
 
 from seqmine import learn
-from seqmine.learning.report.words import close_seeds
+from seqmine.learning.report.text import close_seeds
 
 GYMNASIUM = ("FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1")
 CASES = [

@@ -8,9 +8,9 @@ from seqmine.settings.learning import Learning
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import start_run
 from seqmine.tasks.learning import (
+    EnvironmentSource,
+    InitialValues,
     evaluate,
-    identify_beginning,
-    identify_environment,
     publish_report,
     simulate,
     train,
@@ -22,9 +22,10 @@ from seqmine.tasks.learning import (
 def learning_flow(**options: Any) -> PublishedRun:
     """Train policies, judge them against the exact optimum, and publish a report."""
     with start_run(ready_to_run(Learning.parse(options)), "learning") as run:
-        simulated = simulate(run, identify_environment(run))
-        trained = train(run, simulated, identify_beginning(run.settings))
-        judged = evaluate(run, simulated, trained)
+        source = EnvironmentSource(run)
+        simulated = simulate(run, source)
+        trained = train(run, source, simulated, InitialValues(run.settings))
+        judged = evaluate(run, source, simulated, trained)
         report = write_report(run, simulated, trained, judged)
         published: PublishedRun = publish_report(run, report, simulated, trained, judged)
         return published

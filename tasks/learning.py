@@ -7,18 +7,26 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.export import write_table
 from seqmine.learning import storage
 from seqmine.learning.environments.environment import Environment
-from seqmine.learning.evaluation import comparison as evaluation
+from seqmine.learning.evaluation import comparison
 from seqmine.learning.registry import environment_of, kind_of, mining_run
 from seqmine.learning.report.page import learning_page
-from seqmine.learning.report.words import headlines
+from seqmine.learning.report.text import headlines
 from seqmine.learning.result import SUMMARY, Learned, read_summary
 from seqmine.learning.training.initial_values import train_as_asked
 from seqmine.learning.training.trainer import Trained
-from seqmine.settings.learning import Learning, Retail, Simulation, Training
+from seqmine.settings import Options
+from seqmine.settings.learning import (
+    Beginning,
+    EnvironmentSettings,
+    Judging,
+    Learning,
+    Training,
+    TrainingSettings,
+)
 from seqmine.store.files import hash_file
 from seqmine.store.manifest import public_path
 from seqmine.store.published import PublishedRun
@@ -28,48 +36,62 @@ from seqmine.tasks.stage import Output, Work, retrying_task, stage
 from seqmine.text.words import markdown_text
 
 _FILE_OPTIONS = ("environment", "initial_q", "resume", "run")
-"""They may name a file, whose content belongs in a key and whose place doesn't."""
+"""They may name a file, whose path a shared manifest must not show."""
 
 
-def _options_of(*groups: Any) -> set[str]:
-    return {name for group in groups for name in group.model_fields} - set(_FILE_OPTIONS)
+class EnvironmentSource:
+    """What an environment is made from, apart from its options and our own code."""
+
+    def __init__(self, run: Run[Learning]) -> None:
+        self.name, self.mined = run.settings.environment or "", None
+        self.settings = EnvironmentSettings.select(run.settings)
+        self.key = [self.name]
+        match kind_of(self.name):
+            case "table":
+                self.key = [Path(self.name).name, _hash(self.name)]
+            case "retail" if mined := mining_run(run.settings):
+                run.borrow("sequences", str(mined.key_of("sequences")))
+                self.mined, self.key = mined, [self.name, mined.run_id]
+            case "gymnasium" if not _is_gymnasiums_own(self.name):
+                self.key.append(run.record.run_id)  # Its code may have been edited, so nothing is reused.
+
+    def playable(self, simulated: Output[Environment], workers: Workers) -> Environment:
+        """A stored environment without a table lacks its simulator, so it is made again."""
+        environment = simulated.value
+        is_whole = environment.dynamics is not None or environment.simulator is not None
+        return environment if is_whole else environment_of(self.name, self.settings, workers)
 
 
-def identify_environment(run: Run[Learning]) -> list[str]:
-    """All that the environment depends on, besides its options and our own code."""
-    name = run.settings.environment or ""
-    match kind_of(name):
-        case "table":
-            return [Path(name).name, _hash(name)]
-        case "retail" if mined := mining_run(run.settings):
-            run.borrow("sequences", str(mined.key_of("sequences")))
-            return [name, mined.run_id]
-        case "gymnasium" if not _is_gymnasiums_own(name):
-            return [name, run.record.run_id]  # Its code may have been edited, so nothing is reused.
-        case _:
-            return [name]
+class InitialValues:
+    """What training begins from. A file is keyed by its content."""
+
+    def __init__(self, settings: Learning) -> None:
+        self.options = Beginning.select(settings).given()
+        self.key = [_hash(settings.initial_q_file) if settings.initial_q_file else settings.initial_q]
+        if settings.resume:
+            # An option that is left out keeps its saved value, so it matters which were given.
+            self.key = [_hash(settings.resume), *sorted(TrainingSettings.select(settings).given())]
 
 
-def identify_beginning(settings: Learning) -> list[str | None]:
-    """On resuming, an option that is left out keeps its saved value, so it matters which were given."""
-    if settings.resume:
-        return [_hash(settings.resume), *sorted(settings.given().keys() & _options_of(Training))]
-    return [_hash(settings.initial_q_file) if settings.initial_q_file else settings.initial_q]
-
-
-@stage("simulate", reads=_options_of(Simulation, Retail), load=storage.load_environment)
-def simulate(work: Work[Any], identity: list[str]) -> Environment:
+@stage("simulate", reads=EnvironmentSettings, load=storage.load_environment)
+def simulate(work: Work[EnvironmentSettings], source: EnvironmentSource) -> Environment:
     """The environment as a table of states, actions and outcomes."""
-    environment = environment_of(work.settings.environment, work.settings)
+    environment = environment_of(source.name, work.settings, work.workers, source.mined)
     storage.save_environment(environment, work.folder)
-    work.summary.update(states=len(environment.menu.states), actions=len(environment.menu.actions))
+    work.summary.update(states=len(environment.space.states), actions=len(environment.space.actions))
     return environment
 
 
-@stage("train", reads=_options_of(Training), load=storage.load_trained)
-def train(work: Work[Any], simulated: Output[Environment], beginning: list[str | None]) -> Trained:
+@stage("train", reads=TrainingSettings, load=storage.load_trained)
+def train(
+    work: Work[TrainingSettings],
+    source: EnvironmentSource,
+    simulated: Output[Environment],
+    initial: InitialValues,
+) -> Trained:
     """A policy for each seed, learned from samples."""
-    trained = train_as_asked(_playable(work, simulated), work.settings, Resources.of(work.settings))
+    settings = Training.parse(work.settings.given() | initial.options)
+    trained = train_as_asked(source.playable(simulated, work.workers), settings, work.workers.resources)
     storage.save_trained(trained, work.folder)
     work.summary.update(
         seeds=len(trained.policies), steps=sum(seed[-1].steps for seed in trained.checkpoints)
@@ -77,20 +99,20 @@ def train(work: Work[Any], simulated: Output[Environment], beginning: list[str |
     return trained
 
 
-@stage("evaluate", reads=["rollouts"], load=storage.load_evaluation)
+@stage("evaluate", reads=Judging, load=storage.load_evaluation)
 def evaluate(
-    work: Work[Any], simulated: Output[Environment], trained: Output[Trained]
-) -> evaluation.Evaluation:
+    work: Work[Judging], source: EnvironmentSource, simulated: Output[Environment], trained: Output[Trained]
+) -> comparison.Evaluation:
     """The policies' exact values, and rollouts beside the baselines."""
-    environment, settings = _playable(work, simulated), work.settings
-    judged = evaluation.evaluate(environment, trained.value, settings.rollouts, Resources.of(settings))
+    environment = source.playable(simulated, work.workers)
+    judged = comparison.evaluate(environment, trained.value, work.settings.rollouts, work.workers.resources)
     storage.save_evaluation(judged, work.folder)
     work.summary.update(rollouts=judged.rollouts)
     return judged
 
 
-@stage("report", reads=(), load=Path)
-def write_report(work: Work[Any], *results: Output[Any]) -> None:
+@stage("report", load=Path)
+def write_report(work: Work[Options], *results: Output[Any]) -> None:
     """The policies and the summary. The page differs for every run, so publishing writes it."""
     learned = Learned(*(result.value for result in results))
     learned.save(work.folder / storage.TRAINING)
@@ -122,13 +144,6 @@ def publish_report(run: Run[Learning], report: Output[Path], *results: Output[An
     facts = {name: summary[name] for name in ("environment", "algorithm", "optimal_value", "policy_values")}
     facts |= {"environment_kind": kind_of(run.settings.environment), "result": said[1]}
     return publish(run, facts, write)
-
-
-def _playable(work: Work[Any], simulated: Output[Environment]) -> Environment:
-    """A stored environment without a table lacks its simulator, so it is made again."""
-    environment = simulated.value
-    is_whole = environment.dynamics is not None or environment.simulator is not None
-    return environment if is_whole else environment_of(work.settings.environment, work.settings)
 
 
 def _is_gymnasiums_own(name: str) -> bool:

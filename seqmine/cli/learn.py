@@ -20,7 +20,7 @@ def learn(
     training: Annotated[learning.Training | None, options.flags("Training")] = None,
     judging: Annotated[learning.Judging | None, options.flags("Evaluation")] = None,
     simulation: Annotated[learning.Simulation | None, options.flags("Environment")] = None,
-    retail: Annotated[learning.Retail | None, options.flags("Retail")] = None,
+    retail: Annotated[learning.RetailSource | None, options.flags("Retail")] = None,
     publishing: Annotated[learning.Publishing | None, options.flags("Report")] = None,
     compute: options.ComputeFlags = None,
     play: Annotated[bool, Parameter(negative=(), help="nim: play the trained policy afterwards.")] = False,
@@ -64,7 +64,7 @@ def learn(
 
 
 def _summarise(summary: dict[str, Any]) -> None:
-    from seqmine.learning.report.words import comparison_table, headlines, offer_table
+    from seqmine.learning.report.text import comparison_table, headlines, offer_table
 
     say("\n".join(["", *headlines(summary), ""]))
     print_table(*comparison_table(summary))

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.comparison import evaluate
-from seqmine.learning.registry import check_options, environment_of, kind_of
+from seqmine.learning.registry import check_options, environment_of, kind_of, mining_run
 from seqmine.learning.result import Learned
 from seqmine.learning.training.initial_values import train_as_asked
-from seqmine.settings.learning import load_learning
+from seqmine.settings.learning import EnvironmentSettings, load_learning
 
 
 def learn(environment: Any = None, *, config: str | Path | None = None, **options: Any) -> Learned:
@@ -41,7 +42,11 @@ def make_environment(
     or a result of `seqmine.mine`, to fit `retail` from.
     """
     settings = load_learning(options, config)
+    run = None
     if environment is None or isinstance(environment, str | PathLike):
         environment = settings.environment if environment is None else str(environment)
         check_options(kind_of(environment), [name for name, value in options.items() if value is not None])
-    return environment_of(environment, settings)
+        run = mining_run(settings) if environment == "retail" else None
+    return environment_of(
+        environment, EnvironmentSettings.select(settings), Workers.on_threads(settings), run
+    )

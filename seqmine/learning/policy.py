@@ -25,7 +25,7 @@ from seqmine.kernels.arrays import (
     to_arrow,
     to_texts,
 )
-from seqmine.learning.environments.environment import Menu, best_picks
+from seqmine.learning.environments.environment import ActionSpace, greedy_actions
 
 FORMAT = 1
 _KEY = b"seqmine.policy"
@@ -35,7 +35,7 @@ _KEY = b"seqmine.policy"
 class Policy:
     """One seed's learning: enough to act, and to train further as if there had been no pause."""
 
-    menu: Menu = field(repr=False)
+    space: ActionSpace = field(repr=False)
     values: Floats = field(repr=False)
     """(entries) Q."""
     updates: Int64s = field(repr=False)
@@ -50,9 +50,9 @@ class Policy:
     """The training options that were in force."""
 
     @cached_property
-    def picks(self) -> Int32s:
-        """(observations) Which entry has the greatest value. The first wins a tie."""
-        return best_picks(self.values, self.menu.starts)
+    def greedy_actions(self) -> Int32s:
+        """(observations) The index of the action with the greatest value. The first wins a tie."""
+        return greedy_actions(self.values, self.space.starts)
 
     def act(self, state: Any) -> str | int:
         """The best action's name; for a Gymnasium environment, its number.
@@ -60,20 +60,20 @@ class Policy:
         `state` is a name, or its parts as a tuple, or a Gymnasium observation.
         """
         observation = self._find(state)
-        return self._action(self.menu.starts[observation] + self.picks[observation])
+        return self._action(self.space.starts[observation] + self.greedy_actions[observation])
 
     def action_values(self, state: Any) -> dict[str | int, float]:
         observation = self._find(state)
-        entries = range(self.menu.starts[observation], self.menu.starts[observation + 1])
+        entries = range(self.space.starts[observation], self.space.starts[observation + 1])
         return {self._action(entry): float(self.values[entry]) for entry in entries}
 
     def to_arrow(self) -> pa.Table:
         """A row for each state and action. `chosen` marks the action that `act` gives."""
-        observations = groups_of(self.menu.starts)
-        chosen = (self.menu.starts[:-1] + self.picks)[observations]
+        observations = groups_of(self.space.starts)
+        chosen = (self.space.starts[:-1] + self.greedy_actions)[observations]
         columns = {
-            "state": to_texts(self.menu.states).take(to_arrow(observations)),
-            "action": to_texts(self.menu.actions).take(to_arrow(self.menu.entries)),
+            "state": to_texts(self.space.states).take(to_arrow(observations)),
+            "action": to_texts(self.space.actions).take(to_arrow(self.space.entries)),
             "value": to_arrow(self.values),
             "chosen": to_arrow(chosen == np.arange(len(chosen))),
             "updates": to_arrow(self.updates),
@@ -86,15 +86,15 @@ class Policy:
         save_policies([self], path)
 
     def _action(self, entry: int) -> str | int:
-        name = self.menu.actions[self.menu.entries[entry]]
-        return int(name) if self.menu.numbered else name
+        name = self.space.actions[self.space.entries[entry]]
+        return int(name) if self.space.numbered else name
 
     def _find(self, state: Any) -> int:
         name = state_name(state)
-        if name not in self.menu.codes:
-            hint = did_you_mean(name, self.menu.states[:10_000]) or f" One is {self.menu.states[0]!r}."
+        if name not in self.space.codes:
+            hint = did_you_mean(name, self.space.states[:10_000]) or f" One is {self.space.states[0]!r}."
             raise InputError(f"The policy for {self.environment} has no state {name!r}.{hint}")
-        return self.menu.codes[name]
+        return self.space.codes[name]
 
 
 def state_name(state: Any) -> str:
@@ -117,8 +117,8 @@ def save_policies(policies: Sequence[Policy], path: str | Path) -> None:
     about = {
         "format": FORMAT,
         "environment": first.environment,
-        "actions": first.menu.actions,
-        "numbered": first.menu.numbered,
+        "actions": first.space.actions,
+        "numbered": first.space.numbered,
         "rows_a_seed": len(first.values),
         "options": dict(first.options),
         "seeds": [{"seed": each.seed, "steps": each.steps, "episodes": each.episodes} for each in policies],
@@ -145,13 +145,13 @@ def load_policies(path: str | Path) -> list[Policy]:
     states = table["state"].slice(0, size).combine_chunks().dictionary_encode()
     starts = starts_of(np.bincount(from_arrow(states.indices, np.int64)))
     entries = from_arrow(pc.index_in(table["action"].slice(0, size), to_texts(about["actions"])), np.int32)
-    menu = Menu(
+    space = ActionSpace(
         tuple(states.dictionary.to_pylist()), tuple(about["actions"]), starts, entries, about["numbered"]
     )
     parts = (table.slice(index * size, size) for index in range(len(about["seeds"])))
     return [
         Policy(
-            menu,
+            space,
             from_arrow(part["value"], np.float64),
             from_arrow(part["updates"], np.int64),
             from_arrow(part["state_visits"], np.int64)[starts[:-1]],

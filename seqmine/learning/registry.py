@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.environments.nim import nim
 from seqmine.learning.environments.stimulus import stimulus
 from seqmine.settings import Workspace
 from seqmine.settings.base import flag
-from seqmine.settings.learning import Learning, Retail
+from seqmine.settings.learning import EnvironmentSettings, Learning, RetailSource
 from seqmine.store.published import LATEST, PublishedRun, open_run
 
 BUILT_IN = ("stimulus", "nim", "retail")
 _OWN_OPTIONS = {
     "stimulus": ["observe"],
     "nim": ["rows"],
-    "retail": list(Retail.model_fields),
+    "retail": list(RetailSource.model_fields),
     "gymnasium": ["gymnasium_options"],
 }
 
@@ -68,12 +69,17 @@ def mining_run(settings: Learning) -> PublishedRun | None:
     return open_run(settings.run or LATEST, settings.workspace) if settings.run or latest.exists() else None
 
 
-def environment_of(source: Any, settings: Learning) -> Environment:
-    """`source` is a name, a path, a table in memory, a Gymnasium environment or a result of `seqmine.mine`."""
+def environment_of(
+    source: Any, settings: EnvironmentSettings, workers: Workers, run: PublishedRun | None = None
+) -> Environment:
+    """`source` is a name, a path, a table in memory, a Gymnasium environment or a result of `seqmine.mine`.
+
+    `retail` is fitted from the mining `run`, or without one from a generated shop.
+    """
     if isinstance(source, Environment):
         return source
     if isinstance(source, str | PathLike):
-        return _named(str(source), settings)
+        return _named(str(source), settings, workers, run)
     if hasattr(source, "observation_space"):
         from seqmine.learning.environments.gym import from_gym
 
@@ -81,13 +87,15 @@ def environment_of(source: Any, settings: Learning) -> Environment:
     if hasattr(source, "mined"):
         from seqmine.learning.retail.sources import retail_from_patterns
 
-        return retail_from_patterns(source, settings)
+        return retail_from_patterns(source, settings, workers)
     from seqmine.learning.environments.tables import from_table
 
     return from_table(source)
 
 
-def _named(name: str, settings: Learning) -> Environment:
+def _named(
+    name: str, settings: EnvironmentSettings, workers: Workers, run: PublishedRun | None
+) -> Environment:
     match kind_of(name):
         case "stimulus":
             return stimulus(settings.observe)
@@ -96,8 +104,7 @@ def _named(name: str, settings: Learning) -> Environment:
         case "retail":
             from seqmine.learning.retail.sources import retail_from_run, retail_from_shop
 
-            run = mining_run(settings)
-            return retail_from_run(run, settings) if run else retail_from_shop(settings)
+            return retail_from_run(run, settings, workers) if run else retail_from_shop(settings, workers)
         case "table":
             from seqmine.learning.environments.tables import from_table
 

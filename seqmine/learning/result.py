@@ -49,19 +49,23 @@ class Learned:
             return None
         from seqmine.learning.retail.advice import advise
 
-        optimal = np.array(self.evaluation.optimal_picks, np.int32)
-        return advise(self.environment, discount_of(self.trained.regime), optimal, self.policy.picks)
+        optimal = np.array(self.evaluation.optimal_policy, np.int32)
+        return advise(
+            self.environment, discount_of(self.trained.training), optimal, self.policy.greedy_actions
+        )
 
     def summary(self) -> dict[str, Any]:
         """What `seqmine learn --json` prints. JSON has no infinity, so a value without limit is `None`."""
-        regime, menu = self.trained.regime, self.environment.menu
-        judged = self.evaluation.model_dump(exclude={"curve", "optimal_picks", "mistakes"}, exclude_none=True)
+        training, space = self.trained.training, self.environment.space
+        judged = self.evaluation.model_dump(
+            exclude={"curve", "optimal_policy", "mistakes"}, exclude_none=True
+        )
         summary = {
             "environment": self.environment.name,
-            "algorithm": regime.algorithm,
-            "discount": regime.discount,
-            "states": len(menu.states),
-            "actions": len(menu.actions),
+            "algorithm": training.algorithm,
+            "discount": training.discount,
+            "states": len(space.states),
+            "actions": len(space.actions),
             "exact": self.environment.dynamics is not None,
             "optimal_value": self.optimal_value,
             **judged,
@@ -85,7 +89,7 @@ class Learned:
         return {name: figure(chart) for name, chart in learning_charts(self).items()}
 
     def __repr__(self) -> str:
-        from seqmine.learning.report.words import headlines
+        from seqmine.learning.report.text import headlines
 
         return "\n".join(headlines(self.summary()))
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.kernels.arrays import Array, to_arrow
-from seqmine.learning.environments.environment import Dynamics, Environment, Menu
+from seqmine.learning.environments.environment import ActionSpace, Dynamics, Environment
 from seqmine.learning.evaluation.comparison import Evaluation
 from seqmine.learning.policy import load_policies, save_policies
 from seqmine.learning.training.trainer import Checkpoint, Trained
@@ -20,20 +20,20 @@ TRAINING = "training.parquet"
 
 def save_environment(environment: Environment, folder: Path) -> None:
     """All but a Gymnasium simulator, which is code."""
-    menu, dynamics = environment.menu, environment.dynamics
+    space, dynamics = environment.space, environment.dynamics
     plain = {
         name: getattr(environment, name) for name in ("name", "is_game", "defaults", "baselines", "details")
     }
-    names = {"states": menu.states, "actions": menu.actions, "numbered": menu.numbered}
+    names = {"states": space.states, "actions": space.actions, "numbered": space.numbered}
     (folder / "environment.json").write_text(json.dumps([plain, names, environment.notes]))
-    arrays: dict[str, Array] = {"starts": menu.starts, "entries": menu.entries}
+    arrays: dict[str, Array] = {"starts": space.starts, "entries": space.entries}
     _save_arrays(arrays | (dynamics._asdict() if dynamics else {}), folder / "environment.parquet")
 
 
 def load_environment(folder: Path) -> Environment:
     plain, names, notes = json.loads((folder / "environment.json").read_text())
     arrays = _load_arrays(folder / "environment.parquet")
-    menu = Menu(
+    space = ActionSpace(
         tuple(names["states"]),
         tuple(names["actions"]),
         arrays.pop("starts"),
@@ -41,7 +41,7 @@ def load_environment(folder: Path) -> Environment:
         names["numbered"],
     )
     return Environment(
-        menu=menu, dynamics=Dynamics(**arrays) if arrays else None, notes=tuple(notes), **plain
+        space=space, dynamics=Dynamics(**arrays) if arrays else None, notes=tuple(notes), **plain
     )
 
 
@@ -55,8 +55,8 @@ def save_trained(trained: Trained, folder: Path) -> None:
 def load_trained(folder: Path) -> Trained:
     policies = load_policies(folder / TRAINING)
     arrays = _load_arrays(folder / "checkpoints.parquet")
-    picks = arrays.pop("picks").reshape(len(arrays["steps"]), -1)
-    points = list(map(Checkpoint, *(column.tolist() for column in arrays.values()), picks))
+    action_indexes = arrays.pop("action_indexes").reshape(len(arrays["steps"]), -1)
+    points = list(map(Checkpoint, *(column.tolist() for column in arrays.values()), action_indexes))
     each = len(points) // len(policies)
     return Trained(
         Training.parse({**policies[0].options, "seed": policies[0].seed, "seeds": len(policies)}),

@@ -56,7 +56,6 @@ class Simulation(Options):
 
 
 class Retail(Options):
-    run: Text | None = Field(None, description="The mining run to fit. Default: the latest, if any.")
     journeys: int = Field(6, ge=1, le=30, description="How many mined patterns to follow.")
     period: DurationText | None = Field(
         None, description="Time between decisions, such as 7d. Default: from the usual gap between baskets."
@@ -66,6 +65,14 @@ class Retail(Options):
     )
     offer_cost: Amount | None = Field(None, description="Assumed: what making one offer costs.")
     margin: ShareText | None = Field(None, description="Assumed: the share of spend that is profit.")
+
+
+class RetailSource(Retail):
+    run: Text | None = Field(None, description="The mining run to fit. Default: the latest, if any.")
+
+
+class EnvironmentSettings(Retail, Simulation):
+    """What the stage `simulate` reads."""
 
 
 class Budgets(Options):
@@ -104,7 +111,7 @@ class Beginning(Options):
         return None if self.initial_q in ("zero", "random") else self.initial_q
 
 
-class Training(Beginning, Exploration, Budgets):
+class TrainingSettings(Exploration, Budgets):
     algorithm: Literal["q-learning", "sarsa", "state-values"] = Field(
         "q-learning", description="The learner. state-values learns a game from final results alone."
     )
@@ -128,6 +135,10 @@ class Training(Beginning, Exploration, Budgets):
     seed: int = Field(0, ge=0, le=2**31, description="The first seed.")
 
 
+class Training(TrainingSettings, Beginning):
+    """With the files to begin from, whose contents are in a stage's key and whose names are not."""
+
+
 class Judging(Options):
     rollouts: int = Field(1000, ge=2, le=10**6, description="Episodes that each frozen policy plays.")
 
@@ -136,7 +147,7 @@ class Publishing(Workspace):
     name: Text = Field("learn-ENV", description="Name of the report: runs go to reports/NAME.")
 
 
-class Learning(Publishing, Compute, Judging, Training, Retail, Simulation):
+class Learning(Publishing, Compute, Judging, Training, RetailSource, Simulation):
     """Every option of `seqmine learn`."""
 
     environment: Text | None = Field(

@@ -8,11 +8,14 @@ import pyarrow as pa
 import pytest
 
 from seqmine import InputError, learn, mine
+from seqmine.execution.resources import ONE_THREAD
+from seqmine.execution.workers import Workers
 from seqmine.learning.evaluation.comparison import solver_of
 from seqmine.learning.retail.advice import advise
 from seqmine.learning.retail.fit import Fit, State
 from seqmine.learning.retail.model import retail
-from seqmine.learning.retail.tally import MONEY, Calendar, tally_moves
+from seqmine.learning.retail.transitions import MONEY, Periods, count_transitions
+from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import code_patterns
 from seqmine.settings.learning import Retail
 from tests.mining.helpers import random_customers, sequences_of
@@ -21,54 +24,57 @@ JOURNEYS = [[["a"], ["b", "c"], ["d"]], [["e"], ["e"]]]
 FIRST_STEPS = [0, 3]
 
 
-def plain_moves(customers, weights, calendar):
+def plain_moves(customers, weights, calendar, gaps):
     """Customer-periods, items bought, and final states, one period at a time."""
     moves, spend, final = Counter(), Counter(), Counter()
     for history, weight in zip(customers, weights, strict=True):
-        baskets = [((time - calendar.origin) // calendar.length, items) for time, items in history]
+        baskets = [((time - calendar.origin) // calendar.length, (time, items)) for time, items in history]
         progress, state = {}, None
         for period in range(baskets[0][0], calendar.periods):
-            bought = [items for when, items in baskets if when == period]
-            for items in bought:
+            bought, taken = [basket for when, basket in baskets if when == period], set()
+            for time, items in bought:
                 for number, journey in enumerate(JOURNEYS):
-                    done, when = progress.pop(number, (0, period))
-                    if done and items >= set(journey[done]):
-                        done, when = (done + 1) % len(journey), period
+                    done, when, first, last = progress.pop(number, (0, period, time, time))
+                    if time - last > gaps.max_gap or time - first > gaps.max_span:
+                        done = 0
+                    if done and time - last >= gaps.min_gap and items >= set(journey[done]):
+                        taken.add(FIRST_STEPS[number] + done)
+                        done, when, last = (done + 1) % len(journey), period, time
                     if done < 2 and items >= set(journey[0]):
-                        done, when = 1, period
+                        done, when, first, last = 1, period, time, time
                     if done:
-                        progress[number] = done, when
+                        progress[number] = done, when, first, last
             progress = {number: at for number, at in progress.items() if period - at[1] < 8}
             leader = max(sorted(progress), key=lambda number: progress[number][1], default=None)
             idle = period - max(when for when, _ in baskets if when <= period)
             stage = 0 if leader is None else FIRST_STEPS[leader] + progress[leader][0]
             next_state = 5 * stage + sum(idle >= least for least in (1, 2, 4, 8))
             if state is not None:
-                step = [step for journey in JOURNEYS for step in journey][state // 5]
-                took = state >= 5 and any(items >= set(step) for items in bought)
-                move = (int(period >= calendar.first_late), state, next_state, int(took))
+                move = (int(period >= calendar.first_late), state, next_state, int(state // 5 in taken))
                 moves[move] += weight
-                spend[move] += weight * sum(map(len, bought)) * MONEY
+                spend[move] += weight * sum(len(items) for _, items in bought) * MONEY
             state = next_state
         final[state,] += weight
     return moves, +spend, final
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_tally_equals_a_plain_walk(seed):
+@pytest.mark.parametrize("gaps", [GapTicks(), GapTicks(min_gap=3, max_gap=7, max_span=10)])
+def test_transitions_equal_a_plain_walk(seed, gaps):
     random = Random(seed)
     customers = random_customers(random, customers=30, baskets=12)
     customers = [[(time * (1 + seed % 4), items) for time, items in history] for history in customers]
     weights = [random.randint(1, 3) for _ in customers]
     sequences = sequences_of(customers, weights, shards=1 + seed % 3)
     periods = sequences.period[1] // 2 + 1
-    calendar = Calendar(0, 2, periods, periods * 3 // 4)
-    tally = tally_moves(sequences, code_patterns(pa.array(JOURNEYS), sequences.items), calendar)
+    calendar = Periods(0, 2, periods, periods * 3 // 4)
+    journeys = code_patterns(pa.array(JOURNEYS), sequences.items)
+    tally = count_transitions(sequences, journeys, gaps, calendar, Workers(ONE_THREAD))
     found = [
         {tuple(at): part[tuple(at)] for at in np.argwhere(part)}
         for part in (tally.moves, tally.spend, tally.final)
     ]
-    assert found == list(plain_moves(customers, weights, calendar))
+    assert found == list(plain_moves(customers, weights, calendar, gaps))
 
 
 def one_chance(**assumptions):
@@ -90,8 +96,8 @@ def one_chance(**assumptions):
 @pytest.mark.parametrize(("lift", "gain"), [("20%", 1.5), (0.04, -0.5), (0, -1), (10, 36.5)])
 def test_an_offers_gain_and_break_even_lift(lift, gain):
     environment = one_chance(lift=lift)
-    picks = solver_of(environment, 0.9).optimal_picks
-    advice = advise(environment, 0.9, picks, picks)
+    action_indexes = solver_of(environment, 0.9).optimal_policy
+    advice = advise(environment, 0.9, action_indexes, action_indexes)
     (row,) = advice["offers"]
     assert (row["gain"], row["break_even_lift"], row["offer"]) == pytest.approx((gain, 0.08, gain > 0))
     assert advice["break_even_lift"] == (pytest.approx(0.08) if gain > 0 else None)

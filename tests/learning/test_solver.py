@@ -16,7 +16,7 @@ from tests.learning import plain
 
 def optimum(environment, discount):
     solver = solver_of(environment, discount)
-    return solver.start_value(solver.optimal_picks)
+    return solver.start_value(solver.optimal_policy)
 
 
 @pytest.mark.parametrize("discount", [0, 0.5, 0.99, 0.99999])
@@ -30,11 +30,11 @@ def test_the_optimum_is_the_best_of_all_policies(discount):
 def test_a_large_table_is_solved_as_a_dense_one_would_be():
     rows = plain.random_rows(Random(0), states=1200, may_end=False)
     environment = make_environment(plain.table_of(rows))
-    solver, menu = solver_of(environment, 0.99), environment.menu
-    policy = menu.entries[menu.starts[:-1] + solver.optimal_picks]
-    values = solver.state_values(solver.optimal_picks)
+    solver, space = solver_of(environment, 0.99), environment.space
+    policy = space.entries[space.starts[:-1] + solver.optimal_policy]
+    values = solver.state_values(solver.optimal_policy)
     assert values.mean() == pytest.approx(plain.policy_value(rows, policy, 0.99), rel=1e-10)
-    assert np.maximum.reduceat(solver.choice_values(values), menu.starts[:-1]) == pytest.approx(values)
+    assert np.maximum.reduceat(solver.choice_values(values), space.starts[:-1]) == pytest.approx(values)
 
 
 def test_a_reward_is_found_at_the_end_of_a_long_corridor():

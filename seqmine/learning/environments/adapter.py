@@ -11,14 +11,14 @@ from seqmine.learning.training.options import TIME_LIMIT
 
 
 class TableEnv(gymnasium.Env[np.int64, np.int64]):
-    """Observations and actions are indexes into the menu's names; one more observation follows an ending.
+    """Observations and actions are indexes into the space's names; one more observation follows an ending.
 
     `info["action_mask"]` marks the actions that are open. Any other is taken as the first open one.
     In a game the caller moves for both players in turn, and a reward is the mover's.
     """
 
     def __init__(self, environment: Environment, dynamics: Dynamics) -> None:
-        self._menu, self._dynamics = environment.menu, dynamics
+        self._menu, self._dynamics = environment.space, dynamics
         self._time_limit = environment.defaults.get("time_limit", TIME_LIMIT)
         self._state, self._steps = END, 0
         self.observation_space = spaces.Discrete(len(self._menu.states) + 1)

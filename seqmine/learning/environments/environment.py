@@ -2,7 +2,7 @@
 
 A *choice* is an action open in a state; each has its *outcomes*. The learner sees an *observation* of the
 state, usually the state itself, and keeps a value for each *entry*: an action open at an observation.
-A policy is an array of *picks*: for each observation, which of its entries to take.
+A policy is an array of *action indexes*: for each observation, the place of its action among those open there.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of, sta
 END = -1
 """The next state of an outcome that ends the episode. Nothing is earned after it."""
 AT_RANDOM = -1
-"""In place of a pick: every action of the state is equally likely."""
+"""In place of an action index: every action of the state is equally likely."""
 MAX_OUTCOMES = 20_000_000
 
 
@@ -39,7 +39,7 @@ class Dynamics(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Menu:
+class ActionSpace:
     """All that a learner is told: what it may see, and what it may do there."""
 
     states: tuple[str, ...]
@@ -61,7 +61,7 @@ class Menu:
 @dataclass(frozen=True)
 class Environment:
     name: str
-    menu: Menu
+    space: ActionSpace
     dynamics: Dynamics | None
     """`None` for a Gymnasium environment without a table, which can only be played."""
     is_game: bool = False
@@ -69,7 +69,7 @@ class Environment:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Training options that suit it, such as its time limit."""
     baselines: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    """The picks of policies to compare with, by name."""
+    """The action indexes of policies to compare with, by name."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """What a report shows about it, as plain JSON values."""
     notes: tuple[str, ...] = ()
@@ -94,7 +94,7 @@ def tabulate(
     states: Sequence[str],
     actions: Sequence[str],
     observations: Array | None = None,
-) -> tuple[Menu, Dynamics]:
+) -> tuple[ActionSpace, Dynamics]:
     """Put rows into table form, merging equal ones. Every state needs a row with some weight.
 
     `states` names the observations. `start` is in proportion to the chance of beginning in each state.
@@ -118,9 +118,9 @@ def tabulate(
         observations=np.array(np.arange(len(start)) if observations is None else observations, np.int32),
     )
     examples = np.unique(dynamics.observations, return_index=True)[1]
-    menu_starts, shown = take_groups(dynamics.choice_starts, examples)
+    space_starts, shown = take_groups(dynamics.choice_starts, examples)
     entries = rows.actions[choice_rows][shown].astype(np.int32)
-    return Menu(tuple(states), tuple(actions), menu_starts, entries), dynamics
+    return ActionSpace(tuple(states), tuple(actions), space_starts, entries), dynamics
 
 
 def transitions_of(rows: Sequence[tuple[int, int, int, float, float]]) -> Transitions:
@@ -128,10 +128,10 @@ def transitions_of(rows: Sequence[tuple[int, int, int, float, float]]) -> Transi
     return Transitions(*(np.array(column) for column in zip(*rows, strict=True)))
 
 
-def best_picks(values: Floats, starts: Int64s) -> Int32s:
+def greedy_actions(values: Floats, starts: Int64s) -> Int32s:
     """Where in each group its greatest value is. The first wins a tie.
 
-    >>> best_picks(np.array([1.0, 3.0, 3.0, 0.0]), np.array([0, 3, 4])).tolist()
+    >>> greedy_actions(np.array([1.0, 3.0, 3.0, 0.0]), np.array([0, 3, 4])).tolist()
     [1, 0]
     """
     is_best = values == np.maximum.reduceat(values, starts[:-1])[groups_of(starts)]

@@ -16,8 +16,8 @@ from seqmine.errors import BudgetError, InputError, did_you_mean
 from seqmine.learning.environments.environment import (
     END,
     MAX_OUTCOMES,
+    ActionSpace,
     Environment,
-    Menu,
     tabulate,
     transitions_of,
 )
@@ -55,10 +55,12 @@ def from_gym(gym: Gym) -> Environment:
         raise BudgetError(f"{name} has over {MAX_OUTCOMES:,} pairs of a state and an action.")
     states = tuple(map(state_name, product(*ranges)))
     entries = np.tile(np.arange(len(actions), dtype=np.int32), len(states))
-    menu = Menu(states, tuple(map(str, actions)), np.arange(len(states) + 1) * len(actions), entries, True)
+    space = ActionSpace(
+        states, tuple(map(str, actions)), np.arange(len(states) + 1) * len(actions), entries, True
+    )
     layers = _wrappers(gym)
     limits = [layer._max_episode_steps for layer in layers if isinstance(layer, wrappers.TimeLimit)]
-    environment = Environment(name, menu, None, defaults={"time_limit": min(limits)} if limits else {})
+    environment = Environment(name, space, None, defaults={"time_limit": min(limits)} if limits else {})
     table = getattr(gym.unwrapped, "P", None)
     is_plain = isinstance(gym.observation_space, spaces.Discrete) and ranges[0].start == actions.start == 0
     is_bare = all(isinstance(layer, _HARMLESS_WRAPPERS) for layer in layers)
@@ -69,19 +71,19 @@ def from_gym(gym: Gym) -> Environment:
 
 
 def _with_table(environment: Environment, gym: Gym, table: Any) -> Environment:
-    menu, notes = environment.menu, []
+    space, notes = environment.space, []
     rows = [
         (state, action, END if ends else int(next_state), float(reward), float(probability))
-        for state, action in product(range(len(menu.states)), range(len(menu.actions)))
+        for state, action in product(range(len(space.states)), range(len(space.actions)))
         for probability, next_state, reward, ends in _outcomes(table, state, action) or [(1, 0, 0, True)]
     ]
     start = getattr(gym.unwrapped, "initial_state_distrib", None)
     if start is None:
         seen = Counter(int(gym.reset(seed=seed)[0]) for seed in range(_SAMPLED_STARTS))
-        start = np.array([seen[state] for state in range(len(menu.states))])
+        start = np.array([seen[state] for state in range(len(space.states))])
         if len(seen) > 1:
             notes.append(f"The chance of each start state is estimated from {_SAMPLED_STARTS:,} resets.")
-    dynamics = tabulate(transitions_of(rows), start, menu.states, menu.actions)[1]
+    dynamics = tabulate(transitions_of(rows), start, space.states, space.actions)[1]
     return replace(environment, dynamics=dynamics, details=_map_of(gym.unwrapped), notes=tuple(notes))
 
 
@@ -120,7 +122,10 @@ def _map_of(gym: Any) -> dict[str, Any]:
         states = [
             f"at {row},{column}; {places[rider]} to {places[goal]}" for row, column, rider, goal in parts
         ]
-        return {"states": states, "actions": ["south", "north", "east", "west", "pick up", "drop off"]}
+        return {
+            "states": states,
+            "actions": ["south", "north", "east", "west", "action_index up", "drop off"],
+        }
     return {}
 
 

@@ -26,14 +26,14 @@ def nim(rows: Sequence[int] = (1, 3, 5, 7)) -> Environment:
     strides = np.array([math.prod(shape[row + 1 :]) for row in range(len(rows))])
     next_states = states - (move_sizes * strides[move_rows])[actions]
     rewards = np.where(next_states < 0, -1.0, 0.0)
-    menu, dynamics = tabulate(
+    space, dynamics = tabulate(
         Transitions(states, actions, next_states, rewards, np.ones(len(states))),
         np.ones(len(positions)),
         [",".join(map(str, position)) for position in positions.tolist()],
         [move_name(row + 1, taken) for row, taken in moves],
     )
     defaults = {"discount": 1.0, "time_limit": sum(rows)}
-    return Environment("nim", menu, dynamics, is_game=True, defaults=defaults, details={"rows": list(rows)})
+    return Environment("nim", space, dynamics, is_game=True, defaults=defaults, details={"rows": list(rows)})
 
 
 def move_name(row: int, taken: int) -> str:

@@ -1,7 +1,7 @@
 """Drawing from an environment's table.
 
 A random number is a hash of a seed, an episode, a step and a purpose. So there is no generator to save when
-training pauses, policies that are compared meet the same luck, and an episode's luck is known in advance.
+training pauses, policies that are compared get the same numbers, and an episode's numbers are known in advance.
 """
 
 from collections.abc import Callable
@@ -26,13 +26,13 @@ _TURNS_AN_EPISODE = 10_000_019
 """More than any time limit."""
 
 SIDE = np.dtype([("reward", np.float64), ("next_state", np.int32), ("split", np.uint32)])
-"""A lottery is Walker's alias table, for a draw in constant time: take a cell at random, then one of its two
+"""Outcomes are drawn from Walker's alias table, in constant time: take a cell at random, then one of its two
 sides. The first has `split` out of 2**32 of the cell. A side holds its outcome, so a draw reads one cache line.
 """
 
 
 class Simulator(NamedTuple):
-    """`Dynamics`, with lotteries in place of probabilities."""
+    """`Dynamics`, with alias tables in place of probabilities."""
 
     choice_starts: Indexes
     cell_starts: Indexes
@@ -48,16 +48,18 @@ def simulator_of(dynamics: Dynamics, *, random_starts: bool = False) -> Simulato
     states = len(dynamics.start)
     start = np.full(states, 1 / states) if random_starts else dynamics.start
     begins = np.flatnonzero(start)
-    outcomes = _lottery(
+    outcomes = _alias_table(
         dynamics.probabilities, dynamics.outcome_starts, dynamics.next_states, dynamics.rewards
     )
     is_certain = len(dynamics.rewards) == len(dynamics.outcome_starts) - 1
     return Simulator(
-        dynamics.choice_starts.astype(np.uint32),
-        dynamics.outcome_starts.astype(np.uint32),
-        outcomes[::2].copy() if is_certain else outcomes,
-        _lottery(start[begins], np.array([0, len(begins)]), begins.astype(np.int32), np.zeros(len(begins))),
-        dynamics.observations.astype(np.uint32),
+        choice_starts=dynamics.choice_starts.astype(np.uint32),
+        cell_starts=dynamics.outcome_starts.astype(np.uint32),
+        outcomes=outcomes[::2].copy() if is_certain else outcomes,
+        start=_alias_table(
+            start[begins], np.array([0, len(begins)]), begins.astype(np.int32), np.zeros(len(begins))
+        ),
+        observations=dynamics.observations.astype(np.uint32),
     )
 
 
@@ -98,9 +100,9 @@ def draw_start(simulator: Simulator, key: int, turn: int) -> int:
 
 
 @lean_step
-def draw_place(simulator: Simulator, state: int, pick: int, key: int, turn: int) -> int:
-    """Where the state's `pick`-th choice lands in the lottery, in 2**32 parts of a cell."""
-    choice = signed(simulator.choice_starts[unsigned(state)]) + pick
+def draw_place(simulator: Simulator, state: int, action_index: int, key: int, turn: int) -> int:
+    """Where the state's `action_index`-th choice falls in the alias table, in 2**32 parts of a cell."""
+    choice = signed(simulator.choice_starts[unsigned(state)]) + action_index
     if _is_certain(simulator):
         return choice
     first = signed(simulator.cell_starts[unsigned(choice)])
@@ -128,13 +130,13 @@ def _side_at(sides: Array, place: int) -> Any:
     return sides[unsigned(first + (place & 0xFFFFFFFF >= sides[unsigned(first)]["split"]))]
 
 
-def _lottery(probabilities: Floats, starts: Int64s, next_states: Array, rewards: Floats) -> Array:
+def _alias_table(probabilities: Floats, starts: Int64s, next_states: Array, rewards: Floats) -> Array:
     # Aligned, so that no cell lies across two cache lines.
     room = np.empty(2 * len(probabilities) + 1, SIDE)
     sides = room[1:] if room.ctypes.data % (2 * SIDE.itemsize) else room[:-1]
     shares = probabilities * np.repeat(np.diff(starts), np.diff(starts))
     aliases = np.arange(len(shares), dtype=np.uint32)
-    _share_cells(shares, aliases, starts)
+    _fill_alias_table(shares, aliases, starts)
     sides["split"][::2] = np.rint(shares * 2.0**32).clip(0, 2**32 - 1)
     for field, values in (("next_state", next_states), ("reward", rewards)):
         sides[field][::2], sides[field][1::2] = values, values[aliases]
@@ -142,17 +144,17 @@ def _lottery(probabilities: Floats, starts: Int64s, next_states: Array, rewards:
 
 
 @lean_kernel
-def _share_cells(shares: Floats, aliases: Indexes, starts: Int64s) -> None:
+def _fill_alias_table(shares: Floats, aliases: Indexes, starts: Int64s) -> None:
     """Top up each cell that is under 1 from one that is over, which may then be under itself."""
     for group in range(len(starts) - 1):
-        giver, stop = starts[group], starts[group + 1]
+        large, stop = starts[group], starts[group + 1]
         for scanned in range(starts[group], stop):
-            taker = scanned
-            while taker <= scanned and shares[taker] < 1:
-                while giver < stop and shares[giver] < 1:
-                    giver += 1
-                if giver == stop:
+            small = scanned
+            while small <= scanned and shares[small] < 1:
+                while large < stop and shares[large] < 1:
+                    large += 1
+                if large == stop:
                     break
-                aliases[taker] = giver
-                shares[giver] -= 1 - shares[taker]
-                taker = giver
+                aliases[small] = large
+                shares[large] -= 1 - shares[small]
+                small = large

@@ -16,8 +16,8 @@ from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, to_arrow, 
 from seqmine.learning.environments.environment import (
     END,
     MAX_OUTCOMES,
+    ActionSpace,
     Environment,
-    Menu,
     Transitions,
     tabulate,
 )
@@ -54,22 +54,22 @@ def from_table(source: Any) -> Environment:
     is_final = np.bincount(states, is_eventful) == 0
     next_states[is_final[next_states]] = END
     start = _start(columns, states, is_final, notes)
-    menu, dynamics = tabulate(
+    space, dynamics = tabulate(
         Transitions(states, actions, next_states, rewards, weights), start, state_names, action_names
     )
-    menu = replace(menu, numbered=all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in action_names))
+    space = replace(space, numbered=all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in action_names))
     name = Path(source).stem if isinstance(source, str | Path) else "table"
-    return Environment(name, menu, dynamics, defaults={"random_starts": True}, notes=tuple(notes))
+    return Environment(name, space, dynamics, defaults={"random_starts": True}, notes=tuple(notes))
 
 
-def initial_values(source: Any, menu: Menu) -> Floats:
+def initial_values(source: Any, space: ActionSpace) -> Floats:
     """(entries) From a table with state, action and value, such as a saved policy. What it lacks is 0."""
     columns = Columns(source, {"state": [], "action": [], "value": ["q"]})
     columns.require("state", "action", "value")
-    states, actions = _find(columns.text("state"), menu.states), _find(columns.text("action"), menu.actions)
-    columns.check("state", states != END, f"one of the environment's, such as {menu.states[0]!r}")
-    width = len(menu.actions)
-    known = np.repeat(np.arange(len(menu.states)), np.diff(menu.starts)) * width + menu.entries
+    states, actions = _find(columns.text("state"), space.states), _find(columns.text("action"), space.actions)
+    columns.check("state", states != END, f"one of the environment's, such as {space.states[0]!r}")
+    width = len(space.actions)
+    known = np.repeat(np.arange(len(space.states)), np.diff(space.starts)) * width + space.entries
     entries = np.minimum(np.searchsorted(known, states * width + actions), len(known) - 1)
     columns.check(
         "action", (actions != END) & (known[entries] == states * width + actions), "open in its state"

@@ -12,7 +12,7 @@ from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s
 from seqmine.learning.environments.environment import AT_RANDOM, Environment
 from seqmine.learning.environments.simulator import FOR_ROLLOUTS, key_of
-from seqmine.learning.evaluation.rollouts import RETURN, REWARD, STEPS, Trial, roll_out
+from seqmine.learning.evaluation.rollouts import RETURN, REWARD, STEPS, RolloutOptions, roll_out
 from seqmine.learning.evaluation.solver import FEW_STATES, Solver
 from seqmine.learning.training.options import TIME_LIMIT, discount_of
 from seqmine.learning.training.trainer import Trained
@@ -34,7 +34,7 @@ class Estimate(_Record):
     high: float | None = None
 
 
-class Comparison(_Record):
+class PolicyComparison(_Record):
     policy: str
     value: float | None
     """Exact, and without a time limit."""
@@ -76,10 +76,10 @@ class Evaluation(_Record):
     """In how many of those the policy's move keeps the win."""
     rollouts: int
     rollout_time_limit: int
-    comparisons: list[Comparison]
+    comparisons: list[PolicyComparison]
     """The learned policies together, then each baseline."""
     curve: list[CurvePoint]
-    optimal_picks: list[int] = []
+    optimal_policy: list[int] = []
     """For each observation."""
     mistakes: list[int] = []
     """The observations at which the best seed's action is not optimal."""
@@ -92,20 +92,20 @@ def evaluate(environment: Environment, trained: Trained, rollouts: int, resource
 
 
 def _evaluate(environment: Environment, trained: Trained, rollouts: int, resources: Resources) -> Evaluation:
-    regime = trained.regime
-    discount, learned = discount_of(regime), [policy.picks for policy in trained.policies]
+    training = trained.training
+    discount, learned = discount_of(training), [policy.greedy_actions for policy in trained.policies]
     solver = solver_of(environment, discount)
     baselines = _baselines(environment, solver)
-    time_limit = min(regime.time_limit or TIME_LIMIT, _LONGEST_ROLLOUT)
-    if regime.random_starts and "time_limit" not in environment.defaults:
+    time_limit = min(training.time_limit or TIME_LIMIT, _LONGEST_ROLLOUT)
+    if training.random_starts and "time_limit" not in environment.defaults:
         time_limit = max(time_limit, TIME_LIMIT)  # Short episodes spread the training; they are not the task.
     policies = [*learned, *baselines.values()]
     resources.require(len(policies) * rollouts * _BYTES_A_ROLLOUT, "Playing", "Give fewer --rollouts.")
-    trial = Trial(rollouts, time_limit, discount, key_of(regime.seed, FOR_ROLLOUTS))
+    options = RolloutOptions(rollouts, time_limit, discount, key_of(training.seed, FOR_ROLLOUTS))
     played = roll_out(
-        environment, policies, baselines["optimal"] if environment.is_game else None, trial, resources
+        environment, policies, baselines["optimal"] if environment.is_game else None, options, resources
     )
-    on_the_way = [point.picks for points in trained.checkpoints for point in points]
+    on_the_way = [point.action_indexes for points in trained.checkpoints for point in points]
     exact = _exact_values(solver, policies + on_the_way, resources)
     values = np.array(exact if solver else played[:, :, RETURN].mean(axis=1), float)[: len(learned)]
     best, together = int(np.nan_to_num(values, nan=-np.inf).argmax()), played[: len(learned)].mean(axis=0)
@@ -145,22 +145,22 @@ def estimate(samples: Floats) -> Estimate:
 
 
 def _baselines(environment: Environment, solver: Solver | None) -> Mapping[str, Int32s]:
-    solved = {"optimal": solver.optimal_picks, "myopic": solver.myopic_picks()} if solver else {}
-    at_random = {"random": [AT_RANDOM] * len(environment.menu.states)}
+    solved = {"optimal": solver.optimal_policy, "myopic": solver.myopic_policy()} if solver else {}
+    at_random = {"random": [AT_RANDOM] * len(environment.space.states)}
     policies = {**solved, **environment.baselines, **at_random}
-    return {name: np.array(picks, np.int32) for name, picks in policies.items()}
+    return {name: np.array(action_indexes, np.int32) for name, action_indexes in policies.items()}
 
 
 def _exact_values(solver: Solver | None, policies: list[Int32s], resources: Resources) -> list[float | None]:
     if solver is None:
         return [None] * len(policies)
-    distinct = {picks.tobytes(): picks for picks in policies}
+    distinct = {action_indexes.tobytes(): action_indexes for action_indexes in policies}
     values = dict(zip(distinct, resources.map(solver.start_value, distinct.values()), strict=True))
-    return [values[picks.tobytes()] for picks in policies]
+    return [values[action_indexes.tobytes()] for action_indexes in policies]
 
 
-def _compare(name: str, value: float | None, played: Floats, learned: Floats) -> Comparison:
-    return Comparison(
+def _compare(name: str, value: float | None, played: Floats, learned: Floats) -> PolicyComparison:
+    return PolicyComparison(
         policy=name,
         value=value,
         rollout_return=estimate(played[:, RETURN]),
@@ -189,27 +189,27 @@ def _curve(trained: Trained, values: Floats) -> list[CurvePoint]:
 
 
 def _against_optimum(solver: Solver, learned: list[Int32s], values: Floats, best: int) -> dict[str, Any]:
-    optimal, firsts = solver.optimal_picks, solver.dynamics.choice_starts[:-1]
+    optimal, firsts = solver.optimal_policy, solver.dynamics.choice_starts[:-1]
     optimum = solver.start_value(optimal)
     facts: dict[str, Any] = {
         "optimal_value": optimum,
         "regrets": np.where(optimum - values <= _NO_DIFFERENCE * abs(optimum), 0, optimum - values).tolist(),
-        "optimal_picks": optimal.tolist(),
+        "optimal_policy": optimal.tolist(),
         "mistakes": np.flatnonzero(learned[best] != optimal).tolist(),
     }
     if not solver.hides_state:
-        on_offer = solver.choice_values(solver.state_values(optimal))
+        action_values = solver.choice_values(solver.state_values(optimal))
         is_as_good = np.isclose(
-            on_offer[firsts + learned[best]], on_offer[firsts + optimal], _NO_DIFFERENCE, 0
+            action_values[firsts + learned[best]], action_values[firsts + optimal], _NO_DIFFERENCE, 0
         )
         facts["mistakes"] = np.flatnonzero(~is_as_good).tolist()
     if solver.is_endless and len(firsts) <= FEW_STATES:
         facts["optimal_average_reward"] = solver.best_average_reward()
-        facts["average_rewards"] = [solver.average_reward(picks) for picks in learned]
+        facts["average_rewards"] = [solver.average_reward(action_indexes) for action_indexes in learned]
     if solver.is_game:
-        patient = Solver(solver.dynamics, 1.0, is_game=True)
-        results = patient.state_values(patient.optimal_picks)
-        wins = patient.choice_values(results) > 0
+        undiscounted = Solver(solver.dynamics, 1.0, is_game=True)
+        results = undiscounted.state_values(undiscounted.optimal_policy)
+        wins = undiscounted.choice_values(results) > 0
         facts["winning_positions"] = int((results > 0).sum())
-        facts["winning_moves"] = [int(wins[firsts + picks].sum()) for picks in learned]
+        facts["winning_moves"] = [int(wins[firsts + action_indexes].sum()) for action_indexes in learned]
     return facts

@@ -10,17 +10,17 @@ from scipy.sparse import csgraph, linalg
 
 from seqmine.errors import BudgetError, InputError
 from seqmine.kernels.arrays import Bools, Floats, Int32s, groups_of
-from seqmine.learning.environments.environment import AT_RANDOM, END, Dynamics, best_picks
+from seqmine.learning.environments.environment import AT_RANDOM, END, Dynamics, greedy_actions
 
 FEW_STATES = 1000
-"""Up to here, equations are solved by elimination, which no discount is too patient for."""
+"""Up to here, equations are solved by elimination, which works at any discount."""
 _NEARLY_ONE = 1 - 1e-9
-"""A discount so patient that its best policy is the best for total and for average reward."""
-_SWEEPS_A_LOOK, _MAX_LOOKS = 8, 200
+"""A discount so near 1 that its best policy is the best for total and for average reward."""
+_SWEEPS_PER_CHECK, _MAX_CHECKS = 8, 200
 _ROUNDING = 1e-13
 _LEAST_GAIN = 4
 """A round of iteration that doesn't divide the error by this gives way to elimination."""
-_MAX_BLIND_POLICIES = 4096
+_MAX_MEMORYLESS_POLICIES = 4096
 
 
 class Solver:
@@ -47,36 +47,38 @@ class Solver:
         return bool(self.dynamics.observations.max() + 1 < len(self.dynamics.observations))
 
     @cached_property
-    def optimal_picks(self) -> Int32s:
-        picks = self._best_policy(self.discount)
-        if not math.isfinite(self.start_value(picks)):
+    def optimal_policy(self) -> Int32s:
+        action_indexes = self._best_policy(self.discount)
+        if not math.isfinite(self.start_value(action_indexes)):
             raise InputError(
                 "At --discount 1 the best total reward has no limit, since an episode can go on for ever. "
                 "Give a discount below 1."
             )
-        return picks
+        return action_indexes
 
     def best_average_reward(self) -> float:
         return self.average_reward(self._best_policy(1.0))
 
     def choice_values(self, state_values: Floats, discount: float | None = None) -> Floats:
         """(choices) The value of each, where `state_values` follow."""
-        carry = (self.discount if discount is None else discount) * (-1 if self.is_game else 1)
-        return np.asarray(self.rewards + carry * (self._moves @ state_values))
+        signed_discount = (self.discount if discount is None else discount) * (-1 if self.is_game else 1)
+        return np.asarray(self.rewards + signed_discount * (self._moves @ state_values))
 
-    def start_value(self, picks: Int32s, discount: float | None = None) -> float:
+    def start_value(self, action_indexes: Int32s, discount: float | None = None) -> float:
         """The mean of `state_values` over the start states."""
         begins = self.dynamics.start > 0
         with np.errstate(invalid="ignore"):
-            return float(np.sum(self.dynamics.start[begins] * self.state_values(picks, discount)[begins]))
+            return float(
+                np.sum(self.dynamics.start[begins] * self.state_values(action_indexes, discount)[begins])
+            )
 
-    def state_values(self, picks: Int32s, discount: float | None = None) -> Floats:
+    def state_values(self, action_indexes: Int32s, discount: float | None = None) -> Floats:
         """(states) A policy's expected return; in a game, against the opponent who best exploits it.
 
         At discount 1 it is infinite where the policy may collect rewards or costs for ever.
         """
         discount = self.discount if discount is None else discount
-        policy = self._as_matrix(picks)
+        policy = self._as_matrix(action_indexes)
         if self.is_game:
             return self._against_best_reply(policy, discount)
         moves, rewards = policy @ self._moves, policy @ self.rewards
@@ -84,12 +86,12 @@ class Solver:
             return _discounted_sums(moves, rewards, discount)
         return _total_rewards(moves, rewards, policy @ self._may_end > 0)
 
-    def average_reward(self, picks: Int32s) -> float:
+    def average_reward(self, action_indexes: Int32s) -> float:
         """A policy's long-run reward a step, in an endless environment."""
-        policy = self._as_matrix(picks)
+        policy = self._as_matrix(action_indexes)
         return _average_reward(policy @ self._moves, policy @ self.rewards, self.dynamics.start)
 
-    def myopic_picks(self) -> Int32s:
+    def myopic_policy(self) -> Int32s:
         """The policy that is best for the next reward alone."""
         return self._best_policy(0.0)
 
@@ -98,49 +100,56 @@ class Solver:
         if not self.is_game:
             discount = min(discount, _NEARLY_ONE)
         if self.hides_state:
-            return self._best_blind_policy(discount)
+            return self._best_memoryless_policy(discount)
         if self.is_game:
-            return best_picks(
+            return greedy_actions(
                 self.choice_values(self._against_best_reply(None, discount), discount),
                 self.dynamics.choice_starts,
             )
         values = np.zeros(len(self.dynamics.start))
-        picks = self._iterated(np.zeros(len(values), np.int32), values, discount)
+        action_indexes = self._iterated(np.zeros(len(values), np.int32), values, discount)
         tried = set()  # Rounding could make two equally good policies each seem the better.
-        while hash(picks.tobytes()) not in tried:
-            tried.add(hash(picks.tobytes()))
-            picks = self._iterated(picks, self.state_values(picks, discount), discount)
-        return picks
+        while hash(action_indexes.tobytes()) not in tried:
+            tried.add(hash(action_indexes.tobytes()))
+            action_indexes = self._iterated(
+                action_indexes, self.state_values(action_indexes, discount), discount
+            )
+        return action_indexes
 
-    def _iterated(self, picks: Int32s, values: Floats, discount: float) -> Int32s:
-        """The picks after value iteration from `values`, for as long as it keeps improving them."""
+    def _iterated(self, action_indexes: Int32s, values: Floats, discount: float) -> Int32s:
+        """The policy after value iteration from `values`, for as long as it keeps improving it."""
         starts = self.dynamics.choice_starts
-        for _ in range(_MAX_LOOKS):
-            on_offer = self.choice_values(values, discount)
-            values, current = self._greatest(on_offer), on_offer[starts[:-1] + picks]
+        for _ in range(_MAX_CHECKS):
+            action_values = self.choice_values(values, discount)
+            values, current = self._greatest(action_values), action_values[starts[:-1] + action_indexes]
             improves = values - current > _ROUNDING * np.abs(current)
             if not improves.any():
                 break
-            picks = np.where(improves, best_picks(on_offer, starts), picks)
-            for _ in range(_SWEEPS_A_LOOK - 1):
+            action_indexes = np.where(improves, greedy_actions(action_values, starts), action_indexes)
+            for _ in range(_SWEEPS_PER_CHECK - 1):
                 values = self._greatest(self.choice_values(values, discount))
-        return picks
+        return action_indexes
 
-    def _best_blind_policy(self, discount: float) -> Int32s:
+    def _best_memoryless_policy(self, discount: float) -> Int32s:
         """Where states look alike, no recursion holds: try every way to act on what is seen."""
         examples = np.unique(self.dynamics.observations, return_index=True)[1]
         counts = np.diff(self.dynamics.choice_starts)[examples].tolist()
-        if math.prod(counts) > _MAX_BLIND_POLICIES:
-            raise BudgetError(f"With hidden state, at most {_MAX_BLIND_POLICIES:,} policies can be compared.")
-        policies = (np.array(picks, np.int32) for picks in product(*map(range, counts)))
-        return max(policies, key=lambda picks: self.start_value(picks, discount))
+        if math.prod(counts) > _MAX_MEMORYLESS_POLICIES:
+            raise BudgetError(
+                f"With hidden state, at most {_MAX_MEMORYLESS_POLICIES:,} policies can be compared."
+            )
+        policies = (np.array(action_indexes, np.int32) for action_indexes in product(*map(range, counts)))
+        return max(policies, key=lambda action_indexes: self.start_value(action_indexes, discount))
 
     def _against_best_reply(self, policy: sparse.csr_array | None, discount: float) -> Floats:
         """Without a policy, both players play their best."""
         own: Floats = np.zeros(len(self.dynamics.start))
         while True:
-            on_offer = self.choice_values(self._greatest(self.choice_values(own, discount)), discount)
-            previous, own = own, self._greatest(on_offer) if policy is None else np.asarray(policy @ on_offer)
+            action_values = self.choice_values(self._greatest(self.choice_values(own, discount)), discount)
+            previous, own = (
+                own,
+                self._greatest(action_values) if policy is None else np.asarray(policy @ action_values),
+            )
             if np.array_equal(previous, own):
                 return own
 
@@ -148,11 +157,11 @@ class Solver:
         greatest: Floats = np.maximum.reduceat(choice_values, self.dynamics.choice_starts[:-1])
         return greatest
 
-    def _as_matrix(self, picks: Int32s) -> sparse.csr_array:
+    def _as_matrix(self, action_indexes: Int32s) -> sparse.csr_array:
         """(states, choices) The chance of each choice."""
         starts, states = self.dynamics.choice_starts, self._choice_states
-        picked = np.asarray(picks)[self.dynamics.observations][states]
-        taken = np.flatnonzero((picked == AT_RANDOM) | (starts[states] + picked == np.arange(len(states))))
+        chosen = np.asarray(action_indexes)[self.dynamics.observations][states]
+        taken = np.flatnonzero((chosen == AT_RANDOM) | (starts[states] + chosen == np.arange(len(states))))
         chances = 1 / np.bincount(states[taken])[states[taken]]
         return sparse.csr_array((chances, (states[taken], taken)), shape=(len(starts) - 1, len(states)))
 
@@ -182,18 +191,18 @@ def _average_reward(moves: sparse.csr_array, rewards: Floats, start: Floats) -> 
 
 
 def _total_rewards(moves: sparse.csr_array, rewards: Floats, may_end: Bools) -> Floats:
-    """Undiscounted values. A trap is a set of states that an episode never leaves or ends in."""
+    """Undiscounted values. A closed class is a set of states that an episode never leaves or ends in."""
     count, component = csgraph.connected_components(moves, connection="strong")
     origins, targets = moves.nonzero()
-    is_trap = np.ones(count, bool)
-    is_trap[component[origins[component[origins] != component[targets]]]] = False
-    is_trap[component[may_end]] = False
-    trapped = is_trap[component]
-    within = sparse.diags_array(trapped.astype(float)) @ moves
-    drift = np.sign(_discounted_sums(within, rewards * trapped, _NEARLY_ONE))
-    values = _discounted_sums(moves - within, rewards * ~trapped, 1.0)
+    is_closed = np.ones(count, bool)
+    is_closed[component[origins[component[origins] != component[targets]]]] = False
+    is_closed[component[may_end]] = False
+    closed = is_closed[component]
+    within = sparse.diags_array(closed.astype(float)) @ moves
+    drift = np.sign(_discounted_sums(within, rewards * closed, _NEARLY_ONE))
+    values = _discounted_sums(moves - within, rewards * ~closed, 1.0)
     for sign in (1, -1):
-        if (sources := np.flatnonzero(trapped & (drift == sign))).size:
+        if (sources := np.flatnonzero(closed & (drift == sign))).size:
             reaches = np.isfinite(csgraph.dijkstra(moves.T, indices=sources, min_only=True))
             with np.errstate(invalid="ignore"):
                 values[reaches] += sign * math.inf

@@ -37,7 +37,7 @@ def learning_charts(learned: "Learned") -> dict[str, Chart]:
 
 def picture_of(learned: "Learned") -> tuple[Chart, str]:
     """With a sentence on how to read it."""
-    details, states = learned.environment.details, len(learned.environment.menu.states)
+    details, states = learned.environment.details, len(learned.environment.space.states)
     if "map" in details and states <= _MOST_CELLS:
         return _on_map(
             learned
@@ -69,10 +69,10 @@ def _line(name: str, points: Sequence[tuple[float, "Estimate"]]) -> Line:
 def _on_map(learned: "Learned") -> Chart:
     details, policy = learned.environment.details, learned.policy
     ground = "".join(details["map"])
-    values = policy.values[policy.menu.starts[:-1] + policy.picks]
+    values = policy.values[policy.space.starts[:-1] + policy.greedy_actions]
     cells = [
-        (None, _GROUND[square]) if square in _GROUND else (value, details["actions"][pick])
-        for square, value, pick in zip(ground, values.tolist(), policy.picks, strict=True)
+        (None, _GROUND[square]) if square in _GROUND else (value, details["actions"][action_index])
+        for square, value, action_index in zip(ground, values.tolist(), policy.greedy_actions, strict=True)
     ]
     hidden = {"visible": False, "fixedrange": True, "constrain": "domain"}
     width, height = len(details["map"][0]), len(details["map"])
@@ -86,9 +86,9 @@ def _on_map(learned: "Learned") -> Chart:
 def _on_board(learned: "Learned") -> Chart:
     """The last rows' sizes go across, as far as they fit a phone, and the others' down."""
     rows, policy = learned.environment.details["rows"], learned.policy
-    chosen = policy.menu.starts[:-1] + policy.picks
+    chosen = policy.space.starts[:-1] + policy.greedy_actions
     moves = [f"{row}−{taken}" for row, size in enumerate(rows, 1) for taken in range(1, size + 1)]
-    texts = [moves[action] for action in policy.menu.entries[chosen]]
+    texts = [moves[action] for action in policy.space.entries[chosen]]
     cells = [(None, ""), *zip(policy.values[chosen].tolist(), texts, strict=True)]
     down = next(n for n in range(len(rows) + 1) if math.prod(size + 1 for size in rows[n:]) <= _MOST_ACROSS)
     side, top = (
@@ -115,21 +115,21 @@ def _by_journey(learned: "Learned", offers: Sequence[Mapping[str, Any]]) -> Char
 
 
 def _by_action(learned: "Learned") -> Chart:
-    policy, menu = learned.policy, learned.environment.menu
+    policy, space = learned.policy, learned.environment.space
     states = np.sort(np.argsort(-policy.visits, kind="stable")[:_MOST_ROWS]).tolist()
-    chosen = menu.entries[menu.starts[:-1] + policy.picks]
-    on_offer = menu.entries[np.isin(groups_of(menu.starts), states)]
-    actions = sorted(list(dict.fromkeys([*chosen[states].tolist(), *on_offer.tolist()]))[:_MOST_ROWS])
+    chosen = space.entries[space.starts[:-1] + policy.greedy_actions]
+    action_values = space.entries[np.isin(groups_of(space.starts), states)]
+    actions = sorted(list(dict.fromkeys([*chosen[states].tolist(), *action_values.tolist()]))[:_MOST_ROWS])
     cells: list[tuple[float | None, str]] = []
     for state in states:
-        entries = slice(menu.starts[state], menu.starts[state + 1])
+        entries = slice(space.starts[state], space.starts[state + 1])
         values = policy.values[entries]
         shades = (values - values.min()) / np.ptp(values) if np.ptp(values) else np.ones(len(values))
-        by_action = dict(zip(menu.entries[entries].tolist(), shades.tolist(), strict=True))
+        by_action = dict(zip(space.entries[entries].tolist(), shades.tolist(), strict=True))
         cells += [(by_action.get(action), "●" if action == chosen[state] else "") for action in actions]
     wrong = [states.index(s) * len(actions) + actions.index(chosen[s]) for s in _mistakes(learned, states)]
     details = learned.environment.details
-    across, down = details.get("actions", menu.actions), details.get("states", menu.states)
+    across, down = details.get("actions", space.actions), details.get("states", space.states)
     axes = _axes([across[action] for action in actions], [down[state] for state in states], "action", "state")
     return chart(_squares(cells, len(actions), wrong, 12, hover=False), 90 + 20 * len(states), **axes)
 

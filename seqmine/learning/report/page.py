@@ -5,14 +5,14 @@ from datetime import datetime
 from typing import Any
 
 from seqmine.learning.registry import foreign_options
-from seqmine.learning.report import words
+from seqmine.learning.report import text
 from seqmine.learning.report.charts import learning_charts, picture_of
 from seqmine.learning.result import Learned
 from seqmine.report.html import render_page, template_of
 from seqmine.text.words import number, percent
 
 
-def learning_page(learned: Learned, summary: words.Summary, manifest: Mapping[str, Any]) -> str:
+def learning_page(learned: Learned, summary: text.Summary, manifest: Mapping[str, Any]) -> str:
     """`summary` is that of `learned`."""
     unused = foreign_options(manifest["environment_kind"])
     settings = {name: value for name, value in manifest["settings"].items() if name not in unused}
@@ -21,37 +21,37 @@ def learning_page(learned: Learned, summary: words.Summary, manifest: Mapping[st
         summary=summary,
         manifest=manifest,
         started=datetime.fromisoformat(manifest["started"]),
-        algorithm=words.ALGORITHMS[summary["algorithm"]],
-        headlines=words.headlines(summary),
+        algorithm=text.ALGORITHMS[summary["algorithm"]],
+        headlines=text.headlines(summary),
         figures=_figures(summary),
         charts=learning_charts(learned),
         legend=picture_of(learned)[1],
         is_game=learned.environment.is_game,
         has_mistakes=bool(learned.evaluation.mistakes),
-        comparisons=words.comparison_table(summary),
+        comparisons=text.comparison_table(summary),
         seeds=_seed_table(summary, is_game=learned.environment.is_game),
         retail=_retail(summary) if "retail" in summary else None,
         settings={name: value for name, value in settings.items() if value not in (None, [])},
     )
 
 
-def _figures(summary: words.Summary) -> list[tuple[str, str]]:
-    figures = [(words.value_text(summary["mean_value"]["mean"]), "learned value, mean of seeds")]
+def _figures(summary: text.Summary) -> list[tuple[str, str]]:
+    figures = [(text.value_text(summary["mean_value"]["mean"]), "learned value, mean of seeds")]
     if summary["exact"]:
         figures += [
-            (words.value_text(summary["optimal_value"]), "optimal value"),
-            (f"{words.close_seeds(summary)} of {len(summary['seeds'])}", "seeds within 1%"),
+            (text.value_text(summary["optimal_value"]), "optimal value"),
+            (f"{text.close_seeds(summary)} of {len(summary['seeds'])}", "seeds within 1%"),
         ]
     return [*figures, (number(summary["states"]), "states"), (number(summary["actions"]), "actions")]
 
 
-def _seed_table(summary: words.Summary, *, is_game: bool) -> words.Table:
+def _seed_table(summary: text.Summary, *, is_game: bool) -> text.Table:
     columns = {
         "seed": [
             f"{seed} (saved)" if seed == summary["best_seed"] else str(seed) for seed in summary["seeds"]
         ],
-        "value": list(map(words.value_text, summary["policy_values"])),
-        "regret": [words.value_text(regret, 3) for regret in summary.get("regrets", [])],
+        "value": list(map(text.value_text, summary["policy_values"])),
+        "regret": [text.value_text(regret, 3) for regret in summary.get("regrets", [])],
         "winning moves": list(map(number, summary.get("winning_moves", []))),
         "reward an episode while training": [] if is_game else list(map(number, summary["training_rewards"])),
         "steps": list(map(number, summary["steps"])),
@@ -61,12 +61,12 @@ def _seed_table(summary: words.Summary, *, is_game: bool) -> words.Table:
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 
-def _retail(summary: words.Summary) -> dict[str, Any]:
+def _retail(summary: text.Summary) -> dict[str, Any]:
     retail = summary["retail"]
 
-    def offers(*, paying: bool) -> words.Table:
-        chosen = words.by_total_gain([row for row in retail["offers"] if row["offer"] == paying])
-        headers, rows = words.offer_table(chosen)
+    def offers(*, paying: bool) -> text.Table:
+        chosen = text.by_total_gain([row for row in retail["offers"] if row["offer"] == paying])
+        headers, rows = text.offer_table(chosen)
         sizes = [number(row["customers_a_group"]) if row["customers_a_group"] else "" for row in chosen]
         return [*headers, "test group"], [[*row, size] for row, size in zip(rows, sizes, strict=True)]
 
@@ -77,7 +77,7 @@ def _retail(summary: words.Summary) -> dict[str, Any]:
         checks.append([check["measure"], *map(show, figures)])
     return {
         **retail,
-        "assumptions": words.assumption_table(summary),
+        "assumptions": text.assumption_table(summary),
         "paying": offers(paying=True),
         "not_paying": offers(paying=False),
         "checks": (

@@ -34,7 +34,7 @@ def advise(environment: Environment, discount: float, optimal: Int32s, learned: 
             can_pay, rate = lift <= others / takers, takers / (others + takers)
             rows.append(
                 {
-                    "state": environment.menu.states[code],
+                    "state": environment.space.states[code],
                     "progress": state.progress,
                     "idle": idle_text(state.recency),
                     "step": state.step,
@@ -86,12 +86,12 @@ def _gains_of_offering(solver: Solver, afterwards: Sequence[int] | Int32s) -> Fl
     return np.asarray(values[starts[1:] - 1] - values[starts[:-1]])
 
 
-def _break_even_of(picks: Int32s, fit: Fit, assumed: Assumptions, discount: float) -> float | None:
+def _break_even_of(action_indexes: Int32s, fit: Fit, assumed: Assumptions, discount: float) -> float | None:
     """The true lift at which these offers, all together, would earn just what never offering does."""
 
     def gain(lift: float) -> float:
         solver = _solver(fit, assumed._replace(lift=lift), discount)
-        return solver.start_value(picks) - solver.start_value(np.zeros_like(picks))
+        return solver.start_value(action_indexes) - solver.start_value(np.zeros_like(action_indexes))
 
     if gain(assumed.lift) <= 0:
         return None

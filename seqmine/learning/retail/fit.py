@@ -7,10 +7,13 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import PATTERN, Array, from_arrow, to_arrow, to_column
-from seqmine.learning.retail.tally import MONEY, RECENCIES, Calendar, Tally, tally_moves
-from seqmine.sequences.model import Sequences
+from seqmine.learning.retail.transitions import MONEY, RECENCIES, Periods, TransitionCounts, count_transitions
+from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import code_patterns
+from seqmine.sequences.sharding import sum_shards
 from seqmine.text.tables import pattern_text
 from seqmine.text.words import duration_in_words, time_in_words
 
@@ -65,15 +68,17 @@ class Fit(BaseModel):
 def fit_customers(
     sequences: Sequences,
     patterns: pa.Table,
+    gaps: GapTicks,
     journeys: int,
     period: str | None,
+    workers: Workers,
     proven: Sequence[Pattern] = (),
 ) -> Fit:
     """Follow the `proven` journeys, then the patterns that most exceed chance."""
     chosen = to_column(_choose_journeys(patterns, proven, journeys), PATTERN)
-    calendar, clock = _calendar(sequences, period), sequences.clock
-    tally = tally_moves(sequences, code_patterns(chosen, sequences.items), calendar)
-    if not tally.moves.any():
+    grid, clock = _periods(sequences, period, workers), sequences.clock
+    counted = count_transitions(sequences, code_patterns(chosen, sequences.items), gaps, grid, workers)
+    if not counted.moves.any():
         raise InputError("Every customer's first basket is in the last period. Give a shorter --period.")
 
     def in_words(pattern: Pattern) -> str:
@@ -84,16 +89,16 @@ def fit_customers(
         for journey in chosen.to_pylist()
         for done, step in enumerate(journey)
     ]
-    moves, spend = tally.moves.sum(axis=0), tally.spend.sum(axis=0)
+    moves, spend = counted.moves.sum(axis=0), counted.spend.sum(axis=0)
     return Fit(
-        states=_states(tally, stages),
+        states=_states(counted, stages),
         journeys=list(map(in_words, chosen.to_pylist())),
-        period=duration_in_words(calendar.length / clock.ticks_per_unit, clock),
-        periods=calendar.periods,
-        checked_from=time_in_words(calendar.origin + calendar.first_late * calendar.length, clock),
-        checks=_checks(tally),
+        period=duration_in_words(grid.length / clock.ticks_per_unit, clock),
+        periods=grid.periods,
+        checked_from=time_in_words(grid.origin + grid.first_late * grid.length, clock),
+        checks=_checks(counted),
         has_dates=clock.kind == "timestamp",
-        has_values=next(sequences.shards()).values is not None,
+        has_values=sequences.parts[0].load().values is not None,
         basket_spend=spend.sum() / MONEY / max(moves[:, :: len(RECENCIES)].sum(), 1),
     )
 
@@ -120,36 +125,42 @@ def _choose_journeys(patterns: pa.Table, proven: Sequence[Pattern], most: int) -
     return chosen
 
 
-def _calendar(sequences: Sequences, period: str | None) -> Calendar:
+def _periods(sequences: Sequences, period: str | None, workers: Workers) -> Periods:
     first, last = sequences.period
     span = last - first + 1
-    length = sequences.clock.ticks(period, "--period") if period else _usual_period(sequences, span)
+    length = sequences.clock.ticks(period, "--period") if period else _usual_period(sequences, span, workers)
     if length < 1 or span // length < _FEWEST_PERIODS:
         raise InputError(
             f"The data must span at least {_FEWEST_PERIODS} periods, to fit on some and check on the rest. "
             "Give a shorter --period, above 0."
         )
     periods = span // length
-    return Calendar(last + 1 - periods * length, length, periods, periods - round(periods * _LATE_SHARE))
+    return Periods(last + 1 - periods * length, length, periods, periods - round(periods * _LATE_SHARE))
 
 
-def _usual_period(sequences: Sequences, span: int) -> int:
+def _usual_period(sequences: Sequences, span: int, workers: Workers) -> int:
     """The longest round period that is within the mean gap between baskets, and leaves enough periods."""
-    waited = gaps = 0
-    for histories in (shard.histories for shard in sequences.shards()):
-        starts, weights = histories.basket_starts, histories.weights.astype(object)
-        waited += int((histories.times[starts[1:] - 1] - histories.times[starts[:-1]]) @ weights)
-        gaps += int((np.diff(starts) - 1) @ weights)
+    waited, gaps = sum_shards(_add_up_gaps, sequences, workers)
     longest, unit = min(waited // max(gaps, 1), span // _ENOUGH_PERIODS), sequences.clock.ticks_per_unit
     if sequences.clock.kind == "number":
         return max(longest, 1)
     return unit * next((seconds for seconds in _USUAL_PERIODS if seconds * unit <= longest), 1)
 
 
-def _states(tally: Tally, stages: list[tuple[str, str]]) -> list[State]:
+def _add_up_gaps(shard: Shard, resources: Resources) -> tuple[int, int]:
+    """The total time between consecutive baskets, and the number of such gaps."""
+    starts, times, weights = (
+        shard.histories.basket_starts,
+        shard.histories.times,
+        shard.histories.weights.astype(object),
+    )
+    return int((times[starts[1:] - 1] - times[starts[:-1]]) @ weights), int((np.diff(starts) - 1) @ weights)
+
+
+def _states(counted: TransitionCounts, stages: list[tuple[str, str]]) -> list[State]:
     """Those that occur. One that nobody was seen to leave moves as all customers do together."""
-    moves, spend = tally.moves.sum(axis=0), tally.spend.sum(axis=0)
-    occurring = np.flatnonzero(moves.any(axis=(1, 2)) | moves.any(axis=(0, 2)) | (tally.final > 0))
+    moves, spend = counted.moves.sum(axis=0), counted.spend.sum(axis=0)
+    occurring = np.flatnonzero(moves.any(axis=(1, 2)) | moves.any(axis=(0, 2)) | (counted.final > 0))
     states = []
     for state in occurring.tolist():
         counts, spent = moves[state, occurring], spend[state, occurring]
@@ -161,8 +172,8 @@ def _states(tally: Tally, stages: list[tuple[str, str]]) -> list[State]:
                 progress=stages[stage][0],
                 step=stages[stage][1],
                 recency=recency,
-                customers=tally.final[state],
-                step_spend=tally.step_spend[:, state].sum() / MONEY / max(counts[:, 1].sum(), 1),
+                customers=counted.final[state],
+                step_spend=counted.step_spend[:, state].sum() / MONEY / max(counts[:, 1].sum(), 1),
                 moves=[
                     (to, bool(took), counts[to, took], spent[to, took] / MONEY / counts[to, took])
                     for to, took in np.argwhere(counts).tolist()
@@ -172,13 +183,13 @@ def _states(tally: Tally, stages: list[tuple[str, str]]) -> list[State]:
     return states
 
 
-def _checks(tally: Tally) -> list[Check]:
-    seen = tally.moves.sum(axis=(2, 3))
+def _checks(counted: TransitionCounts) -> list[Check]:
+    seen = counted.moves.sum(axis=(2, 3))
     on_journey = seen * (np.arange(seen.shape[1]) >= len(RECENCIES))
     measures = (
-        ("buys", tally.moves[:, :, :: len(RECENCIES)].sum(axis=(2, 3)), seen),
-        ("takes the next step", tally.moves[..., 1].sum(axis=2), on_journey),
-        ("spends", tally.spend.sum(axis=(2, 3)) / MONEY, seen),
+        ("buys", counted.moves[:, :, :: len(RECENCIES)].sum(axis=(2, 3)), seen),
+        ("takes the next step", counted.moves[..., 1].sum(axis=2), on_journey),
+        ("spends", counted.spend.sum(axis=(2, 3)) / MONEY, seen),
     )
     return [_check(name, totals, among) for name, totals, among in measures if among.any(axis=1).all()]
 

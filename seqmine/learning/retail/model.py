@@ -5,9 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.learning.environments.environment import Dynamics, Environment, Menu, tabulate, transitions_of
+from seqmine.learning.environments.environment import (
+    ActionSpace,
+    Dynamics,
+    Environment,
+    tabulate,
+    transitions_of,
+)
 from seqmine.learning.retail.fit import Fit, State
-from seqmine.learning.retail.tally import RECENCIES
+from seqmine.learning.retail.transitions import RECENCIES
 from seqmine.settings.learning import Retail
 from seqmine.settings.values import parse_share
 
@@ -34,12 +40,12 @@ def retail(fit: Fit, settings: Retail, source: str) -> Environment:
         float(parse_share(settings.margin or _PLACEHOLDER_MARGIN)),
     )
     stated = [name for name in Assumptions._fields if getattr(settings, name) is not None]
-    menu, dynamics = offer_table(fit, assumed)
-    may_offer = np.diff(menu.starts) - 1
+    space, dynamics = offer_table(fit, assumed)
+    may_offer = np.diff(space.starts) - 1
     details = {"source": source, "fit": fit.model_dump(), "assumptions": assumed._asdict(), "stated": stated}
     return Environment(
         "retail",
-        menu,
+        space,
         dynamics,
         defaults=_DEFAULTS,
         baselines={"never offer": [0] * len(may_offer), "always offer": may_offer.tolist()},
@@ -48,7 +54,7 @@ def retail(fit: Fit, settings: Retail, source: str) -> Environment:
     )
 
 
-def offer_table(fit: Fit, assumed: Assumptions) -> tuple[Menu, Dynamics]:
+def offer_table(fit: Fit, assumed: Assumptions) -> tuple[ActionSpace, Dynamics]:
     """A customer whom an offer wins over adds only the step to their spend, and moves on as takers do."""
     offers = {f"offer {state.step}": None for state in fit.states if has_offer(state)}
     actions, rows = [NO_OFFER, *offers], []

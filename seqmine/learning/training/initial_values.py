@@ -30,4 +30,4 @@ def train_as_asked(
     from seqmine.learning.environments.tables import initial_values
 
     table = initial_q.to_arrow() if isinstance(initial_q, Policy) else initial_q
-    return train(environment, settings, resources, initial_values=initial_values(table, environment.menu))
+    return train(environment, settings, resources, initial_values=initial_values(table, environment.space))

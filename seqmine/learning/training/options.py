@@ -4,7 +4,7 @@ from typing import Any
 
 from seqmine.errors import InputError
 from seqmine.learning.environments.environment import Environment
-from seqmine.learning.training.learners import Q_LEARNING, SARSA, STATE_VALUES, Rate, Rule
+from seqmine.learning.training.learners import Q_LEARNING, SARSA, STATE_VALUES, DecayingRate, UpdateRule
 from seqmine.settings.learning import Exploration, Training
 
 _ALGORITHMS = {"q-learning": Q_LEARNING, "sarsa": SARSA, "state-values": STATE_VALUES}
@@ -19,7 +19,7 @@ _MOST_STEPS = 200_000_000
 _STEPS_WITHOUT_A_TABLE = 200_000
 
 
-def regime_of(environment: Environment, settings: Training) -> Training:
+def options_in_force(environment: Environment, settings: Training) -> Training:
     """`settings` with every default filled in. A rate that was given stays fixed unless its decay was too."""
     if settings.algorithm == "state-values" and not environment.is_game:
         raise InputError(
@@ -38,35 +38,37 @@ def regime_of(environment: Environment, settings: Training) -> Training:
         defaults |= _default_learning_rate(environment, settings.algorithm, known["discount"])
     if not known.keys() & set(Exploration.alternatives):
         defaults |= _default_exploration(environment, settings.algorithm)
-    regime = Training.parse(defaults | known)
-    if regime.random_every and (regime.exploration_decay or regime.min_exploration):
+    training = Training.parse(defaults | known)
+    if training.random_every and (training.exploration_decay or training.min_exploration):
         raise InputError("--random-every does not decay. Use --epsilon or --noise with --exploration-decay.")
-    return regime
+    return training
 
 
-def rule_of(regime: Training, *, is_game: bool) -> Rule:
-    def exploring(amount: float | None) -> Rate:
-        return _rate(amount, regime.exploration_decay, regime.min_exploration)
+def update_rule(training: Training, *, is_game: bool) -> UpdateRule:
+    def exploring(amount: float | None) -> DecayingRate:
+        return _rate(amount, training.exploration_decay, training.min_exploration)
 
-    return Rule(
-        algorithm=_ALGORITHMS[regime.algorithm],
-        carry=discount_of(regime) * (-1 if is_game else 1),
-        learning_rate=_rate(regime.learning_rate, regime.learning_rate_decay, regime.min_learning_rate),
-        epsilon=exploring(regime.epsilon),
-        noise=exploring(regime.noise),
-        random_every=regime.random_every or 0,
-        time_limit=regime.time_limit or TIME_LIMIT,
+    return UpdateRule(
+        algorithm=_ALGORITHMS[training.algorithm],
+        signed_discount=discount_of(training) * (-1 if is_game else 1),
+        learning_rate=_rate(training.learning_rate, training.learning_rate_decay, training.min_learning_rate),
+        epsilon=exploring(training.epsilon),
+        noise=exploring(training.noise),
+        random_every=training.random_every or 0,
+        time_limit=training.time_limit or TIME_LIMIT,
     )
 
 
-def discount_of(regime: Training) -> float:
-    return _DISCOUNT if regime.discount is None else regime.discount
+def discount_of(training: Training) -> float:
+    return _DISCOUNT if training.discount is None else training.discount
 
 
-def _rate(initial: float | None, halved_by: float | None, floor: float | None) -> Rate:
+def _rate(initial: float | None, halved_by: float | None, floor: float | None) -> DecayingRate:
     initial = initial or 0.0
     return (
-        Rate(initial, 1 / halved_by, min(floor or 0.0, initial)) if halved_by else Rate(initial, 0.0, initial)
+        DecayingRate(initial, 1 / halved_by, min(floor or 0.0, initial))
+        if halved_by
+        else DecayingRate(initial, 0.0, initial)
     )
 
 
@@ -74,7 +76,7 @@ def _default_steps(environment: Environment) -> int:
     if environment.dynamics is None:
         return _STEPS_WITHOUT_A_TABLE
     an_entry, least = _STEPS_IN_A_GAME if environment.is_game else _STEPS
-    return min(max(an_entry * len(environment.menu.entries), least), _MOST_STEPS)
+    return min(max(an_entry * len(environment.space.entries), least), _MOST_STEPS)
 
 
 def _default_learning_rate(environment: Environment, algorithm: str, discount: float) -> dict[str, Any]:

@@ -10,13 +10,19 @@ import numpy as np
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s
-from seqmine.learning.environments.environment import Environment, Menu, best_picks
+from seqmine.learning.environments.environment import ActionSpace, Environment, greedy_actions
 from seqmine.learning.environments.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
 from seqmine.learning.policy import Policy
-from seqmine.learning.training.learners import STATE_VALUES, Positions, Progress, Rule, play_episodes
-from seqmine.learning.training.options import regime_of, rule_of
-from seqmine.learning.training.python_stepped import play_live
-from seqmine.learning.training.q_table import memory_of
+from seqmine.learning.training.learners import (
+    STATE_VALUES,
+    Positions,
+    TrainingTime,
+    UpdateRule,
+    play_episodes,
+)
+from seqmine.learning.training.options import options_in_force, update_rule
+from seqmine.learning.training.python_stepped import play_stepped
+from seqmine.learning.training.q_table import q_table_of
 from seqmine.settings import Compute
 from seqmine.settings.learning import Exploration, Training
 
@@ -27,8 +33,8 @@ _FIRST_CHECKPOINT = {"steps": 1000, "episodes": 10}
 _STEPS_A_ROUND = 10_000_000
 _NO_BOUND = 2**62
 _BYTES_AN_ENTRY = 120
-_SCOUTS, _LONGEST_SCOUTED, _CACHED_BYTES = 32, 32, 2**21
-"""Scouts pay where the table is too large for the processor's cache, and episodes too short to stray."""
+_PREFETCHED_EPISODES, _LONGEST_PREFETCHED, _CACHED_BYTES = 32, 32, 2**21
+"""Prefetching pays where the table is too large for the processor's cache and episodes are short."""
 
 
 class Checkpoint(NamedTuple):
@@ -37,13 +43,13 @@ class Checkpoint(NamedTuple):
     steps: int
     episodes: int
     earned: float
-    picks: Int32s
+    action_indexes: Int32s
     """The policy, had training stopped here."""
 
 
 @dataclass(frozen=True)
 class Trained:
-    regime: Training
+    training: Training
     policies: tuple[Policy, ...]
     checkpoints: tuple[tuple[Checkpoint, ...], ...]
     """For each policy, equally many."""
@@ -63,22 +69,22 @@ def train(
     """
     resources = resources or Resources.of(Compute())
     if resumed:
-        _check_same_menu(resumed[0], environment)
+        _check_same_space(resumed[0], environment)
         settings = _continued(resumed, settings)
-    regime = regime_of(environment, settings)
-    size = regime.seeds * len(environment.menu.entries) * _BYTES_AN_ENTRY
-    resources.require(size, f"Training {regime.seeds} learners", "Give fewer --seeds.")
-    seeds = range(regime.seed, regime.seed + regime.seeds)
-    policies = resumed or [_untrained(environment, regime, seed, initial_values) for seed in seeds]
+    training = options_in_force(environment, settings)
+    size = training.seeds * len(environment.space.entries) * _BYTES_AN_ENTRY
+    resources.require(size, f"Training {training.seeds} learners", "Give fewer --seeds.")
+    seeds = range(training.seed, training.seed + training.seeds)
+    policies = resumed or [_untrained(environment, training, seed, initial_values) for seed in seeds]
     if environment.dynamics is None:
         simulator, resources = None, replace(resources, threads=1)  # There is one, and Python steps it.
     else:
-        simulator = simulator_of(environment.dynamics, random_starts=bool(regime.random_starts))
-    learners = [_Learner(environment, regime, simulator, policy) for policy in policies]
-    while unfinished := [learner for learner in learners if learner.milestones]:
+        simulator = simulator_of(environment.dynamics, random_starts=bool(training.random_starts))
+    learners = [_Learner(environment, training, simulator, policy) for policy in policies]
+    while unfinished := [learner for learner in learners if learner.checkpoint_times]:
         resources.map(_Learner.advance, unfinished)
     return Trained(
-        regime,
+        training,
         tuple(learner.policy() for learner in learners),
         tuple(tuple(learner.checkpoints) for learner in learners),
     )
@@ -88,37 +94,39 @@ class _Learner:
     """One seed in training. It advances a little at a time, so that Ctrl-C is soon heard."""
 
     def __init__(
-        self, environment: Environment, regime: Training, simulator: Simulator | None, policy: Policy
+        self, environment: Environment, training: Training, simulator: Simulator | None, policy: Policy
     ) -> None:
-        self._environment, self._regime, self._began = environment, regime, policy
-        rule, key = rule_of(regime, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
+        self._environment, self._regime, self._began = environment, training, policy
+        rule, key = update_rule(training, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
         is_large = simulator is not None and simulator.outcomes.nbytes > _CACHED_BYTES
-        self._memory = memory_of(policy, _SCOUTS if is_large and rule.time_limit <= _LONGEST_SCOUTED else 0)
+        self._q_table = q_table_of(
+            policy, _PREFETCHED_EPISODES if is_large and rule.time_limit <= _LONGEST_PREFETCHED else 0
+        )
         self._positions = _positions_of(policy, environment, rule)
         if simulator is None:
-            self._play = partial(play_live, environment, self._memory, rule, key)
+            self._play = partial(play_stepped, environment, self._q_table, rule, key)
         else:
-            self._play = partial(play_episodes, simulator, self._memory, self._positions, rule, key)
-        self._progress, self._earned = Progress(policy.steps, policy.episodes), 0.0
-        self.milestones = _milestones(environment, regime, self._progress)
+            self._play = partial(play_episodes, simulator, self._q_table, self._positions, rule, key)
+        self._progress, self._earned = TrainingTime(policy.steps, policy.episodes), 0.0
+        self.checkpoint_times = _checkpoint_times(environment, training, self._progress)
         self.checkpoints: list[Checkpoint] = []
 
     def advance(self) -> None:
         pause = self._progress.turn + _STEPS_A_ROUND
-        while self.milestones and self._progress.turn < pause:
-            goal = self.milestones[0]
+        while self.checkpoint_times and self._progress.turn < pause:
+            goal = self.checkpoint_times[0]
             turn, episode, earned = self._play(self._progress, goal._replace(turn=min(goal.turn, pause)))
-            self._progress, self._earned = Progress(turn, episode), self._earned + earned
+            self._progress, self._earned = TrainingTime(turn, episode), self._earned + earned
             if turn >= goal.turn or episode >= goal.episode:
                 self._checkpoint()
-                del self.milestones[0]
+                del self.checkpoint_times[0]
 
     def policy(self) -> Policy:
         return Policy(
-            self._environment.menu,
-            self._memory.values,
-            self._memory.updates,
-            self._memory.visits,
+            self._environment.space,
+            self._q_table.values,
+            self._q_table.updates,
+            self._q_table.visits,
             self._environment.name,
             self._began.seed,
             *self._progress,
@@ -126,51 +134,53 @@ class _Learner:
         )
 
     def _checkpoint(self) -> None:
-        memory, positions = self._memory, self._positions
+        q_table, positions = self._q_table, self._positions
         if len(positions.after):
-            memory.values[:] = positions.values[positions.after]
-            memory.updates[:] = positions.updates[positions.after]
-        picks = best_picks(memory.values, self._environment.menu.starts)
+            q_table.values[:] = positions.values[positions.after]
+            q_table.updates[:] = positions.updates[positions.after]
+        action_indexes = greedy_actions(q_table.values, self._environment.space.starts)
         steps, episodes = (
             self._progress.turn - self._began.steps,
             self._progress.episode - self._began.episodes,
         )
-        self.checkpoints.append(Checkpoint(steps, episodes, self._earned, picks))
+        self.checkpoints.append(Checkpoint(steps, episodes, self._earned, action_indexes))
 
 
-def _milestones(environment: Environment, regime: Training, begun: Progress) -> list[Progress]:
+def _checkpoint_times(
+    environment: Environment, training: Training, begun: TrainingTime
+) -> list[TrainingTime]:
     """Where to checkpoint: evenly spaced on a logarithmic scale."""
-    unit = "episodes" if regime.episodes else "steps"
-    budget = getattr(regime, unit)
+    unit = "episodes" if training.episodes else "steps"
+    budget = getattr(training, unit)
     outcomes = len(environment.dynamics.rewards) if environment.dynamics else 1
     count = int(np.clip(_OUTCOMES_TO_JUDGE // outcomes, *_CHECKPOINTS))
     marks = np.geomspace(min(_FIRST_CHECKPOINT[unit], budget), budget, count).round().astype(np.int64)
     return [
-        Progress(_NO_BOUND, begun.episode + mark)
-        if regime.episodes
-        else Progress(begun.turn + mark, _NO_BOUND)
+        TrainingTime(_NO_BOUND, begun.episode + mark)
+        if training.episodes
+        else TrainingTime(begun.turn + mark, _NO_BOUND)
         for mark in np.unique(marks).tolist()
     ]
 
 
-def _untrained(environment: Environment, regime: Training, seed: int, values: Floats | None) -> Policy:
-    menu, entries = environment.menu, len(environment.menu.entries)
+def _untrained(environment: Environment, training: Training, seed: int, values: Floats | None) -> Policy:
+    space, entries = environment.space, len(environment.space.entries)
     if values is None:
         random = np.random.default_rng(key_of(seed, FOR_VALUES))
-        values = random.random(entries) if regime.initial_q == "random" else np.zeros(entries)
-    counts = np.zeros(entries, np.int64), np.zeros(len(menu.states), np.int64)
-    return Policy(menu, values, *counts, environment.name, seed)
+        values = random.random(entries) if training.initial_q == "random" else np.zeros(entries)
+    counts = np.zeros(entries, np.int64), np.zeros(len(space.states), np.int64)
+    return Policy(space, values, *counts, environment.name, seed)
 
 
-def _positions_of(policy: Policy, environment: Environment, rule: Rule) -> Positions:
+def _positions_of(policy: Policy, environment: Environment, rule: UpdateRule) -> Positions:
     if rule.algorithm != STATE_VALUES or environment.dynamics is None:
         return Positions(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))
     _, a_move_there, after = np.unique(
         environment.dynamics.next_states, return_index=True, return_inverse=True
     )
-    trail = np.empty(rule.time_limit, np.int64)
+    played = np.empty(rule.time_limit, np.int64)
     return Positions(
-        after.astype(np.uint32), policy.values[a_move_there], policy.updates[a_move_there], trail
+        after.astype(np.uint32), policy.values[a_move_there], policy.updates[a_move_there], played
     )
 
 
@@ -190,11 +200,11 @@ def _continued(resumed: Sequence[Policy], settings: Training) -> Training:
     return Training.parse(kept | given | {"seed": resumed[0].seed, "seeds": len(resumed)})
 
 
-def _check_same_menu(policy: Policy, environment: Environment) -> None:
-    def contents(menu: Menu) -> tuple[object, ...]:
-        return menu.states, menu.actions, menu.starts.tobytes(), menu.entries.tobytes()
+def _check_same_space(policy: Policy, environment: Environment) -> None:
+    def contents(space: ActionSpace) -> tuple[object, ...]:
+        return space.states, space.actions, space.starts.tobytes(), space.entries.tobytes()
 
-    if contents(policy.menu) != contents(environment.menu):
+    if contents(policy.space) != contents(environment.space):
         raise InputError(
             f"The policy to resume was trained on other states or actions ({policy.environment}) than "
             f"{environment.name} has. To start from the values that do apply, give it as --initial-q."
