@@ -1,14 +1,11 @@
 """The stage `report`: the tables to publish. The page differs for every run, so publishing writes it."""
 
 from pathlib import Path
-from typing import Any
 
-from seqmine.mining import Mined, describe_threshold
-from seqmine.report.folder import write_tables
-from seqmine.report.run import Run as Report
+from seqmine.mining import Mined
+from seqmine.report.tables import write_tables
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Settings
-from seqmine.store.run import Run
+from seqmine.settings import Options
 from seqmine.tasks.analysis import Analysed
 from seqmine.tasks.stage import Output, Work, stage
 
@@ -22,27 +19,9 @@ class Results:
         self.analysed = analysed
         self.key = [mined.key, analysed.measures.key, analysed.findings.key]
 
-    def report(self, run: Run[Settings], *notes: str, **extras: Any) -> Report:
-        sequences, mined = self.sequences.value, self.mined.value
-        threshold = describe_threshold(run.settings, mined.min_count, sequences.customers)
-        return Report(
-            name=run.record.name,
-            run_id=run.record.run_id,
-            started=run.record.started,
-            settings=run.settings,
-            sequences=sequences,
-            patterns=mined.table,
-            min_count=mined.min_count,
-            levels=mined.levels,
-            notes=[*threshold, *mined.notes, *notes],
-            stages=run.stages,
-            measures=self.analysed.measures.value,
-            findings=self.analysed.findings.value,
-            **extras,
-        )
 
-
-@stage("report", reads=(), load=Path)
-def write_report(work: Work[Any], results: Results) -> None:
+@stage("report", load=Path)
+def write_report(work: Work[Options], results: Results) -> None:
     """The patterns with their measures, and the findings, as Parquet and CSV."""
-    write_tables(results.report(work.run), work.folder)
+    measures, findings = results.analysed.measures.value, results.analysed.findings.value
+    write_tables(results.mined.value.table, measures, findings, work.folder, work.workers.resources)

@@ -36,9 +36,9 @@ _LOOK = {
     "dragmode": False,
 }
 
-BAR_ROW = 42
+_BAR_ROW = 42
 """Pixels for one bar and its caption."""
-BAR_TEMPLATE = {
+_BAR_TEMPLATE = {
     "data": {
         "bar": [{"orientation": "h", "width": 0.3, "error_x": {"color": INK, "thickness": 1.3, "width": 4}}],
         "scatter": [{"mode": "text", "y0": -0.44, "textposition": "middle right", "cliponaxis": False}],
@@ -61,6 +61,13 @@ class Line(NamedTuple):
     low: Sequence[float] = ()
     """With `high`, a band around the line."""
     high: Sequence[float] = ()
+
+
+class Bar(NamedTuple):
+    name: str
+    value: float
+    note: str
+    """The value in words, such as "41%"."""
 
 
 def label(text: str, most: int | None = None) -> str:
@@ -139,9 +146,7 @@ def _line(line: Line, colour: str, dash: str, width: float) -> dict[str, Any]:
 
 
 def bars(
-    names: Sequence[str],
-    values: Sequence[float],
-    notes: Sequence[str],
+    rows: Sequence[Bar],
     *,
     ranges: Sequence[tuple[float, float]] = (),
     highlight: Sequence[bool] = (),
@@ -150,7 +155,8 @@ def bars(
 
     `ranges` are drawn as whiskers. With `highlight`, the other bars are grey.
     """
-    bar: dict[str, Any] = {"type": "bar", "x": list(values)}
+    values = [row.value for row in rows]
+    bar: dict[str, Any] = {"type": "bar", "x": values}
     if ranges:
         bar["error_x"] = {
             "array": [high - value for value, (_, high) in zip(values, ranges, strict=True)],
@@ -158,11 +164,11 @@ def bars(
         }
     if highlight:
         bar["marker"] = {"color": [BLUE if chosen else GREY for chosen in highlight]}
-    captions = [f"{label(name)}  <b>{label(note)}</b>" for name, note in zip(names, notes, strict=True)]
-    rows = {"height": BAR_ROW * len(values) + 10, "yaxis": {"range": [len(values) - 0.7, -0.75]}}
+    captions = [f"{label(name)}  <b>{label(note)}</b>" for name, _, note in rows]
+    size = {"height": _BAR_ROW * len(values) + 10, "yaxis": {"range": [len(values) - 0.7, -0.75]}}
     return {
         "data": [bar, {"type": "scatter", "x": [0] * len(values), "text": captions}],
-        "layout": {"template": BAR_TEMPLATE} | rows,
+        "layout": {"template": _BAR_TEMPLATE} | size,
     }
 
 

@@ -15,7 +15,7 @@ _LINE = 16
 """Pixels for a line of a label."""
 
 
-class Step(NamedTuple):
+class DiagramNode(NamedTuple):
     """The end of a path. Journeys that begin alike share steps, so the steps form trees and no bands cross."""
 
     before: Path
@@ -69,21 +69,21 @@ def journey_diagram(rows: Sequence[Row], *, narrow: bool = False) -> charts.Char
     return charts.chart([trace], ends * (room + 30) + room, margin=margin)
 
 
-def _steps(rows: Sequence[Row], columns: int) -> dict[Path, Step]:
-    steps: dict[Path, Step] = {}
+def _steps(rows: Sequence[Row], columns: int) -> dict[Path, DiagramNode]:
+    steps: dict[Path, DiagramNode] = {}
     for row in rows:
         path = tuple(map(tuple, row["pattern"]))
         start = 0
         for end in [*range(1, min(columns, len(path))), len(path)]:
             text = " → ".join(map(step_text, row["steps"][start:end]))
             customers = row["funnel"][end - 1] if row.get("funnel") else row["count"]
-            step = Step(path[:start], text, customers, end == len(path) or bool(row.get("funnel")))
+            step = DiagramNode(path[:start], text, customers, end == len(path) or bool(row.get("funnel")))
             steps[path[:end]] = max(steps.get(path[:end], step), step)
             start = end
     return steps
 
 
-def _label(step: Step, width: int) -> str:
+def _label(step: DiagramNode, width: int) -> str:
     name = charts.wrapped_label(step.text, width, 3)
     if not step.is_exact:
         return name
@@ -92,6 +92,6 @@ def _label(step: Step, width: int) -> str:
     return f"{name}{' ' if fits else '<br>'}<b>{count}</b>"
 
 
-def _hover(source: Step, target: Step) -> str:
+def _hover(source: DiagramNode, target: DiagramNode) -> str:
     path = charts.wrapped_label(f"{source.text} → {target.text}", 36, 8)
     return f"{path}<br><b>{'' if target.is_exact else 'at least '}{plural(target.customers, 'customer')}</b>"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from seqmine.kernels.arrays import Int64s
-from seqmine.report import charts, plots
+from seqmine.report import plots
 from seqmine.report.html import json_size
+from seqmine.report.model import Report
 from seqmine.report.rows import Row, path_places, rows_at
-from seqmine.report.run import Run
 from seqmine.report.trend import past_supports
 from seqmine.text.words import date_in_words
 
@@ -16,10 +16,8 @@ MOST_PATTERNS = 3000
 MOST_BYTES = 2_500_000
 """With the chart library's 4.7 MB, this keeps a page under 8 MB."""
 
-_PAST_RUNS = 11
 
-
-def explorer_data(run: Run) -> dict[str, Any]:
+def explorer_data(run: Report) -> dict[str, Any]:
     """What assets/patterns.js reads. Long patterns or names lower the number carried."""
     most = MOST_PATTERNS
     while True:
@@ -30,7 +28,7 @@ def explorer_data(run: Run) -> dict[str, Any]:
         most = int(len(data["columns"]["steps"]) * 0.95 * MOST_BYTES / size)
 
 
-def _best_places(run: Run, most: int) -> Int64s:
+def _best_places(run: Report, most: int) -> Int64s:
     """The commonest patterns, with room kept for paths and for those in which segments differ."""
     places = [path_places(run.patterns)[: most // 2]]
     if run.measures:
@@ -40,7 +38,7 @@ def _best_places(run: Run, most: int) -> Int64s:
     return np.union1d(kept, rest[: most - len(kept)])
 
 
-def _data(run: Run, rows: list[Row]) -> dict[str, Any]:
+def _data(run: Report, rows: list[Row]) -> dict[str, Any]:
     names = {
         item: name
         for row in rows
@@ -51,46 +49,42 @@ def _data(run: Run, rows: list[Row]) -> dict[str, Any]:
     columns: dict[str, list[Any]] = {
         "steps": [[[codes[item] for item in basket] for basket in row["pattern"]] for row in rows]
     }
-    for name in (
-        "count",
-        "confidence",
-        "lift",
-        "funnel",
-        "gap_q1",
-        "gap_median",
-        "gap_q3",
-        "value",
-        "segment_counts",
-    ):
+    for name in ("count", "confidence", "lift", "gap_median", "value", "segment_counts"):
         if name in run.table.column_names:
             columns[name] = [_brief(row[name]) for row in rows]
     if run.measures:
         clock = run.sequences.clock
         columns["waits"] = [row["funnel"] and plots.waits_in_words(row, clock) for row in rows]
-    history = run.history[-_PAST_RUNS:]
-    if history:
-        columns["trend"] = _brief(past_supports(rows, history))
-    dates = [date_in_words(each.started) for each in history]
+    past = past_supports(rows, run.history)
+    columns["charts"] = [_charts(run, row, supports) for row, supports in zip(rows, past, strict=True)]
     return {
         "ids": list(names),
         "names": list(names.values()),
         "customers": run.sequences.customers,
         "segments": _segments(run),
         "columns": columns,
-        "bars": {"template": charts.BAR_TEMPLATE, "row": charts.BAR_ROW},
-        "trend": plots.trend_chart(dates, []),
     }
 
 
-def _segments(run: Run) -> list[Row]:
+def _charts(run: Report, row: Row, past: list[float | None]) -> dict[str, Any]:
+    """By the ids of the page's elements."""
+    charts = {}
+    if len(row.get("funnel") or ()) > 1:
+        charts = {"funnel": plots.funnel_bars(row), "timing": plots.timing_bars(row, run.sequences.clock)}
+    if run.measures and row.get("segment_counts"):
+        charts["by-segment"] = plots.segment_bars(row, run.measures.segments)
+    if past:
+        dates = [date_in_words(each.started) for each in run.history]
+        charts["trend"] = plots.trend_bars(dates, [*past, row["support"]])
+    return {name: [_brief(list(bar)) for bar in bars] for name, bars in charts.items()}
+
+
+def _segments(run: Report) -> list[Row]:
     """Largest first, each with its place in `segment_counts`."""
     if run.measures is None:
         return []
     segments = run.measures.segments.to_pylist()
-    return [
-        segments[place] | {"place": place, "drawn": rank < plots.SEGMENTS_DRAWN}
-        for rank, place in enumerate(plots.largest_segments(run.measures.segments))
-    ]
+    return [segments[place] | {"place": place} for place in plots.largest_segments(run.measures.segments)]
 
 
 def _brief(value: Any) -> Any:

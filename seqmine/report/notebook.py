@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from seqmine.errors import InputError
 from seqmine.report import plots
-from seqmine.report.charts import figure
+from seqmine.report.charts import bars, figure
 from seqmine.report.diagram import journey_diagram
 from seqmine.report.html import render
+from seqmine.report.model import PastRun
 from seqmine.report.paths import common_paths
 from seqmine.report.rows import Row, named_rows, proven_journeys
-from seqmine.report.run import PastRun
 from seqmine.report.trend import past_supports
 from seqmine.text.words import date_in_words
 
@@ -52,19 +52,20 @@ class Charts:
         return figure(journey_diagram(rows))
 
     def funnel(self, pattern: "Written") -> Any:
-        return figure(plots.funnel_chart(self._measure(pattern)[0]))
+        return figure(bars(plots.funnel_bars(self._measure(pattern)[0])))
 
     def timing(self, pattern: "Written") -> Any:
         row = self._measure(pattern)[0]
         if len(row["steps"]) < 2 or not row["funnel"][-1]:
             raise InputError("Timing needs a pattern of several steps that some customer completed.")
-        return figure(plots.timing_chart(row, self.patterns.sequences.clock))
+        middle_halves = list(zip(row["gap_q1"], row["gap_q3"], strict=True))
+        return figure(bars(plots.timing_bars(row, self.patterns.sequences.clock), ranges=middle_halves))
 
     def segments(self, pattern: "Written") -> Any:
         row, segments = self._measure(pattern)
         if not len(segments):
             raise InputError("There are no segments to compare. Name their column with segment=.")
-        return figure(plots.segment_chart(row, segments))
+        return figure(bars(plots.segment_bars(row, segments)))
 
     def trend(self, pattern: "Written", runs: Sequence["PublishedRun"]) -> Any:
         """The pattern's support in these published runs, oldest first, and then in this data."""
@@ -74,7 +75,7 @@ class Charts:
             for run in runs
         ]
         supports = [*past_supports([row], history)[0], row["funnel"][-1] / self.patterns.customers]
-        return figure(plots.trend_chart([date_in_words(past.started) for past in history], supports))
+        return figure(bars(plots.trend_bars([date_in_words(past.started) for past in history], supports)))
 
     def levels(self) -> Any:
         return figure(plots.level_chart(self.patterns.mined.levels))

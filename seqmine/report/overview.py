@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
+from seqmine.report.model import Report
 from seqmine.report.rows import Row, named_rows
-from seqmine.report.run import Run
 from seqmine.sequences.model import Clock
 from seqmine.text.words import (
     Sentence,
@@ -38,7 +38,7 @@ class Overview(NamedTuple):
     repeats: list[Sentence]
 
 
-def overview(run: Run) -> Overview:
+def overview(run: Report) -> Overview:
     items, clock = run.sequences.items, run.sequences.clock
     repeats = named_rows(run.findings.repeats, items, _REPEATS) if run.findings else []
     return Overview(
@@ -52,7 +52,7 @@ def overview(run: Run) -> Overview:
     )
 
 
-def _data(run: Run) -> str:
+def _data(run: Report) -> str:
     sequences = run.sequences
     totals = (
         f"{plural(sequences.customers, 'customer')}, {plural(sequences.baskets, 'basket')} "
@@ -64,7 +64,7 @@ def _data(run: Run) -> str:
     return f"{totals}, on {first}." if first == last else f"{totals}, from {first} to {last}."
 
 
-def _alerts(run: Run) -> list[str]:
+def _alerts(run: Report) -> list[str]:
     alerts = list(run.changes.alerts) if run.changes else []
     if pc.min(run.patterns["count"]).as_py() == 1:
         alerts.append(
@@ -74,7 +74,7 @@ def _alerts(run: Run) -> list[str]:
     return alerts
 
 
-def _checks(run: Run) -> list[str]:
+def _checks(run: Report) -> list[str]:
     ledger = run.sequences.ledger
     reasons = sorted(ledger.set_aside.items(), key=lambda reason: -reason[1])
     aside = ledger.read - ledger.accepted
@@ -87,7 +87,7 @@ def _checks(run: Run) -> list[str]:
     ]
 
 
-def _found(run: Run) -> str:
+def _found(run: Report) -> str:
     settings = run.settings
     limits = {
         "at least {} between steps": settings.min_gap,

@@ -7,9 +7,9 @@ from seqmine.report.command import changed_settings, rerun_command, run_command
 from seqmine.report.diagram import journey_diagram
 from seqmine.report.explorer import explorer_data
 from seqmine.report.html import render_page
+from seqmine.report.model import Report
 from seqmine.report.overview import overview
 from seqmine.report.rows import named_rows
-from seqmine.report.run import Run
 from seqmine.report.segments import compare_segments
 from seqmine.store.manifest import shareable_settings
 
@@ -18,7 +18,7 @@ _CANDIDATES_SHOWN = 5
 _ROWS_SHOWN = 8
 
 
-def render_report(run: Run) -> str:
+def render_report(run: Report) -> str:
     items, main = run.sequences.items, run.journeys or run.paths
     # Unproven candidates only fill up a short list.
     shown = min(max(len(run.journeys), _CANDIDATES_SHOWN), _FINDINGS_SHOWN)
@@ -45,7 +45,7 @@ def render_report(run: Run) -> str:
     )
 
 
-def _backtest(run: Run) -> dict[str, Any] | None:
+def _backtest(run: Report) -> dict[str, Any] | None:
     if run.backtest is None:
         return None
     kinds = ("all", "new", "repeat")
@@ -56,6 +56,6 @@ def _backtest(run: Run) -> dict[str, Any] | None:
     }
 
 
-def _stage_patterns(run: Run) -> dict[str, int]:
+def _stage_patterns(run: Report) -> dict[str, int]:
     levels = {f"level-{length}": count for length, count in enumerate([*run.levels, 0], 1)}
     return levels | {"litemsets": levels["level-1"], "maximal": len(run.patterns)}

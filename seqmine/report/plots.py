@@ -1,4 +1,4 @@
-"""The charts of a mining run, but for its flow diagram. assets/detail.js draws one pattern's in the page."""
+"""The charts of a mining run, but for its flow diagram. The page and the notebook draw the same bars."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from seqmine.report import charts
+from seqmine.report.charts import Bar
 from seqmine.report.rows import Row, step_text
 from seqmine.sequences.model import Clock
 from seqmine.text.words import duration_in_words, number, percent, range_in_words
@@ -14,19 +15,18 @@ from seqmine.text.words import duration_in_words, number, percent, range_in_word
 if TYPE_CHECKING:
     from seqmine.prediction.backtest.scores import Backtest
 
-SEGMENTS_DRAWN = 8
+_SEGMENTS_DRAWN = 8
 _SMALLEST_BAND = 20
 
 
-def funnel_chart(row: Row) -> charts.Chart:
-    names = [f"{place}. {step_text(basket)}" for place, basket in enumerate(row["steps"], 1)]
-    return charts.bars(names, row["funnel"], [number(count) for count in row["funnel"]])
+def funnel_bars(row: Row) -> list[Bar]:
+    steps = enumerate(zip(row["steps"], row["funnel"], strict=True), 1)
+    return [Bar(f"{place}. {step_text(basket)}", count, number(count)) for place, (basket, count) in steps]
 
 
-def timing_chart(row: Row, clock: Clock) -> charts.Chart:
-    names = [f"Step {place} to {place + 1}" for place in range(1, len(row["steps"]))]
-    ranges = list(zip(row["gap_q1"], row["gap_q3"], strict=True))
-    return charts.bars(names, row["gap_median"], waits_in_words(row, clock), ranges=ranges)
+def timing_bars(row: Row, clock: Clock) -> list[Bar]:
+    waits = enumerate(zip(row["gap_median"], waits_in_words(row, clock), strict=True), 1)
+    return [Bar(f"Step {place} to {place + 1}", *wait) for place, wait in waits]
 
 
 def waits_in_words(row: Row, clock: Clock) -> list[str]:
@@ -41,11 +41,11 @@ def _wait_in_words(low: float, median: float, high: float, clock: Clock) -> str:
     return duration_in_words(median, clock) + (f" ({range_in_words(low, high, clock)})" if low < high else "")
 
 
-def segment_chart(row: Row, segments: pa.Table) -> charts.Chart:
+def segment_bars(row: Row, segments: pa.Table) -> list[Bar]:
     names, sizes = segments["segment"].to_pylist(), segments["customers"].to_pylist()
-    drawn = largest_segments(segments)[:SEGMENTS_DRAWN]
-    shares = [row["segment_counts"][place] / sizes[place] for place in drawn]
-    return charts.bars([names[place] for place in drawn], shares, [percent(share) for share in shares])
+    shares = [count / size for count, size in zip(row["segment_counts"], sizes, strict=True)]
+    drawn = largest_segments(segments)[:_SEGMENTS_DRAWN]
+    return [Bar(names[place], shares[place], percent(shares[place])) for place in drawn]
 
 
 def largest_segments(segments: pa.Table) -> list[int]:
@@ -53,25 +53,10 @@ def largest_segments(segments: pa.Table) -> list[int]:
     return sorted(range(len(sizes)), key=lambda place: -sizes[place])
 
 
-def trend_chart(earlier: Sequence[str], supports: Sequence[float | None]) -> charts.Chart:
-    """The support in each earlier run and in this one, evenly spaced whenever they ran."""
-    runs = [*earlier, "This run"]
-    trace = {
-        "type": "scatter",
-        "mode": "lines+markers",
-        "y": list(supports),
-        "customdata": runs,
-        "cliponaxis": False,
-        "hovertemplate": "%{customdata}: %{y:.1%}<extra></extra>",
-    }
-    ends = {"tickvals": [0, len(runs) - 1], "ticktext": [runs[0], runs[-1]], "showgrid": False}
-    room = 0.15 * len(runs)
-    return charts.chart(
-        [trace],
-        180,
-        xaxis=ends | {"range": [-room, len(runs) - 1 + room]},
-        yaxis={"rangemode": "tozero", "tickformat": ".2~%", "nticks": 5},
-    )
+def trend_bars(earlier: Sequence[str], supports: Sequence[float | None]) -> list[Bar]:
+    """The support in each earlier run, and then in this one."""
+    runs = zip([*earlier, "This run"], supports, strict=True)
+    return [Bar(run, share or 0, "not listed" if share is None else percent(share)) for run, share in runs]
 
 
 def level_chart(levels: Sequence[int]) -> charts.Chart:
@@ -96,9 +81,7 @@ def ranked_methods(backtest: "Backtest", items: str) -> list[Row]:
 def backtest_chart(backtest: "Backtest", items: str = "all") -> charts.Chart:
     rows = ranked_methods(backtest, items)
     return charts.bars(
-        [row["method"] for row in rows],
-        [row["recall"] for row in rows],
-        [f"{row['recall']:.1%}" for row in rows],
+        [Bar(row["method"], row["recall"], f"{row['recall']:.1%}") for row in rows],
         ranges=[(row["recall_low"], row["recall_high"]) for row in rows],
         highlight=[row["method"] == "default" for row in rows],
     )

@@ -3,16 +3,16 @@
 from collections import Counter
 from typing import NamedTuple
 
+from seqmine.report.model import Report
 from seqmine.report.plots import largest_segments
 from seqmine.report.rows import Row, named_rows, rows_at
-from seqmine.report.run import Run
 
 _MOST_ROWS = 8
 _MOST_COLUMNS = 6
 _SEARCHED = 500
 
 
-class Comparison(NamedTuple):
+class SegmentComparison(NamedTuple):
     segments: list[Row]
     """Those shown, largest first: `segment`, `customers` and `place` in `segment_counts`."""
     rows: list[Row]
@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
     largest_share: float
 
 
-def compare_segments(run: Run) -> Comparison | None:
+def compare_segments(run: Report) -> SegmentComparison | None:
     if run.measures is None or not len(run.measures.segments) or not len(run.patterns):
         return None
     segments = run.measures.segments.to_pylist()
@@ -38,7 +38,7 @@ def compare_segments(run: Run) -> Comparison | None:
     common = [row for row in named_rows(run.table, items, _MOST_ROWS) if row["segment_counts"]]
     rows = rows or common
     shares = [row["segment_counts"][each["place"]] / each["customers"] for row in rows for each in shown]
-    return Comparison(shown, rows, len(places), len(segments) - len(shown), max(shares) or 1)
+    return SegmentComparison(shown, rows, len(places), len(segments) - len(shown), max(shares) or 1)
 
 
 def _varied(rows: list[Row], segments: int) -> list[Row]:

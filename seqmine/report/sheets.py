@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from seqmine.report.model import Report
 from seqmine.report.overview import overview
 from seqmine.report.plots import waits_in_words
-from seqmine.report.run import Run
 from seqmine.store.manifest import shareable_settings
 from seqmine.text.tables import pattern_text
 from seqmine.text.words import duration_unit, number, setting_in_words, window_in_words
@@ -54,7 +54,7 @@ class Column(NamedTuple):
     number_format: str = ""
 
 
-def sheets(run: Run) -> Iterator[tuple[str, list[Column]]]:
+def sheets(run: Report) -> Iterator[tuple[str, list[Column]]]:
     yield "Summary", [Column(run.name, _summary(run))]
     if run.findings:
         yield "Findings", _findings(run, run.findings.journeys.slice(0, MOST_ROWS))
@@ -74,7 +74,7 @@ def sheets(run: Run) -> Iterator[tuple[str, list[Column]]]:
     yield "Settings", [Column("Setting", list(settings)), Column("Value", values)]
 
 
-def _summary(run: Run) -> list[str]:
+def _summary(run: Report) -> list[str]:
     said = overview(run)
     lines = [f"Run {run.run_id}.", said.data, *said.alerts, *said.checks, said.found, *run.notes]
     lines += map("".join, said.findings or said.paths)
@@ -93,7 +93,7 @@ def _summary(run: Run) -> list[str]:
     return lines
 
 
-def _columns(run: Run, table: pa.Table) -> list[Column]:
+def _columns(run: Report, table: pa.Table) -> list[Column]:
     """The pattern, and the columns that need no conversion."""
     items, columns = run.sequences.items, []
     if "pattern" in table.column_names:
@@ -107,7 +107,7 @@ def _columns(run: Run, table: pa.Table) -> list[Column]:
     ]
 
 
-def _findings(run: Run, journeys: pa.Table) -> list[Column]:
+def _findings(run: Report, journeys: pa.Table) -> list[Column]:
     windows = [window_in_words(window, run.sequences.clock) for window in journeys["window"].to_pylist()]
     return [
         *_columns(run, journeys),
@@ -118,7 +118,7 @@ def _findings(run: Run, journeys: pa.Table) -> list[Column]:
     ]
 
 
-def _waits(run: Run, table: pa.Table, heading: str) -> Column:
+def _waits(run: Report, table: pa.Table, heading: str) -> Column:
     waits = table["gap_median"].to_pylist()
     unit, size = duration_unit(max(waits, default=0), run.sequences.clock)
     return Column(f"{heading} ({unit}s)", [wait / size for wait in waits], "0.0")
@@ -131,7 +131,7 @@ def _funnels(table: pa.Table) -> Column:
     )
 
 
-def _patterns(run: Run, patterns: pa.Table) -> list[Column]:
+def _patterns(run: Report, patterns: pa.Table) -> list[Column]:
     if run.measures is None:
         return _columns(run, patterns)
     rows = patterns.select(["funnel", "gap_q1", "gap_median", "gap_q3"]).to_pylist()
@@ -143,7 +143,7 @@ def _patterns(run: Run, patterns: pa.Table) -> list[Column]:
     ]
 
 
-def _segments(run: Run, patterns: pa.Table, segments: pa.Table) -> list[Column]:
+def _segments(run: Report, patterns: pa.Table, segments: pa.Table) -> list[Column]:
     counts = patterns["segment_counts"].to_pylist()
     return [
         *_columns(run, patterns.select(["pattern", "support"])),

@@ -1,13 +1,38 @@
-"""The report's first screen as Markdown, for Prefect's UI."""
+"""The report in short: for the manifest, and as Markdown for Prefect's UI."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from seqmine.ingest import describe_ledger
+from seqmine.report.model import Report
 from seqmine.report.overview import overview
-from seqmine.report.run import Run
 from seqmine.text.words import Name, Sentence, markdown_text
 
 
-def markdown_summary(run: Run) -> str:
+def manifest_facts(report: Report) -> dict[str, Any]:
+    sequences, said = report.sequences, overview(report)
+    parts = [part for part in (report.measures, report.findings) if part]
+    return {
+        "customers": sequences.customers,
+        "baskets": sequences.baskets,
+        "items": len(sequences.items),
+        "min_count": report.min_count,
+        "patterns": len(report.patterns),
+        "levels": list(report.levels),
+        "ledger": sequences.ledger.summary(),
+        "alerts": said.alerts,
+        "notes": [
+            *describe_ledger(sequences.ledger),
+            *report.notes,
+            *(note for part in parts for note in part.notes),
+        ],
+        "findings": ["".join(sentence) for sentence in said.findings],
+        "common_paths": ["".join(sentence) for sentence in said.paths],
+        "changes": {"since": report.compared_with, **report.changes.summary()} if report.changes else None,
+    }
+
+
+def markdown_summary(run: Report) -> str:
     said = overview(run)
     blocks = [f"# {markdown_text(run.name)}", markdown_text(said.data)]
     blocks += [f"> {markdown_text(alert)}" for alert in said.alerts]

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.kernels.arrays import PATTERN, to_column
+from seqmine.report.model import PastRun
 from seqmine.report.rows import Row
-from seqmine.report.run import PastRun
 from seqmine.text.tables import pattern_text
 
 _ROWS_SEARCHED = 50_000

@@ -7,14 +7,14 @@ from typing import Any
 
 import xlsxwriter
 
-from seqmine.report.run import Run
+from seqmine.report.model import Report
 from seqmine.report.sheets import Column, sheets
 
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 _WIDEST = 70
 
 
-def write_workbook(run: Run, path: Path) -> None:
+def write_workbook(run: Report, path: Path) -> None:
     # In memory, xlsxwriter leaves nothing in the temporary folder.
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"title": run.name, "created": run.started.replace(tzinfo=None)})

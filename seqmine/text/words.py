@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime
 
 from seqmine.sequences.model import Clock
 from seqmine.settings.values import parse_duration
@@ -11,7 +10,6 @@ from seqmine.settings.values import parse_duration
 _DAY = 86400
 # A unit takes over at the given number of seconds, so 36 hours is not rounded to 2 days.
 _UNITS = (("day", _DAY, 2 * _DAY), ("hour", 3600, 7200), ("minute", 60, 120))
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Name(str):
@@ -108,10 +106,9 @@ def time_in_words(ticks: int, clock: Clock) -> str:
     >>> time_in_words(86400, Clock("timestamp")), time_in_words(25, Clock("number", 10))
     ('2 Jan 1970', '2.5')
     """
-    amount = ticks / clock.ticks_per_unit
     if clock.kind == "number":
-        return f"{amount:,.15g}"
-    return date_in_words((_EPOCH + timedelta(seconds=amount)).astimezone(ZoneInfo(clock.timezone)))
+        return f"{ticks / clock.ticks_per_unit:,.15g}"
+    return date_in_words(clock.to_datetime(ticks))
 
 
 def date_in_words(moment: datetime) -> str:

@@ -9,8 +9,9 @@ import pandas as pd
 import seqmine
 from seqmine.analysis.changes.comparison import RunData, compare_runs
 from seqmine.execution.resources import Resources
-from seqmine.report.folder import write_page, write_tables
-from seqmine.report.run import PastRun, Run
+from seqmine.report.folder import write_folder
+from seqmine.report.model import PastRun, Report
+from seqmine.report.tables import write_tables
 
 SHOP = Path(__file__).parents[2] / "data" / "synthetic_shop.csv"
 SCRIPT = "</script><img src=x onerror=alert(1)>"
@@ -21,7 +22,7 @@ RICH = "<r><t>&</r>"
 
 def run_of(source, day=9, **options):
     found = seqmine.mine(source, **options).measured()
-    return Run(
+    return Report(
         name="patterns",
         run_id=f"run-{day}",
         started=datetime(2026, 1, day, tzinfo=UTC),
@@ -39,7 +40,7 @@ def run_of(source, day=9, **options):
 
 def after(before, run, folder):
     """`run`, compared with `before`, which is published in `folder`."""
-    write_tables(before, folder)
+    publish(before, folder)
     sides = [
         RunData(each.sequences, each.patterns, each.min_count, each.sequences.clock.gaps(each.settings))
         for each in (before, run)
@@ -49,8 +50,8 @@ def after(before, run, folder):
 
 
 def publish(run, folder):
-    write_tables(run, folder)
-    write_page(run, folder)
+    write_tables(run.patterns, run.measures, run.findings, folder, Resources.of(run.settings))
+    write_folder(run, [], folder)
     return folder
 
 

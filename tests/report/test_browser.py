@@ -103,15 +103,13 @@ def test_the_detail_draws_what_python_draws(visit, shop, shop_folder, rows):
     page.click("#pattern-table tbody tr")
     (row,) = [row for row in rows if row["steps"] == [["espresso maker"], ["grinder"], ["descaler"]]]
     expected = {
-        "funnel": plots.funnel_chart(row),
-        "timing": plots.timing_chart(row, shop.sequences.clock),
-        "by-segment": plots.segment_chart(row, shop.measures.segments),
+        "funnel": plots.funnel_bars(row),
+        "timing": plots.timing_bars(row, shop.sequences.clock),
+        "by-segment": plots.segment_bars(row, shop.measures.segments),
+        "trend": plots.trend_bars(["8 Jan 2026"], [row["support"]] * 2),
     }
-    for name, chart in expected.items():
-        assert page.eval_on_selector(f"#{name}", "({figure: {data, layout}}) => ({data, layout})") == chart
-        assert page.locator(f"#{name} .bars .point > path:not(.xerror)").count() == len(chart["data"][0]["x"])
-    trend = page.eval_on_selector("#trend", "box => box.data[0].y")
-    assert trend == pytest.approx([row["support"]] * 2, rel=0.01)
+    for name, bars in expected.items():
+        assert page.locator(f"#{name} li").all_inner_texts() == [f"{bar.name} {bar.note}" for bar in bars]
     assert f"{row['value']:,.0f}" in page.inner_text("#detail-figures")
 
 
@@ -122,10 +120,10 @@ def test_users_text_shows_as_written_and_does_nothing(visit, awkward_folder):
     page.select_option("[name=steps]", "3")
     assert page.evaluate(SHOWN_PATTERNS) == [[[SCRIPT], [FORMULA], [MARKUP]]]
     page.click("#pattern-table tbody tr")
-    assert page.locator("#funnel text").all_text_contents() == [
-        f"1. {SCRIPT}  100",
-        f"2. {FORMULA}  100",
-        f"3. {MARKUP}  100",
+    assert page.locator("#funnel li").all_text_contents() == [
+        f"1. {SCRIPT} 100",
+        f"2. {FORMULA} 100",
+        f"3. {MARKUP} 100",
     ]
     drawn = "".join(page.locator("#journeys .wide text").all_text_contents())
     assert all(text in drawn for text in ("</script><img", FORMULA, "<b>$5$ %{x}"))

@@ -16,9 +16,9 @@ from plotly.offline import get_plotlyjs
 
 from seqmine.report import explorer, sheets
 from seqmine.report.command import run_command
+from seqmine.report.model import PastRun
 from seqmine.report.overview import overview
 from seqmine.report.page import render_report
-from seqmine.report.run import PastRun
 from seqmine.report.summary import markdown_summary
 from seqmine.settings import Settings
 from tests import brute_force
@@ -157,7 +157,7 @@ def test_patterns_past_the_measure_limit_are_still_listed(tmp_path):
     run = run_of(SHOP, segment="segment", measure_limit=2, min_count=60)
     columns = carried((publish(run, tmp_path) / "index.html").read_text(encoding="utf-8"))["columns"]
     assert columns["count"] == run.patterns["count"].to_pylist()
-    assert [funnel is not None for funnel in columns["funnel"][:3]] == [True, True, False]
+    assert [waits is not None for waits in columns["waits"][:3]] == [True, True, False]
 
 
 def test_an_earlier_run_that_is_gone_is_a_gap_in_the_trend(shop, tmp_path):
@@ -165,8 +165,8 @@ def test_an_earlier_run_that_is_gone_is_a_gap_in_the_trend(shop, tmp_path):
     run = replace(shop, history=[PastRun(past.started, tmp_path / "gone.parquet"), past])
     first = pq.read_table(past.patterns).slice(0, 1).to_pylist()[0]
     assert first["pattern"] == shop.patterns["pattern"][0].as_py()
-    assert explorer.explorer_data(run)["columns"]["trend"][0] == [
-        None,
+    assert [bar[1] for bar in explorer.explorer_data(run)["columns"]["charts"][0]["trend"][:2]] == [
+        0,
         pytest.approx(first["support"], rel=1e-4),
     ]
 

@@ -48,7 +48,7 @@ def test_the_trend_reads_published_runs(found, shop_folder):
         manifest={"started": datetime(2026, 1, 9, tzinfo=UTC).isoformat()}, folder=shop_folder
     )
     support = found.explain("printer > ink").count / found.customers
-    assert found.charts().trend("printer > ink", [earlier]).data[0].y == (support, support)
+    assert found.charts().trend("printer > ink", [earlier]).data[0].x == (support, support)
 
 
 @pytest.mark.parametrize(

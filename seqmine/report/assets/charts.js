@@ -1,5 +1,5 @@
 // Draws every chart, and again whenever its box changes width or the page is printed.
-// A chart is an element of class "chart" that holds a Plotly figure as JSON, or is given one by a "figure" event.
+// A chart is an element of class "chart" that holds a Plotly figure as JSON.
 (() => {
   const PRINT_WIDTH = 680; // What A4 and Letter both leave between the margins.
   const CONFIG = { displayModeBar: false, scrollZoom: false, doubleClick: false, showTips: false };
@@ -39,10 +39,7 @@
     }
   });
   let printing = false;
-  for (const box of boxes) {
-    resized.observe(box);
-    box.addEventListener("figure", () => draw(box));
-  }
+  for (const box of boxes) resized.observe(box);
 
   // A browser lays out the paper after this event and runs no script then, so the widths are worked out here.
   let closed = [];

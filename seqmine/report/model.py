@@ -30,7 +30,7 @@ class PastRun(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class Report:
     name: str
     run_id: str
     started: datetime
@@ -47,6 +47,8 @@ class Run:
     measures: "Measures | None" = None
     findings: "Findings | None" = None
     changes: "Changes | None" = None
+    compared_with: str | None = None
+    """The id of the run that `changes` are since."""
     backtest: "Backtest | None" = None
     history: Sequence[PastRun] = ()
     """Oldest first."""
