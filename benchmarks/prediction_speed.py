@@ -18,11 +18,12 @@ from seqmine.execution.workers import Workers
 from seqmine.generate import generate_file
 from seqmine.ingest import load_sequences
 from seqmine.mining import mine_sequences
-from seqmine.prediction.predictions import predict_next
+from seqmine.prediction.predictions import Predictor
 from seqmine.sequences.patterns import code_patterns
 from seqmine.sequences.storage import open_sequences, save_sequences
 from seqmine.settings import Settings
 from seqmine.settings.mining import MiningSettings
+from seqmine.settings.prediction import PredictSettings
 
 WORK = Path(__file__).parent / "work" / "prediction"
 CUSTOMERS, SHARDS, PATTERNS, SAMPLE = 1_000_000, 20, 100_000, 40
@@ -51,7 +52,9 @@ def prepare():
 
 def predictions_for(sequences, **options):
     patterns = code_patterns(pq.read_table(WORK / "patterns.parquet")["pattern"], sequences.items)
-    return predict_next(sequences, patterns, Settings(method="patterns", **options))
+    return Predictor(sequences, patterns).predict(
+        PredictSettings(method="patterns", **options), Workers.on_threads(Settings())
+    )
 
 
 def score(shards, prefix_length):

@@ -14,7 +14,7 @@ from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
-from seqmine.settings import Settings
+from seqmine.settings import Compute, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from seqmine.analysis.matrix import CustomerMatrix
     from seqmine.analysis.measures.columns import Measures
     from seqmine.findings import Findings
-    from seqmine.prediction.predictions import Groundwork, Predictions
+    from seqmine.prediction.predictions import Predictions, Predictor
     from seqmine.report.notebook import Charts
 
 _SHOWN = 10
@@ -125,14 +125,14 @@ class Patterns:
         """What these customers, or those in `source`, do next."""
         from seqmine.prediction.api import predict_from
 
-        return predict_from(self.sequences, self.coded, self.settings, source, options, self._groundwork)
+        return predict_from(self._predictor, self.settings, source, Compute.select(self.settings), options)
 
     @cached_property
-    def _groundwork(self) -> "Groundwork":
+    def _predictor(self) -> "Predictor":
         """Kept, so that a second prediction doesn't fit again."""
-        from seqmine.prediction.predictions import Groundwork
+        from seqmine.prediction.predictions import Predictor
 
-        return Groundwork(self.measures.table if self.measures else None)
+        return Predictor(self.sequences, self.coded, self.measures.table if self.measures else None)
 
     def charts(self) -> "Charts":
         """The report's charts, as Plotly figures."""

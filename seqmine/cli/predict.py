@@ -106,7 +106,7 @@ def backtest(
     workspace: WorkspaceFlags = None,
     compute: ComputeFlags = None,
 ) -> None:
-    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple rivals."""
+    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple baselines."""
     from seqmine.export import TABLE_FORMATS, check_output, write_table
     from seqmine.prediction import api
 
@@ -133,7 +133,7 @@ def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
     from seqmine.text.tables import pattern_text
     from seqmine.text.words import duration_in_words, percent
 
-    items, clock = predictions.audience.items, predictions.audience.sequences.clock
+    items, clock = predictions.scoring_set.items, predictions.scoring_set.sequences.clock
     columns = {"customer": table["customer"].to_pylist()}
     if predictions.settings.applies_rule:
         for name in ("pattern", "remainder"):

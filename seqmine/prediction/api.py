@@ -7,22 +7,28 @@ from pathlib import Path
 from typing import Any
 
 from seqmine.errors import InputError
+from seqmine.execution.opening import open_workers
 from seqmine.ingest import describe_ledger, load_sequences
 from seqmine.prediction.backtest.evaluation import run_backtest
 from seqmine.prediction.backtest.scores import Backtest
 from seqmine.prediction.model.cache import fit_for_published
-from seqmine.prediction.predictions import Groundwork, Predictions, predict_next
+from seqmine.prediction.predictions import Predictions, Predictor
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.patterns import CodedPatterns, code_patterns
-from seqmine.settings import Compute, Gaps, Mining, Reading, Settings, Workspace, load_settings
+from seqmine.sequences.patterns import code_patterns
+from seqmine.settings import Compute, Options, Reading, Settings, Workspace, inherit_settings, load_settings
 from seqmine.settings.base import flag
-from seqmine.settings.prediction import Backtesting, Predicting
+from seqmine.settings.mining import MiningSettings
+from seqmine.settings.prediction import BacktestSettings, Predicting, PredictSettings
 from seqmine.store.published import LATEST, PublishedRun, open_run
 
-_NOT_FOR_A_NEW_FILE = ("since", "until", "label", "value", "price", "segment", "weight")
+_NOT_FOR_A_NEW_FILE = {"since", "until", "label", "value", "price", "segment", "weight"}
 """The run's period would hide a newer file, and no prediction needs these columns."""
 
 log = logging.getLogger("seqmine")
+
+
+class _PredictOptions(Predicting, Workspace, Compute):
+    """The options that belong to a call, and not to the run that it predicts from."""
 
 
 def predict(
@@ -39,41 +45,35 @@ def predict(
     """
     settings = load_settings(options, config)
     published = _open(run, settings)
-    sequences = published.sequences
-    own = _only(settings.given(), Predicting, Compute)
     # A manifest has only the catalogue's name, so its path must be given again.
     catalogue = settings.items if published.settings.items else None
-    inherited = published.settings.model_copy(update={"items": catalogue} | Compute().model_dump())
-    given = {name: value for name, value in options.items() if name not in Workspace.model_fields}
-    patterns = code_patterns(published.patterns["pattern"], sequences.items)
-    groundwork = Groundwork(published.patterns, partial(fit_for_published, published))
-    return predict_from(sequences, patterns, inherited, source, own | given, groundwork)
+    mined_with = published.settings.model_copy(update={"items": catalogue})
+    patterns = code_patterns(published.patterns["pattern"], published.sequences.items)
+    predictor = Predictor(
+        published.sequences, patterns, published.patterns, partial(fit_for_published, published)
+    )
+    return predict_from(predictor, mined_with, source, _PredictOptions.select(settings), options)
 
 
 def predict_from(
-    sequences: Sequences,
-    patterns: CodedPatterns,
-    mined_with: Settings,
-    source: Any,
-    options: Mapping[str, Any],
-    groundwork: Groundwork | None = None,
+    predictor: Predictor, mined_with: Settings, source: Any, current: Options, options: Mapping[str, Any]
 ) -> Predictions:
-    """Predict from sequences and their patterns. A `source` is read as they were, unless `options` differ."""
-    options = {name: value for name, value in options.items() if value is not None}
+    """`options` are given for this call, over the `current` ones. A `source` is read as the mined data was."""
     Settings.parse(options)
-    allowed = _only(options, Predicting, Compute, *([] if source is None else [Reading]))
-    for name in options.keys() - allowed.keys():
-        advice = "It applies to a new file." if name in Reading.model_fields else "Mine again to change it."
-        raise InputError(f"{flag(name)} cannot change what was mined. {advice}")
-    inherited = _only(mined_with.model_dump(), Reading, Mining, Gaps, Compute)
-    replaced = Reading.alternatives if options.keys() & set(Reading.alternatives) else ()
-    settings = Settings.parse(inherited | dict.fromkeys([*_NOT_FOR_A_NEW_FILE, *replaced]) | options)
+    for name, value in options.items():
+        is_reading = name in Reading.model_fields
+        if not (value is None or name in _PredictOptions.model_fields or (is_reading and source is not None)):
+            advice = "It applies to a new file." if is_reading else "Mine again to change it."
+            raise InputError(f"{flag(name)} cannot change what was mined. {advice}")
+    inherited = {*Reading.model_fields, *MiningSettings.model_fields} - _NOT_FOR_A_NEW_FILE
+    settings = inherit_settings(mined_with, inherited, current, options)
     if source is not None and settings.level and not settings.items:
         raise InputError(
             f"The run was mined by {', '.join(settings.level)}: give its catalogue with --items."
         )
     customers = None if source is None else _read(source, settings)
-    return predict_next(sequences, patterns, settings, customers, groundwork)
+    with open_workers(settings) as workers:
+        return predictor.predict(PredictSettings.select(settings), workers, customers)
 
 
 def backtest(
@@ -83,7 +83,7 @@ def backtest(
     config: str | Path | None = None,
     **options: Any,
 ) -> Backtest:
-    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple rivals.
+    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple baselines.
 
     The data is `source`, or else the inputs in `config`, or else that of a published `run` (the latest by
     default) with that run's options. `options` are the flags of `seqmine backtest`, with underscores.
@@ -92,19 +92,18 @@ def backtest(
     if source is not None and run is not None:
         raise InputError("Give either inputs or --run, not both.")
     if run is None and (source is not None or settings.inputs):
-        return run_backtest(_read(settings.inputs if source is None else source, settings), settings)
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in _only(given, Reading):
-        raise InputError(
-            f"{flag(name)} cannot change how a run was read. Name the inputs to read them again."
-        )
-    published = _open(run or LATEST, settings)
-    inherited = _only(published.settings.model_dump(), Mining, Gaps)
-    replaced = Mining.alternatives if given.keys() & set(Mining.alternatives) else ()
-    own = _only(settings.given(), Backtesting, Compute)
-    return run_backtest(
-        published.sequences, Settings.parse(inherited | dict.fromkeys(replaced) | own | given)
-    )
+        sequences = _read(settings.inputs if source is None else source, settings)
+    else:
+        for name in Reading.model_fields:
+            if options.get(name) is not None:
+                raise InputError(
+                    f"{flag(name)} cannot change how a run was read. Name the inputs to read them again."
+                )
+        published = _open(run or LATEST, settings)
+        sequences = published.sequences
+        settings = inherit_settings(published.settings, MiningSettings.model_fields, settings, options)
+    with open_workers(settings) as workers:
+        return run_backtest(sequences, BacktestSettings.select(settings), workers)
 
 
 def _open(run: str | Path | PublishedRun, settings: Settings) -> PublishedRun:
@@ -118,9 +117,3 @@ def _read(source: Any, settings: Settings) -> Sequences:
     for line in describe_ledger(sequences.ledger):
         log.info(line)
     return sequences
-
-
-def _only(values: Mapping[str, Any], *groups: Any) -> dict[str, Any]:
-    return {
-        name: value for name, value in values.items() if any(name in group.model_fields for group in groups)
-    }

@@ -10,18 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.export import write_table
 from seqmine.kernels.arrays import to_arrow
-from seqmine.prediction.audience import Audience
 from seqmine.prediction.model.fitting import fit_model
-from seqmine.prediction.model.ranker import Model
-from seqmine.prediction.model.ranking import Ranking
-from seqmine.prediction.moments import take_customers
-from seqmine.prediction.rule import Rule
+from seqmine.prediction.model.ranker import NextItemModel
+from seqmine.prediction.model.scoring import ModelScorer
+from seqmine.prediction.pattern_rule import PatternRule
+from seqmine.prediction.points import take_customers
+from seqmine.prediction.scoring_set import ScoringSet
 from seqmine.prediction.step_statistics import measure_steps
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
-from seqmine.settings import Settings
+from seqmine.settings.prediction import ModelSettings, PredictSettings
 from seqmine.text.tables import flat_table
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 1024
 _ROWS_A_BATCH = 1 << 15
 
 
-class Method(Protocol):
+class PredictionMethod(Protocol):
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch: ...
 
 
@@ -39,9 +40,10 @@ class Method(Protocol):
 class Predictions:
     """Rows are made when they are read, each time. docs/prediction.md describes the columns."""
 
-    method: Method
-    audience: Audience
-    settings: Settings
+    method: PredictionMethod
+    scoring_set: ScoringSet
+    settings: PredictSettings
+    resources: Resources
 
     def batches(self) -> pa.RecordBatchReader:
         """By customer, best first. With a target, one row a customer, the most likely first."""
@@ -73,15 +75,7 @@ class Predictions:
 
     def write(self, path: str | Path) -> int:
         """Write .parquet, .csv or .jsonl, for the owner's eyes only. Gives the number of rows."""
-        reader, sizes = self.batches(), []
-
-        def counted() -> Iterator[pa.RecordBatch]:
-            for batch in reader:
-                sizes.append(len(batch))
-                yield batch
-
-        write_table(pa.RecordBatchReader.from_batches(reader.schema, counted()), path, private=True)
-        return sum(sizes)
+        return write_table(self.batches(), path, private=True)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.batches().__arrow_c_stream__(requested_schema)
@@ -94,8 +88,8 @@ class Predictions:
 
     def _stream(self) -> Iterator[pa.RecordBatch]:
         """At least one batch. Each has as many customers as have lately filled one."""
-        resources, size = Resources.of(self.settings), _FIRST_CUSTOMERS
-        for ids, histories in self.audience.groups():
+        resources, size = self.resources, _FIRST_CUSTOMERS
+        for ids, histories in self.scoring_set.groups():
             start = 0
             while start < max(len(ids), 1):
                 bounds = np.minimum(start + size * np.arange(2 * resources.threads + 1), len(ids))
@@ -112,30 +106,30 @@ class Predictions:
 
 
 @dataclass
-class Groundwork:
-    """Work on some sequences and their patterns that a prediction need not do again."""
+class Predictor:
+    """Applies what some sequences and their patterns show, to their own customers or to others."""
 
+    sequences: Sequences
+    patterns: CodedPatterns
     measures: pa.Table | None = None
     """The patterns' table, if it has their funnels and gaps."""
-    fit: Callable[[Sequences, CodedPatterns, Settings], Model] = fit_model
-    model: Model | None = None
+    fit: Callable[[Sequences, CodedPatterns, ModelSettings, Workers], NextItemModel] = fit_model
+    _model: NextItemModel | None = None
     """What `fit` gave, once it has been needed."""
 
-
-def predict_next(
-    sequences: Sequences,
-    patterns: CodedPatterns,
-    settings: Settings,
-    customers: Sequences | None = None,
-    groundwork: Groundwork | None = None,
-) -> Predictions:
-    """Apply what the `sequences` and their patterns teach, to their own customers or to others."""
-    audience, groundwork = (
-        Audience.of(sequences, customers or sequences, settings),
-        groundwork or Groundwork(),
-    )
-    if settings.applies_rule:
-        steps = measure_steps(patterns, groundwork.measures, sequences, settings)
-        return Predictions(Rule(patterns, steps, settings, audience), audience, settings)
-    groundwork.model = groundwork.model or groundwork.fit(sequences, patterns, settings)
-    return Predictions(Ranking(groundwork.model, sequences.clock, settings, audience), audience, settings)
+    def predict(
+        self, settings: PredictSettings, workers: Workers, customers: Sequences | None = None
+    ) -> Predictions:
+        """The `workers` measure and fit. The rows are made later, on this process's threads."""
+        sequences, patterns = self.sequences, self.patterns
+        scoring_set = ScoringSet.of(sequences, customers or sequences, settings)
+        method: PredictionMethod
+        if settings.applies_rule:
+            steps = measure_steps(patterns, self.measures, sequences, sequences.clock.gaps(settings), workers)
+            method = PatternRule(patterns, steps, settings, scoring_set)
+        else:
+            self._model = self._model or self.fit(
+                sequences, patterns, ModelSettings.select(settings), workers
+            )
+            method = ModelScorer(self._model, sequences.clock, settings, scoring_set)
+        return Predictions(method, scoring_set, settings, workers.resources)

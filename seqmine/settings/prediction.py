@@ -5,12 +5,13 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from seqmine.settings.base import Options, flag
+from seqmine.settings.mining import Filtering, Gaps, MiningSettings
 from seqmine.settings.values import ShareText, Text, Texts
 
 DEFAULT_TOP = 10
 
 
-class Ranking(Options):
+class ListLength(Options):
     top: int | None = Field(
         None,
         ge=1,
@@ -19,7 +20,7 @@ class Ranking(Options):
     )
 
 
-class Predicting(Ranking):
+class Predicting(ListLength):
     method: Literal["model", "patterns"] | None = Field(
         None,
         description="Rank next items with the fitted model, or apply the patterns as rules. "
@@ -52,7 +53,7 @@ class Predicting(Ranking):
         return any(option is not None for option in (self.prefix_length, self.similarity, self.target))
 
 
-class Backtesting(Ranking):
+class Backtesting(ListLength):
     holdout: Literal["date", "every-step", "last-basket"] = Field(
         "date",
         description="What a backtest predicts: each customer's first basket after the cutoff, "
@@ -68,3 +69,15 @@ class Backtesting(Ranking):
 class Prediction(Backtesting, Predicting):
     predict: bool = Field(False, description="Also write each customer's predictions, outside the report.")
     backtest: bool = Field(False, description="Also test the predictions, and show the result in the report.")
+
+
+class ModelSettings(Gaps, Filtering):
+    """What a fitted model depends on, beside the sequences and their patterns."""
+
+
+class PredictSettings(Predicting, ModelSettings):
+    """What predictions depend on."""
+
+
+class BacktestSettings(Backtesting, MiningSettings):
+    """What a backtest depends on."""

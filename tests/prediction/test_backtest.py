@@ -11,10 +11,12 @@ import pandas as pd
 import pytest
 
 import seqmine
+from seqmine.execution.workers import Workers
 from seqmine.generate import generate_table
 from seqmine.prediction.backtest import evaluation as backtest
 from seqmine.prediction.backtest.scores import Backtest, mean_with_interval
-from seqmine.settings import Settings
+from seqmine.settings import Compute
+from seqmine.settings.prediction import BacktestSettings
 from tests.mining.helpers import random_customers, sequences_of
 
 CUTOFF = 7
@@ -32,16 +34,20 @@ def held_out(customer, holdout):
     return [position for position, (time, _) in enumerate(customer) if time > CUTOFF]
 
 
-def run(customers, holdout, weights=None, shards=1, **options):
+def run(customers, holdout, weights=None, shards=1, threads=None, **options):
     cutoff = None if holdout == "last-basket" else CUTOFF
-    settings = Settings.parse({"holdout": holdout, "cutoff": cutoff, "top": 3, "min_count": 5} | options)
-    return backtest.run_backtest(sequences_of(customers, weights, shards), settings)
+    settings = BacktestSettings.parse(
+        {"holdout": holdout, "cutoff": cutoff, "top": 3, "min_count": 5} | options
+    )
+    return backtest.run_backtest(
+        sequences_of(customers, weights, shards), settings, Workers.on_threads(Compute(threads=threads))
+    )
 
 
 @pytest.mark.parametrize("holdout", ["date", "every-step", "last-basket"])
 def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch):
     """Whatever the held-out baskets hold, the patterns and the models are the same."""
-    mine, fit, inform, learned = backtest.mine_sequences, backtest.fit_model, backtest.inform_rivals, []
+    mine, fit, inform, learned = backtest.mine_sequences, backtest.fit_model, backtest.baseline_context, []
 
     def mine_and_keep(*arguments):
         found = mine(*arguments)
@@ -58,7 +64,7 @@ def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch)
         return learn_and_keep
 
     monkeypatch.setattr(backtest, "mine_sequences", mine_and_keep)
-    monkeypatch.setattr(backtest, "inform_rivals", keeping(inform))
+    monkeypatch.setattr(backtest, "baseline_context", keeping(inform))
     monkeypatch.setattr(backtest, "fit_model", keeping(fit))
     customers = many_customers()
     altered = [
@@ -173,7 +179,9 @@ def test_patterns_see_what_the_markov_chain_cannot():
         [(number // 4 + step, set(items)) for step, items in enumerate(customer)]
         for number, customer in enumerate(customers)
     ]
-    result = backtest.run_backtest(sequences_of(dated), Settings(holdout="every-step", top=1))
+    result = backtest.run_backtest(
+        sequences_of(dated), BacktestSettings(holdout="every-step", top=1), Workers.on_threads(Compute())
+    )
     assert result.score()["recall"] > 0.95
     assert result.score("default without patterns")["lead_low"] > 0.1
 

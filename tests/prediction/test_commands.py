@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
-from seqmine.prediction.model import cache as keeping
+from seqmine.prediction.model import cache
 from seqmine.store.layout import Store
 
 HEADER = "who,when,what,name\n"
@@ -88,8 +88,8 @@ def test_a_published_run_predicts_and_is_tested(cli):
 
 @pytest.mark.usefixtures("prefect_server")
 def test_a_run_is_fitted_once(cli, monkeypatch):
-    fits, fit_model = [], keeping.fit_model
-    monkeypatch.setattr(keeping, "fit_model", lambda *inputs: fits.append(1) or fit_model(*inputs))
+    fits, fit_model = [], cache.fit_model
+    monkeypatch.setattr(cache, "fit_model", lambda *inputs: fits.append(1) or fit_model(*inputs))
     Path("sales.csv").write_text(JOURNEYS)
     Path("new.csv").write_text("who,when,what\nx,2025-06-01,t\nx,2025-06-05,unheard of\n")
     models = Path("data/store/stages/model")

@@ -9,10 +9,12 @@ from itertools import combinations, pairwise
 import pytest
 
 import seqmine
+from seqmine.execution.workers import Workers
 from seqmine.matching import latest_occurrences as walk
-from seqmine.prediction import rule
-from seqmine.prediction.predictions import Groundwork, predict_next
-from seqmine.settings import Settings
+from seqmine.prediction import pattern_rule
+from seqmine.prediction.predictions import Predictor
+from seqmine.settings import Compute, Settings
+from seqmine.settings.prediction import PredictSettings
 from tests import brute_force
 from tests.mining.helpers import mined, random_customers, sequences_of
 
@@ -35,11 +37,11 @@ def occurrences(customer, steps, similarity, gaps):
             yield times
 
 
-def plain_rule(run, weights, audience, patterns, options):
+def plain_rule(run, weights, scored, patterns, options):
     """(customer, pattern, prefix length) -> (remainder, confidence, time of the match, status)."""
     gaps = {name: options.get(name, unlimited) for name, unlimited in UNLIMITED.items()}
     similarity, target = Fraction(options.get("similarity", 1)), options.get("target")
-    now = max(time for customer in audience for time, _ in customer)
+    now = max(time for customer in scored for time, _ in customer)
     rows = {}
     for pattern in patterns:
         usual = range(1, len(pattern)) if target else [len(pattern) - 1]
@@ -49,7 +51,7 @@ def plain_rule(run, weights, audience, patterns, options):
                 continue
             reached = pattern[: goals[0]] if target else pattern
             counts = [brute_force.count(run, steps, weights, **gaps) for steps in (reached, pattern[:length])]
-            for number, customer in enumerate(audience):
+            for number, customer in enumerate(scored):
                 found = list(occurrences(customer, pattern[:length], similarity, gaps))
                 had = set().union(*(items for _, items in customer))
                 if not found or (
@@ -75,7 +77,7 @@ def plain_rule(run, weights, audience, patterns, options):
     return rows
 
 
-def apply_rule(run, weights, audience, options, shards=1):
+def apply_rule(run, weights, scored, options, shards=1):
     found = mined(
         run,
         weights,
@@ -84,8 +86,8 @@ def apply_rule(run, weights, audience, options, shards=1):
         **{n: options[n] for n in [*UNLIMITED, "patterns"] if n in options},
     )
     settings = Settings.parse(options | {"method": "patterns"})
-    predictions = predict_next(
-        sequences_of(run, weights, shards), found.coded, settings, sequences_of(audience, None, shards)
+    predictions = Predictor(sequences_of(run, weights, shards), found.coded).predict(
+        PredictSettings.select(settings), Workers.on_threads(settings), sequences_of(scored, None, shards)
     )
     return found.table["pattern"].to_pylist(), predictions.to_arrow().to_pylist()
 
@@ -102,7 +104,7 @@ def keyed(rows):
 def random_case(seed):
     draw = random.Random(seed)
     run = random_customers(draw, "abcd", customers=7)
-    audience = run if draw.random() < 0.5 else random_customers(draw, "bcde")
+    scored = run if draw.random() < 0.5 else random_customers(draw, "bcde")
     choices = {
         "patterns": ["all", "closed"],
         "prefix_length": [1, 2, 3],
@@ -113,21 +115,21 @@ def random_case(seed):
         "new_only": [True],
     }
     options = {name: draw.choice(values) for name, values in choices.items() if draw.random() < 0.4}
-    return run, [draw.randint(1, 2) for _ in run], audience, options
+    return run, [draw.randint(1, 2) for _ in run], scored, options
 
 
 @pytest.fixture(autouse=True)
 def small_tiers(monkeypatch):
-    monkeypatch.setattr(rule, "_FIRST_TIER", 0)
-    monkeypatch.setattr(rule, "_TIER_GROWTH", 2)
+    monkeypatch.setattr(pattern_rule, "_FIRST_TIER", 0)
+    monkeypatch.setattr(pattern_rule, "_TIER_GROWTH", 2)
 
 
 def test_the_rule_agrees_with_brute_force():
     statuses = set()
     for seed in range(150):
-        run, weights, audience, options = random_case(seed)
-        patterns, rows = apply_rule(run, weights, audience, options, shards=1 + seed % 3)
-        expected = plain_rule(run, weights, audience, patterns, options)
+        run, weights, scored, options = random_case(seed)
+        patterns, rows = apply_rule(run, weights, scored, options, shards=1 + seed % 3)
+        expected = plain_rule(run, weights, scored, patterns, options)
         assert (len(rows), keyed(rows)) == (len(expected), expected), (seed, options)
         assert rows == sorted(rows, key=lambda row: (int(row["customer"]), -row["confidence"], row["rank"]))
         statuses |= {row["status"] for row in rows}
@@ -137,10 +139,10 @@ def test_the_rule_agrees_with_brute_force():
 def test_a_target_lists_each_customer_by_their_best_pattern():
     listed = 0
     for seed in range(80):
-        run, weights, audience, options = random_case(seed)
+        run, weights, scored, options = random_case(seed)
         options["target"] = min(run[0][-1][1])
-        patterns, rows = apply_rule(run, weights, audience, options, shards=1 + seed % 2)
-        expected, best = plain_rule(run, weights, audience, patterns, options), {}
+        patterns, rows = apply_rule(run, weights, scored, options, shards=1 + seed % 2)
+        expected, best = plain_rule(run, weights, scored, patterns, options), {}
         for (customer, _, _), (_, confidence, _, _) in expected.items():
             best[customer] = max(confidence, best.get(customer, 0))
         ranked = sorted(best.items(), key=lambda pair: (-pair[1], pair[0]))
@@ -171,9 +173,12 @@ def test_the_usual_wait_is_the_median_time_to_the_next_step():
 def test_a_runs_measures_give_the_same_rows(shop_file, limit):
     found = seqmine.mine(shop_file, min_count=150, measure_limit=limit).measured()
     assert len(found) > 5
-    settings = Settings(method="patterns", top=3)
-    reused = predict_next(found.sequences, found.coded, settings, None, Groundwork(found.to_arrow()))
-    assert reused.to_arrow().to_pylist() == found.predict(method="patterns", top=3).to_arrow().to_pylist()
+    settings, workers = PredictSettings(method="patterns", top=3), Workers.on_threads(Compute())
+    reused, measured = (
+        Predictor(found.sequences, found.coded, measures).predict(settings, workers).to_arrow().to_pylist()
+        for measures in (found.to_arrow(), None)
+    )
+    assert reused == measured
 
 
 @pytest.mark.parametrize(("similarity", "matches"), [(0.8, 1), ("80%", 1), (0.81, 0), (None, 0)])

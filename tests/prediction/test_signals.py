@@ -1,4 +1,4 @@
-"""What the rivals and the model rank by, against plain loops."""
+"""What the baselines and the model rank by, against plain loops."""
 
 import math
 import random
@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import groups_of
-from seqmine.prediction.backtest.evaluation import inform_rivals
+from seqmine.prediction.backtest.evaluation import baseline_context
 from seqmine.prediction.features import signals
-from seqmine.prediction.features.candidates import ballot_of, find_candidates
-from seqmine.prediction.features.item_statistics import study
+from seqmine.prediction.features.candidates import column_quota, find_candidates
+from seqmine.prediction.features.item_statistics import count_item_statistics
 from seqmine.prediction.model.forest import MOST_LEAVES, add_trees, forest_of
-from seqmine.prediction.model.regression import fit_regression
 from seqmine.prediction.sampling import sample_customers
 from seqmine.sequences.model import GapTicks
 from tests import brute_force
@@ -27,12 +27,14 @@ def describe(customers, weights, top, **mining):
     sequences, found = sequences_of(customers, weights), mined(customers, weights, **mining)
     histories, items, now = sequences.parts[0].histories, len(sequences.items), sequences.period[1]
     resources = Resources(2, 2**40)
-    known = signals.Describer(study(histories, items, now, 3, resources), None, None, GapTicks(), True)
+    known = signals.FeatureContext(
+        count_item_statistics(histories, items, now, 3, resources), None, None, GapTicks(), True
+    )
     described = find_candidates(
         histories,
         np.full(len(customers), now),
-        inform_rivals(known, histories, found.coded, resources),
-        ballot_of([signals.COUNT, signals.POPULARITY], top),
+        baseline_context(known, histories, found.coded, resources),
+        column_quota([signals.COUNT, signals.POPULARITY], top),
     )
     return described, sequences.items.ids.to_pylist(), found.table["pattern"].to_pylist()
 
@@ -55,7 +57,7 @@ def plain_signals(customer, item, customers, weights, patterns):
     steps = [
         (before, after, weight) for other, weight in everyone for (_, before), (_, after) in pairwise(other)
     ]
-    clues = [
+    rules = [
         p[first:stop] for p in patterns for stop in range(len(p)) if item in p[stop] for first in range(stop)
     ]
     return {
@@ -65,20 +67,20 @@ def plain_signals(customer, item, customers, weights, patterns):
         signals.RECENT_POPULARITY: share(
             (items, weight) for other, weight in everyone for time, items in other if now - time < 3
         ),
-        signals.FOLLOWS: sum(
+        signals.MARKOV: sum(
             share((after, weight) for before, after, weight in steps if last in before)
             for last in customer[-1][1]
         ),
-        signals.COMPANY: sum(
+        signals.CUSTOMER_COSINE: sum(
             buyers(own, item) / math.sqrt((buyers(own) + 5) * (buyers(item) + 5))
             for own in set().union(*(items for _, items in customer)) - {item}
         ),
         signals.CONFIDENCE: max(
             (
-                brute_force.count(customers, [*clue, [item]], weights)
-                / brute_force.count(customers, clue, weights)
-                for clue in clues
-                if brute_force.supports(customer, clue)
+                brute_force.count(customers, [*rule, [item]], weights)
+                / brute_force.count(customers, rule, weights)
+                for rule in rules
+                if brute_force.supports(customer, rule)
             ),
             default=0,
         ),
@@ -99,7 +101,7 @@ def test_signals_agree_with_plain_loops(seed):
         assert {column: row[column] for column in expected} == pytest.approx(expected, rel=1e-5)
 
 
-def test_candidates_hold_each_rivals_whole_list_in_a_large_catalogue():
+def test_candidates_hold_each_baselines_whole_list_in_a_large_catalogue():
     draw = random.Random(0)
     catalogue = [f"{number:03}" for number in range(600)]
     customers = [
@@ -125,19 +127,22 @@ def test_candidates_hold_each_rivals_whole_list_in_a_large_catalogue():
 def test_the_sample_does_not_depend_on_the_shards():
     draw = random.Random(0)
     customers = [customer for _ in range(60) for customer in random_customers(draw)]
-    whole, split = (sample_customers(sequences_of(customers, shards=shards), 700) for shards in (1, 7))
+    whole, split = (
+        sample_customers(sequences_of(customers, shards=shards), Workers(Resources(2, 2**40)), 700)
+        for shards in (1, 7)
+    )
     assert 100 < len(whole.weights) < len(customers)
     assert [part.tolist() for part in whole] == [part.tolist() for part in split]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_item_facts_agree_with_plain_loops(seed):
+def test_item_features_agree_with_plain_loops(seed):
     draw = random.Random(seed)
     customers = random_customers(draw)
     weights = [draw.randint(1, 3) for _ in customers]
     sequences = sequences_of(customers, weights)
     ids, now = sequences.items.ids.to_pylist(), sequences.period[1]
-    knowledge = study(sequences.parts[0].histories, len(ids), now, 3, Resources(2, 2**40))
+    statistics = count_item_statistics(sequences.parts[0].histories, len(ids), now, 3, Resources(2, 2**40))
     everyone = [customer for customer, weight in zip(customers, weights, strict=True) for _ in range(weight)]
     baskets = [((now - time) / 3, items) for customer in everyone for time, items in customer]
 
@@ -145,15 +150,17 @@ def test_item_facts_agree_with_plain_loops(seed):
         """Each buyer's baskets, from their first with the item."""
         return list(filter(None, (list(dropwhile(lambda b: item not in b[1], c)) for c in everyone)))
 
-    def smoothed(item, doubt, hits, chances):
+    def smoothed(item, prior_weight, hits, chances):
         def totals(item):
             agains = [[item in items for _, items in own[1:]] for own in since_first(item)]
             return sum(map(hits, agains)), sum(map(chances, agains))
 
         every_hit, every_chance = np.sum([totals(other) for other in ids], axis=0)
-        return (totals(item)[0] + doubt * every_hit / (every_chance or 1)) / (totals(item)[1] + doubt)
+        return (totals(item)[0] + prior_weight * every_hit / (every_chance or 1)) / (
+            totals(item)[1] + prior_weight
+        )
 
-    def faded(ages, rate):
+    def decayed(ages, rate):
         return sum(math.exp(-rate * age) for age in ages) / sum(math.exp(-rate * age) for age, _ in baskets)
 
     def in_baskets(item):
@@ -162,22 +169,24 @@ def test_item_facts_agree_with_plain_loops(seed):
     for code, item in enumerate(ids):
         ages = [age for age, items in baskets if item in items]
         expected = {
-            "latest_popularity": faded(ages, 4),
+            "latest_popularity": decayed(ages, 4),
             "buyers": len(since_first(item)) / len(everyone),
-            "recent_adoption": faded([(now - own[0][0]) / 3 for own in since_first(item)], 2),
+            "recent_adoption": decayed([(now - own[0][0]) / 3 for own in since_first(item)], 2),
             "repeat_rate": smoothed(item, 50, sum, len),
             "repeaters": smoothed(item, 5, any, bool),
-            "lull": min(ages),
+            "time_since_sold": min(ages),
         }
-        found = {name: getattr(knowledge.facts, name)[code] for name in expected}
+        found = {name: getattr(statistics.features, name)[code] for name in expected}
         assert found == pytest.approx(expected, rel=1e-5)
         cosines = {
             other: together / math.sqrt((in_baskets(item) + 5) * (in_baskets(other) + 5))
             for other in set(ids) - {item}
             if (together := sum({item, other} <= items for _, items in baskets))
         }
-        mates = zip(knowledge.basket_mates.items[code], knowledge.basket_mates.strengths[code], strict=True)
-        assert {ids[other]: cosine for other, cosine in mates if cosine} == pytest.approx(cosines, rel=1e-5)
+        found = zip(
+            statistics.basket_cosines.items[code], statistics.basket_cosines.strengths[code], strict=True
+        )
+        assert {ids[other]: cosine for other, cosine in found if cosine} == pytest.approx(cosines, rel=1e-5)
 
 
 def test_a_forest_adds_up_what_lightgbm_does():
@@ -196,13 +205,3 @@ def test_a_forest_adds_up_what_lightgbm_does():
         add_trees(forest, np.full((4, 1), x, np.float32), np.zeros(1)) for x in (np.nan, -1e30)
     )
     assert missing == lowest
-
-
-def test_the_regression_recovers_the_odds_of_each_kind_of_item():
-    draw = np.random.default_rng(0)
-    features = draw.exponential(size=(2, 40_000)).astype(np.float32)
-    new, offsets = draw.random(40_000) < 0.5, draw.normal(size=40_000)
-    truth = np.where(new, np.log(features[0] + 0.1) - 1, -2 * np.log(features[1] + 0.1))
-    came = draw.logistic(size=40_000) < truth + offsets
-    regression = fit_regression(features, new, came, np.ones(40_000), offsets)
-    assert abs(regression.log_odds(features, new) - truth).mean() < 0.06

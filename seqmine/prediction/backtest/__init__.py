@@ -1,1 +1,1 @@
-"""Judging predictions on held-out baskets."""
+"""Scoring predictions on held-out baskets."""

@@ -1,12 +1,12 @@
-"""Mining and fitting on earlier baskets, and judging the predictions of later ones beside simple rivals."""
+"""Mining and fitting on earlier baskets, and scoring the predictions of later ones beside simple baselines."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.execution.opening import open_workers
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
 from seqmine.mining import mine_sequences
 from seqmine.prediction.backtest.holdout import Holdout, hold_out
@@ -18,151 +18,150 @@ from seqmine.prediction.backtest.scores import (
     measure_lists,
 )
 from seqmine.prediction.features import signals
-from seqmine.prediction.features.candidates import Candidates, ballot_for, ballot_of, find_candidates
-from seqmine.prediction.features.matrix import describe
-from seqmine.prediction.features.neighbours import Reach, companions, followers
-from seqmine.prediction.features.rules import clues_in, index_clues, weigh_clues
-from seqmine.prediction.features.signals import Describer
-from seqmine.prediction.model.fitting import fit_model, learning_sample
-from seqmine.prediction.model.ranker import Model
-from seqmine.prediction.moments import (
-    Moments,
-    came_next,
+from seqmine.prediction.features.candidates import CandidateItems, column_quota, find_candidates, model_quota
+from seqmine.prediction.features.matrix import build_features
+from seqmine.prediction.features.neighbours import NeighbourLimits, customer_cosines, transitions
+from seqmine.prediction.features.rules import index_rules, measure_rules, rules_in
+from seqmine.prediction.features.signals import FeatureContext
+from seqmine.prediction.model.fitting import fit_model, training_sample
+from seqmine.prediction.model.ranker import NextItemModel, plain_scores
+from seqmine.prediction.points import (
+    PredictionPoints,
     item_keys,
     known_at,
-    next_items,
+    labels_of,
     only_items,
-    split_moments,
+    outcome_keys,
+    split_points,
 )
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
-from seqmine.settings import Settings
 from seqmine.settings.mining import MiningSettings
-from seqmine.settings.prediction import DEFAULT_TOP
+from seqmine.settings.prediction import DEFAULT_TOP, BacktestSettings, ModelSettings
 from seqmine.text.words import plural
 
-_RIVALS = {
+_BASELINES = {
     "patterns alone": signals.CONFIDENCE,
     "personal frequency": signals.COUNT,
     "decayed personal frequency": signals.DECAYED,
     "recent popularity": signals.RECENT_POPULARITY,
-    "Markov chain": signals.FOLLOWS,
-    "co-purchase": signals.COMPANY,
+    "Markov chain": signals.MARKOV,
+    "co-purchase": signals.CUSTOMER_COSINE,
 }
-METHODS = ("default", "default without patterns", *_RIVALS)
+METHODS = ("default", "default without patterns", *_BASELINES)
 KINDS = ("all", "repeat", "new")
 
-_RIVALS_REACH = Reach(neighbours=50, latest=200)
+_BASELINE_LIMITS = NeighbourLimits(neighbours=50, latest=200)
 _ABLATION = "The default without patterns reads no mined pattern. It keeps all else, the Markov chain too."
 
 
-class _Judged(NamedTuple):
-    """How the lists for some moments fared."""
+class _Evaluated(NamedTuple):
+    """How the lists for some points fared."""
 
     sizes: Int64s
-    """(kinds, moments) Items of each kind in the next basket."""
+    """(kinds, points) Items of each kind in the next basket."""
     measures: Floats
-    """(kinds, methods, measures, moments)"""
+    """(kinds, methods, measures, points)"""
     listed: dict[tuple[str, str], Array]
     """The distinct items listed, by kind and method."""
     forecasts: Floats
     """(3, predictions) The default's probability, whether the item came, and the customer's weight."""
 
 
-def run_backtest(sequences: Sequences, settings: Settings) -> Backtest:
-    holdout, top = hold_out(sequences, settings), settings.top or DEFAULT_TOP
-    earlier, resources = holdout.earlier, Resources.of(settings)
-    with open_workers(settings) as workers:
-        mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
+def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Workers) -> Backtest:
+    holdout, top = hold_out(sequences, settings, workers), settings.top or DEFAULT_TOP
+    earlier, resources = holdout.earlier, workers.resources
+    mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
     wanted = Filters.of(earlier.items, settings).mined
     holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
-    model = fit_model(earlier, mined.coded, settings)
+    model = fit_model(earlier, mined.coded, ModelSettings.select(settings), workers)
     activity.debug("Predicting the held-out baskets")
-    rivals = inform_rivals(
-        model.describer, only_items(learning_sample(earlier), wanted), mined.coded, resources
+    baselines = baseline_context(
+        model.context, only_items(training_sample(earlier, workers), wanted), mined.coded, resources
     )
-    judged = resources.map(
-        lambda moments: _judge(holdout.histories, moments, model, rivals, top),
-        split_moments(holdout.histories, holdout.moments, top),
+    evaluated = resources.map(
+        lambda points: _evaluate(holdout.histories, points, model, baselines, top),
+        split_points(holdout.histories, holdout.points, top),
     )
-    probabilities, came, weights = np.concatenate([part.forecasts for part in judged], axis=1)
+    probabilities, labels, weights = np.concatenate([part.forecasts for part in evaluated], axis=1)
     found = (
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        _tabulate(holdout, judged, rivals.knowledge.facts.popularity > 0),
-        calibration_table(probabilities, came, weights),
+        _tabulate(holdout, evaluated, baselines.statistics.features.popularity > 0),
+        calibration_table(probabilities, labels, weights),
         top,
         f"{holdout.description} {found}",
         (*holdout.notes, _ABLATION),
     )
 
 
-def inform_rivals(
-    describer: Describer, sample: Histories, patterns: CodedPatterns, resources: Resources
-) -> Describer:
-    """The rivals read all of the patterns, and more neighbours than the model does."""
-    items, knowledge = len(describer.knowledge.standing), describer.knowledge
-    clues, _ = index_clues(clues_in(patterns), items)
-    return describer._replace(
-        knowledge=knowledge._replace(
-            followers=followers(sample, items, _RIVALS_REACH, resources),
-            companions=companions(sample, items, _RIVALS_REACH, resources),
-            basket_mates=knowledge.basket_mates._replace(latest=0),
+def baseline_context(
+    context: FeatureContext, sample: Histories, patterns: CodedPatterns, resources: Resources
+) -> FeatureContext:
+    """The baselines read all of the patterns, and more neighbours than the model does."""
+    items, statistics = len(context.statistics.tie_breaks), context.statistics
+    rules = index_rules(rules_in(patterns), items)
+    return context._replace(
+        statistics=statistics._replace(
+            transitions=transitions(sample, items, _BASELINE_LIMITS, resources),
+            customer_cosines=customer_cosines(sample, items, _BASELINE_LIMITS, resources),
+            basket_cosines=statistics.basket_cosines._replace(latest=0),
         ),
-        clues=clues,
-        evidence=weigh_clues(clues, sample, knowledge.facts, describer.gaps, resources),
+        rules=rules,
+        rule_statistics=measure_rules(rules, sample, statistics.features, context.gaps, resources),
     )
 
 
-def _judge(histories: Histories, moments: Moments, model: Model, rivals: Describer, top: int) -> _Judged:
-    known = known_at(histories, moments.customers, moments.stops)
-    coming = next_items(histories, moments)
-    repeats = np.isin(coming, item_keys(known))
+def _evaluate(
+    histories: Histories, points: PredictionPoints, model: NextItemModel, baselines: FeatureContext, top: int
+) -> _Evaluated:
+    known = known_at(histories, points.customers, points.stops)
+    outcomes = outcome_keys(histories, points)
+    repeats = np.isin(outcomes, item_keys(known))
     sizes = np.array(
         [
-            np.bincount(keys >> 32, minlength=len(moments.stops))
-            for keys in (coming, coming[repeats], coming[~repeats])
+            np.bincount(keys >> 32, minlength=len(points.stops))
+            for keys in (outcomes, outcomes[repeats], outcomes[~repeats])
         ]
     )
-    own, features = describe(known, moments.now, model.describer, ballot_for(top))
+    own, features = build_features(known, points.now, model.context, model_quota(top))
     others = find_candidates(
-        known, moments.now, rivals, ballot_of([*_RIVALS.values(), signals.POPULARITY], top)
+        known, points.now, baselines, column_quota([*_BASELINES.values(), signals.POPULARITY], top)
     )
-    plain_scores = model.ranker.scores_without_patterns(features)
-    default_scores = model.ranker.with_patterns(features, plain_scores)
-    contenders: list[tuple[Candidates, Array, Bools | bool]] = [
+    default_scores = model.ranker.scores(features)
+    methods: list[tuple[CandidateItems, Array, Bools | bool]] = [
         (own, default_scores, True),
-        (own, plain_scores, ~own.by_patterns),
-        *((others, others.signals[column], True) for column in _RIVALS.values()),
+        (own, plain_scores(model.ranker.plain, features), ~own.by_patterns),
+        *((others, others.signals[column], True) for column in _BASELINES.values()),
     ]
 
-    measures, listed = np.empty((len(KINDS), len(METHODS), 3, len(moments.stops))), {}
-    for method, (found, scores, eligible) in enumerate(contenders):
+    measures, listed = np.empty((len(KINDS), len(METHODS), 3, len(points.stops))), {}
+    for method, (found, scores, eligible) in enumerate(methods):
         for kind, allowed in enumerate((eligible, ~found.new & eligible, found.new & eligible)):
             owners, ranks, rows = found.best(scores, top, allowed)
-            came = came_next(coming, owners, found.items[rows])
-            measures[kind, method] = measure_lists(owners, ranks, came, sizes[kind], top)
+            labels = labels_of(outcomes, owners, found.items[rows])
+            measures[kind, method] = measure_lists(owners, ranks, labels, sizes[kind], top)
             listed[KINDS[kind], METHODS[method]] = np.unique(found.items[rows])
 
     owners, _, rows = own.best(default_scores, top)
     forecasts = [
         model.ranker.probabilities(features, default_scores, rows),
-        came_next(coming, owners, own.items[rows]),
+        labels_of(outcomes, owners, own.items[rows]),
         known.weights[owners],
     ]
-    return _Judged(sizes, measures, listed, np.array(forecasts))
+    return _Evaluated(sizes=sizes, measures=measures, listed=listed, forecasts=np.array(forecasts))
 
 
-def _tabulate(holdout: Holdout, judged: list[_Judged], catalogue: Bools) -> pa.Table:
+def _tabulate(holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools) -> pa.Table:
     """`catalogue` flags the items of the earlier baskets."""
-    sizes = np.concatenate([part.sizes for part in judged], axis=-1)
-    measures = np.concatenate([part.measures for part in judged], axis=-1)
+    sizes = np.concatenate([part.sizes for part in evaluated], axis=-1)
+    measures = np.concatenate([part.measures for part in evaluated], axis=-1)
     rows: list[dict[str, Any]] = []
     for kind, scored, values in zip(KINDS, sizes > 0, measures, strict=True):
-        customers = holdout.moments.customers[scored]
+        customers = holdout.points.customers[scored]
         figures: list[list[float]] = [[] for _ in METHODS]
         if scored.any():
             weights = holdout.histories.weights[customers]
@@ -171,7 +170,7 @@ def _tabulate(holdout: Holdout, judged: list[_Judged], catalogue: Bools) -> pa.T
             means = mean_with_interval(values[..., scored].reshape(-1, len(customers)), customers, weights)
             figures = means.T.reshape(len(METHODS), -1).tolist()
             for method, row in zip(METHODS, figures, strict=True):
-                listed = np.unique(np.concatenate([part.listed[kind, method] for part in judged]))
+                listed = np.unique(np.concatenate([part.listed[kind, method] for part in evaluated]))
                 row.append(np.count_nonzero(catalogue[listed]) / np.count_nonzero(catalogue))
         for method, row in zip(METHODS, figures, strict=True):
             rows.append(dict(zip(SCORES.names, [method, kind, len(customers), *row], strict=False)))

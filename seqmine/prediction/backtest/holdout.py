@@ -2,30 +2,34 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.ingest.baskets.periods import period_of
 from seqmine.kernels.arrays import Int64s
-from seqmine.prediction.moments import Moments, known_at, moments_after, stops_after
+from seqmine.prediction.points import PredictionPoints, before_stops, points_after, stops_after
 from seqmine.prediction.sampling import sample_customers
 from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
+from seqmine.sequences.sharding import map_shards, shard_sources
 from seqmine.settings import Reading
 from seqmine.settings.prediction import Backtesting
 from seqmine.text.words import plural, time_in_words
 
 _LEARNED_SHARE = 0.8
-_MOST_MOMENTS = 20_000
+_MOST_POINTS = 20_000
 
 
 class Holdout(NamedTuple):
     earlier: Sequences
     """Has nothing that is held out."""
     histories: Histories
-    """Whole histories, in which the moments lie."""
-    moments: Moments
+    """Whole histories, in which the points lie."""
+    points: PredictionPoints
     description: str
     notes: tuple[str, ...]
 
@@ -39,30 +43,29 @@ class _Earlier:
 
     def load(self) -> Shard:
         shard = self.whole.load()
-        stops = _stops(shard.histories, self.cutoff)
-        present = np.flatnonzero(stops > shard.histories.basket_starts[:-1])
-        return Shard(known_at(shard.histories, present, stops[present]), shard.customer_ids.take(present))
+        histories, kept = before_stops(shard.histories, _stops(shard.histories, self.cutoff))
+        return Shard(histories, shard.customer_ids.take(kept))
 
 
-def hold_out(sequences: Sequences, settings: Backtesting) -> Holdout:
-    sample, notes = sample_customers(sequences), []
+def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> Holdout:
+    sample, notes = sample_customers(sequences, workers), []
     if settings.holdout == "last-basket":
         if settings.cutoff:
             raise InputError("--cutoff does not apply to --holdout last-basket.")
         cutoff, stops = None, _stops(sample, None)
-        moments = Moments(np.arange(len(stops)), stops, sample.times[stops - 1])
+        points = PredictionPoints(customers=np.arange(len(stops)), stops=stops, now=sample.times[stops - 1])
         held = "each customer's last basket"
         notes.append("Other customers' later baskets were learned from, which flatters most methods.")
     else:
         cutoff = _cutoff(settings.cutoff, sequences, sample)
-        moments, first = moments_after(sample, cutoff)
+        points, first = points_after(sample, cutoff)
         every = settings.holdout == "every-step"
-        moments = moments.take(first | every)
+        points = points.take(first | every)
         held = "every basket" if every else "each customer's first basket"
         held += f" after {time_in_words(cutoff, sequences.clock)}"
 
-    known = moments.stops > sample.basket_starts[moments.customers]
-    earlier = _before(sequences, cutoff)
+    known = points.stops > sample.basket_starts[points.customers]
+    earlier = _before(sequences, cutoff, workers)
     if earlier is None or not known.any():
         raise InputError(
             f"There is nothing to test by holding out {held}: no customer has both a basket to learn from and "
@@ -70,36 +73,42 @@ def hold_out(sequences: Sequences, settings: Backtesting) -> Holdout:
         )
     if not known.all():
         notes.append(f"Not scored, since no history leads to them: {plural((~known).sum(), 'first basket')}.")
-    moments = moments.take(known)
-    if len(moments.stops) > _MOST_MOMENTS or sample.weights.sum() < sequences.customers:
-        chosen = np.random.default_rng(0).permutation(len(moments.stops))[:_MOST_MOMENTS]
-        moments = moments.take(np.sort(chosen))
+    points = points.take(known)
+    if len(points.stops) > _MOST_POINTS or sample.weights.sum() < sequences.customers:
+        chosen = np.random.default_rng(0).permutation(len(points.stops))[:_MOST_POINTS]
+        points = points.take(np.sort(chosen))
         notes.append("The baskets scored are a random sample of those held out.")
-    description = f"Held out {held}, and predicted {plural(len(moments.stops), 'basket')}."
-    return Holdout(earlier, sample, moments, description, tuple(notes))
+    description = f"Held out {held}, and predicted {plural(len(points.stops), 'basket')}."
+    return Holdout(earlier, sample, points, description, tuple(notes))
 
 
 def _stops(histories: Histories, cutoff: int | None) -> Int64s:
     return histories.basket_starts[1:] - 1 if cutoff is None else stops_after(histories, cutoff)
 
 
-def _before(sequences: Sequences, cutoff: int | None) -> Sequences | None:
-    parts: list[ShardSource] = []
-    customers, baskets, times = 0, 0, []
-    for whole in sequences.parts:
-        part = _Earlier(whole, cutoff)
-        shard = part.load()
-        if len(shard.histories.times):
-            parts.append(shard if len(sequences.parts) == 1 else part)
-            customers += int(shard.histories.weights.sum())
-            baskets += len(shard.histories.times)
-            times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
-    if not parts:
+def _before(sequences: Sequences, cutoff: int | None, workers: Workers) -> Sequences | None:
+    sizes = map_shards(partial(_size_before, cutoff), sequences, workers)
+    kept = [
+        (whole, size) for whole, size in zip(shard_sources(sequences, workers), sizes, strict=True) if size
+    ]
+    if not kept:
         return None
-    period = min(times), max(times)
+    parts: list[ShardSource] = [_Earlier(whole, cutoff) for whole, _ in kept]
+    customers, baskets, starts, ends = zip(*(size for _, size in kept), strict=True)
     return replace(
-        sequences, parts=tuple(parts), customers=customers, baskets=baskets, period=period, segments=()
+        sequences,
+        parts=(parts[0].load(),) if len(parts) == 1 else tuple(parts),
+        customers=sum(customers),
+        baskets=sum(baskets),
+        period=(min(starts), max(ends)),
+        segments=(),
     )
+
+
+def _size_before(cutoff: int | None, shard: Shard, _: Resources) -> tuple[int, int, int, int] | None:
+    """The customers, baskets, first time and last time of a shard's earlier part, if it has one."""
+    *_rest, times, weights = _Earlier(shard, cutoff).load().histories
+    return (int(weights.sum()), len(times), int(times.min()), int(times.max())) if len(times) else None
 
 
 def _cutoff(text: str | None, sequences: Sequences, sample: Histories) -> int:

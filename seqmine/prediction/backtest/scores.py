@@ -76,15 +76,15 @@ class Backtest:
         return self.to_pandas().round(3).to_html(index=False)
 
 
-def measure_lists(baskets: Array, ranks: Int64s, came: Bools, sizes: Int64s, top: int) -> Floats:
+def measure_lists(baskets: Array, ranks: Int64s, labels: Bools, sizes: Int64s, top: int) -> Floats:
     """(measures, baskets) From the listed items' baskets, ranks and outcomes, and the true baskets' sizes.
 
     >>> measure_lists(np.array([0, 0]), np.array([1, 2]), np.array([False, True]), np.array([4]), 2).round(2).T
     array([[0.25, 0.39, 1.  ]])
     """
     discounts = 1 / np.log2(np.arange(top) + 2)
-    hits = np.bincount(baskets, came, len(sizes))
-    gains = np.bincount(baskets, came * discounts[ranks - 1], len(sizes))
+    hits = np.bincount(baskets, labels, len(sizes))
+    gains = np.bincount(baskets, labels * discounts[ranks - 1], len(sizes))
     ideal = np.cumsum(discounts)[np.clip(sizes, 1, top) - 1]
     return np.array([hits / np.maximum(sizes, 1), gains / ideal, hits > 0])
 
@@ -100,8 +100,8 @@ def mean_with_interval(values: Floats, customers: Int64s, weights: Int64s) -> Fl
     return np.vstack([totals[:-1].sum(axis=1) / totals[-1].sum(), bounds])
 
 
-def calibration_table(probabilities: Floats, came: Bools, weights: Int64s) -> pa.Table:
+def calibration_table(probabilities: Floats, labels: Bools, weights: Int64s) -> pa.Table:
     bands = np.unique(np.digitize(probabilities, _BANDS), return_inverse=True)[1]
     totals = np.bincount(bands, weights)
-    means = [np.bincount(bands, values * weights) / totals for values in (probabilities, came)]
+    means = [np.bincount(bands, values * weights) / totals for values in (probabilities, labels)]
     return pa.table([*means, np.bincount(bands)], schema=CALIBRATION)

@@ -1,33 +1,32 @@
-"""The items worth considering for each customer, with their signals."""
+"""Candidate generation: the hundred or so items that are scored for each customer, with their signals."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s
+from seqmine.kernels.arrays import Array, Bools, Float32s, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.latest_occurrences import LatestMatches, walk_tree
-from seqmine.prediction.features.item_statistics import Knowledge
+from seqmine.prediction.features.item_statistics import ItemStatistics
 from seqmine.prediction.features.signals import (
+    BY_OTHERS,
     BY_PATTERNS,
     COLUMNS,
     CONFIDENCE,
     COUNT,
     DECAYED,
-    NOMINATED,
     OPEN_CONFIDENCE,
-    PLAINLY,
     POPULARITY,
     RECENT_POPULARITY,
-    Describer,
-    Sheet,
-    note_clues,
-    note_habits,
-    note_neighbours,
+    SELECTED,
+    FeatureContext,
+    SignalTable,
+    add_history_signals,
+    add_neighbour_signals,
+    add_rule_signals,
     row_of,
 )
-from seqmine.prediction.features.top_k import TIE_BREAK, Best, best_rows, keep_best
-from seqmine.prediction.model.forest import Singles
+from seqmine.prediction.features.top_k import TIE_BREAK, TopRows, best_rows, keep_best
 from seqmine.sequences.model import Histories
 
 NO_ITEMS = np.empty(0, np.int32)
@@ -36,15 +35,15 @@ _NEW_QUOTAS = (0, 0, 10, 15, 20, 5, 10, 0, 20)
 """By column of the signals."""
 
 
-class Candidates(NamedTuple):
+class CandidateItems(NamedTuple):
     starts: Int64s
     """(customers + 1) Customer c has rows `starts[c]` up to `starts[c + 1]`."""
     items: Int32s
     """(rows)"""
-    signals: Singles
+    signals: Float32s
     """(columns, rows) Zero where a column doesn't apply."""
-    standings: Int32s
-    """(rows) As in `Knowledge`."""
+    tie_breaks: Int32s
+    """(rows) As in `ItemStatistics`."""
 
     @property
     def new(self) -> Bools:
@@ -54,133 +53,134 @@ class Candidates(NamedTuple):
     @property
     def by_patterns(self) -> Bools:
         """Whether nothing else would have made the item a candidate."""
-        only: Bools = self.signals[NOMINATED] == BY_PATTERNS
+        only: Bools = self.signals[SELECTED] == BY_PATTERNS
         return only
 
-    def best(self, scores: Array, top: int, allowed: Bools | bool = True) -> Best:
+    def best(self, scores: Array, top: int, allowed: Bools | bool = True) -> TopRows:
         """Each customer's best rows. Popularity breaks ties, then the id."""
-        return best_rows(self.starts, scores, self.standings, top, allowed)
+        return best_rows(self.starts, scores, self.tie_breaks, top, allowed)
 
 
-class Ballot(NamedTuple):
+class CandidateQuota(NamedTuple):
     """How a customer's candidates are chosen."""
 
-    quotas: Int64s
-    """(nominators, 2) How many repeat items, and how many new ones, each column nominates."""
+    counts: Int64s
+    """(selecting columns, 2) How many repeat items, and how many new ones, each column of the signals selects."""
     included: Int32s
     """Items that are candidates for everyone."""
 
 
-def ballot_for(top: int, included: Int32s = NO_ITEMS) -> Ballot:
+def model_quota(top: int, included: Int32s = NO_ITEMS) -> CandidateQuota:
     """The model's candidates, among which are at least `top` repeat items and `top` new ones."""
     quotas = np.column_stack([_REPEAT_QUOTAS, _NEW_QUOTAS])
     for column, new in ((DECAYED, 0), (RECENT_POPULARITY, 1)):
         quotas[column, new] = max(quotas[column, new], top)
-    return Ballot(quotas, included)
+    return CandidateQuota(counts=quotas, included=included)
 
 
-def ballot_of(columns: list[int], top: int) -> Ballot:
+def column_quota(columns: list[int], top: int) -> CandidateQuota:
     """Each of these columns' `top` repeat items and `top` new ones."""
     quotas = np.zeros((len(_NEW_QUOTAS), 2), np.int64)
     quotas[columns] = top
-    return Ballot(quotas, NO_ITEMS)
+    return CandidateQuota(counts=quotas, included=NO_ITEMS)
 
 
-def find_candidates(histories: Histories, now: Int64s, describer: Describer, ballot: Ballot) -> Candidates:
-    customers, items = len(now), len(describer.knowledge.standing)
-    sheet = Sheet(
-        np.empty((items + 1, COLUMNS), np.float32),
-        np.zeros(items + 1, np.int32),
-        np.zeros(items, np.uint32),
-        np.zeros(ballot.quotas.max(), np.int64),
+def find_candidates(
+    histories: Histories, now: Int64s, context: FeatureContext, quota: CandidateQuota
+) -> CandidateItems:
+    customers, items = len(now), len(context.statistics.tie_breaks)
+    table = SignalTable(
+        signals=np.empty((items + 1, COLUMNS), np.float32),
+        items=np.zeros(items + 1, np.int32),
+        rows=np.zeros(items, np.uint32),
+        heap=np.zeros(quota.counts.max(), np.int64),
     )
-    room = customers * min(items, int(ballot.quotas.sum()) + len(ballot.included))
+    room = customers * min(items, int(quota.counts.sum()) + len(quota.included))
     # Columns a power of two apart would evict each other from the cache.
     signals = np.empty((COLUMNS, room | 16), np.float32)
-    starts, nominees = np.zeros(customers + 1, np.int64), np.empty(room, np.int32)
-    for matches in walk_tree(describer.clues.tree, histories, describer.gaps):
-        _nominate(
-            histories, now, matches, describer, ballot, sheet, Candidates(starts, nominees, signals, NO_ITEMS)
-        )
-    nominees = nominees[: starts[-1]]
-    return Candidates(starts, nominees, signals[:, : starts[-1]], describer.knowledge.standing[nominees])
+    starts, chosen = np.zeros(customers + 1, np.int64), np.empty(room, np.int32)
+    found = CandidateItems(starts=starts, items=chosen, signals=signals, tie_breaks=NO_ITEMS)
+    for matches in walk_tree(context.rules.tree, histories, context.gaps):
+        _fill_candidates(histories, now, matches, context, quota, table, found)
+    chosen, signals = chosen[: starts[-1]], signals[:, : starts[-1]]
+    return found._replace(items=chosen, signals=signals, tie_breaks=context.statistics.tie_breaks[chosen])
 
 
 @lean_kernel
-def _nominate(
+def _fill_candidates(
     histories: Histories,
     now: Int64s,
     matches: LatestMatches,
-    describer: Describer,
-    ballot: Ballot,
-    sheet: Sheet,
-    found: Candidates,
+    context: FeatureContext,
+    quota: CandidateQuota,
+    table: SignalTable,
+    found: CandidateItems,
 ) -> None:
-    knowledge = describer.knowledge
+    statistics = context.statistics
     for index in range(len(matches.starts) - 1):
         customer = matches.first + index
         first, stop = histories.basket_starts[customer], histories.basket_starts[customer + 1]
-        note_habits(histories, first, stop, now[customer], knowledge.recent, sheet)
-        had = sheet.items[0]
-        note_neighbours(knowledge, had, sheet)
+        add_history_signals(histories, first, stop, now[customer], statistics.recent, table)
+        had = table.items[0]
+        add_neighbour_signals(statistics, had, table)
         rows = matches.rows[matches.starts[index] : matches.starts[index + 1]]
-        note_clues(rows, histories.times[first:stop], now[customer], describer, sheet)
-        _note_popularity(knowledge, ballot, sheet)
-        _vote(knowledge, ballot, sheet, had)
-        found.starts[customer + 1] = _collect(sheet, found, found.starts[customer])
+        add_rule_signals(rows, histories.times[first:stop], now[customer], context, table)
+        _add_popularity(statistics, quota, table)
+        _select(statistics, quota, table, had)
+        found.starts[customer + 1] = _collect(table, found, found.starts[customer])
 
 
 @lean_step
-def _note_popularity(knowledge: Knowledge, ballot: Ballot, sheet: Sheet) -> None:
-    """The most popular new items nominate themselves."""
-    for item in ballot.included:
-        sheet.signals[row_of(sheet, item), NOMINATED] = PLAINLY
+def _add_popularity(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable) -> None:
+    """Select the included items and the most popular new ones, and fill in every row's popularity."""
+    for item in quota.included:
+        table.signals[row_of(table, item), SELECTED] = BY_OTHERS
     for order in range(2):
-        wanted = ballot.quotas[POPULARITY + order, 1]
-        for item in knowledge.by_popularity[order]:
-            if not wanted or not knowledge.facts.popularity[item]:
+        wanted = quota.counts[POPULARITY + order, 1]
+        for item in statistics.by_popularity[order]:
+            if not wanted or not statistics.features.popularity[item]:
                 break
-            signals = sheet.signals[row_of(sheet, item)]
+            signals = table.signals[row_of(table, item)]
             if not signals[COUNT]:
-                signals[NOMINATED] = PLAINLY
+                signals[SELECTED] = BY_OTHERS
                 wanted -= 1
-    for row in range(1, sheet.items[0] + 1):
-        sheet.signals[row, POPULARITY] = knowledge.facts.popularity[sheet.items[row]]
-        sheet.signals[row, RECENT_POPULARITY] = knowledge.facts.recent_popularity[sheet.items[row]]
+    for row in range(1, table.items[0] + 1):
+        table.signals[row, POPULARITY] = statistics.features.popularity[table.items[row]]
+        table.signals[row, RECENT_POPULARITY] = statistics.features.recent_popularity[table.items[row]]
 
 
 @lean_step
-def _vote(knowledge: Knowledge, ballot: Ballot, sheet: Sheet, had: int) -> None:
-    """Nominate each column's best repeat items, which are the first `had` rows, and its best new ones."""
-    by_popularity = knowledge.by_popularity[0]
-    for column in range(len(ballot.quotas)):
-        mark = BY_PATTERNS if CONFIDENCE <= column <= OPEN_CONFIDENCE else PLAINLY
+def _select(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable, had: int) -> None:
+    """Select each column's best repeat items, which are the first `had` rows, and its best new ones."""
+    by_popularity = statistics.by_popularity[0]
+    for column in range(len(quota.counts)):
+        mark = BY_PATTERNS if CONFIDENCE <= column <= OPEN_CONFIDENCE else BY_OTHERS
         for new in range(2 if column < POPULARITY else 1):
-            heap = sheet.heap[: ballot.quotas[column, new]]
+            heap = table.heap[: quota.counts[column, new]]
             if not len(heap):
                 continue
-            first, last = (had + 1, np.int64(sheet.items[0])) if new else (1, had)
+            first, last = (had + 1, np.int64(table.items[0])) if new else (1, had)
             for row in range(first, last + 1):
-                score = sheet.signals[row, column]
+                score = table.signals[row, column]
                 if score and last - first < len(heap):
-                    sheet.signals[row, NOMINATED] = max(sheet.signals[row, NOMINATED], mark)
+                    table.signals[row, SELECTED] = max(table.signals[row, SELECTED], mark)
                 elif score:
-                    keep_best(heap, score, knowledge.standing[sheet.items[row]])
+                    keep_best(heap, score, statistics.tie_breaks[table.items[row]])
             for place in range(len(heap)):
                 if heap[place]:
-                    signals = sheet.signals[row_of(sheet, by_popularity[~(heap[place] & TIE_BREAK)])]
-                    signals[NOMINATED], heap[place] = max(signals[NOMINATED], mark), 0
+                    signals = table.signals[row_of(table, by_popularity[~(heap[place] & TIE_BREAK)])]
+                    signals[SELECTED], heap[place] = max(signals[SELECTED], mark), 0
 
 
 @lean_step
-def _collect(sheet: Sheet, found: Candidates, filled: int) -> int:
-    """Copy out the nominees and wipe the sheet. Gives the rows now filled."""
-    for row in range(1, sheet.items[0] + 1):
-        sheet.rows[sheet.items[row]] = 0
-        if sheet.signals[row, NOMINATED]:
-            found.items[filled] = sheet.items[row]
+def _collect(table: SignalTable, found: CandidateItems, filled: int) -> int:
+    """Copy out the selected rows and empty the table. Gives the rows now filled."""
+    for row in range(1, table.items[0] + 1):
+        table.rows[table.items[row]] = 0
+        if table.signals[row, SELECTED]:
+            found.items[filled] = table.items[row]
             for column in range(COLUMNS):
-                found.signals[column, filled] = sheet.signals[row, column]
+                found.signals[column, filled] = table.signals[row, column]
             filled += 1
-    sheet.items[0] = 0
+    table.items[0] = 0
     return filled

@@ -1,70 +1,76 @@
 """What all customers' baskets up to some time say about each item."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of
+from seqmine.kernels.arrays import Array, Float32s, Floats, Int32s, Int64s, groups_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.prediction.features.neighbours import Neighbours, Reach, basket_mates, companions, followers
-from seqmine.prediction.model.forest import Singles
+from seqmine.prediction.features.neighbours import (
+    NeighbourLimits,
+    Neighbours,
+    basket_cosines,
+    customer_cosines,
+    transitions,
+)
 from seqmine.sequences.model import Clock, Histories
 
 SEASONS = 14
-_REACHES = {
-    followers: Reach(neighbours=20, latest=50),
-    basket_mates: Reach(neighbours=20, latest=50),
-    companions: Reach(neighbours=50, latest=30),
+"""Time before now is cut into this many seasons, each as long as the recent period."""
+_NEIGHBOURS = {
+    "transitions": (transitions, NeighbourLimits(neighbours=20, latest=50)),
+    "basket_cosines": (basket_cosines, NeighbourLimits(neighbours=20, latest=50)),
+    # Short, sparse histories are predicted mostly by these, so more are kept.
+    "customer_cosines": (customer_cosines, NeighbourLimits(neighbours=50, latest=30)),
 }
-"""In the order of `Knowledge`. Short, sparse histories are predicted mostly by their many companions."""
 _BYTES_AN_ITEM = 2000
 _RECENT_SECONDS = 28 * 86400
 _PERIODS_IN_NUMBERED_DATA = 13
-# An item's tallies: its baskets in each season, and then these.
-_LATEST, _ADOPTED, _BUYERS, _RETURNERS, _REPEATERS, _LATER_BASKETS, _LULL, _TALLIES = range(
+# The columns of an item's tallies: its baskets in each season, and then these.
+_LATEST, _ADOPTED, _BUYERS, _RETURNERS, _REPEATERS, _LATER_BASKETS, _SINCE_SOLD, _TALLIES = range(
     SEASONS, SEASONS + 8
 )
 
 
-class ItemFacts(NamedTuple):
+class ItemFeatures(NamedTuple):
     """Each is (items)."""
 
-    popularity: Singles
+    popularity: Float32s
     """The share of baskets with the item."""
-    recent_popularity: Singles
+    recent_popularity: Float32s
     """The same, in the recent period."""
-    latest_popularity: Singles
-    """The same, with a basket's weight fading over a quarter of the recent period."""
-    buyers: Singles
+    latest_popularity: Float32s
+    """The same, with a basket's weight decaying over a quarter of the recent period."""
+    buyers: Float32s
     """The share of customers with the item."""
-    recent_adoption: Singles
-    """First purchases for each basket, fading over half of the recent period."""
-    repeat_rate: Singles
+    recent_adoption: Float32s
+    """First purchases for each basket, decaying over half of the recent period."""
+    repeat_rate: Float32s
     """The share of its customers' later baskets that have the item again."""
-    repeaters: Singles
+    repeaters: Float32s
     """The share of its customers who had it again."""
-    lull: Singles
+    time_since_sold: Float32s
     """Recent periods since anyone last had it."""
 
 
-class Knowledge(NamedTuple):
+class ItemStatistics(NamedTuple):
     recent: int
     """The recent period, in ticks."""
-    facts: ItemFacts
+    features: ItemFeatures
     now: int
-    seasons: Singles
+    seasons: Float32s
     """(items, `SEASONS`) Each item's share of the baskets in each recent period, going back from `now`."""
     by_popularity: Int32s
     """(2, items) The items by popularity, and by recent popularity."""
-    standing: Int32s
+    tie_breaks: Int32s
     """(items) The number of items that come after this one by popularity, which breaks ties."""
-    followers: Neighbours
-    basket_mates: Neighbours
-    companions: Neighbours
+    transitions: Neighbours
+    basket_cosines: Neighbours
+    customer_cosines: Neighbours
 
 
-class _Baskets(NamedTuple):
+class _BasketWeights(NamedTuple):
     """Each is (baskets)."""
 
     seasons: Int64s
@@ -83,34 +89,35 @@ def recent_period(clock: Clock, period: tuple[int, int]) -> int:
     return max(min(_RECENT_SECONDS * clock.ticks_per_unit, span // 4), 1)
 
 
-def study(histories: Histories, items: int, now: int, recent: int, resources: Resources) -> Knowledge:
-    resources.require(items * _BYTES_AN_ITEM, "Studying the items")
-    facts, seasons = _item_facts(histories, items, now, recent)
-    neighbours = resources.map(lambda find: find(histories, items, _REACHES[find], resources), _REACHES)
-    return Knowledge(recent, facts, now, seasons, *_rank_items(facts), *neighbours)
+def count_item_statistics(
+    histories: Histories, items: int, now: int, recent: int, resources: Resources
+) -> ItemStatistics:
+    resources.require(items * _BYTES_AN_ITEM, "Counting the items' statistics")
+    features, seasons = _item_features(histories, items, now, recent)
+    found = resources.map(lambda job: job[0](histories, items, job[1], resources), _NEIGHBOURS.values())
+    neighbours: dict[str, Any] = dict(zip(_NEIGHBOURS, found, strict=True))
+    return ItemStatistics(recent, features, now, seasons, **_rank_items(features), **neighbours)
 
 
-def with_more_items(knowledge: Knowledge, items: int) -> Knowledge:
+def with_more_items(statistics: ItemStatistics, items: int) -> ItemStatistics:
     """The further items have never been seen, and are taken to be repeated as the usual item is."""
-    more = items - len(knowledge.standing)
+    more = items - len(statistics.tie_breaks)
     if not more:
-        return knowledge
+        return statistics
 
     def pad(values: Array, filling: float = 0) -> Array:
         return np.concatenate([values, np.full((more, *values.shape[1:]), filling, values.dtype)])
 
-    known = knowledge.facts
-    facts = ItemFacts(*map(pad, known))._replace(
+    known = statistics.features
+    features = ItemFeatures(*map(pad, known))._replace(
         repeat_rate=pad(known.repeat_rate, float(np.median(known.repeat_rate))),
         repeaters=pad(known.repeaters, float(np.median(known.repeaters))),
     )
-    neighbours = (
-        Neighbours(pad(near.items), pad(near.strengths), near.latest)
-        for near in (knowledge.followers, knowledge.basket_mates, knowledge.companions)
-    )
-    return Knowledge(
-        knowledge.recent, facts, knowledge.now, pad(knowledge.seasons), *_rank_items(facts), *neighbours
-    )
+    changed = _rank_items(features)
+    for name in _NEIGHBOURS:
+        near = getattr(statistics, name)
+        changed[name] = near._replace(items=pad(near.items), strengths=pad(near.strengths))
+    return statistics._replace(features=features, seasons=pad(statistics.seasons), **changed)
 
 
 def season_of(times: Int64s, now: int, recent: int) -> Int64s:
@@ -118,44 +125,47 @@ def season_of(times: Int64s, now: int, recent: int) -> Int64s:
     return np.clip((now - times) // recent, 0, SEASONS - 1)
 
 
-def _rank_items(facts: ItemFacts) -> tuple[Int32s, Int32s]:
-    """`by_popularity` and `standing`."""
-    overall = np.argsort(-facts.popularity, kind="stable")
-    recently = overall[np.argsort(-facts.recent_popularity[overall], kind="stable")]
-    return np.array([overall, recently], np.int32), np.argsort(overall[::-1]).astype(np.int32)
+def _rank_items(features: ItemFeatures) -> dict[str, Any]:
+    overall = np.argsort(-features.popularity, kind="stable")
+    recently = overall[np.argsort(-features.recent_popularity[overall], kind="stable")]
+    tie_breaks = np.argsort(overall[::-1]).astype(np.int32)
+    return {"by_popularity": np.array([overall, recently], np.int32), "tie_breaks": tie_breaks}
 
 
-def _item_facts(histories: Histories, items: int, now: int, recent: int) -> tuple[ItemFacts, Singles]:
-    """And the `seasons`."""
+def _item_features(histories: Histories, items: int, now: int, recent: int) -> tuple[ItemFeatures, Float32s]:
+    """The `features` and `seasons` of `ItemStatistics`."""
     ages, seasons = (now - histories.times) / recent, season_of(histories.times, now, recent)
     weights = histories.weights[groups_of(histories.basket_starts)].astype(np.float64)
-    baskets = _Baskets(seasons, ages, weights * np.exp(-4 * ages), weights * np.exp(-2 * ages))
+    baskets = _BasketWeights(
+        seasons=seasons, ages=ages, latest=weights * np.exp(-4 * ages), adopting=weights * np.exp(-2 * ages)
+    )
     tallies = np.zeros((items, _TALLIES))
-    tallies[:, _LULL] = np.inf
+    tallies[:, _SINCE_SOLD] = np.inf
     _tally_items(histories, baskets, np.full((items, 2), -1, np.int32), tallies)
     by_season, season_sizes = tallies[:, :SEASONS], np.bincount(seasons, weights, SEASONS)
-    purchases, buyers, lull = by_season.sum(axis=1), tallies[:, _BUYERS], tallies[:, _LULL]
+    purchases, buyers, time_since_sold = by_season.sum(axis=1), tallies[:, _BUYERS], tallies[:, _SINCE_SOLD]
 
-    def smoothed(hits: Floats, chances: Floats, doubt: float) -> Floats:
-        return (hits + doubt * float(hits.sum() / (chances.sum() or 1.0))) / (chances + doubt)
+    def smoothed(hits: Floats, chances: Floats, prior_weight: float) -> Array:
+        return (hits + prior_weight * float(hits.sum() / (chances.sum() or 1.0))) / (chances + prior_weight)
 
-    facts = [
-        purchases / max(weights.sum(), 1),
-        by_season[:, 0] / max(season_sizes[0], 1),
-        tallies[:, _LATEST] / (baskets.latest.sum() or 1.0),
-        buyers / max(histories.weights.sum(), 1),
-        tallies[:, _ADOPTED] / (baskets.adopting.sum() or 1.0),
-        smoothed(purchases - buyers, tallies[:, _LATER_BASKETS], doubt=50),
-        smoothed(tallies[:, _REPEATERS], tallies[:, _RETURNERS], doubt=5),
-        np.where(np.isinf(lull), np.nan, lull),
-    ]
-    return ItemFacts(*np.array(facts, np.float32)), (by_season / np.maximum(season_sizes, 1)).astype(
-        np.float32
-    )
+    features = {
+        "popularity": purchases / max(weights.sum(), 1),
+        "recent_popularity": by_season[:, 0] / max(season_sizes[0], 1),
+        "latest_popularity": tallies[:, _LATEST] / (baskets.latest.sum() or 1.0),
+        "buyers": buyers / max(histories.weights.sum(), 1),
+        "recent_adoption": tallies[:, _ADOPTED] / (baskets.adopting.sum() or 1.0),
+        "repeat_rate": smoothed(purchases - buyers, tallies[:, _LATER_BASKETS], prior_weight=50),
+        "repeaters": smoothed(tallies[:, _REPEATERS], tallies[:, _RETURNERS], prior_weight=5),
+        "time_since_sold": np.where(np.isinf(time_since_sold), np.nan, time_since_sold),
+    }
+    shares = by_season / np.maximum(season_sizes, 1)
+    return ItemFeatures(
+        **{name: column.astype(np.float32) for name, column in features.items()}
+    ), shares.astype(np.float32)
 
 
 @lean_kernel
-def _tally_items(histories: Histories, baskets: _Baskets, last_buyers: Int32s, tallies: Floats) -> None:
+def _tally_items(histories: Histories, baskets: _BasketWeights, last_buyers: Int32s, tallies: Floats) -> None:
     """`last_buyers` is (items, 2): the last customer to have had each item once, and twice."""
     for customer in range(len(histories.weights)):
         weight, stop = histories.weights[customer], histories.basket_starts[customer + 1]
@@ -164,7 +174,7 @@ def _tally_items(histories: Histories, baskets: _Baskets, last_buyers: Int32s, t
                 tally = tallies[item]
                 tally[baskets.seasons[basket]] += weight
                 tally[_LATEST] += baskets.latest[basket]
-                tally[_LULL] = min(tally[_LULL], baskets.ages[basket])
+                tally[_SINCE_SOLD] = min(tally[_SINCE_SOLD], baskets.ages[basket])
                 if last_buyers[item, 0] != customer:
                     last_buyers[item, 0] = customer
                     tally[_BUYERS] += weight

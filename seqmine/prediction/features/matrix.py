@@ -1,91 +1,90 @@
-"""Candidate items described by habit, recency, popularity and patterns: what the model reads."""
+"""The feature matrix: each candidate's frequency, recency, popularity and pattern features."""
 
 import math
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of
+from seqmine.kernels.arrays import Array, Float32s, Int32s, Int64s, groups_of, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.prediction.features import signals
-from seqmine.prediction.features.candidates import Ballot, Candidates, find_candidates
-from seqmine.prediction.features.item_statistics import SEASONS, ItemFacts, Knowledge, season_of
-from seqmine.prediction.features.signals import Describer
-from seqmine.prediction.model.forest import Singles
-from seqmine.prediction.moments import item_keys
+from seqmine.prediction.features.candidates import CandidateItems, CandidateQuota, find_candidates
+from seqmine.prediction.features.item_statistics import SEASONS, ItemFeatures, ItemStatistics, season_of
+from seqmine.prediction.features.signals import FeatureContext
+from seqmine.prediction.points import item_keys
 from seqmine.sequences.model import Histories
 
-TRAITS = 6
+CUSTOMER_FEATURES = 6
 """The first features are the customer's."""
 _FROM_PATTERNS = (
     signals.CONFIDENCE,
     signals.OPEN_CONFIDENCE,
     signals.OPEN_LIFT,
-    signals.OPEN_IMMEDIACY,
-    signals.IMMEDIACY,
-    signals.IMMEDIATE_LENGTH,
-    signals.CLUE_BASKETS_AGO,
-    signals.CLUE_TIME_AGO,
+    signals.OPEN_NEXT_RATE,
+    signals.NEXT_RATE,
+    signals.NEXT_RATE_LENGTH,
+    signals.RULE_BASKETS_AGO,
+    signals.RULE_TIME_AGO,
 )
 PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM_PATTERNS), None)
 """No other feature depends on a mined pattern."""
-SMOOTH_FEATURES = slice(TRAITS + 18)
-"""The regression reads the traits and those that the chance grows or falls with steadily."""
-USUAL_SIZE, COUNT = 1, TRAITS
-HUNCH = SMOOTH_FEATURES.stop
-"""Half the logarithm of a rough chance, by habit and popularity alone."""
-_SMOOTH_SIGNALS = (signals.COUNT, signals.RECENT_POPULARITY, signals.TIME_DECAYED, signals.TIME_SINCE_LAST)
+USUAL_SIZE, INITIAL_SCORE = 1, CUSTOMER_FEATURES + 18
+"""Two of the features. Boosting starts from the second: half the logarithm of a rough chance."""
+_FIRST_SIGNALS = (signals.COUNT, signals.RECENT_POPULARITY, signals.TIME_DECAYED, signals.TIME_SINCE_LAST)
 # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
-_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, *_SMOOTH_SIGNALS, signals.POPULARITY})
+_OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, *_FIRST_SIGNALS, signals.POPULARITY})
 
 
-def describe(
-    histories: Histories, now: Int64s, describer: Describer, ballot: Ballot
-) -> tuple[Candidates, Singles]:
+def build_features(
+    histories: Histories, now: Int64s, context: FeatureContext, quota: CandidateQuota
+) -> tuple[CandidateItems, Float32s]:
     """Each customer's candidates, and their features as (features, rows)."""
-    knowledge = describer.knowledge
-    if not describer.calendar:
+    statistics = context.statistics
+    if not context.calendar:
         now = _at_last_basket(histories, histories.times)
-    found = find_candidates(histories, now, describer, ballot)
-    own, facts = found.signals, ItemFacts(*(fact.take(found.items) for fact in knowledge.facts))
-    traits = np.repeat(_habits(histories, now, knowledge.recent).astype(np.float32), np.diff(found.starts), 1)
+    found = find_candidates(histories, now, context, quota)
+    own, item = found.signals, ItemFeatures(*(column.take(found.items) for column in statistics.features))
+    customer = np.repeat(_customer_features(histories, now, statistics.recent), np.diff(found.starts), axis=1)
     with np.errstate(all="ignore"):
-        baskets, size = traits[:2]
-        seasonal = _seasonal(histories, found, baskets, facts, knowledge)
-        by_share = own[signals.BASKET_SHARE] * size / (_faded(baskets, signals.SLOW_DECAY) + 2)
-        chance = np.fmin(np.fmax((seasonal[-1] + by_share) / 2, 0) + facts.latest_popularity / 10 + 0.001, 1)
-        smooth = [*traits, *(own[column] for column in _SMOOTH_SIGNALS), chance, *seasonal[2:]]
-        smooth += [facts.latest_popularity, facts.recent_adoption, facts.repeat_rate, facts.repeaters]
-        smooth += _strengths(own, traits, facts)
-        others = [np.log(chance) / 2, facts.lull, *seasonal[:2], *_rhythms(own, traits, facts)]
-    signalled = (own[column] for column in (*_OTHER_SIGNALS, *_FROM_PATTERNS))
-    return found, np.array([*smooth, *others, *signalled], np.float32)
+        baskets, size = customer[:2]
+        seasonal = _seasonal(histories, found, baskets, item, statistics)
+        by_share = own[signals.BASKET_SHARE] * size / (_decayed_total(baskets, signals.SLOW_DECAY) + 2)
+        chance = np.fmin(np.fmax((seasonal[-1] + by_share) / 2, 0) + item.latest_popularity / 10 + 0.001, 1)
+        rows = [*customer, *(own[column] for column in _FIRST_SIGNALS), chance, *seasonal[2:]]
+        rows += [item.latest_popularity, item.recent_adoption, item.repeat_rate, item.repeaters]
+        rows += _averages(own, customer, item)
+        rows += [np.log(chance) / 2, item.time_since_sold, *seasonal[:2], *_timing(own, customer, item)]
+    rows += [own[column] for column in (*_OTHER_SIGNALS, *_FROM_PATTERNS)]
+    return found, np.array(rows, np.float32)
 
 
-def _faded(baskets: Singles, decay: float) -> Singles:
+def _decayed_total(baskets: Float32s, decay: float) -> Float32s:
     """What this many baskets count for together."""
-    total: Singles = (1 - np.exp(baskets * math.log(decay))) / (1 - decay)
+    total: Float32s = (1 - np.exp(baskets * math.log(decay))) / (1 - decay)
     return total
 
 
-def _strengths(own: Singles, traits: Singles, facts: ItemFacts) -> list[Array]:
+def _averages(own: Float32s, customer: Float32s, item: ItemFeatures) -> list[Array]:
     """Sums over a history, as averages: trees can't divide."""
-    baskets, size, last_size, *_ = traits
-    faded, trend = _faded(baskets, signals.DECAY), facts.latest_popularity / facts.popularity
-    mates = own[signals.MATES] / size / faded
+    baskets, size, last_size, *_ = customer
+    decayed, trend = (
+        _decayed_total(baskets, signals.DECAY),
+        item.latest_popularity / item.popularity,
+    )
+    cosines = own[signals.BASKET_COSINE] / size / decayed
     return [
-        own[signals.DECAYED] / faded,
-        own[signals.BASKET_SHARE] / _faded(baskets, signals.SLOW_DECAY),
-        own[signals.FOLLOWS] / last_size,
-        own[signals.COMPANY] / size / baskets,
-        mates,
+        own[signals.DECAYED] / decayed,
+        own[signals.BASKET_SHARE] / _decayed_total(baskets, signals.SLOW_DECAY),
+        own[signals.MARKOV] / last_size,
+        own[signals.CUSTOMER_COSINE] / size / baskets,
+        cosines,
         trend,
-        mates * trend,
+        cosines * trend,
     ]
 
 
-def _rhythms(own: Singles, traits: Singles, facts: ItemFacts) -> list[Array]:
+def _timing(own: Float32s, customer: Float32s, item: ItemFeatures) -> list[Array]:
     """How often the item comes, and whether it is due."""
-    baskets, _, _, idle, *_ = traits
+    baskets, _, _, idle, *_ = customer
     count, age = own[signals.COUNT], own[signals.TIME_SINCE_LAST]
     interval = (own[signals.TIME_SINCE_FIRST] - age) / (count - 1)
     return [
@@ -94,22 +93,30 @@ def _rhythms(own: Singles, traits: Singles, facts: ItemFacts) -> list[Array]:
         interval,
         age / interval,
         age - idle,
-        facts.recent_popularity / facts.popularity,
+        item.recent_popularity / item.popularity,
     ]
 
 
 def _seasonal(
-    histories: Histories, found: Candidates, baskets: Singles, facts: ItemFacts, knowledge: Knowledge
+    histories: Histories,
+    found: CandidateItems,
+    baskets: Float32s,
+    item: ItemFeatures,
+    statistics: ItemStatistics,
 ) -> list[Array]:
     """The customer's habit, judged by how popular the item was when they shopped and how popular it is now."""
-    seasons = season_of(histories.times, knowledge.now, knowledge.recent)
+    seasons = season_of(histories.times, statistics.now, statistics.recent)
     cells, room = groups_of(histories.basket_starts) * SEASONS + seasons, len(histories.weights) * SEASONS
     visits = np.bincount(cells, minlength=room).reshape(-1, SEASONS).astype(np.float32)
     amounts = np.bincount(cells, np.diff(histories.item_starts), room).reshape(-1, SEASONS)
     amounts = (amounts * (visits.sum(axis=1) / amounts.sum(axis=1))[:, None]).astype(np.float32)
     on_sale, expected, expected_by_size = sums = np.empty((3, len(found.items)), np.float32)
-    _sum_seasons(found.starts, found.items, knowledge.seasons, visits, amounts, sums)
-    count, recent, latest = found.signals[signals.COUNT], facts.recent_popularity, facts.latest_popularity
+    _sum_seasons(found.starts, found.items, statistics.seasons, visits, amounts, sums)
+    count, recent, latest = (
+        found.signals[signals.COUNT],
+        item.recent_popularity,
+        item.latest_popularity,
+    )
     return [
         count / (on_sale + 1),
         recent * baskets / expected,
@@ -120,7 +127,7 @@ def _seasonal(
 
 @lean_kernel
 def _sum_seasons(
-    starts: Int64s, items: Int32s, shares: Singles, visits: Singles, amounts: Singles, sums: Singles
+    starts: Int64s, items: Int32s, shares: Float32s, visits: Float32s, amounts: Float32s, sums: Float32s
 ) -> None:
     """The customer's visits while the item sold, and its purchases to expect by their visits and amounts."""
     for customer in range(len(visits)):
@@ -134,8 +141,8 @@ def _sum_seasons(
             sums[0, row], sums[1, row], sums[2, row] = on_sale, by_visits, by_amounts
 
 
-def _habits(histories: Histories, now: Int64s, recent: int) -> Floats:
-    """(traits, customers) Baskets, usual and last basket size, idle time, pace, and the share of repeats."""
+def _customer_features(histories: Histories, now: Int64s, recent: int) -> Float32s:
+    """(6, customers) Baskets, usual and last basket size, idle time, usual gap, and the share of repeats."""
     sizes = np.diff(histories.item_starts)
     baskets = np.diff(histories.basket_starts)
     entries = np.diff(histories.item_starts[histories.basket_starts])
@@ -154,7 +161,8 @@ def _habits(histories: Histories, now: Int64s, recent: int) -> Floats:
                 np.where(baskets > 0, (now - _at_last_basket(histories, histories.times)) / recent, np.nan),
                 spans / recent / (baskets - 1),
                 np.where(baskets > 1, (entries - distinct) / (entries - first_sizes), np.nan),
-            ]
+            ],
+            np.float32,
         )
 
 

@@ -12,7 +12,7 @@ TIE_BREAK = 2**32 - 1
 _ABSENT = np.iinfo(np.int64).min
 
 
-class Best(NamedTuple):
+class TopRows(NamedTuple):
     """Each is (rows chosen), by group and then by rank."""
 
     groups: Int64s
@@ -23,7 +23,7 @@ class Best(NamedTuple):
 
 def best_rows(
     starts: Int64s, scores: Array, tie_breaks: Array, top: int, allowed: Array | bool = True
-) -> Best:
+) -> TopRows:
     """The best of the allowed rows of each group.
 
     >>> best = best_rows(np.array([0, 3, 4]), np.array([-1.0, 2, 2, -5]), np.arange(4), 2)
@@ -37,7 +37,7 @@ def best_rows(
     keys[np.arange(keys.shape[1]) < sizes[:, None]] = np.where(allowed, ordered << 32 | tie_breaks, _ABSENT)
     places = keys.argsort(axis=1)[:, : -top - 1 : -1]
     groups, ranks = np.nonzero(np.take_along_axis(keys, places, 1) != _ABSENT)
-    return Best(groups, ranks + 1, starts[groups] + places[groups, ranks])
+    return TopRows(groups, ranks + 1, starts[groups] + places[groups, ranks])
 
 
 @lean_step

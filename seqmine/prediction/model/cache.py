@@ -9,73 +9,79 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
+from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array
 from seqmine.prediction.model.fitting import fit_model
-from seqmine.prediction.model.ranker import MODEL_OPTIONS, Model
+from seqmine.prediction.model.ranker import NextItemModel
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
-from seqmine.settings import Settings
+from seqmine.settings.prediction import ModelSettings
 from seqmine.store.entries import commit_entry, read_entry
 from seqmine.store.history import read_record
 from seqmine.store.keys import code_key, content_key
 from seqmine.store.published import PublishedRun
-from seqmine.store.run import Run
 
-_STAGE = "model"
-_FILE = "model.npz"
+STAGE = "model"
+_FILE, _REFUSAL = "model.npz", "refusal.txt"
 _CODE = code_key(__name__)
 """Hashed on import: an edit made later is not the code that runs."""
 
 log = logging.getLogger("seqmine")
 
 
-def fit_in_run(
-    run: Run[Settings], sequences_key: str, sequences: Sequences, patterns: CodedPatterns, settings: Settings
-) -> Model:
-    """The stored model, or else a new one. A rerun fits afresh."""
-    key = _key([sequences_key, run.record.run_id] if run.is_repeating else sequences_key, patterns, settings)
-    entry, _ = run.fetch(_STAGE, key, lambda folder: _save(fit_model(sequences, patterns, settings), folder))
-    return _load(entry.folder)
+def model_key(source: object, patterns: CodedPatterns, settings: ModelSettings) -> str:
+    """`source` identifies the sequences. The key covers the code, so only the version that wrote a model reads it."""
+    digests = [hashlib.sha256(part.tobytes()).hexdigest() for part in patterns]
+    return content_key(STAGE, _CODE, source, digests, settings.model_dump(mode="json"))
 
 
 def fit_for_published(
-    run: PublishedRun, sequences: Sequences, patterns: CodedPatterns, settings: Settings
-) -> Model:
+    run: PublishedRun,
+    sequences: Sequences,
+    patterns: CodedPatterns,
+    settings: ModelSettings,
+    workers: Workers,
+) -> NextItemModel:
     """The stored model, or else a new one, which is stored for as long as the run is."""
-    folder = run.store.stages / _STAGE / _key(run.key_of("sequences"), patterns, settings)
+    folder = run.store.stages / STAGE / model_key(run.key_of("sequences"), patterns, settings)
     stored = read_entry(folder)
-    model = _load(folder) if stored else fit_model(sequences, patterns, settings)
+    model = load_model(folder) if stored else fit_model(sequences, patterns, settings, workers)
     try:
-        _keep(model, folder, run, bool(stored))
+        _store(model, folder, run, bool(stored))
     except OSError as error:
         if not stored:
             log.info(f"The model will be fitted again next time, since it cannot be stored: {error}")
     return model
 
 
-def _key(source: object, patterns: CodedPatterns, settings: Settings) -> str:
-    """It covers the code, so a model is only ever read by the version that wrote it."""
-    digests = [hashlib.sha256(part.tobytes()).hexdigest() for part in patterns]
-    return content_key(
-        _STAGE, _CODE, source, digests, settings.model_dump(mode="json", include=MODEL_OPTIONS)
-    )
+def write_model(
+    sequences: Sequences, patterns: CodedPatterns, settings: ModelSettings, workers: Workers, folder: Path
+) -> dict[str, Any]:
+    """Fit a model into the folder, and give the entry's summary. If none can be fitted, `load_model` says why."""
+    try:
+        return _save(fit_model(sequences, patterns, settings, workers), folder)
+    except InputError as error:
+        (folder / _REFUSAL).write_text(str(error), encoding="utf-8")
+        return {}
 
 
-def _save(model: Model, folder: Path) -> dict[str, Any]:
-    """Gives the summary of the store's entry."""
-    np.savez(folder / _FILE, allow_pickle=False, **dict(_flatten(model, _STAGE)))
-    return {"clues": len(model.waits)}
-
-
-def _load(folder: Path) -> Model:
+def load_model(folder: Path) -> NextItemModel:
+    if (folder / _REFUSAL).exists():
+        raise InputError((folder / _REFUSAL).read_text(encoding="utf-8"))
     with np.load(folder / _FILE, allow_pickle=False) as arrays:
-        model: Model = _rebuild(Model, _STAGE, arrays)
+        model: NextItemModel = _rebuild(NextItemModel, STAGE, arrays)
     return model
 
 
-def _keep(model: Model, folder: Path, run: PublishedRun, is_stored: bool) -> None:
+def _save(model: NextItemModel, folder: Path) -> dict[str, Any]:
+    np.savez(folder / _FILE, allow_pickle=False, **dict(_flatten(model, STAGE)))
+    return {"rules": len(model.waits)}
+
+
+def _store(model: NextItemModel, folder: Path, run: PublishedRun, is_stored: bool) -> None:
     """Name the model in the run's record, so that `clean` spares it, and write it."""
-    store, claim = run.store, f"{_STAGE}/{folder.name}"
+    store, claim = run.store, f"{STAGE}/{folder.name}"
     with store.lock():
         record = read_record(store, run.run_id)
         if record and claim not in record.entries:
@@ -83,7 +89,7 @@ def _keep(model: Model, folder: Path, run: PublishedRun, is_stored: bool) -> Non
             record.save(store)
         if not is_stored and not read_entry(folder):
             # Under the run's name, so that `clean` removes it if this process is killed.
-            draft = store.scratch / run.run_id / _STAGE
+            draft = store.scratch / run.run_id / STAGE
             draft.mkdir(parents=True, exist_ok=True)
             commit_entry(draft, folder, _save(model, draft))
             with suppress(OSError):

@@ -4,48 +4,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Floats, Int64s
+from seqmine.kernels.arrays import Float32s, Floats, Int64s
 from seqmine.prediction.features.matrix import (
-    COUNT,
-    HUNCH,
+    CUSTOMER_FEATURES,
+    INITIAL_SCORE,
     PATTERN_FEATURES,
     PLAIN_FEATURES,
-    SMOOTH_FEATURES,
-    TRAITS,
 )
-from seqmine.prediction.features.signals import Describer
-from seqmine.prediction.model.forest import Forest, Singles, add_trees
-from seqmine.prediction.model.regression import Regression
-from seqmine.settings import Gaps
+from seqmine.prediction.features.signals import FeatureContext
+from seqmine.prediction.model.forest import Forest, add_trees
 
-MODEL_OPTIONS = {"include", "exclude", *Gaps.model_fields}
-"""The settings that a model depends on, beside the sequences and patterns."""
 LEAST_SLOPE = 0.5
-"""The calibrator adds a rising function to this much of the score, so it can temper but never reorder."""
-_REGRESSION_SHARE = 0.4
+"""The calibrator adds a rising function to this much of the score, so it can flatten but never reorder."""
 
 
 class Ranker(NamedTuple):
-    """Each stage corrects the one before, starting from the `HUNCH`."""
+    """Three boosted forests. Each corrects the one before, starting from the `INITIAL_SCORE`."""
 
     plain: Forest
     """Reads no `PATTERN_FEATURES`."""
-    regression: Regression
-    """Averaged with that."""
     patterned: Forest
     """Reads only those, and the score so far."""
     calibrator: Forest
+    """Turns a score into a probability, given the customer's features."""
 
-    def scores(self, features: Singles) -> Singles:
-        return self.with_patterns(features, self.scores_without_patterns(features))
-
-    def with_patterns(self, features: Singles, plain: Singles) -> Singles:
+    def scores(self, features: Float32s) -> Float32s:
+        plain = plain_scores(self.plain, features)
         return add_trees(self.patterned, pattern_features(features, plain), plain)
 
-    def scores_without_patterns(self, features: Singles) -> Singles:
-        return plain_scores(self.plain, self.regression, features)
-
-    def probabilities(self, features: Singles, scores: Singles, rows: Int64s) -> Floats:
+    def probabilities(self, features: Float32s, scores: Float32s, rows: Int64s) -> Floats:
         """These rows' chances of being in the next basket. For one customer they rise with the score."""
         context = calibrating_features(features, scores, rows)
         log_odds = add_trees(self.calibrator, context, LEAST_SLOPE * context[0])
@@ -53,23 +40,20 @@ class Ranker(NamedTuple):
         return chances
 
 
-class Model(NamedTuple):
-    describer: Describer
+class NextItemModel(NamedTuple):
+    context: FeatureContext
     ranker: Ranker
     waits: Floats
-    """(clues) The time within which three in four went on to the item. NaN if the clue is never a reason."""
+    """(rules) The time within which three in four went on to the item. NaN if the rule is never a reason."""
 
 
-def plain_scores(trees: Forest, regression: Regression, features: Singles) -> Singles:
-    by_trees = add_trees(trees, features[PLAIN_FEATURES], features[HUNCH])
-    by_regression = features[HUNCH] + regression.log_odds(features[SMOOTH_FEATURES], features[COUNT] == 0)
-    scores: Singles = by_trees + _REGRESSION_SHARE * (by_regression - by_trees)
-    return scores
+def plain_scores(trees: Forest, features: Float32s) -> Float32s:
+    return add_trees(trees, features[PLAIN_FEATURES], features[INITIAL_SCORE])
 
 
-def calibrating_features(features: Singles, scores: Singles, rows: Int64s) -> Singles:
-    return np.vstack([scores[rows], features[:TRAITS].take(rows, axis=1)])
+def calibrating_features(features: Float32s, scores: Float32s, rows: Int64s) -> Float32s:
+    return np.vstack([scores[rows], features[:CUSTOMER_FEATURES].take(rows, axis=1)])
 
 
-def pattern_features(features: Singles, scores: Singles) -> Singles:
+def pattern_features(features: Float32s, scores: Float32s) -> Float32s:
     return np.vstack([scores, features[PATTERN_FEATURES]])

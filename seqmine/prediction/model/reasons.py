@@ -8,49 +8,53 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Array, Bools, Floats, Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, to_arrow, to_texts
 from seqmine.prediction.features import signals
-from seqmine.prediction.features.signals import Describer
-from seqmine.prediction.model.forest import Singles
+from seqmine.prediction.features.signals import FeatureContext
 from seqmine.sequences.model import Clock
 from seqmine.text.words import duration_in_words, path_in_words, percent, plural
 
-_TELLING_LIFT = 1.5
-_TELLING_STRENGTH = 0.1
-"""A Markov chance or a cosine must reach this, and be `_TELLING_LIFT` times the item's popularity."""
+_LEAST_LIFT = 1.5
+_LEAST_STRENGTH = 0.1
+"""A Markov chance or a cosine must reach this, and be `_LEAST_LIFT` times the item's popularity."""
 _DAY = 86400
 
 Phrase = tuple[Bools, Callable[[float, float], str], Array, Array]
 """Which rows it suits, and what to say of a row's values in two columns."""
 
 
-def telling_clues(describer: Describer) -> Int64s:
-    """Those that can be a reason."""
-    return np.flatnonzero(describer.evidence.lift >= _TELLING_LIFT)
+def explaining_rules(context: FeatureContext) -> Int64s:
+    """The rules that can be a reason."""
+    return np.flatnonzero(context.rule_statistics.lift >= _LEAST_LIFT)
 
 
 class Reasons:
-    def __init__(self, describer: Describer, waits: Floats, names: list[str], clock: Clock) -> None:
-        self._describer, self._waits, self._names, self._clock = describer, waits, names, clock
+    def __init__(self, context: FeatureContext, waits: Floats, names: list[str], clock: Clock) -> None:
+        self._context, self._waits, self._names, self._clock = context, waits, names, clock
         self._say = lru_cache(1 << 16)(lambda phrase, first, second: phrase(first, second))
 
-    def of(self, own: Singles, baskets: Int64s) -> pa.Array:
+    def of(self, own: Float32s, baskets: Int64s) -> pa.Array:
         """For these rows of signals. `baskets` has the length of the history for each."""
         count, overall, recent = own[[signals.COUNT, signals.POPULARITY, signals.RECENT_POPULARITY]]
-        habit, telling = count / (baskets + 1), np.maximum(_TELLING_STRENGTH, _TELLING_LIFT * overall)
-        calendar, chance = self._describer.calendar, own[signals.LEADER_CHANCE]
-        by_pattern = (own[signals.OPEN_LIFT] >= _TELLING_LIFT) & (own[signals.OPEN_CONFIDENCE] > 2 * habit)
-        by_leader = chance >= np.maximum(telling, 2 * habit)
+        habit, least = count / (baskets + 1), np.maximum(_LEAST_STRENGTH, _LEAST_LIFT * overall)
+        calendar, chance = self._context.calendar, own[signals.BEST_MARKOV]
+        by_pattern = (own[signals.OPEN_LIFT] >= _LEAST_LIFT) & (own[signals.OPEN_CONFIDENCE] > 2 * habit)
+        by_markov = chance >= np.maximum(least, 2 * habit)
         lately = (recent > 0) & calendar
         facts = self._first_suitable(
-            (by_pattern, self._pattern, own[signals.CLUE], own[signals.CLUE]),
-            (by_leader, self._leader, own[signals.LEADER], chance),
+            (by_pattern, self._pattern, own[signals.RULE], own[signals.RULE]),
+            (by_markov, self._markov, own[signals.MARKOV_ITEM], chance),
             (count > 0, _habit, count, baskets),
-            (own[signals.MATE_COSINE] >= telling, self._mate, own[signals.MATE], own[signals.MATE]),
+            (
+                own[signals.BEST_BASKET_COSINE] >= least,
+                self._cosine,
+                own[signals.COSINE_ITEM],
+                own[signals.COSINE_ITEM],
+            ),
             (count == 0, _popularity, np.where(lately, recent, overall), lately),
         )
-        by_habit = (count > 0) & ~by_pattern & ~by_leader
-        age = own[signals.TIME_SINCE_LAST] * (self._describer.knowledge.recent / self._clock.ticks_per_unit)
+        by_habit = (count > 0) & ~by_pattern & ~by_markov
+        age = own[signals.TIME_SINCE_LAST] * (self._context.statistics.recent / self._clock.ticks_per_unit)
         if self._clock.kind == "timestamp":
             # Only whole days are said, and so far fewer phrases are distinct.
             age = np.where(age >= 2 * _DAY, np.round(age / _DAY) * _DAY, age)
@@ -73,19 +77,19 @@ class Reasons:
         return to_texts(texts).take(to_arrow(chosen))
 
     def _pattern(self, number: float, _: float) -> str:
-        clue, (basket_starts, item_starts, items) = int(number), self._describer.clues.patterns
+        rule, (basket_starts, item_starts, items) = int(number), self._context.rules.patterns
         *steps, (outcome,) = (
             [self._names[item] for item in items[item_starts[basket] : item_starts[basket + 1]]]
-            for basket in range(basket_starts[clue], basket_starts[clue + 1])
+            for basket in range(basket_starts[rule], basket_starts[rule + 1])
         )
-        share, wait = percent(self._describer.evidence.confidence[clue]), self._waits[clue]
+        share, wait = percent(self._context.rule_statistics.confidence[rule]), self._waits[rule]
         when = "" if math.isnan(wait) else f", usually within {duration_in_words(wait, self._clock)}"
         return f"had {''.join(path_in_words(steps))}; {share} of such customers went on to {outcome}{when}"
 
-    def _leader(self, item: float, chance: float) -> str:
+    def _markov(self, item: float, chance: float) -> str:
         return f"just had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
 
-    def _mate(self, item: float, _: float) -> str:
+    def _cosine(self, item: float, _: float) -> str:
         return f"had {self._names[int(item)]}, which often shares a basket with this"
 
     def _time_ago(self, age: float, repeated: float) -> str:

@@ -1,4 +1,4 @@
-"""Examples to fit on: moments in the past, described with only what was known then."""
+"""The training set: labelled candidates at past prediction points, with features from what was known then."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,112 +8,118 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Bools, Floats, groups_of
+from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, groups_of
 from seqmine.prediction.features import signals
-from seqmine.prediction.features.candidates import ballot_for
-from seqmine.prediction.features.matrix import HUNCH, USUAL_SIZE, describe
-from seqmine.prediction.features.signals import Describer
-from seqmine.prediction.model.forest import Singles
-from seqmine.prediction.moments import (
-    Moments,
-    came_next,
+from seqmine.prediction.features.candidates import model_quota
+from seqmine.prediction.features.matrix import INITIAL_SCORE, USUAL_SIZE, build_features
+from seqmine.prediction.features.signals import FeatureContext
+from seqmine.prediction.points import (
+    PredictionPoints,
+    before_stops,
     entries_known,
     known_at,
-    moments_after,
-    next_items,
-    split_moments,
+    labels_of,
+    outcome_keys,
+    points_after,
+    split_points,
     stops_after,
     take_customers,
 )
 from seqmine.sequences.model import Histories
 
 _CUTOFF_QUANTILES = (0.9, 0.8, 0.7, 0.6)
-_MOMENTS_A_CUTOFF = 2_500
+_POINTS_A_CUTOFF = 2_500
 _ENTRIES_A_CUTOFF = 3_000_000
-_HITS_A_CUTOFF, _MISSES_A_CUTOFF = 12_000, 18_000
-"""Most candidates plainly won't come. A sample that favours the others teaches as much as all of them."""
-_SMALL_BASKET_EMPHASIS = 0.4
+_POSITIVES_A_CUTOFF, _NEGATIVES_A_CUTOFF = 12_000, 18_000
+"""Most candidates are easy negatives. Sampling in favour of the hard ones loses little."""
+_BASKET_SIZE_EXPONENT = 0.4
 """An item that is all of a small basket matters more than one of fifty."""
 
-_Cutoff = tuple[Histories, int, Moments]
-"""The past, its last time, and the moments to predict from it, with the most useful first."""
+_Cutoff = tuple[Histories, int, PredictionPoints]
+"""The past, its last time, and the points to predict from it, with the most useful first."""
 
 
-class Lessons(NamedTuple):
-    """A sample of the moments' candidates. Each array has a last axis of (rows)."""
+class TrainingSet(NamedTuple):
+    """A sample of the points' candidates. Each array has a last axis of (rows)."""
 
-    features: Singles
-    came: Bools
+    features: Float32s
+    labels: Bools
     """Whether the item was in the next basket."""
     weights: Floats
-    """How many candidates the row stands for."""
-    emphasis: Floats
-    """Its weight in ranking."""
+    """Sample weights: how many candidates the row stands for."""
+    ranking_weights: Floats
+    """The sample weights that the ranking is fitted with."""
     offsets: Floats
     """Log odds that ranking need not explain: those of an unusually large next basket, and of the sampling."""
     by_patterns: Bools
     """Whether only patterns made it a candidate."""
 
 
-def gather_lessons(
+def build_training_set(
     histories: Histories,
     calendar: bool,
-    describer_at: Callable[[Histories, int], Describer],
+    context_at: Callable[[Histories, int], FeatureContext],
     resources: Resources,
-) -> Lessons | None:
-    """`describer_at(past, now)` studies earlier baskets. None if no basket comes after another."""
+) -> TrainingSet | None:
+    """`context_at(past, now)` counts the statistics of earlier baskets. None if no basket comes after another."""
 
-    def replay(cutoff: _Cutoff) -> list[Lessons]:
-        past, now, moments = cutoff
-        within = np.cumsum(entries_known(histories, moments.customers, moments.stops)) <= _ENTRIES_A_CUTOFF
-        moments = moments.take(slice(max(1, min(_MOMENTS_A_CUTOFF, int(within.sum())))))
-        teach = partial(_teach, histories, describer_at(past, now), len(moments.stops))
-        return resources.map(teach, split_moments(histories, moments))
+    def replay(cutoff: _Cutoff) -> list[TrainingSet]:
+        past, now, points = cutoff
+        within = np.cumsum(entries_known(histories, points.customers, points.stops)) <= _ENTRIES_A_CUTOFF
+        points = points.take(slice(max(1, min(_POINTS_A_CUTOFF, int(within.sum())))))
+        label = partial(_label_rows, histories, context_at(past, now), len(points.stops))
+        return resources.map(label, split_points(histories, points))
 
     cutoffs = (_by_date if calendar else _by_customer)(histories, np.random.default_rng(0))
     parts = list(chain.from_iterable(resources.map(replay, cutoffs)))
     return (
-        Lessons(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))) if parts else None
+        TrainingSet(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
+        if parts
+        else None
     )
 
 
-def _teach(histories: Histories, describer: Describer, total: int, moments: Moments) -> Lessons:
-    """The lessons of some of a cutoff's `total` moments."""
-    known = known_at(histories, moments.customers, moments.stops)
-    found, features = describe(known, moments.now, describer, ballot_for(top=1))
-    owners, share = groups_of(found.starts), len(moments.stops) / total
-    came, own = came_next(next_items(histories, moments), owners, found.items), found.signals
-    sizes = np.maximum(histories.item_starts[moments.stops + 1] - histories.item_starts[moments.stops], 1)
-    emphasis = (sizes**-_SMALL_BASKET_EMPHASIS)[owners]
-    hit_chances = _chances(emphasis, came, _HITS_A_CUTOFF * share)
-    led = np.maximum(own[signals.LEADER_CHANCE] - own[signals.POPULARITY], 0)
-    appeal = np.sqrt(np.exp(2 * features[HUNCH]) + own[signals.OPEN_IMMEDIACY] + led, dtype=np.float64)
-    miss_chances = _chances(appeal, ~came, _MISSES_A_CUTOFF * share)
-    chances = np.where(came, hit_chances, miss_chances)
-    luck = np.random.default_rng([moments.stops[0], describer.knowledge.now % 2**32]).random(len(came))
-    rows = np.flatnonzero(luck < chances)
+def _label_rows(
+    histories: Histories, context: FeatureContext, total: int, points: PredictionPoints
+) -> TrainingSet:
+    """The rows of some of a cutoff's `total` points."""
+    known = known_at(histories, points.customers, points.stops)
+    found, features = build_features(known, points.now, context, model_quota(top=1))
+    owners, share = groups_of(found.starts), len(points.stops) / total
+    labels, own = labels_of(outcome_keys(histories, points), owners, found.items), found.signals
+    sizes = np.maximum(histories.item_starts[points.stops + 1] - histories.item_starts[points.stops], 1)
+    ranking_weights = (sizes**-_BASKET_SIZE_EXPONENT)[owners]
+    positive_rates = _sampling_rates(ranking_weights, labels, _POSITIVES_A_CUTOFF * share)
+    markov_gain = np.maximum(own[signals.BEST_MARKOV] - own[signals.POPULARITY], 0)
+    importance = np.sqrt(
+        np.exp(2 * features[INITIAL_SCORE]) + own[signals.OPEN_NEXT_RATE] + markov_gain, dtype=np.float64
+    )
+    negative_rates = _sampling_rates(importance, ~labels, _NEGATIVES_A_CUTOFF * share)
+    rates = np.where(labels, positive_rates, negative_rates)
+    draws = np.random.default_rng([points.stops[0], context.statistics.now % 2**32]).random(len(labels))
+    rows = np.flatnonzero(draws < rates)
 
     weights = known.weights[owners[rows]] / histories.weights.min()
     usual = np.nan_to_num(features[USUAL_SIZE, rows], nan=len(histories.items) / len(histories.times))
-    return Lessons(
-        features.take(rows, axis=1),
-        came[rows],
-        weights / chances[rows],
-        weights * emphasis[rows] / np.where(came[rows], hit_chances[rows], 1),
-        np.log(sizes[owners[rows]] / np.maximum(usual, 1) / miss_chances[rows]),
-        found.by_patterns[rows],
+    return TrainingSet(
+        features=features.take(rows, axis=1),
+        labels=labels[rows],
+        weights=weights / rates[rows],
+        ranking_weights=weights * ranking_weights[rows] / np.where(labels[rows], positive_rates[rows], 1),
+        offsets=np.log(sizes[owners[rows]] / np.maximum(usual, 1) / negative_rates[rows]),
+        by_patterns=found.by_patterns[rows],
     )
 
 
-def _chances(appeal: Floats, among: Bools, wanted: float) -> Array:
-    """Of sampling each row, in proportion to its appeal, so as to get at most about `wanted` of those `among`."""
-    return np.minimum(appeal * wanted / (appeal[among].sum() or 1.0), 1)
+def _sampling_rates(importance: Floats, among: Bools, wanted: float) -> Array:
+    """Of sampling each row, in proportion to its importance, so as to get at most about `wanted` of those `among`."""
+    return np.minimum(importance * wanted / (importance[among].sum() or 1.0), 1)
 
 
 def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[_Cutoff]:
     """Known customers' first baskets after a cutoff are the most useful, since a real prediction is of those.
 
-    A few strangers teach what to say of an unknown customer, and later steps fill up.
+    A few customers' very first baskets cover those with no history, and later baskets fill the rest.
     """
     until = last = histories.times.max()
     earlier = histories.times[histories.times < last]
@@ -121,14 +127,12 @@ def _by_date(histories: Histories, random: np.random.Generator) -> Iterator[_Cut
         return
     cutoffs = np.minimum(np.quantile(histories.times, _CUTOFF_QUANTILES, method="lower"), earlier.max())
     for cutoff in np.unique(cutoffs)[::-1].tolist():
-        moments, first = moments_after(histories, cutoff)
-        stranger = moments.stops == histories.basket_starts[moments.customers]
-        luck = random.random(len(first))
-        order = np.argsort(luck + np.where(stranger, luck > 0.2, ~first), kind="stable")
-        order = order[((first & ~stranger) | (histories.times[moments.stops] <= until))[order]]
-        stops = stops_after(histories, cutoff)
-        present = np.flatnonzero(stops > histories.basket_starts[:-1])
-        yield known_at(histories, present, stops[present]), cutoff, moments.take(order)
+        points, first = points_after(histories, cutoff)
+        unseen = points.stops == histories.basket_starts[points.customers]
+        draws = random.random(len(first))
+        order = np.argsort(draws + np.where(unseen, draws > 0.2, ~first), kind="stable")
+        order = order[((first & ~unseen) | (histories.times[points.stops] <= until))[order]]
+        yield before_stops(histories, stops_after(histories, cutoff))[0], cutoff, points.take(order)
         until = cutoff
 
 
@@ -139,4 +143,8 @@ def _by_customer(histories: Histories, random: np.random.Generator) -> Iterator[
     for fold in range(min(folds, len(everyone))):
         stops = random.permutation(np.flatnonzero(owners % folds == fold))
         others = take_customers(histories, everyone[everyone % folds != fold])
-        yield others, int(histories.times.max()), Moments(owners[stops], stops, np.zeros_like(stops))
+        yield (
+            others,
+            int(histories.times.max()),
+            PredictionPoints(customers=owners[stops], stops=stops, now=np.zeros_like(stops)),
+        )

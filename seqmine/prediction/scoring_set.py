@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.kernels.arrays import Int32s, from_arrow, to_texts
-from seqmine.prediction.moments import known_at, take_customers
+from seqmine.prediction.points import known_at, take_customers
 from seqmine.sequences.model import Histories, Items, Sequences
 from seqmine.sequences.notation import parse_pattern
 from seqmine.settings.prediction import Predicting
@@ -24,10 +24,10 @@ log = logging.getLogger("seqmine")
 
 
 @dataclass(frozen=True)
-class Audience:
+class ScoringSet:
     sequences: Sequences
     items: Items
-    """The run's items under their own codes, and then those that only the audience has."""
+    """The run's items under their own codes, and then those that only these customers have."""
     codes: Int32s
     """The code in `items` of each item of `sequences`."""
     chosen: tuple[str, ...]
@@ -44,13 +44,13 @@ class Audience:
                 "Name a column of the same kind with --time."
             )
         unknown = pc.invert(pc.is_in(customers.items.ids, value_set=run.items.ids))
-        strange = customers.items.ids.filter(unknown)
-        if len(strange):
+        unseen = customers.items.ids.filter(unknown)
+        if len(unseen):
             log.info(
-                f"The run never saw {len(strange):,} of this file's {plural(len(unknown), 'item')}, such as "
-                f"{strange[0].as_py()!r}. They match no pattern, and are predicted only as repeats."
+                f"The run never saw {len(unseen):,} of this file's {plural(len(unknown), 'item')}, such as "
+                f"{unseen[0].as_py()!r}. They match no pattern, and are predicted only as repeats."
             )
-        ids = pa.concat_arrays([run.items.ids, strange])
+        ids = pa.concat_arrays([run.items.ids, unseen])
         names = [run.items.names.cast(pa.string()), customers.items.names.filter(unknown).cast(pa.string())]
         items = Items(ids, None if run.items.labels is None else pa.concat_arrays(names))
         codes = from_arrow(pc.index_in(customers.items.ids, value_set=ids), np.int32)

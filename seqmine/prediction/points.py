@@ -1,4 +1,4 @@
-"""Parts of histories: what was known of a customer at some moment, and what came next."""
+"""Prediction points: what was known of a customer at some time, and what came next."""
 
 from typing import NamedTuple
 
@@ -7,23 +7,23 @@ import numpy as np
 from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, take_groups
 from seqmine.sequences.model import Histories
 
-_MOMENTS_A_BATCH = 500
+_POINTS_A_BATCH = 500
 _PREDICTIONS_A_BATCH = 10_000
 _ENTRIES_A_BATCH = 1_000_000
 
 
-class Moments(NamedTuple):
-    """Points in some `Histories`. What comes next at a moment is its `stop` basket."""
+class PredictionPoints(NamedTuple):
+    """Points in some `Histories`. What comes next at a point is its `stop` basket."""
 
     customers: Int64s
-    """(moments)"""
+    """(points)"""
     stops: Int64s
-    """(moments) The customer's baskets before this one are known."""
+    """(points) The customer's baskets before this one are known."""
     now: Int64s
-    """(moments) Ticks. Never before the last known basket, and never the time of the next."""
+    """(points) Ticks. Never before the last known basket, and never the time of the next."""
 
-    def take(self, rows: Array | slice) -> "Moments":
-        return Moments(self.customers[rows], self.stops[rows], self.now[rows])
+    def take(self, rows: Array | slice) -> "PredictionPoints":
+        return PredictionPoints(*(column[rows] for column in self))
 
 
 def spans(firsts: Array, stops: Array) -> tuple[Int64s, Int64s]:
@@ -41,16 +41,22 @@ def known_at(histories: Histories, customers: Int64s, stops: Int64s) -> Historie
     basket_starts, baskets = spans(histories.basket_starts[customers], stops)
     item_starts, entries = take_groups(histories.item_starts, baskets)
     return Histories(
-        basket_starts,
-        item_starts,
-        histories.items[entries],
-        histories.times[baskets],
-        histories.weights[customers],
+        basket_starts=basket_starts,
+        item_starts=item_starts,
+        items=histories.items[entries],
+        times=histories.times[baskets],
+        weights=histories.weights[customers],
     )
 
 
 def take_customers(histories: Histories, customers: Int64s) -> Histories:
     return known_at(histories, customers, histories.basket_starts[customers + 1])
+
+
+def before_stops(histories: Histories, stops: Int64s) -> tuple[Histories, Int64s]:
+    """Every history cut before its `stops` basket, without those left empty. Also gives who is kept."""
+    kept = np.flatnonzero(stops > histories.basket_starts[:-1])
+    return known_at(histories, kept, stops[kept]), kept
 
 
 def only_items(histories: Histories, wanted: Bools) -> Histories:
@@ -65,16 +71,17 @@ def stops_after(histories: Histories, cutoff: int) -> Int64s:
     return histories.basket_starts[:-1] + np.diff(earlier)
 
 
-def moments_after(histories: Histories, cutoff: int) -> tuple[Moments, Bools]:
-    """The moment before each basket after the cutoff, and which of them are their customer's first."""
+def points_after(histories: Histories, cutoff: int) -> tuple[PredictionPoints, Bools]:
+    """The point before each basket after the cutoff, and which of them are their customer's first."""
     stops = np.flatnonzero(histories.times > cutoff)
     customers = groups_of(histories.basket_starts)[stops].astype(np.int64)
     first = stops == stops_after(histories, cutoff)[customers]
-    return Moments(customers, stops, np.where(first, cutoff, histories.times[stops - 1])), first
+    now = np.where(first, cutoff, histories.times[stops - 1])
+    return PredictionPoints(customers=customers, stops=stops, now=now), first
 
 
 def pair_keys(owners: Array, items: Int32s) -> Int64s:
-    """One number for a customer or moment and an item. The owner is `key >> 32`."""
+    """One number for a customer or point and an item. The owner is `key >> 32`."""
     return owners.astype(np.int64) << 32 | items
 
 
@@ -83,16 +90,16 @@ def item_keys(histories: Histories) -> Int64s:
     return pair_keys(groups_of(histories.item_starts[histories.basket_starts]), histories.items)
 
 
-def next_items(histories: Histories, moments: Moments) -> Int64s:
-    """The moment and item of each entry of the baskets that came next, ascending."""
-    starts, entries = take_groups(histories.item_starts, moments.stops)
+def outcome_keys(histories: Histories, points: PredictionPoints) -> Int64s:
+    """The point and item of each entry of the baskets that came next, ascending."""
+    starts, entries = take_groups(histories.item_starts, points.stops)
     return pair_keys(groups_of(starts), histories.items[entries])
 
 
-def came_next(coming: Int64s, moments: Array, items: Int32s) -> Bools:
-    """Whether each of these pairs is among the `next_items`."""
-    keys = pair_keys(moments, items)
-    found: Bools = np.append(coming, -1)[np.searchsorted(coming, keys)] == keys
+def labels_of(outcomes: Int64s, points: Array, items: Int32s) -> Bools:
+    """Whether each of these pairs is among the `outcome_keys`."""
+    keys = pair_keys(points, items)
+    found: Bools = np.append(outcomes, -1)[np.searchsorted(outcomes, keys)] == keys
     return found
 
 
@@ -104,15 +111,15 @@ def ranks_within(customers: Array) -> Int64s:
     return np.arange(1, len(customers) + 1) - starts_of(np.bincount(customers))[customers]
 
 
-def split_moments(histories: Histories, moments: Moments, top: int = 1) -> list[Moments]:
-    """Consecutive batches, each of a size that is quick to describe for lists of `top` items."""
-    totals = starts_of(entries_known(histories, moments.customers, moments.stops))
-    most = max(1, min(_MOMENTS_A_BATCH, _PREDICTIONS_A_BATCH // top))
+def split_points(histories: Histories, points: PredictionPoints, top: int = 1) -> list[PredictionPoints]:
+    """Consecutive batches, each of a size that is quick to score for lists of `top` items."""
+    totals = starts_of(entries_known(histories, points.customers, points.stops))
+    most = max(1, min(_POINTS_A_BATCH, _PREDICTIONS_A_BATCH // top))
     batches, start = [], 0
-    while start < len(moments.stops):
+    while start < len(points.stops):
         fitting = int(np.searchsorted(totals, totals[start] + _ENTRIES_A_BATCH, side="right")) - 1
         stop = max(start + 1, min(start + most, fitting))
-        batches.append(moments.take(slice(start, stop)))
+        batches.append(points.take(slice(start, stop)))
         start = stop
     return batches
 

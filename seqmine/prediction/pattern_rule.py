@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.kernels.arrays import (
-    Array,
     Int32s,
     Int64s,
     Words,
@@ -24,12 +23,13 @@ from seqmine.kernels.bits import bit, lowest_bit, without_lowest, words_for
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
-from seqmine.prediction.audience import Audience
-from seqmine.prediction.moments import ranks_within, spans, take_customers
-from seqmine.prediction.step_statistics import Steps
-from seqmine.sequences.model import Clock, GapTicks, Histories, Items
+from seqmine.prediction.points import ranks_within, spans, take_customers
+from seqmine.prediction.scoring_set import ScoringSet
+from seqmine.prediction.step_statistics import StepStatistics
+from seqmine.sequences.constraints import is_past_span, is_too_late
+from seqmine.sequences.model import GapTicks, Histories, Items
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
-from seqmine.settings import Settings
+from seqmine.settings.prediction import PredictSettings
 from seqmine.settings.values import parse_share
 from seqmine.text.tables import relabel
 
@@ -56,7 +56,9 @@ class _Cases(NamedTuple):
     by_node: Int32s
 
 
-class _Wanted(NamedTuple):
+class _RowLimits(NamedTuple):
+    """Which predictions are wanted."""
+
     rows: Int64s
     """(customers) How many more each may have."""
     target: int
@@ -65,13 +67,15 @@ class _Wanted(NamedTuple):
     gaps: GapTicks
 
 
-class _Scratch(NamedTuple):
+class _RuleBuffers(NamedTuple):
     applicable: Words
     """A bit for each case. Zeros between customers."""
     node_rows: Int64s
     """(nodes) Each node's latest row in the matches, or -1."""
     item_baskets: Int64s
     """(items) Each item's latest basket, or -1."""
+    times: Int64s
+    """(most baskets + 1) One customer's times and then now, the soonest that their next basket can come."""
 
 
 class _Tier(NamedTuple):
@@ -82,15 +86,21 @@ class _Tier(NamedTuple):
     cases: _Cases
 
 
-class Rule:
-    """Confidences and waits are those of the run's customers, whoever the audience is.
+class PatternRule:
+    """Confidences and waits are those of the run's customers, whoever is scored.
 
     Where few rows are wanted, the cases are tried in ever larger tiers, each only on the customers who still
     lack rows.
     """
 
-    def __init__(self, patterns: CodedPatterns, steps: Steps, settings: Settings, audience: Audience):
-        target = _NO_TARGET if audience.target is None else audience.target
+    def __init__(
+        self,
+        patterns: CodedPatterns,
+        steps: StepStatistics,
+        settings: PredictSettings,
+        scoring_set: ScoringSet,
+    ):
+        target = _NO_TARGET if scoring_set.target is None else scoring_set.target
         nexts, goals = _splits(patterns, settings.prefix_length, target)
         if not len(nexts):
             log.info(_why_nothing_applies(patterns, settings))
@@ -100,27 +110,29 @@ class Rule:
         rows = groups_of(patterns.basket_starts)[nexts]
         firsts, stops = patterns.basket_starts[rows], patterns.basket_starts[rows + 1]
 
-        self._clock = audience.sequences.clock
-        self._top = (settings.top or len(rows)) if audience.target is None else 1
-        self._wanted = _Wanted(
-            np.empty(0, np.int64), target, settings.new_only, audience.now, self._clock.gaps(settings)
+        self._clock = scoring_set.sequences.clock
+        self._top = (settings.top or len(rows)) if scoring_set.target is None else 1
+        self._wanted = _RowLimits(
+            np.empty(0, np.int64), target, settings.new_only, scoring_set.now, self._clock.gaps(settings)
         )
         similarity = parse_share(settings.similarity) if settings.similarity else Fraction(1)
         self._tiers, first, size = [], 0, _FIRST_TIER + _TIER_GROWTH * self._top
         while first < len(rows):
             some = take_patterns(patterns, rows[first : first + size])
-            tree, nodes = grow_tree(some, len(audience.items), similarity)
+            tree, nodes = grow_tree(some, len(scoring_set.items), similarity)
             self._tiers.append(
                 _Tier(first, tree, _cases(some, (nexts - firsts)[first : first + size], tree, nodes))
             )
             first, size = first + size, size * _TIER_GROWTH
 
-        remainders, waits = _spell(patterns, nexts, stops, audience.items), to_arrow(steps.waits[nexts])
+        remainders, waits = _spell(patterns, nexts, stops, scoring_set.items), to_arrow(steps.waits[nexts])
         self._columns = {
-            "pattern": _spell(patterns, firsts, stops, audience.items),
+            "pattern": _spell(patterns, firsts, stops, scoring_set.items),
             "prefix_length": to_arrow((nexts - firsts).astype(np.int32)),
             "remainder": remainders,
-            **({} if audience.items.labels is None else {"labels": relabel(remainders, audience.items)}),
+            **(
+                {} if scoring_set.items.labels is None else {"labels": relabel(remainders, scoring_set.items)}
+            ),
             "confidence": to_arrow(confidences),
             "usual_wait": pc.if_else(pc.is_nan(waits), pa.nulls(len(waits), waits.type), waits),
         }
@@ -144,7 +156,7 @@ class Rule:
                 "customer": ids.take(to_arrow(customers)),
                 "rank": to_arrow(ranks_within(customers)),
                 **{name: column.take(to_arrow(chosen)) for name, column in self._columns.items()},
-                "matched_at": _times(times, self._clock),
+                "matched_at": self._clock.to_arrow(times),
                 "status": to_texts(STATUSES).take(to_arrow(statuses)),
             }
         )
@@ -154,21 +166,28 @@ def _cases(patterns: CodedPatterns, prefix_lengths: Int64s, tree: PatternTree, n
     """One for each pattern. `nodes` has the node that each of their baskets reaches."""
     nexts = patterns.basket_starts[:-1] + prefix_lengths
     step_starts, entries = take_groups(patterns.item_starts, nexts)
-    by_node = transpose(np.arange(len(nexts), dtype=np.int32), nodes[nexts - 1], len(tree.steps))
-    wholes = nodes[patterns.basket_starts[1:] - 1]
-    return _Cases(nodes[nexts - 1], wholes, step_starts, patterns.items[entries], *by_node)
+    node_starts, by_node = transpose(np.arange(len(nexts), dtype=np.int32), nodes[nexts - 1], len(tree.steps))
+    return _Cases(
+        prefixes=nodes[nexts - 1],
+        wholes=nodes[patterns.basket_starts[1:] - 1],
+        step_starts=step_starts,
+        step_items=patterns.items[entries],
+        node_starts=node_starts,
+        by_node=by_node,
+    )
 
 
-def _try(tier: _Tier, histories: Histories, wanted: _Wanted) -> Iterator[Int64s]:
+def _try(tier: _Tier, histories: Histories, wanted: _RowLimits) -> Iterator[Int64s]:
     """(4, predictions) As `_apply` gives them, for a block of customers at a time."""
     _, tree, cases = tier
     for matches in walk_tree(tree, histories, wanted.gaps):
         nodes, most = matches.rows[:, NODE], wanted.rows[matches.first :][: len(matches.starts) - 1].sum()
         found = np.empty((4, min(np.diff(cases.node_starts)[nodes].sum(), most)), np.int64)
-        scratch = _Scratch(
-            np.zeros(words_for(len(cases.prefixes)), np.uint64),
-            np.full(len(tree.steps), -1),
-            np.full(len(tree.holder_starts) - 1, -1),
+        scratch = _RuleBuffers(
+            applicable=np.zeros(words_for(len(cases.prefixes)), np.uint64),
+            node_rows=np.full(len(tree.steps), -1),
+            item_baskets=np.full(len(tree.holder_starts) - 1, -1),
+            times=np.empty(np.diff(histories.basket_starts).max() + 1, np.int64),
         )
         yield found[:, : _apply(cases, wanted, histories, matches, scratch, found)]
 
@@ -188,7 +207,7 @@ def _splits(patterns: CodedPatterns, prefix_length: int | None, target: int) -> 
     return nexts, goals[nexts]
 
 
-def _why_nothing_applies(patterns: CodedPatterns, settings: Settings) -> str:
+def _why_nothing_applies(patterns: CodedPatterns, settings: PredictSettings) -> str:
     length = settings.prefix_length or 1
     longest = np.diff(patterns.basket_starts).max(initial=0)
     if longest > length:
@@ -208,19 +227,13 @@ def _spell(patterns: CodedPatterns, firsts: Int64s, stops: Int64s, items: Items)
     return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32)), baskets.take(to_arrow(chosen)))
 
 
-def _times(ticks: Array, clock: Clock) -> pa.Array:
-    if clock.kind == "timestamp":
-        return to_arrow(ticks * (10**6 // clock.ticks_per_unit)).cast(pa.timestamp("us", clock.timezone))
-    return to_arrow(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)
-
-
 @lean_kernel
 def _apply(
     cases: _Cases,
-    wanted: _Wanted,
+    wanted: _RowLimits,
     histories: Histories,
     matches: LatestMatches,
-    scratch: _Scratch,
+    scratch: _RuleBuffers,
     found: Int64s,
 ) -> int:
     """Fill `found` with the customer, case, time and status of each prediction. Gives their number."""
@@ -231,18 +244,23 @@ def _apply(
             continue
         _mark(cases, histories, matches, index, scratch)
         first, full = histories.basket_starts[customer], filled + wanted.rows[customer]
+        coming = histories.basket_starts[customer + 1] - first
+        for basket in range(coming):
+            scratch.times[basket] = histories.times[first + basket]
+        scratch.times[coming] = wanted.now
         for word in range(len(applicable)):
             bits, applicable[word] = applicable[word], 0
             while bits and filled < full:
                 case = 64 * word + lowest_bit(bits)
                 bits = without_lowest(bits)
                 match = matches.rows[scratch.node_rows[cases.prefixes[case]]]
-                end, start = first + match[LAST_END], first + match[LAST_START]
-                idle, span = wanted.now - histories.times[end], wanted.now - histories.times[start]
-                status = _OPEN if idle <= wanted.gaps.max_gap and span <= wanted.gaps.max_span else _EXPIRED
+                expired = is_too_late(scratch.times, match[LAST_END], coming, wanted.gaps) or is_past_span(
+                    scratch.times, match[LAST_START], coming, wanted.gaps
+                )
+                end, status = first + match[LAST_END], _EXPIRED if expired else _OPEN
                 if wanted.target != _NO_TARGET:
                     arrived = scratch.item_baskets[wanted.target] >= (first if wanted.new_only else end + 1)
-                    if arrived or status == _EXPIRED:
+                    if arrived or expired:
                         continue
                 elif wanted.new_only and _had_next_step(cases, case, scratch.item_baskets, first):
                     continue
@@ -255,7 +273,9 @@ def _apply(
 
 
 @lean_step
-def _mark(cases: _Cases, histories: Histories, matches: LatestMatches, index: int, scratch: _Scratch) -> None:
+def _mark(
+    cases: _Cases, histories: Histories, matches: LatestMatches, index: int, scratch: _RuleBuffers
+) -> None:
     """Enter one customer's items, nodes and applicable cases."""
     customer = matches.first + index
     for basket in range(histories.basket_starts[customer], histories.basket_starts[customer + 1]):

@@ -1,0 +1,64 @@
+"""The default method: each customer's most likely next items, with their probabilities and reasons."""
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.kernels.arrays import to_arrow
+from seqmine.prediction.features.candidates import NO_ITEMS, model_quota
+from seqmine.prediction.features.item_statistics import with_more_items
+from seqmine.prediction.features.matrix import build_features
+from seqmine.prediction.model.ranker import NextItemModel
+from seqmine.prediction.model.reasons import Reasons
+from seqmine.prediction.points import only_items
+from seqmine.prediction.scoring_set import ScoringSet
+from seqmine.sequences.filters import Filters
+from seqmine.sequences.model import Clock, Histories
+from seqmine.settings.prediction import DEFAULT_TOP, PredictSettings
+
+
+class ModelScorer:
+    """The model is that of the run's customers, whoever is scored. `fitted_by` is their clock."""
+
+    def __init__(
+        self, model: NextItemModel, fitted_by: Clock, settings: PredictSettings, scoring_set: ScoringSet
+    ):
+        self._scoring_set, self._new_only, self._ranker = scoring_set, settings.new_only, model.ranker
+        self._top = (settings.top or DEFAULT_TOP) if scoring_set.target is None else 1
+        targets = NO_ITEMS if scoring_set.target is None else np.array([scoring_set.target], np.int32)
+        self._quota = model_quota(self._top, targets)
+        self._wanted = Filters.of(scoring_set.items, settings).mined
+
+        context, clock, items = model.context, scoring_set.sequences.clock, len(scoring_set.items)
+        statistics, tree = with_more_items(context.statistics, items), context.rules.tree
+        now, recent = (
+            ticks * clock.ticks_per_unit // fitted_by.ticks_per_unit
+            for ticks in (statistics.now, statistics.recent)
+        )
+        holder_starts = np.pad(tree.holder_starts, (0, items + 1 - len(tree.holder_starts)), "edge")
+        self._context = context._replace(
+            statistics=statistics._replace(now=now, recent=max(recent, 1)),
+            rules=context.rules._replace(tree=tree._replace(holder_starts=holder_starts)),
+            gaps=clock.gaps(settings),
+        )
+        self._reasons = Reasons(self._context, model.waits, scoring_set.items.names.to_pylist(), clock)
+
+    def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
+        scoring_set, now = self._scoring_set, np.full(len(ids), self._scoring_set.now)
+        found, features = build_features(only_items(histories, self._wanted), now, self._context, self._quota)
+        allowed = found.new if self._new_only else np.ones(len(found.items), np.bool_)
+        if scoring_set.target is not None:
+            allowed &= found.items == scoring_set.target
+        scores = self._ranker.scores(features)
+        best = found.best(scores, self._top, allowed)
+        items, baskets = to_arrow(found.items[best.rows]), np.diff(histories.basket_starts)[best.groups]
+        return pa.record_batch(
+            {
+                "customer": ids.take(to_arrow(best.groups)),
+                "rank": to_arrow(best.ranks),
+                "item": scoring_set.items.ids.take(items),
+                "label": scoring_set.items.names.take(items),
+                "probability": to_arrow(self._ranker.probabilities(features, scores, best.rows)),
+                "new": to_arrow(found.new[best.rows]),
+                "reason": self._reasons.of(found.signals[:, best.rows], baskets),
+            }
+        )
