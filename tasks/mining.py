@@ -74,7 +74,7 @@ def transform(work: Work[Options], problem: Problem, litemsets: Output[Litemsets
     """Each basket as the litemsets that it contains."""
     transformed = mining.transform(problem.sequences, litemsets.value, problem.query)
     storage.save_transformed(transformed, work.folder)
-    # A shard that leaves memory is better read from the store than made again, and a lone one never leaves.
+    # A shard that leaves memory is better read from the store than made again, and a single one never leaves.
     return transformed if len(transformed.parts) == 1 else None
 
 

@@ -3,7 +3,7 @@
 A ragged array is a flat array and its `starts`: group `g` is `flat[starts[g]:starts[g + 1]]`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,15 +52,27 @@ def take_groups(starts: Int64s, groups: Array) -> tuple[Int64s, Int64s]:
     return taken, np.arange(taken[-1]) + np.repeat(starts[:-1][groups] - taken[:-1], lengths)
 
 
-def transpose(groups: Int32s, members: Array, count: int) -> tuple[Int64s, Int32s]:
-    """For each of `count` members, its groups in ascending order, as a ragged array.
+def transpose(
+    groups: Array, members: Array, count: int, parts: int = 1, run: Callable[..., Iterable[object]] = map
+) -> tuple[Int64s, Array]:
+    """From (group, member) pairs in order of group: each of `count` members' groups, as a ragged array.
+
+    The pairs are taken in `parts`, through `run`, which may be a `map` on threads.
 
     >>> [part.tolist() for part in transpose(np.array([7, 7, 9]), np.array([0, 2, 0]), 3)]
     [[0, 2, 2, 3], [7, 9, 7]]
     """
-    pairs = members.astype(np.int64) << 32 | groups
-    pairs.sort()
-    return starts_of(np.bincount(members, minlength=count)), pairs.astype(np.int32)
+    from seqmine.kernels.counting_sort import count_keys, place_values
+
+    keys, values = (
+        np.array_split(np.ascontiguousarray(each, np.uint32), parts) for each in (members, groups)
+    )
+    counts, placed = np.zeros((parts, count), np.int64), np.empty(len(members), np.uint32)
+    list(run(lambda part: count_keys(keys[part], counts[part]), range(parts)))
+    starts = starts_of(counts.sum(axis=0))
+    cursors = starts[:-1] + np.cumsum(counts, axis=0) - counts
+    list(run(lambda part: place_values(keys[part], values[part], cursors[part], placed), range(parts)))
+    return starts, placed if groups.dtype == np.uint32 else placed.view(np.int32)
 
 
 def to_arrow(values: Array) -> pa.Array:

@@ -125,7 +125,9 @@ def _append(matches: MatchLists, more: MatchLists, first_customer: int) -> None:
 def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTicks) -> CustomerProgress:
     customers, prefixes = len(shard.customer_ids), [pattern[:length] for length in range(1, len(pattern) + 1)]
     progress = CustomerProgress(
-        np.zeros(customers, np.int64), np.zeros((customers, len(pattern)), np.int64), np.zeros(customers)
+        steps=np.zeros(customers, np.int64),
+        baskets=np.zeros((customers, len(pattern)), np.int64),
+        values=np.zeros(customers),
     )
     # One thread, so that a longer prefix overwrites a shorter.
     plans = plan_patterns(patterns_of(prefixes), np.arange(len(pattern)), ONE_THREAD)
@@ -135,36 +137,36 @@ def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTick
 
 @lean_kernel
 def _count(
-    basket_starts: Int64s, funnel: Int64s, plan: Plan, block: CustomerBlock, trail: PrefixMatches
+    basket_starts: Int64s, funnel: Int64s, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches
 ) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
-        known = match(plan, pattern, known, block, trail)
-        add_funnel(trail, known, funnel[basket_starts[plan.rows[pattern]] :])
+        known = match(plan, pattern, known, block, prefixes)
+        add_funnel(prefixes, known, funnel[basket_starts[plan.rows[pattern]] :])
 
 
 @lean_kernel
-def _list(matches: MatchLists, plan: Plan, block: CustomerBlock, trail: PrefixMatches) -> None:
+def _list(matches: MatchLists, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
-        known = match(plan, pattern, known, block, trail)
-        size, row = begin_trace(block, trail, known), plan.rows[pattern]
+        known = match(plan, pattern, known, block, prefixes)
+        size, row = begin_trace(block, prefixes, known), plan.rows[pattern]
         customers = matches.customers[matches.stops[row] :]
         for at in range(size):
-            customers[at] = block.first_customer + trail.owners[at]
+            customers[at] = block.first_customer + prefixes.owners[at]
         matches.stops[row] += size
 
 
 @lean_kernel
-def _trace(progress: CustomerProgress, plan: Plan, block: CustomerBlock, trail: PrefixMatches) -> None:
+def _trace(progress: CustomerProgress, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches) -> None:
     known = ZERO
     for pattern in range(len(plan.rows)):
-        known = match(plan, pattern, known, block, trail)
-        size = begin_trace(block, trail, known)
+        known = match(plan, pattern, known, block, prefixes)
+        size = begin_trace(block, prefixes, known)
         for depth in range(known - 1, -1, -1):
-            trace_step(plan, pattern, depth, size, block, trail)
+            trace_step(plan, pattern, depth, size, block, prefixes)
             for at in range(size):
-                customer = block.first_customer + trail.owners[at]
+                customer = block.first_customer + prefixes.owners[at]
                 progress.steps[customer] = known
-                progress.baskets[customer, depth] = block.first_basket + trail.baskets[at]
-                progress.values[customer] = trail.costs[at] if len(block.ranks) else 0
+                progress.baskets[customer, depth] = block.first_basket + prefixes.baskets[at]
+                progress.values[customer] = prefixes.costs[at] if len(block.ranks) else 0

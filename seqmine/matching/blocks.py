@@ -8,7 +8,8 @@ from seqmine.kernels.arrays import Bytes, Floats, Indexes, Int32s, Int64s, Words
 from seqmine.kernels.bits import below, bit, bit_count, lowest_bit, without_lowest
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.plan import Plan
-from seqmine.sequences.model import Histories
+from seqmine.sequences.constraints import is_too_soon
+from seqmine.sequences.model import GapTicks, Histories
 
 
 class CustomerBlock(NamedTuple):
@@ -38,35 +39,35 @@ class CustomerBlock(NamedTuple):
 
 
 def index_block(
-    histories: Histories, values: Floats | None, plan: Plan, min_gap: int, customers: tuple[int, int]
+    histories: Histories, values: Floats | None, plan: Plan, gaps: GapTicks, customers: tuple[int, int]
 ) -> CustomerBlock:
     start, stop = customers
     first, last = histories.basket_starts[start], histories.basket_starts[stop]
     steps, words, weights = len(plan.item_starts) - 1, (last - first) // 64 + 2, histories.weights[start:stop]
     entries = slice(histories.item_starts[first], histories.item_starts[last])
     bits = np.zeros((steps, words), np.uint64)
-    neighbours = np.empty((2, last - first if min_gap > 1 else 0), np.uint32)
+    neighbours = np.empty((2, last - first if gaps.min_gap > 1 else 0), np.uint32)
     block = CustomerBlock(
-        start,
-        int(first),
-        histories.basket_starts[start : stop + 1] - first,
-        histories.times[first:last],
-        weights,
-        bool((weights != 1).any()),
-        neighbours[0],
-        neighbours[1],
-        bits,
-        bits.view(np.uint8),
-        np.zeros((steps, (stop - start + 63) // 64), np.uint64),
-        np.empty((0 if values is None else plan.item_steps, words), np.uint32),
-        np.empty(0 if values is None else entries.stop - entries.start),
+        first_customer=start,
+        first_basket=int(first),
+        basket_starts=histories.basket_starts[start : stop + 1] - first,
+        times=histories.times[first:last],
+        weights=weights,
+        weighted=bool((weights != 1).any()),
+        first_after=neighbours[0],
+        last_before=neighbours[1],
+        basket_bits=bits,
+        basket_bytes=bits.view(np.uint8),
+        customer_bits=np.zeros((steps, (stop - start + 63) // 64), np.uint64),
+        ranks=np.empty((0 if values is None else plan.item_steps, words), np.uint32),
+        values=np.empty(0 if values is None else entries.stop - entries.start),
     )
     owners = np.zeros(last - first + 1, np.uint32)
     purchases = np.zeros((entries.stop - entries.start + 1, 2), np.uint32)
     kept = _mark_items(histories, plan, block, owners, purchases)
     _mark_sets(plan, block, owners)
-    if min_gap > 1:
-        _find_neighbours(block, min_gap)
+    if gaps.min_gap > 1:
+        _find_neighbours(block, gaps)
     if values is not None:
         _sort_values(histories.items[entries], values[entries], plan, block, purchases[:kept])
     return block
@@ -92,7 +93,8 @@ def _mark_items(
     """Also fill the zeroed `owners` with each basket's customer, and the zeroed `purchases` with the entry and
     basket of each purchase of the plan's items. Returns how many those are.
 
-    Baskets are too short for a loop of their own, whose end would be mispredicted. So beginnings are summed.
+    Baskets are too short for a loop of their own, whose end would be mispredicted. So each one's first
+    entry is flagged, and a running sum of the flags gives every entry's basket.
     """
     item_starts, six = histories.item_starts[block.first_basket :], np.uint64(6)
     first, stop = item_starts[0], item_starts[len(block.times)]
@@ -145,14 +147,14 @@ def _mark_sets(plan: Plan, block: CustomerBlock, owners: Indexes) -> None:
 
 
 @lean_kernel
-def _find_neighbours(block: CustomerBlock, min_gap: int) -> None:
+def _find_neighbours(block: CustomerBlock, gaps: GapTicks) -> None:
     times = block.times
     for customer in range(len(block.weights)):
         start, stop = block.basket_starts[customer], block.basket_starts[customer + 1]
         after, before = start, start - 1
         for basket in range(start, stop):
-            while after < stop and times[after] - times[basket] < min_gap:
+            while after < stop and is_too_soon(times, basket, after, gaps):
                 after += 1
-            while times[basket] - times[before + 1] >= min_gap:
+            while not is_too_soon(times, before + 1, basket, gaps):
                 before += 1
             block.first_after[basket], block.last_before[basket] = after, before

@@ -16,7 +16,8 @@ from seqmine.kernels.bits import NONE, bit, bit_count, lowest_bit, read_word, wi
 from seqmine.kernels.compiling import lean_step
 from seqmine.matching.blocks import CustomerBlock, value_in
 from seqmine.matching.plan import Plan
-from seqmine.sequences.model import UNBOUNDED, GapTicks
+from seqmine.sequences.constraints import is_past_span, is_too_late
+from seqmine.sequences.model import GapTicks
 
 ZERO = cast(int, np.int64(0))
 """Given a literal 0, numba would compile a step twice: for that, and for any number."""
@@ -38,7 +39,7 @@ class PrefixMatches(NamedTuple):
     marks: Bytes
     """(1 + depth, bytes) A bit for each basket at which the prefix can end. The first row is spare."""
     began: Int64s
-    """(depth, baskets) The latest start of an occurrence that ends there. Both are empty without upper bounds."""
+    """(depth, baskets) The last basket to start an occurrence that ends there. Both are empty without upper bounds."""
     owners: Indexes
     baskets: Indexes
     later: Indexes
@@ -49,68 +50,70 @@ class PrefixMatches(NamedTuple):
 def allocate_matches(blocks: Sequence[CustomerBlock], depth: int, gaps: GapTicks) -> PrefixMatches:
     customers, bounded = (
         max(len(block.weights) for block in blocks),
-        min(gaps.max_gap, gaps.max_span) < UNBOUNDED,
+        gaps.is_bounded,
     )
     baskets = max(len(block.times) for block in blocks)
     owners, current, later = np.empty((3, customers), np.uint32)
     return PrefixMatches(
-        gaps,
-        np.empty((depth, (customers + 63) // 64), np.uint64),
-        np.empty(depth, np.int64),
-        np.empty((depth, customers), np.uint32),
-        np.empty(((1 + depth) * bounded, baskets // 8 + 16), np.uint8),
-        np.empty((depth * bounded, baskets), np.int64),
-        owners,
-        current,
-        later,
-        np.empty(customers),
+        gaps=gaps,
+        customers=np.empty((depth, (customers + 63) // 64), np.uint64),
+        counts=np.empty(depth, np.int64),
+        ends=np.empty((depth, customers), np.uint32),
+        marks=np.empty(((1 + depth) * bounded, baskets // 8 + 16), np.uint8),
+        began=np.empty((depth * bounded, baskets), np.int64),
+        owners=owners,
+        baskets=current,
+        later=later,
+        costs=np.empty(customers),
     )
 
 
 @lean_step
-def match(plan: Plan, pattern: int, known: int, block: CustomerBlock, trail: PrefixMatches) -> int:
-    """Bring the trail from the pattern before, of which it has `known` steps, to this. Returns how many it has.
+def match(plan: Plan, pattern: int, known: int, block: CustomerBlock, prefixes: PrefixMatches) -> int:
+    """Match a pattern, reusing what it shares with the one before, of which `known` steps were matched.
 
-    That is all of them, unless nobody got so far. Then the last has a count of -1.
+    Returns how many steps are now matched: all, unless nobody got so far. Then the last has a count of -1.
+    In `a b a c | a c`, `a > b` leaves the ends (0, 4) at depth 0 and (1, none) at depth 1. `a > c` then keeps depth 0,
+    and seeks each customer's next `c` from there: (3, 5).
     """
     start, steps, depth = plan.starts[pattern], plan.steps, 0
     length = plan.starts[pattern + 1] - start
     while depth < min(known, length) and steps[start + depth] == steps[plan.starts[pattern - 1] + depth]:
         depth += 1
-    while depth < length and (depth == 0 or trail.counts[depth - 1] >= 0):
-        if len(trail.began):
-            _extend_every_end(block, trail, depth, steps[start + depth])
+    while depth < length and (depth == 0 or prefixes.counts[depth - 1] >= 0):
+        if len(prefixes.began):
+            _extend_every_end(block, prefixes, depth, steps[start + depth])
         else:
-            _extend_earliest(block, trail, depth, steps[start + depth])
-        trail.counts[depth] = _weigh(block, trail.customers[depth])
+            _extend_earliest(block, prefixes, depth, steps[start + depth])
+        prefixes.counts[depth] = _weigh(block, prefixes.customers[depth])
         depth += 1
     return depth
 
 
 @lean_step
-def add_funnel(trail: PrefixMatches, known: int, funnel: Int64s) -> None:
+def add_funnel(prefixes: PrefixMatches, known: int, funnel: Int64s) -> None:
     for depth in range(known):
-        funnel[depth] += max(trail.counts[depth], 0)
+        funnel[depth] += max(prefixes.counts[depth], 0)
 
 
 @lean_step
-def begin_trace(block: CustomerBlock, trail: PrefixMatches, known: int) -> int:
+def begin_trace(block: CustomerBlock, prefixes: PrefixMatches, known: int) -> int:
     """List the customers who completed the pattern, with their last baskets. Returns how many they are."""
-    size, ends, completed = np.uint64(0), trail.ends[known - 1], trail.customers[known - 1]
+    size, ends, completed = np.uint64(0), prefixes.ends[known - 1], prefixes.customers[known - 1]
     for word in range(block.customer_bits.shape[1]):
         rest = completed[word]
         while rest:
             customer = np.uint64(word * 64 + lowest_bit(rest))
-            trail.owners[size], trail.baskets[size] = customer, ends[customer]
+            prefixes.owners[size], prefixes.baskets[size] = customer, ends[customer]
             rest, size = without_lowest(rest), size + _ONE
     if len(block.ranks):
-        trail.costs[:size] = 0
+        prefixes.costs[:size] = 0
     return int(np.int64(size))
 
 
 @lean_step
 def trace_step(
-    plan: Plan, pattern: int, depth: int, size: int, block: CustomerBlock, trail: PrefixMatches
+    plan: Plan, pattern: int, depth: int, size: int, block: CustomerBlock, prefixes: PrefixMatches
 ) -> None:
     """Go back to this step of each occurrence, from the last step down, and add what it cost.
 
@@ -118,14 +121,14 @@ def trace_step(
     """
     step = plan.steps[plan.starts[pattern] + depth]
     if plan.starts[pattern] + depth + 1 < plan.starts[pattern + 1]:
-        bits = trail.marks[1 + depth] if len(trail.began) else block.basket_bytes[step]
+        bits = prefixes.marks[1 + depth] if len(prefixes.began) else block.basket_bytes[step]
         for at in range(size):
-            later = trail.later[at] = trail.baskets[at]
-            trail.baskets[at] = _previous(bits, _last_before(block, later))
+            later = prefixes.later[at] = prefixes.baskets[at]
+            prefixes.baskets[at] = _previous(bits, _last_before(block, later))
     if len(block.ranks):
         for item in plan.items[plan.item_starts[step] : plan.item_starts[step + 1]]:
             for at in range(size):
-                trail.costs[at] += value_in(block, item, trail.baskets[at])
+                prefixes.costs[at] += value_in(block, item, prefixes.baskets[at])
 
 
 @lean_step
@@ -144,10 +147,10 @@ def _weigh(block: CustomerBlock, customers: Words) -> int:
 
 
 @lean_step
-def _extend_earliest(block: CustomerBlock, trail: PrefixMatches, depth: int, step: int) -> None:
+def _extend_earliest(block: CustomerBlock, prefixes: PrefixMatches, depth: int, step: int) -> None:
     bits, starts, having = block.basket_bytes[step], block.basket_starts, block.customer_bits[step]
-    ends, earlier, before = trail.ends[depth], trail.ends[depth - 1], trail.customers[depth - 1]
-    completed = trail.customers[depth]
+    ends, earlier, before = prefixes.ends[depth], prefixes.ends[depth - 1], prefixes.customers[depth - 1]
+    completed = prefixes.customers[depth]
     for word in range(len(having)):
         kept = rest = having[word] & before[word] if depth else having[word]
         while rest:
@@ -161,21 +164,16 @@ def _extend_earliest(block: CustomerBlock, trail: PrefixMatches, depth: int, ste
 
 
 @lean_step
-def _extend_every_end(block: CustomerBlock, trail: PrefixMatches, depth: int, step: int) -> None:
+def _extend_every_end(block: CustomerBlock, prefixes: PrefixMatches, depth: int, step: int) -> None:
     """Like `_extend_earliest`, but marks every basket at which the longer prefix can end."""
-    bits, ends, times, began, gaps = (
-        block.basket_bytes[step],
-        trail.ends,
-        block.times,
-        trail.began,
-        trail.gaps,
-    )
-    marks, earlier = trail.marks[1 + depth], trail.marks[depth]
+    bits, times = block.basket_bytes[step], block.times
+    ends, began, gaps = prefixes.ends, prefixes.began, prefixes.gaps
+    marks, earlier = prefixes.marks[1 + depth], prefixes.marks[depth]
     marks[:] = 0
     for word in range(block.customer_bits.shape[1]):
         kept, rest = NONE, block.customer_bits[step, word]
         if depth:
-            rest &= trail.customers[depth - 1, word]
+            rest &= prefixes.customers[depth - 1, word]
         while rest:
             customer = word * 64 + lowest_bit(rest)
             rest = without_lowest(rest)
@@ -187,21 +185,23 @@ def _extend_every_end(block: CustomerBlock, trail: PrefixMatches, depth: int, st
                 basket = _next(bits, basket, stop)
                 if basket >= stop:
                     break
-                start = time = times[np.uint64(basket)]
+                start = here = np.uint64(basket)
                 if depth:
                     before = _previous(earlier, _last_before(block, basket))
-                    start = began[depth - 1, np.uint64(before)]
-                    if time - times[np.uint64(before)] > gaps.max_gap or time - start > gaps.max_span:
+                    start = np.uint64(began[depth - 1, np.uint64(before)])
+                    if is_too_late(times, np.uint64(before), here, gaps) or is_past_span(
+                        times, start, here, gaps
+                    ):
                         before = _next(earlier, before + 1, stop)
                         basket = _first_after(block, before) if before < stop else stop
                         continue
                 marks[np.uint64(basket >> 3)] |= 1 << (basket & 7)
-                began[depth, np.uint64(basket)] = start
+                began[depth, here] = start
                 earliest = min(earliest, basket)
                 basket += 1
             ends[depth, customer] = earliest
             kept |= bit(customer) if earliest < stop else NONE
-        trail.customers[depth, word] = kept
+        prefixes.customers[depth, word] = kept
 
 
 @lean_step

@@ -12,6 +12,7 @@ import numpy as np
 from seqmine.kernels.arrays import Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.pattern_tree import ROOT, PatternTree
+from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
 from seqmine.sequences.model import GapTicks, Histories
 
 NODE, LAST_END, LAST_START, ENDS, ADJACENT = range(5)
@@ -32,14 +33,14 @@ class LatestMatches(NamedTuple):
     """(matches, 5)"""
 
 
-class _Sightings(NamedTuple):
+class _StepBaskets(NamedTuple):
     """For each step, a linked list of the baskets of one customer that match it, in time order."""
 
     heads: Int32s
     """(steps) The first link, or `_NONE`."""
     lasts: Int32s
     """(steps) The last basket, or `_NONE`."""
-    tallies: Int32s
+    items_held: Int32s
     """(steps) Zeros between baskets."""
     seen: Int32s
     """(steps) The steps that have a list."""
@@ -47,7 +48,7 @@ class _Sightings(NamedTuple):
     """(room, 2) A basket, and the next link."""
 
 
-class _Path(NamedTuple):
+class _Stack(NamedTuple):
     """The nodes from the root to where the search stands, by depth."""
 
     cursors: Int64s
@@ -66,21 +67,23 @@ def walk_tree(tree: PatternTree, histories: Histories, gaps: GapTicks) -> Iterat
     longest = int(np.diff(histories.basket_starts).max(initial=0))
     reach = np.concatenate([[0], np.cumsum(np.diff(tree.holder_starts)[histories.items])])
     links = int(np.diff(reach[histories.item_starts[histories.basket_starts]]).max(initial=0))
-    sightings = _Sightings(
-        np.full(steps, _NONE, np.int32),
-        np.full(steps, _NONE, np.int32),
-        np.zeros(steps, np.int32),
-        np.empty(steps, np.int32),
-        np.empty((min(links, longest * steps), 2), np.int32),
+    step_baskets = _StepBaskets(
+        heads=np.full(steps, _NONE, np.int32),
+        lasts=np.full(steps, _NONE, np.int32),
+        items_held=np.zeros(steps, np.int32),
+        seen=np.empty(steps, np.int32),
+        links=np.empty((min(links, longest * steps), 2), np.int32),
     )
     depths = _height(tree) + 1
     cursors, stops, lengths = np.empty((3, depths), np.int64)
-    path = _Path(cursors, stops, lengths, np.empty((depths, longest, 2), np.int32))
+    stack = _Stack(
+        cursors=cursors, stops=stops, lengths=lengths, occurrences=np.empty((depths, longest, 2), np.int32)
+    )
     first = 0
     while first < customers:
         rows = np.empty((_MATCHES_A_BLOCK + len(tree.steps), 5), np.int32)
         starts = np.zeros(customers - first + 1, np.int64)
-        done = _walk(tree, histories, gaps, first, sightings, path, starts, rows)
+        done = _walk(tree, histories, gaps, first, step_baskets, stack, starts, rows)
         yield LatestMatches(first, starts[: done + 1], rows[: starts[done]])
         first += done
 
@@ -98,21 +101,21 @@ def _walk(
     histories: Histories,
     gaps: GapTicks,
     first: int,
-    sightings: _Sightings,
-    path: _Path,
+    step_baskets: _StepBaskets,
+    stack: _Stack,
     starts: Int64s,
     rows: Int32s,
 ) -> int:
     """Fill `rows` until another customer might not fit. Gives the number of customers done."""
     steps, child_starts, openers = tree.steps, tree.child_starts, tree.openers
-    heads, lasts, seen, links = sightings.heads, sightings.lasts, sightings.seen, sightings.links
-    cursors, stops, lengths, occurrences = path
+    heads, lasts, seen, links = step_baskets.heads, step_baskets.lasts, step_baskets.seen, step_baskets.links
+    cursors, stops, lengths, occurrences = stack
     done = filled = 0
     while done + 1 < len(starts) and filled + len(steps) <= len(rows):
         base = histories.basket_starts[first + done]
         times = histories.times[base : histories.basket_starts[first + done + 1]]
-        sighted = _sight_steps(tree, histories, base, len(times), sightings)
-        for index in range(sighted):
+        found = _find_steps(tree, histories, base, len(times), step_baskets)
+        for index in range(found):
             if openers[seen[index]] == ROOT:
                 continue
             depth = 0
@@ -136,7 +139,7 @@ def _walk(
                     filled += 1
                     depth += 1
                     cursors[depth], stops[depth] = child_starts[node], child_starts[node + 1]
-        for index in range(sighted):
+        for index in range(found):
             heads[seen[index]] = lasts[seen[index]] = _NONE
         done += 1
         starts[done] = filled
@@ -144,30 +147,30 @@ def _walk(
 
 
 @lean_step
-def _sight_steps(
-    tree: PatternTree, histories: Histories, base: int, baskets: int, sightings: _Sightings
+def _find_steps(
+    tree: PatternTree, histories: Histories, base: int, baskets: int, step_baskets: _StepBaskets
 ) -> int:
     """List where each step matches. Gives the number of steps that match anywhere."""
-    heads, lasts, tallies, seen, links = sightings
+    heads, lasts, items_held, seen, links = step_baskets
     items, holder_starts, holders, needed = histories.items, tree.holder_starts, tree.holders, tree.needed
-    sighted = linked = 0
+    found = linked = 0
     for basket in range(baskets - 1, -1, -1):
         begin, end = histories.item_starts[base + basket], histories.item_starts[base + basket + 1]
         for entry in range(begin, end):
             for index in range(holder_starts[items[entry]], holder_starts[items[entry] + 1]):
                 holder = holders[index]
-                tallies[holder] += 1
-                if tallies[holder] == needed[holder]:
+                items_held[holder] += 1
+                if items_held[holder] == needed[holder]:
                     if heads[holder] == _NONE:
-                        lasts[holder], seen[sighted] = basket, holder
-                        sighted += 1
+                        lasts[holder], seen[found] = basket, holder
+                        found += 1
                     links[linked, 0], links[linked, 1] = basket, heads[holder]
                     heads[holder] = linked
                     linked += 1
         for entry in range(begin, end):
             for index in range(holder_starts[items[entry]], holder_starts[items[entry] + 1]):
-                tallies[holders[index]] = 0
-    return sighted
+                items_held[holders[index]] = 0
+    return found
 
 
 @lean_step
@@ -177,6 +180,7 @@ def _extend(
     """List the occurrences that add a step to those one level up. Gives the `ENDS` and `ADJACENT` columns.
 
     Later ends have later starts, so of the ends at least `min_gap` back only the nearest need be tried.
+    In `a b a b`, `a` ends at 0 and 2, so `a > b` has (1, 0) and (3, 2), as (end, start).
     """
     ends = adjacent = passed = 0
     while link != _NONE:
@@ -184,14 +188,13 @@ def _extend(
         link = links[link, 1]
         if depth:
             while passed < lengths[depth - 1]:
-                before = occurrences[depth - 1, passed, 0]
-                if before >= basket or times[basket] - times[before] < gaps.min_gap:
+                if is_too_soon(times, occurrences[depth - 1, passed, 0], basket, gaps):
                     break
                 passed += 1
             if not passed:
                 continue
             before, start = occurrences[depth - 1, passed - 1, 0], occurrences[depth - 1, passed - 1, 1]
-            if times[basket] - times[before] > gaps.max_gap or times[basket] - times[start] > gaps.max_span:
+            if is_too_late(times, before, basket, gaps) or is_past_span(times, start, basket, gaps):
                 continue
             adjacent += before + 1 == basket
         occurrences[depth, ends, 0], occurrences[depth, ends, 1] = basket, start

@@ -50,7 +50,13 @@ def grow_tree(
     known = patterns.items[entries] != UNKNOWN_ITEM
     holder_starts, holders = transpose(groups_of(step_starts)[known], patterns.items[entries][known], items)
     return PatternTree(
-        node_steps, parents, child_starts, openers, needed[sizes], holder_starts, holders
+        steps=node_steps,
+        parents=parents,
+        child_starts=child_starts,
+        openers=openers,
+        needed=needed[sizes],
+        holder_starts=holder_starts,
+        holders=holders,
     ), nodes
 
 

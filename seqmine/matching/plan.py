@@ -62,7 +62,15 @@ def _plan(patterns: CodedPatterns, rows: Int64s) -> Plan:
     set_starts, entries = take_groups(set_starts, examples)
     item_starts = np.concatenate([np.arange(item_steps), item_steps + set_starts])
     items = np.concatenate([np.arange(item_steps, dtype=np.int32), step_of_item[members[entries]]])
-    return Plan(rows, starts, steps, item_steps, item_starts, items, step_of_item[:-1])
+    return Plan(
+        rows=rows,
+        starts=starts,
+        steps=steps,
+        item_steps=item_steps,
+        item_starts=item_starts,
+        items=items,
+        step_of_item=step_of_item[:-1],
+    )
 
 
 def prefix_order(patterns: CodedPatterns) -> Int64s:

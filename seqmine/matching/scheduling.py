@@ -43,13 +43,13 @@ def visit_blocks(
                 plan.starts, max(_LEAST_STEPS_PER_JOB, len(plan.steps) // (4 * resources.threads) + depth)
             )
         ]
-        index = partial(index_block, histories, values, plan, gaps.min_gap)
+        index = partial(index_block, histories, values, plan, gaps)
         for first in range(0, len(ranges), together):
             blocks = resources.map(index, ranges[first : first + together])
             resources.map(partial(_visit_each, visit, blocks, depth, gaps), jobs)
 
 
 def _visit_each(visit: Visit, blocks: list[CustomerBlock], depth: int, gaps: GapTicks, plan: Plan) -> None:
-    trail = allocate_matches(blocks, depth, gaps)
+    prefixes = allocate_matches(blocks, depth, gaps)
     for block in blocks:
-        visit(plan, block, trail)
+        visit(plan, block, prefixes)

@@ -12,7 +12,8 @@ from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Histories
 
 
-def narrow(histories: Histories, filters: Filters) -> Histories:
+def push_down_filters(histories: Histories, filters: Filters) -> Histories:
+    """Each customer keeps one unbroken run of baskets, which may be empty."""
     if not filters.on_patterns:
         return histories
     owners = groups_of(histories.basket_starts)
@@ -35,9 +36,9 @@ def narrow(histories: Histories, filters: Filters) -> Histories:
         kept &= before[stop] > before[first]
     item_starts, entries = take_groups(histories.item_starts, np.flatnonzero(kept))
     return Histories(
-        starts_of(kept)[histories.basket_starts],
-        item_starts,
-        histories.items[entries],
-        histories.times[kept],
-        histories.weights,
+        basket_starts=starts_of(kept)[histories.basket_starts],
+        item_starts=item_starts,
+        items=histories.items[entries],
+        times=histories.times[kept],
+        weights=histories.weights,
     )

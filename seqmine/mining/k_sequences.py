@@ -10,11 +10,11 @@ import numpy as np
 from seqmine.kernels.arrays import Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.mining.counting.counter import concatenate
-from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member
-from seqmine.mining.counting.support import Candidates, Counted
+from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member
+from seqmine.mining.counting.support import CandidateSets, Counted
 from seqmine.mining.level import Level, row_bytes
-from seqmine.mining.litemsets import Litemsets, Wider
-from seqmine.mining.pattern_trie import Links
+from seqmine.mining.litemsets import Litemsets, Supersets
+from seqmine.mining.pattern_trie import Subpatterns
 from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import Transformed, listed
 from seqmine.sequences.model import UNBOUNDED
@@ -37,7 +37,7 @@ def next_level(
     """`found` is the number of frequent patterns so far, this level's included."""
     length = level.length + 1
     budget = Budget(query, found, f"level {length}", f"--max-length {level.length}")
-    contiguous = query.gaps.max_gap != UNBOUNDED
+    contiguous = query.gaps.limits_steps
     room = _room(level, litemsets, query)
     rounds: list[Counted] = []
 
@@ -45,15 +45,17 @@ def next_level(
         budget.allow_patterns(more + sum(len(counted.counts) for counted in rounds), row_bytes(length))
 
     sizes = len(litemsets.size_starts) - 1
-    at_once = not transformed.is_lone and _has_few_candidates(level)
-    widest = np.clip(room, 0, sizes if at_once else 1)
-    candidates = level.join(litemsets.size_starts.astype(np.uint32)[widest], contiguous=contiguous)
+    at_once = not transformed.is_one_shard and _has_few_candidates(level)
+    largest = np.clip(room, 0, sizes if at_once else 1)
+    candidates = level.join(litemsets.size_starts.astype(np.uint32)[largest], contiguous=contiguous)
     candidates = candidates._replace(singles=not at_once or sizes == 1)
     while True:
         rounds.append(transformed.count(level, candidates, budget, allow))
         if at_once or len(rounds) == sizes:
             break
-        candidates = _widen(rounds[-1], litemsets, level, level.partners(contiguous=contiguous), budget)
+        candidates = _larger_candidates(
+            rounds[-1], litemsets, level, level.partners(contiguous=contiguous), budget
+        )
         candidates.limits[room <= len(rounds)] = 0
         if not candidates.limits.any():
             break
@@ -77,13 +79,13 @@ def _room(level: Level, litemsets: Litemsets, query: Query) -> Any:
     return frequent * (query.filters.max_items - litemsets.sizes[level.sequences].sum(axis=1))
 
 
-def _widen(
+def _larger_candidates(
     frequent: Counted, litemsets: Litemsets, level: Level, partners: Int32s, budget: Budget
-) -> Candidates:
+) -> CandidateSets:
     """The next round's candidates: litemsets with one item more, all of whose subsets follow the prefix."""
-    wider, families = litemsets.wider, level.families
+    supersets, extensions = litemsets.supersets, level.extensions
 
-    def widen(start: int, stop: int) -> Int64s:
+    def list_keys(start: int, stop: int) -> Int64s:
         # Whole prefixes only: a range begins where its first row's prefix does.
         start, stop = (
             int(np.searchsorted(frequent.prefixes, frequent.prefixes[at]))
@@ -97,21 +99,21 @@ def _widen(
         while size > len(keys):
             budget.allow_bytes(24 * size)
             keys = np.empty(size, np.int64)
-            size = _wider_keys(
-                part, wider, litemsets.links, families, level.suffixes, partners, follows, keys
+            size = _superset_keys(
+                part, supersets, litemsets.links, extensions, level.suffixes, partners, follows, keys
             )
         return np.sort(keys[:size])
 
-    keys = np.concatenate(budget.query.resources.map_ranges(widen, len(frequent.counts), _GRAIN))
+    keys = np.concatenate(budget.query.resources.map_ranges(list_keys, len(frequent.counts), _GRAIN))
     return listed(level, keys, singles=False)
 
 
 @lean_kernel
-def _wider_keys(
+def _superset_keys(
     frequent: Counted,
-    wider: Wider,
-    subsets: Links,
-    families: Families,
+    supersets: Supersets,
+    subsets: Subpatterns,
+    extensions: LitemsetSets,
     suffixes: Int32s,
     partners: Int32s,
     follows: Int32s,
@@ -124,15 +126,15 @@ def _wider_keys(
         while stop < len(frequent.counts) and frequent.prefixes[stop] == prefix:
             follows[frequent.litemsets[stop]] = prefix
             stop += 1
-        # A wider litemset has a second subset, and ids put its rarest one last.
+        # A larger litemset has a second subset, and ids put its rarest one last.
         for rarest in frequent.litemsets[start + 1 : stop]:
-            for at in range(np.uint64(wider.starts[rarest]), np.uint64(wider.starts[rarest + 1])):
-                litemset = wider.members[at]
+            for at in range(np.uint64(supersets.starts[rarest]), np.uint64(supersets.starts[rarest + 1])):
+                litemset = supersets.members[at]
                 if (
-                    follows[wider.seconds[at]] == prefix
+                    follows[supersets.seconds[at]] == prefix
                     and _all_follow(subsets, litemset, follows, prefix)
-                    and find_member(families, suffixes[prefix], litemset) != MISSING
-                    and find_member(families, partners[prefix], litemset) != MISSING
+                    and find_member(extensions, suffixes[prefix], litemset) != MISSING
+                    and find_member(extensions, partners[prefix], litemset) != MISSING
                 ):
                     if size < len(keys):
                         keys[size] = np.int64(prefix) << 32 | np.int64(litemset)
@@ -142,7 +144,7 @@ def _wider_keys(
 
 
 @lean_step
-def _all_follow(subsets: Links, litemset: Any, follows: Int32s, prefix: Any) -> bool:
+def _all_follow(subsets: Subpatterns, litemset: Any, follows: Int32s, prefix: Any) -> bool:
     for subset in subsets.targets[subsets.starts[litemset] : subsets.starts[litemset + 1]]:
         if follows[np.uint32(subset)] != prefix:
             return False

@@ -9,8 +9,8 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Indexes, Int32s
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.litemset_sets import Families, find_member, pack
-from seqmine.mining.counting.support import Candidates, Counted
+from seqmine.mining.counting.litemset_sets import LitemsetSets, find_member, pack
+from seqmine.mining.counting.support import CandidateSets, Counted
 
 _GRAIN = 20_000
 
@@ -44,32 +44,39 @@ class Level:
         return np.ascontiguousarray(self.sequences[:, -1])
 
     @cached_property
-    def families(self) -> Families:
+    def extensions(self) -> LitemsetSets:
         """The litemsets that frequently follow each row of the level before."""
         parents = max(self.prefixes.max(initial=0), self.suffixes.max(initial=0)) + 1
         return pack(self.prefixes, self.lasts, int(parents))
 
     def partners(self, *, contiguous: bool) -> Int32s:
-        """Along with its suffix, the row of the level before whose family bounds each row's candidates.
+        """Along with its suffix, the row of the level before whose extensions bound each row's candidates.
 
         `a > b > x` needs `b > x` and `a > x` to be frequent, but under a maximum gap only the `contiguous` one.
         """
         return self.suffixes if contiguous else self.prefixes
 
-    def join(self, limits: Indexes, *, contiguous: bool) -> Candidates:
+    def join(self, limits: Indexes, *, contiguous: bool) -> CandidateSets:
         """For each row, the singles under its limit that may follow it."""
         partners = self.partners(contiguous=contiguous)
-        return Candidates(self.sequences, self.families, self.suffixes, partners, limits, singles=True)
+        return CandidateSets(
+            prefixes=self.sequences,
+            sets=self.extensions,
+            first=self.suffixes,
+            second=partners,
+            limits=limits,
+            singles=True,
+        )
 
     def extended(self, frequent: Counted, resources: Resources) -> Self:
         rows = len(frequent.counts)
         sequences, suffixes = np.empty((rows, self.length + 1), np.uint32), np.empty(rows, np.int32)
-        families = self.families
+        extensions = self.extensions
 
         def fill(start: int, stop: int) -> None:
             part = frequent.take(slice(start, stop))
             _extend(
-                self.sequences, self.suffixes, families, part, sequences[start:stop], suffixes[start:stop]
+                self.sequences, self.suffixes, extensions, part, sequences[start:stop], suffixes[start:stop]
             )
 
         resources.map_ranges(fill, rows, _GRAIN)
@@ -85,7 +92,7 @@ def row_bytes(length: int) -> int:
 def _extend(
     before: Indexes,
     suffixes_before: Int32s,
-    families: Families,
+    extensions: LitemsetSets,
     frequent: Counted,
     sequences: Indexes,
     suffixes: Int32s,
@@ -96,4 +103,4 @@ def _extend(
         for position in range(length):
             sequences[row, position] = before[prefix, position]
         sequences[row, length] = litemset
-        suffixes[row] = find_member(families, suffixes_before[prefix], litemset)
+        suffixes[row] = find_member(extensions, suffixes_before[prefix], litemset)

@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.kernels.arrays import Array, Bools, Indexes, Int32s, Int64s, groups_of, starts_of
 from seqmine.mining.counting.litemset_sets import MISSING
 from seqmine.mining.counting.occurrences import Occurrences, count_items, keep_singles
 from seqmine.mining.counting.support import Counted
-from seqmine.mining.filter_pushdown import narrow
+from seqmine.mining.filter_pushdown import push_down_filters
 from seqmine.mining.level import Level, row_bytes
-from seqmine.mining.pattern_trie import Links, Trie
+from seqmine.mining.pattern_trie import PatternTrie, Subpatterns
 from seqmine.mining.query import Budget, Query
-from seqmine.mining.sharded.rounds import Recipe, Transformed
+from seqmine.mining.sharded.rounds import ShardMaker, Transformed
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Sequences, Shard
-from seqmine.sequences.sharding import shard_sources, split_sequences
+from seqmine.sequences.sharding import shard_sources, split_sequences, sum_shards
 
 _LARGE_ROWS, _PIECE_ROWS = 8_000_000, 1_500_000
 """On less data, adding up the pieces' counts costs about what the cache saves."""
@@ -28,7 +29,7 @@ _COUNT_PER_PART = 100
 """With less of the threshold to each part, the parts report too many rare candidates."""
 
 
-class Wider(NamedTuple):
+class Supersets(NamedTuple):
     """For each litemset, those of which it is the rarest subset."""
 
     starts: Int64s
@@ -67,8 +68,8 @@ class Litemsets:
         return self.items[: self.size_starts[1]]
 
     @property
-    def links(self) -> Links:
-        return Links(self.starts, self.subsets)
+    def links(self) -> Subpatterns:
+        return Subpatterns(self.starts, self.subsets)
 
     @cached_property
     def rarest_subsets(self) -> Int32s:
@@ -80,14 +81,14 @@ class Litemsets:
         return np.equal(self.subsets, np.repeat(self.rarest_subsets, self.sizes))
 
     @cached_property
-    def wider(self) -> Wider:
+    def supersets(self) -> Supersets:
         larger = slice(self.size_starts[1], None)
         members = np.argsort(self.rarest_subsets[larger], kind="stable") + larger.start
         others = np.where(self.is_rarest_subset, MISSING, self.subsets)
-        return Wider(
-            starts_of(np.bincount(self.rarest_subsets[larger], minlength=len(self))),
-            members.astype(np.uint32),
-            np.maximum.reduceat(others, self.starts[:-1])[members].astype(np.uint32),
+        return Supersets(
+            starts=starts_of(np.bincount(self.rarest_subsets[larger], minlength=len(self))),
+            members=members.astype(np.uint32),
+            seconds=np.maximum.reduceat(others, self.starts[:-1])[members].astype(np.uint32),
         )
 
     def holding(self, items: Bools) -> Bools:
@@ -98,10 +99,7 @@ class Litemsets:
 def count_customers(sequences: Sequences, query: Query) -> Int64s:
     """How many customers have each item that is to be mined; 0 for the rest."""
     activity.debug("Counting items")
-    counts, workers = np.zeros(len(sequences.items), np.int64), query.workers
-    for own in workers.map(partial(_count_items, query.filters), numbered(shard_sources(sequences, workers))):
-        counts += own
-    return counts * query.filters.mined
+    return sum_shards(partial(_count_items, query.filters), sequences, query.workers) * query.filters.mined
 
 
 def _parts(sequences: Sequences, query: Query) -> tuple[Part, ...]:
@@ -114,21 +112,21 @@ def _parts(sequences: Sequences, query: Query) -> tuple[Part, ...]:
     return numbered(shard_sources(sequences, query.workers))
 
 
-def _count_items(filters: Filters, here: Workers, part: Part) -> Int64s:
-    return count_items(narrow(part.source.load().histories, filters), len(filters.mined), here.resources)
+def _count_items(filters: Filters, shard: Shard, resources: Resources) -> Int64s:
+    return count_items(push_down_filters(shard.histories, filters), len(filters.mined), resources)
 
 
 def single_baskets(sequences: Sequences, single_items: Int32s, query: Query) -> Transformed:
     """The baskets with only these items, renumbered in this order."""
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
-    recipe = Recipe(partial(_keep_singles, query.filters, single_of), None)
+    maker = ShardMaker(partial(_keep_singles, query.filters, single_of), None)
     parts = _parts(sequences, query)
-    return Transformed(recipe, parts, query.workers)
+    return Transformed(maker, parts, query.workers)
 
 
 def _keep_singles(filters: Filters, single_of: Int32s, here: Workers, part: Part) -> Occurrences:
-    return keep_singles(narrow(part.source.load().histories, filters), single_of, here.resources)
+    return keep_singles(push_down_filters(part.source.load().histories, filters), single_of, here.resources)
 
 
 def find_litemsets(sequences: Sequences, query: Query, counts: Int64s | None = None) -> Litemsets:
@@ -180,11 +178,11 @@ def _number(levels: list[Level], single_items: Int32s, singles: Transformed, que
     subsets = np.full(count, MISSING, np.int32)
     counts, items, all_subsets = [levels[0].counts], [single_items], [subsets]
     if len(levels) > 1:
-        trie = Trie(levels)
+        trie = PatternTrie(levels)
         Budget(query, 0, "the litemsets' subsets").allow_bytes(
             32 * sum(level.sequences.size for level in levels)
         )
-        links = islice(trie.links(Links(np.arange(count + 1), subsets), query.resources), 1, None)
+        links = islice(trie.links(Subpatterns(np.arange(count + 1), subsets), query.resources), 1, None)
         ids = np.arange(-1, len(trie.parents) - 1, dtype=np.int32)
         for level, first, (_, nodes) in zip(levels[1:], trie.level_starts[2:], links, strict=False):
             order = np.argsort(-level.counts, kind="stable")
@@ -198,5 +196,9 @@ def _number(levels: list[Level], single_items: Int32s, singles: Transformed, que
             )
     sizes = np.repeat(np.arange(1, len(levels) + 1), [len(level) for level in levels])
     return Litemsets(
-        np.concatenate(counts), starts_of(sizes), np.concatenate(items), np.concatenate(all_subsets), singles
+        counts=np.concatenate(counts),
+        starts=starts_of(sizes),
+        items=np.concatenate(items),
+        subsets=np.concatenate(all_subsets),
+        singles=singles,
     )

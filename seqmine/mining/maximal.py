@@ -7,12 +7,11 @@ import numpy as np
 
 from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s
 from seqmine.kernels.compiling import kernel, lean_kernel, step
-from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member
+from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.pattern_trie import Links, Trie
+from seqmine.mining.pattern_trie import PatternTrie, Subpatterns
 from seqmine.mining.query import Query
-from seqmine.sequences.model import UNBOUNDED
 from seqmine.settings.mining import PatternKind
 
 _GRAIN = 20_000
@@ -23,50 +22,50 @@ def passing(level: Level, litemsets: Litemsets, query: Query) -> Bools:
     return query.filters.passing(level.sequences, litemsets.holding)
 
 
-def choose_nodes(trie: Trie, litemsets: Litemsets, query: Query, kind: PatternKind) -> Int64s:
+def choose_nodes(trie: PatternTrie, litemsets: Litemsets, query: Query, kind: PatternKind) -> Int64s:
     """The nodes to report, ascending."""
     passes = np.concatenate([[False], *(passing(level, litemsets, query) for level in trie.levels)])
     if kind == "all":
         return np.flatnonzero(passes)
     # A pattern is dropped for a larger one of equal rank. For maximal patterns all ranks are equal.
     ranks = trie.counts if kind == "closed" else np.ones(len(passes), np.int32)
-    standing = _by_links if query.gaps.max_gap == UNBOUNDED else _by_search
-    return np.flatnonzero(standing(trie, litemsets, ranks, passes, query))
+    kept = _by_search if query.gaps.limits_steps else _by_links
+    return np.flatnonzero(kept(trie, litemsets, ranks, passes, query))
 
 
-def _by_links(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
+def _by_links(trie: PatternTrie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
     """If a passing pattern lies within another, it lies within one that has just one item more.
 
     That holds under the filters too: of the larger pattern's items, add first those that open and close it.
     """
-    standing = passes.copy()
+    kept = passes.copy()
     for first, links in zip(
         trie.level_starts[1:].tolist(), trie.links(litemsets.links, query.resources), strict=False
     ):
         query.resources.map_ranges(
-            partial(_drop_linked, links, first, ranks, passes, standing), len(links.starts) - 1, _GRAIN
+            partial(_drop_linked, links, first, ranks, passes, kept), len(links.starts) - 1, _GRAIN
         )
-    return standing
+    return kept
 
 
 @lean_kernel
 def _drop_linked(
-    links: Links, first: int, ranks: Int32s, passes: Bools, standing: Bools, start: int, stop: int
+    links: Subpatterns, first: int, ranks: Int32s, passes: Bools, kept: Bools, start: int, stop: int
 ) -> None:
     for row in range(start, stop):
         if passes[first + row]:
             rank = ranks[first + row]
             for target in links.targets[links.starts[row] : links.starts[row + 1]]:
                 if ranks[np.uint32(target)] == rank:
-                    standing[np.uint32(target)] = False
+                    kept[np.uint32(target)] = False
 
 
-def _by_search(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
+def _by_search(trie: PatternTrie, litemsets: Litemsets, ranks: Int32s, passes: Bools, query: Query) -> Bools:
     """Under a maximum gap a pattern's parts may be infrequent, so links can't reach all that lies within it."""
     length = len(trie.levels)
     parts = length * min(2 ** (len(litemsets.size_starts) - 1), len(litemsets))
     visited, listed = np.zeros(len(passes), np.int64), np.zeros(len(litemsets) + 1, np.int64)
-    drop = partial(_drop_by_search, trie.parents, trie.lasts, trie.families, litemsets.links, ranks)
+    drop = partial(_drop_by_search, trie.parents, trie.lasts, trie.extensions, litemsets.links, ranks)
     for stop in range(len(passes), 0, -_GRAIN):
         drop((max(stop - _GRAIN, 0), stop), parts, length, visited, listed, passes)
     return passes
@@ -76,8 +75,8 @@ def _by_search(trie: Trie, litemsets: Litemsets, ranks: Int32s, passes: Bools, q
 def _drop_by_search(
     parents: Int32s,
     lasts: Indexes,
-    families: Families,
-    subsets: Links,
+    extensions: LitemsetSets,
+    subsets: Subpatterns,
     ranks: Int32s,
     span: tuple[int, int],
     most_parts: int,
@@ -86,7 +85,7 @@ def _drop_by_search(
     listed: Int64s,
     passes: Bools,
 ) -> None:
-    """Walk the trie through each pattern still standing, largest first, taking each basket's subsets in order."""
+    """Walk the trie through each pattern not yet dropped, largest first, taking each basket's subsets in order."""
     parts, resumes = np.empty(most_parts, np.uint32), np.empty(most_parts, np.int64)
     nodes, cursors = np.empty(most_length + 1, np.int64), np.empty(most_length + 1, np.int64)
     for pattern in range(span[1] - 1, span[0] - 1, -1):
@@ -100,7 +99,7 @@ def _drop_by_search(
                 continue
             cursors[depth] -= 1
             part = cursors[depth]
-            node = find_member(families, nodes[depth], parts[part]) + 1
+            node = find_member(extensions, nodes[depth], parts[part]) + 1
             # The first visit is by the earliest embedding, which leaves the most baskets to go on with.
             if node and visited[node] != pattern:
                 visited[node] = pattern
@@ -114,7 +113,7 @@ def _list_parts(
     pattern: Any,
     parents: Int32s,
     lasts: Indexes,
-    subsets: Links,
+    subsets: Subpatterns,
     listed: Int64s,
     parts: Indexes,
     resumes: Int64s,

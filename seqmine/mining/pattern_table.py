@@ -20,7 +20,7 @@ from seqmine.kernels.arrays import (
 from seqmine.kernels.bits import BLOCK, copy_block
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.pattern_trie import Trie
+from seqmine.mining.pattern_trie import PatternTrie
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
 
@@ -29,7 +29,7 @@ _BATCH_BYTES = 1 << 30
 _BATCH_ROWS = 1 << 15
 
 
-class Spelling(NamedTuple):
+class LitemsetText(NamedTuple):
     """Each litemset's items as text, with `BLOCK` spare bytes after the last."""
 
     item_starts: Int64s
@@ -37,8 +37,8 @@ class Spelling(NamedTuple):
     letters: Bytes
 
 
-def code_nodes(trie: Trie, litemsets: Litemsets, nodes: Int64s) -> CodedPatterns:
-    basket_starts, baskets = trie.spell(nodes)
+def code_nodes(trie: PatternTrie, litemsets: Litemsets, nodes: Int64s) -> CodedPatterns:
+    basket_starts, baskets = trie.litemsets_of(nodes)
     item_starts, entries = take_groups(litemsets.starts, baskets)
     return CodedPatterns(basket_starts, item_starts, litemsets.items[entries])
 
@@ -52,7 +52,7 @@ def by_falling_count(nodes: Int64s, counts: Int32s) -> Int64s:
 
 
 def build_table(
-    trie: Trie,
+    trie: PatternTrie,
     litemsets: Litemsets,
     nodes: Int64s,
     counts: Int32s,
@@ -62,19 +62,19 @@ def build_table(
     """`counts` has the true count of these nodes, their prefixes and their last litemsets."""
     items = sequences.items
     names = {"pattern": items.ids} | ({} if items.labels is None else {"labels": items.labels})
-    spellings = {column: _spell(litemsets, text) for column, text in names.items()}
+    texts = {column: _litemset_text(litemsets, text) for column, text in names.items()}
     parents, lasts = trie.parents, trie.lasts
 
     def batches(part: Int64s) -> list[pa.RecordBatch]:
-        basket_starts, baskets = trie.spell(part)
-        sizes = {column: _size(baskets, spelling) for column, spelling in spellings.items()}
+        basket_starts, baskets = trie.litemsets_of(part)
+        sizes = {column: _size(baskets, names) for column, names in texts.items()}
         most = max(4 * (len(baskets) + entries) + letters for entries, letters in sizes.values())
         if most > _BATCH_BYTES and len(part) > 1:
             return batches(part[: len(part) // 2]) + batches(part[len(part) // 2 :])
         if len(nodes) > _BATCH_ROWS:
             advice = "Raise --min-count, use --patterns maximal, or raise --memory-limit."
             resources.require(most * len(sizes) * resources.threads, "The pattern table", advice)
-        text = {column: _text(basket_starts, baskets, spellings[column], *sizes[column]) for column in sizes}
+        text = {column: _text(basket_starts, baskets, texts[column], *sizes[column]) for column in sizes}
         count, figures = np.empty(len(part), np.int64), np.empty((3, len(part)))
         _rule_figures(part, counts, parents, lasts, sequences.customers, count, figures)
         lengths = np.diff(basket_starts).astype(np.int32)
@@ -97,20 +97,20 @@ def _where(valid: Bools, values: Floats) -> pa.Array:
     return pa.Array.from_buffers(pa.float64(), len(values), [bitmap, pa.py_buffer(values)])
 
 
-def _spell(litemsets: Litemsets, names: pa.Array) -> Spelling:
+def _litemset_text(litemsets: Litemsets, names: pa.Array) -> LitemsetText:
     text = names.take(to_arrow(litemsets.items)).cast(pa.large_string())
     starts = np.frombuffer(text.buffers()[1], np.int64, len(text) + 1).copy()
     letters = np.zeros(starts[-1] + BLOCK, np.uint8)
     letters[: starts[-1]] = np.frombuffer(text.buffers()[2] or b"", np.uint8, starts[-1])
-    return Spelling(litemsets.starts, starts, letters)
+    return LitemsetText(litemsets.starts, starts, letters)
 
 
 def _text(
-    basket_starts: Int64s, baskets: Indexes, spelling: Spelling, entries: int, letters: int
+    basket_starts: Int64s, baskets: Indexes, names: LitemsetText, entries: int, letters: int
 ) -> pa.Array:
     item_ends, letter_ends = np.empty(len(baskets) + 1, np.int32), np.empty(entries + 1, np.int32)
     text = np.empty(letters + BLOCK, np.uint8)
-    _write(baskets, spelling, item_ends, letter_ends, text)
+    _write(baskets, names, item_ends, letter_ends, text)
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]
     )
@@ -119,30 +119,32 @@ def _text(
 
 
 @lean_kernel
-def _size(baskets: Indexes, spelling: Spelling) -> tuple[int, int]:
+def _size(baskets: Indexes, names: LitemsetText) -> tuple[int, int]:
     """How many items and letters."""
     entries = letters = 0
     for litemset in baskets:
-        start, stop = np.uint64(spelling.item_starts[litemset]), np.uint64(spelling.item_starts[litemset + 1])
-        entries += spelling.item_starts[litemset + 1] - spelling.item_starts[litemset]
-        letters += spelling.letter_starts[stop] - spelling.letter_starts[start]
+        start, stop = np.uint64(names.item_starts[litemset]), np.uint64(names.item_starts[litemset + 1])
+        entries += names.item_starts[litemset + 1] - names.item_starts[litemset]
+        letters += names.letter_starts[stop] - names.letter_starts[start]
     return entries, letters
 
 
 @lean_kernel
-def _write(baskets: Indexes, spelling: Spelling, item_ends: Int32s, letter_ends: Int32s, text: Bytes) -> None:
+def _write(
+    baskets: Indexes, names: LitemsetText, item_ends: Int32s, letter_ends: Int32s, text: Bytes
+) -> None:
     entries = letters = item_ends[0] = letter_ends[0] = 0
     for basket in range(len(baskets)):
-        item, stop = spelling.item_starts[baskets[basket]], spelling.item_starts[baskets[basket] + 1]
-        source = spelling.letter_starts[np.uint64(item)]
+        item, stop = names.item_starts[baskets[basket]], names.item_starts[baskets[basket] + 1]
+        source = names.letter_starts[np.uint64(item)]
         shift = letters - source
         while item < stop:
             item += 1
             entries += 1
-            letters = spelling.letter_starts[np.uint64(item)] + shift
+            letters = names.letter_starts[np.uint64(item)] + shift
             letter_ends[np.uint64(entries)] = letters
         while source + shift < letters:
-            copy_block(text[source + shift :], spelling.letters[source:])
+            copy_block(text[source + shift :], names.letters[source:])
             source += BLOCK
         item_ends[basket + 1] = entries
 

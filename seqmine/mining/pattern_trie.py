@@ -10,14 +10,14 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.litemset_sets import MISSING, Families, find_member, pack
+from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
 from seqmine.mining.counting.occurrences import Lists
 from seqmine.mining.level import Level
 
 _GRAIN = 10_000
 
 
-class Links(NamedTuple):
+class Subpatterns(NamedTuple):
     """For each of some things, the things that have one item fewer."""
 
     starts: Int64s
@@ -25,7 +25,7 @@ class Links(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trie:
+class PatternTrie:
     """Node 0 is the empty pattern. The levels' rows follow, in order, so a pattern comes after all within it."""
 
     levels: Sequence[Level]
@@ -50,33 +50,33 @@ class Trie:
         return np.concatenate([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
 
     @cached_property
-    def families(self) -> Families:
+    def extensions(self) -> LitemsetSets:
         """`find_member` gives a child's node less one."""
         return pack(self.parents[1:], self.lasts[1:], len(self.parents))
 
-    def spell(self, nodes: Int64s) -> Lists:
+    def litemsets_of(self, nodes: Int64s) -> Lists:
         """The litemsets of each node."""
         starts = starts_of(np.searchsorted(self.level_starts, nodes, side="right") - 1)
-        spelled = Lists(starts, np.empty(starts[-1], np.uint32))
-        _climb(self.parents, self.lasts, nodes, spelled)
-        return spelled
+        rows = Lists(starts, np.empty(starts[-1], np.uint32))
+        _follow_parents(self.parents, self.lasts, nodes, rows)
+        return rows
 
-    def links(self, subsets: Links, resources: Resources) -> Iterator[Links]:
+    def links(self, subsets: Subpatterns, resources: Resources) -> Iterator[Subpatterns]:
         """Level by level: for each row, the nodes that lack one of its items. All of those must be in the trie.
 
         `subsets` has each litemset without each of its items: `MISSING`, for a single.
         """
         sizes = np.diff(subsets.starts)
-        above = Links(np.zeros(2, np.int64), np.empty(0, np.int32))
+        above = Subpatterns(np.zeros(2, np.int64), np.empty(0, np.int32))
         for level, first_above in zip(self.levels, self.level_starts.tolist(), strict=False):
             starts = np.zeros(len(level) + 1, np.int64)
             _count_items(level.prefixes, level.lasts, above.starts, sizes, starts)
             if len(level) > _GRAIN:
                 advice = "Raise --min-count or --memory-limit."
                 resources.require(4 * int(starts[-1]), "Comparing the patterns", advice)
-            links = Links(starts, np.empty(starts[-1], np.int32))
+            links = Subpatterns(starts, np.empty(starts[-1], np.int32))
             link = partial(
-                _link, level.prefixes, level.lasts, self.families, subsets, above, links, first_above
+                _link, level.prefixes, level.lasts, self.extensions, subsets, above, links, first_above
             )
             resources.map_ranges(link, len(level), _GRAIN)
             yield links
@@ -84,11 +84,11 @@ class Trie:
 
 
 @lean_kernel
-def _climb(parents: Int32s, lasts: Indexes, nodes: Int64s, spelled: Lists) -> None:
+def _follow_parents(parents: Int32s, lasts: Indexes, nodes: Int64s, rows: Lists) -> None:
     for row in range(len(nodes)):
         node = np.uint32(nodes[row])
-        for at in range(spelled.starts[row + 1] - 1, spelled.starts[row] - 1, -1):
-            spelled.members[np.uint64(at)] = lasts[node]
+        for at in range(rows.starts[row + 1] - 1, rows.starts[row] - 1, -1):
+            rows.members[np.uint64(at)] = lasts[node]
             node = np.uint32(parents[node])
 
 
@@ -106,10 +106,10 @@ def _count_items(
 def _link(
     prefixes: Int32s,
     lasts: Indexes,
-    families: Families,
-    subsets: Links,
-    above: Links,
-    links: Links,
+    extensions: LitemsetSets,
+    subsets: Subpatterns,
+    above: Subpatterns,
+    links: Subpatterns,
     first_above: int,
     start: int,
     stop: int,
@@ -119,11 +119,11 @@ def _link(
     for row in range(start, stop):
         prefix, last = prefixes[row], lasts[row]
         for smaller in above.targets[above.starts[prefix] : above.starts[prefix + 1]]:
-            links.targets[at] = find_member(families, smaller, last) + 1
+            links.targets[at] = find_member(extensions, smaller, last) + 1
             at += np.uint64(1)
         parent = first_above + prefix
         for subset in subsets.targets[subsets.starts[last] : subsets.starts[last + 1]]:
             links.targets[at] = (
-                parent if subset == MISSING else find_member(families, parent, np.uint32(subset)) + 1
+                parent if subset == MISSING else find_member(extensions, parent, np.uint32(subset)) + 1
             )
             at += np.uint64(1)

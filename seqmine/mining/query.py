@@ -7,7 +7,7 @@ from typing import Self
 from seqmine.errors import BudgetError, InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.mining.sharded.shard_cache import Shelf
+from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import GapTicks, Sequences
@@ -79,7 +79,7 @@ class Budget:
     def allow_bytes(self, size: int) -> None:
         # Asking the system costs more than a small allocation does.
         if size > 1 << 20 and size > self.query.resources.free_memory():
-            self.query.workers.cache(Shelf).clear()
+            self.query.workers.cache(ShardCache).clear()
             self.query.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
 
     def _advice(self, limit: str) -> str:

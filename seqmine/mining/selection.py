@@ -14,7 +14,7 @@ from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, count_customers
 from seqmine.mining.maximal import choose_nodes
 from seqmine.mining.pattern_table import build_table, by_falling_count, code_nodes
-from seqmine.mining.pattern_trie import Trie
+from seqmine.mining.pattern_trie import PatternTrie
 from seqmine.mining.query import Query
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns
@@ -46,7 +46,7 @@ class Mined:
 def select_patterns(
     sequences: Sequences, litemsets: Litemsets, levels: Sequence[Level], query: Query, kind: PatternKind
 ) -> Mined:
-    trie = Trie(levels)
+    trie = PatternTrie(levels)
     nodes = by_falling_count(choose_nodes(trie, litemsets, query, kind), trie.counts)
     counts = (
         _recount_rules(trie, litemsets, nodes, sequences, query) if query.filters.on_patterns else trie.counts
@@ -62,7 +62,7 @@ def select_patterns(
 
 
 def _recount_rules(
-    trie: Trie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, query: Query
+    trie: PatternTrie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, query: Query
 ) -> Int32s:
     """Filters narrowed the data, which leaves too low the counts that confidence and lift divide by."""
     from seqmine.matching import count_patterns

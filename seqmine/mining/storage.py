@@ -15,8 +15,8 @@ from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.query import Query
 from seqmine.mining.selection import Mined
-from seqmine.mining.sharded.rounds import Recipe, Transformed
-from seqmine.mining.sharded.shard_cache import Shelf
+from seqmine.mining.sharded.rounds import ShardMaker, Transformed
+from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.mining.sharded.shard_files import (
     list_column,
     list_starts,
@@ -52,19 +52,19 @@ def load_litemsets(folder: Path, items: Items) -> Litemsets:
 
 def save_transformed(transformed: Transformed, folder: Path) -> None:
     activity.debug("Transforming the baskets")
-    job = partial(_save_shard, transformed.recipe, folder.absolute())
+    job = partial(_save_shard, transformed.maker, folder.absolute())
     list(transformed.workers.map(job, transformed.parts))
 
 
-def _save_shard(recipe: Recipe, folder: Path, here: Workers, part: Part) -> None:
-    held = recipe.fetch(here, part)
-    write_shard(held.shard, folder / f"shard-{part.number:05}", here.resources)
-    here.cache(Shelf).put(part.number, part.total, held)
+def _save_shard(maker: ShardMaker, folder: Path, here: Workers, part: Part) -> None:
+    cached = maker.fetch(here, part)
+    write_shard(cached.shard, folder / f"shard-{part.number:05}", here.resources)
+    here.cache(ShardCache).put(part.number, part.total, cached)
 
 
 def load_transformed(folder: Path, query: Query) -> Transformed:
     parts = numbered(sorted(folder.absolute().glob("shard-*")))
-    return Transformed(Recipe(_load_shard, query.gaps), parts, query.workers)
+    return Transformed(ShardMaker(_load_shard, query.gaps), parts, query.workers)
 
 
 def _load_shard(here: Workers, part: Part) -> Occurrences:

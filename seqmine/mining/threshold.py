@@ -22,7 +22,7 @@ AUTOMATIC_LITEMSETS = 2_000_000
 """Where baskets are wide and sequences scarce, the automatic threshold stays high enough to keep within this."""
 LOWEST = 2
 """A count of 1 is one customer's history, not a pattern."""
-_BOLDEST_STEP, _GENTLEST_STEP = 0.5, 0.9
+_LARGEST_DROP, _SMALLEST_DROP = 0.5, 0.9
 
 
 def choose_min_count(sequences: Sequences, settings: ThresholdSettings, workers: Workers) -> int:
@@ -60,7 +60,7 @@ def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -
     commonest = int(item_counts.max(initial=0))
     most_litemsets = min(query.max_patterns, AUTOMATIC_LITEMSETS) if automatic else query.max_patterns
     too_high, had = commonest + 1, 0
-    too_low, step = LOWEST - 1, _GENTLEST_STEP**3
+    too_low, step = LOWEST - 1, _SMALLEST_DROP**3
     while too_high > LOWEST:
         trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
         litemsets = None
@@ -88,9 +88,9 @@ def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -
 def _next_step(step: float, had: int, have: int, k: int) -> float:
     """Patterns multiply about as a power of the threshold: aim a little past k."""
     if not 0 < had < have:
-        return _GENTLEST_STEP**3 if have > had else _BOLDEST_STEP
+        return _SMALLEST_DROP**3 if have > had else _LARGEST_DROP
     aimed = math.exp(math.log(step) * math.log(1.5 * k / have) / math.log(have / had))
-    return min(max(aimed, _BOLDEST_STEP), _GENTLEST_STEP)
+    return min(max(aimed, _LARGEST_DROP), _SMALLEST_DROP)
 
 
 def _highest_counts(sequences: Sequences, litemsets: Litemsets, query: Query, k: int) -> Int32s:

@@ -12,7 +12,7 @@ from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.occurrences import Lists, Occurrences
 from seqmine.mining.litemsets import Litemsets, single_baskets
 from seqmine.mining.query import Budget, Query
-from seqmine.mining.sharded.rounds import Recipe, Transformed
+from seqmine.mining.sharded.rounds import ShardMaker, Transformed
 from seqmine.sequences.model import Sequences
 
 _GRAIN = 100_000
@@ -21,12 +21,12 @@ _GRAIN = 100_000
 def transform(sequences: Sequences, litemsets: Litemsets, query: Query) -> Transformed:
     """Each shard is transformed when it is first counted or saved, by the process that does so."""
     singles = litemsets.singles or single_baskets(sequences, litemsets.single_items, query)
-    make = partial(_transform_shard, singles.recipe, replace(litemsets, singles=None), query)
-    return replace(singles, recipe=Recipe(make, query.gaps))
+    make = partial(_transform_shard, singles.maker, replace(litemsets, singles=None), query)
+    return replace(singles, maker=ShardMaker(make, query.gaps))
 
 
 def _transform_shard(
-    singles: Recipe, litemsets: Litemsets, query: Query, here: Workers, part: Part
+    singles: ShardMaker, litemsets: Litemsets, query: Query, here: Workers, part: Part
 ) -> Occurrences:
     return _add_larger(singles.fetch(here, part).shard, litemsets, replace(query, workers=here))
 

@@ -1,10 +1,13 @@
 """Which baskets may follow a basket in an occurrence of a pattern. Mining and every matcher ask here.
 
-`times` ascend within a customer, and the other arguments index them. For a fixed earlier basket, the later ones are
-first too soon, then allowed, then too late, so a caller may slide a window over them.
+`times` ascend within a customer, and the other arguments index them. Since skipped baskets are counted, none may
+have been dropped. For a fixed earlier basket, the later ones are first too soon, then allowed, then too late, so a
+caller may slide a window over them.
 """
 
 from typing import Any
+
+import numpy as np
 
 from seqmine.kernels.arrays import Int64s
 from seqmine.kernels.compiling import lean_step
@@ -20,7 +23,8 @@ def is_too_soon(times: Int64s, earlier: Any, later: Any, gaps: GapTicks) -> bool
 @lean_step
 def is_too_late(times: Int64s, earlier: Any, later: Any, gaps: GapTicks) -> bool:
     """Whether `later` is too far after `earlier` to be the next step."""
-    return bool(times[later] - times[earlier] > gaps.max_gap)
+    skipped = np.int64(later) - np.int64(earlier) - 1
+    return bool((times[later] - times[earlier] > gaps.max_gap) | (skipped > gaps.max_skip))
 
 
 @lean_step

@@ -62,11 +62,23 @@ class ShardSource(Protocol):
 
 
 class GapTicks(NamedTuple):
-    """Inclusive bounds on a pattern's occurrence, in ticks."""
+    """Inclusive bounds on a pattern's occurrence. Times are in ticks."""
 
     min_gap: int = 0
     max_gap: int = UNBOUNDED
     max_span: int = UNBOUNDED
+    max_skip: int = UNBOUNDED
+    """The most baskets between two consecutive steps."""
+
+    @property
+    def limits_steps(self) -> bool:
+        """Whether consecutive steps must be near each other, so that `a > b > c` no longer implies `a > c`."""
+        return min(self.max_gap, self.max_skip) < UNBOUNDED
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether a step can come too late, so that a prefix's earliest occurrence may not be its best."""
+        return self.limits_steps or self.max_span < UNBOUNDED
 
 
 @dataclass(frozen=True)

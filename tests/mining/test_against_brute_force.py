@@ -12,7 +12,7 @@ _NEVER = 1e15
 
 @pytest.fixture(params=["chosen", "scan", "lanes", "probe"])
 def strategy(request, monkeypatch):
-    """Forces one way of counting, by making the others look dear."""
+    """Forces one way of counting, by making the others look costly."""
     costs = counting.Costs()
     forced = {
         "chosen": costs,

@@ -59,9 +59,9 @@ def test_a_worker_killed_in_the_middle_of_a_level(dask_client, on_dask, prefect_
     def die_in_level_3():
         import signal
 
-        from seqmine.mining.counting.counter import Counter
+        from seqmine.mining.counting.counter import ShardCounter
 
-        count, shards = Counter.count, []
+        count, shards = ShardCounter.count, []
 
         def count_or_die(counter, candidates, *more):
             if candidates.prefixes.shape[1] == 2 and list(tmp_path.glob("data/store/stages/level-2/*")):
@@ -71,7 +71,7 @@ def test_a_worker_killed_in_the_middle_of_a_level(dask_client, on_dask, prefect_
                 os.kill(os.getpid(), signal.SIGKILL)
             return count(counter, candidates, *more)
 
-        Counter.count = count_or_die
+        ShardCounter.count = count_or_die
 
     victim = min(dask_client.nthreads())
     dask_client.run(die_in_level_3, workers=[victim])

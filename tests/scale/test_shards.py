@@ -13,8 +13,8 @@ from seqmine import mining
 from seqmine.execution.workers import Workers
 from seqmine.mining import litemsets
 from seqmine.mining.sharded import rounds as shards
-from seqmine.mining.sharded import shard_cache as shelf
-from seqmine.mining.sharded.pruning import Needs, drop_spent
+from seqmine.mining.sharded import shard_cache as shard_cache
+from seqmine.mining.sharded.pruning import LiveLitemsets, prune_shard
 from seqmine.sequences.model import Shard
 from seqmine.settings import Settings
 from tests import brute_force
@@ -48,13 +48,13 @@ def test_thresholds_and_filters_ignore_the_split(options):
     assert table(shards=17, **options).equals(table(**options))
 
 
-@pytest.mark.parametrize("room", [shelf._ROOM, 1e-12])
+@pytest.mark.parametrize("room", [shard_cache._ROOM, 1e-12])
 @pytest.mark.parametrize("gaps", [{}, {"max_gap": 3}, {"min_gap": 2, "max_span": 6}])
 def test_shards_agree_with_brute_force(monkeypatch, room, gaps):
     """Unequal weights give the shards a slack and leave candidates in doubt. With no room, all are trimmed."""
-    monkeypatch.setattr(shelf, "_ROOM", room)
-    monkeypatch.setattr(shards, "_WORTH_TRIMMING", 2)
-    recounts, trims = watch(monkeypatch, shards, "listed"), watch(monkeypatch, shards, "drop_spent")
+    monkeypatch.setattr(shard_cache, "_ROOM", room)
+    monkeypatch.setattr(shards, "_WORTH_PRUNING", 2)
+    recounts, trims = watch(monkeypatch, shards, "listed"), watch(monkeypatch, shards, "prune_shard")
     for seed in range(25):
         random = Random(seed)
         customers = random_customers(random, customers=12, baskets=4)
@@ -78,7 +78,7 @@ def test_counts_that_no_shard_reports_still_tip_a_pattern_over():
 def test_partial_counts_stay_within_their_bound(monkeypatch):
     whole = table()
     monkeypatch.setattr(shards, "_MOST_ROWS", 150)
-    merges = watch(monkeypatch, shards.Sums, "plus")
+    merges = watch(monkeypatch, shards.PartialCounts, "plus")
     assert table(shards=3).equals(whole)
     assert max(Counter(whole["length"].to_pylist()).values()) > 2 * 150
     assert max(len(part) for sums, counted in merges for part in (sums.keys, counted.counts)) <= 150
@@ -101,9 +101,9 @@ def test_spent_customers_baskets_and_litemsets_are_dropped():
     query = mining.Query.of(sequences, Settings(), 2, Workers.on_threads(Settings()))
     found = mining.find_litemsets(sequences, query)
     transformed = mining.transform(sequences, found, query)
-    whole = transformed.recipe.fetch(query.workers, transformed.parts[0]).shard
+    whole = transformed.maker.fetch(query.workers, transformed.parts[0]).shard
     live = np.array([sequences.items.ids[code].as_py() != "x" for code in found.single_items])
-    trimmed = drop_spent(whole, Needs(live, 2, within_baskets=False))
+    trimmed = prune_shard(whole, LiveLitemsets(live, 2, within_baskets=False))
     assert np.diff(trimmed.basket_starts).tolist() == [2, 3]
     assert len(trimmed.singles.members) == len(trimmed.baskets.members) == 5
 

@@ -8,20 +8,20 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.kernels.bits import BLOCK, WORD, words_for
 from seqmine.mining.counting.occurrences import Occurrences
-from seqmine.mining.counting.projection import EARLIEST, Path
-from seqmine.mining.counting.shard_index import build_tables, build_word, word_bytes
-from seqmine.mining.counting.support import Candidates, Costs, Counted, Tally, count_candidates
+from seqmine.mining.counting.projection import EARLIEST, Projections
+from seqmine.mining.counting.shard_index import build_index, build_word, word_bytes
+from seqmine.mining.counting.support import CandidateSets, Costs, Counted, PrefixCounts, count_candidates
 from seqmine.sequences.model import GapTicks
 
 COSTS = Costs()
 _DENSE_BYTES = 256 << 20
 _DENSE_BYTES_PER_HOLDER = 32
-_MIN_PATIENCE, _MAX_PATIENCE = 2e5, 2e7
+_LEAST_WORK, _MOST_WORK = 2e5, 2e7
 _OUT_ROWS = 1 << 16
 _ENTRIES_PER_PART = 20_000
 
 
-class Counter:
+class ShardCounter:
     """Counts candidates in one shard, learning as it goes which dense tables are worth having.
 
     A word's tables are built once the work that they would have saved passes what they cost. That is at worst
@@ -33,22 +33,22 @@ class Counter:
         holders = len(shard.baskets.members)
         room = min(max(_DENSE_BYTES, _DENSE_BYTES_PER_HOLDER * holders), resources.free_memory() // 4)
         slots = min(max(room, 0) // word_bytes(shard), words_for(len(shard.baskets.starts) - 1))
-        self._tables = build_tables(shard, gaps, slots, resources)
-        self._prices = (
-            COSTS.build_basket * len(shard.times) + COSTS.build_holder * WORD * self._tables.mean_holders
+        self._index = build_index(shard, gaps, slots, resources)
+        self._build_costs = (
+            COSTS.build_basket * len(shard.times) + COSTS.build_holder * WORD * self._index.mean_holders
         )
         self._free_slots = list(reversed(range(slots)))
         self._lock = Lock()
 
     def count(
-        self, candidates: Candidates, floor: int, entries: int, allow: Callable[[int], None]
+        self, candidates: CandidateSets, floor: int, entries: int, allow: Callable[[int], None]
     ) -> Counted:
         """The candidates that reach `floor`.
 
         `entries` is about the size of all the projections. `allow` hears the running number found, and may raise.
         """
         prefixes = len(candidates.prefixes)
-        spare: list[tuple[Path, Tally, Counted]] = []
+        spare: list[tuple[Projections, PrefixCounts, Counted]] = []
         sizes: list[int] = []
         stopped = Event()
 
@@ -59,9 +59,9 @@ class Counter:
             while prefix < stop and not stopped.is_set():
                 self._build_due_words()
                 # A private copy of the slots: a word must not appear halfway through a prefix.
-                tables = self._tables._replace(slots=self._tables.slots.copy())
+                index = self._index._replace(slots=self._index.slots.copy())
                 prefix, written = count_candidates(
-                    tables, candidates, *scratch, (prefix, stop), floor, COSTS, self._patience()
+                    index, candidates, *scratch, (prefix, stop), floor, COSTS, self._work_limit()
                 )
                 if written:
                     parts.append(concatenate([scratch[2].take(slice(written))]))
@@ -78,48 +78,48 @@ class Counter:
             stopped.set()
         return concatenate([part for parts in found for part in parts])
 
-    def _patience(self) -> float:
-        """Work between looks at the regrets: about the price of a word, while one can still be built."""
-        cheapest = float(self._prices.min(initial=_MAX_PATIENCE)) if self._free_slots else _MAX_PATIENCE
-        return min(max(4 * cheapest, _MIN_PATIENCE), _MAX_PATIENCE)
+    def _work_limit(self) -> float:
+        """Work between checks for a word worth building: about the cost of one, while one can still be built."""
+        cheapest = float(self._build_costs.min(initial=_MOST_WORK)) if self._free_slots else _MOST_WORK
+        return min(max(4 * cheapest, _LEAST_WORK), _MOST_WORK)
 
     def _build_due_words(self) -> None:
-        tables = self._tables
+        index = self._index
         while self._free_slots:
             with self._lock:
-                gains = tables.regrets - self._prices
+                gains = index.missed_savings - self._build_costs
                 word = int(gains.argmax())
                 if gains[word] < 0 or not self._free_slots:
                     return
                 slot = self._free_slots.pop()
-                self._prices[word] = np.inf
-            build_word(tables, tables.holders, self._shard.basket_starts, word, slot)
-            tables.slots[word] = slot
+                self._build_costs[word] = np.inf
+            build_word(index, index.holders, self._shard.basket_starts, word, slot)
+            index.slots[word] = slot
 
-    def _scratch(self, depths: int) -> tuple[Path, Tally, Counted]:
-        tables = self._tables
-        baskets, words = len(tables.scans), len(tables.slots)
-        room = BLOCK + (len(self._shard.weights) if tables.mode == EARLIEST else baskets)
-        path = Path(
-            np.empty((depths, room), np.uint32),
-            np.zeros(depths, np.int64),
-            np.empty((depths, room if len(tables.span_stops) else 0), np.uint32),
-            np.zeros((depths, words_for(baskets) + 2), np.uint64),
-            np.zeros(depths, np.bool_),
-            np.empty((depths - 1, room), np.uint64),
-            np.empty(depths, np.int32),
-            np.empty(baskets + BLOCK, np.uint32),
+    def _scratch(self, depths: int) -> tuple[Projections, PrefixCounts, Counted]:
+        index = self._index
+        baskets, words = len(index.scans), len(index.slots)
+        room = BLOCK + (len(self._shard.weights) if index.mode == EARLIEST else baskets)
+        projections = Projections(
+            entries=np.empty((depths, room), np.uint32),
+            sizes=np.zeros(depths, np.int64),
+            span_stops=np.empty((depths, room if len(index.span_stops) else 0), np.uint32),
+            open_baskets=np.zeros((depths, words_for(baskets) + 2), np.uint64),
+            marked=np.zeros(depths, np.bool_),
+            ahead=np.empty((depths - 1, room), np.uint64),
+            gathered=np.empty(depths, np.int32),
+            matches=np.empty(baskets + BLOCK, np.uint32),
         )
-        tally = Tally(
-            np.empty(words + 1, np.uint32),
-            np.empty(words + 1, np.uint64),
-            np.empty(words * WORD, np.int32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.uint32),
-            np.zeros(words * WORD + 1, np.int64),
+        counting = PrefixCounts(
+            words=np.empty(words + 1, np.uint32),
+            masks=np.empty(words + 1, np.uint64),
+            counts=np.empty(words * WORD, np.int32),
+            owners=np.empty(room, np.uint32),
+            starts=np.empty(room, np.uint32),
+            stops=np.empty(room, np.uint32),
+            seen=np.zeros(words * WORD + 1, np.int64),
         )
-        return path, tally, empty_counted(_OUT_ROWS + words * WORD)
+        return projections, counting, empty_counted(_OUT_ROWS + words * WORD)
 
 
 def empty_counted(rows: int) -> Counted:

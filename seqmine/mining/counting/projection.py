@@ -5,6 +5,9 @@ A prefix's projection is an ascending list of baskets, its entries. What an entr
 - `EARLIEST`: the end of the customer's earliest match. Any later basket is open to the next litemset.
 - `WINDOWS`, under a maximum gap or span: one open basket. Every match is followed, not only the earliest.
 - `TOGETHER`, for finding litemsets: one open basket, which holds the whole prefix.
+
+In `a b a c | b a`, with baskets numbered 0 to 5, the prefix `a` has the `EARLIEST` entries 0 and 5, and `a > b` has
+only 1. If steps must be adjacent, the `WINDOWS` entries of `a` are 1 and 3, and that of `a > b` is 2.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +29,7 @@ SCAN = np.dtype([("start", np.uint32), ("stop", np.uint32)])
 """`scanned[start:stop]` are the singles open to an entry, each once."""
 
 
-class Tables(NamedTuple):
+class ShardIndex(NamedTuple):
     """One shard, ready for counting."""
 
     mode: int
@@ -56,11 +59,11 @@ class Tables(NamedTuple):
     """Singles that a typical entry has to scan."""
     mean_holders: Floats
     """(words) Baskets that hold a typical litemset of the word."""
-    regrets: Floats
+    missed_savings: Floats
     """(words) The work that the word's dense tables would have saved so far. Threads race on it, harmlessly."""
 
 
-class Path(NamedTuple):
+class Projections(NamedTuple):
     """One thread's projections of a prefix's first litemset, first two, and so on."""
 
     entries: Indexes
@@ -80,71 +83,77 @@ class Path(NamedTuple):
 
 
 @lean_step
-def customer_rank(tables: Tables, basket: Any) -> Any:
+def customer_rank(index: ShardIndex, basket: Any) -> Any:
     """The basket's customer, counting only those who have a basket."""
-    return tables.lasts_before[basket >> 6] + bit_count(tables.lasts[basket >> 6] & below(basket))
+    return index.lasts_before[basket >> 6] + bit_count(index.lasts[basket >> 6] & below(basket))
 
 
 @lean_step
-def project(tables: Tables, path: Path, depth: Any, litemset: Any) -> Any:
+def project(index: ShardIndex, projections: Projections, depth: Any, litemset: Any) -> Any:
     """Work out the projection at `depth` from the one above it. Gives the work done."""
-    if path.marked[depth]:
-        _unmark(tables, path, depth)
-    path.gathered[depth] = UNBUILT
-    holders = tables.holders.members[tables.holders.starts[litemset] : tables.holders.starts[litemset + 1]]
-    slot = tables.slots[litemset >> 6]
-    own = path.entries[depth]
-    looks_up = depth > 0 and slot != UNBUILT and path.sizes[depth - 1] < _ENTRIES_PER_HOLDER * len(holders)
+    if projections.marked[depth]:
+        _unmark(index, projections, depth)
+    projections.gathered[depth] = UNBUILT
+    holders = index.holders.members[index.holders.starts[litemset] : index.holders.starts[litemset + 1]]
+    slot = index.slots[litemset >> 6]
+    own = projections.entries[depth]
+    looks_up = (
+        depth > 0 and slot != UNBUILT and projections.sizes[depth - 1] < _ENTRIES_PER_HOLDER * len(holders)
+    )
     # Where the matches are the new entries as they stand, they are written in place.
-    in_place = tables.mode == TOGETHER or (tables.mode == EARLIEST and looks_up)
-    matches, work = own if in_place else path.matches, len(holders)
+    in_place = index.mode == TOGETHER or (index.mode == EARLIEST and looks_up)
+    matches, work = own if in_place else projections.matches, len(holders)
     if not depth:
         matches, in_place = holders, False
     elif looks_up:
-        work = path.sizes[depth - 1]
-        matches = matches[: _look_up(tables, path, depth - 1, slot, litemset, matches)]
+        work = projections.sizes[depth - 1]
+        matches = matches[: _look_up(index, projections, depth - 1, slot, litemset, matches)]
     else:
-        matches = matches[: probe(tables, path, depth - 1, holders, matches)]
+        matches = matches[: probe(index, projections, depth - 1, holders, matches)]
         if slot == UNBUILT:
-            tables.regrets[litemset >> 6] += max(work + 2 * len(matches) - path.sizes[depth - 1], 0)
-    if tables.mode == WINDOWS:
-        size = _open_windows(tables, path, depth, matches)
+            index.missed_savings[litemset >> 6] += max(
+                work + 2 * len(matches) - projections.sizes[depth - 1], 0
+            )
+    if index.mode == WINDOWS:
+        size = _open_windows(index, projections, depth, matches)
     else:
-        size = len(matches) if in_place else _keep_matches(tables, matches, own)
-        if len(tables.reach_starts):
+        size = len(matches) if in_place else _keep_matches(index, matches, own)
+        if len(index.reach_starts):
             # Under a minimum gap, it is as if the match ended just before the first basket late enough.
             for entry in range(size):
-                own[entry] = tables.reach_starts[own[entry]] - 1
-    path.sizes[depth] = size
+                own[entry] = index.reach_starts[own[entry]] - 1
+    projections.sizes[depth] = size
     return work + size
 
 
 @lean_step
-def _look_up(tables: Tables, path: Path, depth: Any, slot: Any, litemset: Any, matches: Indexes) -> Any:
+def _look_up(
+    index: ShardIndex, projections: Projections, depth: Any, slot: Any, litemset: Any, matches: Indexes
+) -> Any:
     """Match through the dense tables: work in proportion to the entries."""
-    entries, words = path.entries[depth, : path.sizes[depth]], path.ahead[depth]
-    if path.gathered[depth] != slot:
-        ahead, path.gathered[depth] = tables.ahead[slot], slot
-        for index in range(len(entries)):
-            words[index] = ahead[entries[index]]
-        for index in range(len(entries), len(entries) + BLOCK):
-            words[np.uint64(index)] = NONE
+    entries, words = projections.entries[depth, : projections.sizes[depth]], projections.ahead[depth]
+    if projections.gathered[depth] != slot:
+        ahead, projections.gathered[depth] = index.ahead[slot], slot
+        for at in range(len(entries)):
+            words[at] = ahead[entries[at]]
+        for at in range(len(entries), len(entries) + BLOCK):
+            words[np.uint64(at)] = NONE
     size = np.uint64(0)
     for start in range(0, len(entries), BLOCK):
         size += np.uint64(keep_having(entries[start:], words[start:], bit(litemset), matches[size:]))
-    if tables.mode == EARLIEST:
-        bitmap = tables.bitmaps[slot * 64 + (litemset & 63)]
+    if index.mode == EARLIEST:
+        bitmap = index.bitmaps[slot * 64 + (litemset & 63)]
         for match in range(size):
             matches[match] = next_set(bitmap, matches[match] + 1)
     return np.int64(size)
 
 
 @lean_step
-def probe(tables: Tables, path: Path, depth: Any, holders: Indexes, matches: Indexes) -> Any:
+def probe(index: ShardIndex, projections: Projections, depth: Any, holders: Indexes, matches: Indexes) -> Any:
     """Put the holders that are open at `depth` in `matches`: work in proportion to the holders."""
-    if not path.marked[depth]:
-        _mark(tables, path, depth)
-    open_baskets = path.open_baskets[depth]
+    if not projections.marked[depth]:
+        _mark(index, projections, depth)
+    open_baskets = projections.open_baskets[depth]
     size = np.uint64(0)
     for basket in holders:
         matches[size] = basket
@@ -153,11 +162,11 @@ def probe(tables: Tables, path: Path, depth: Any, holders: Indexes, matches: Ind
 
 
 @lean_step
-def _mark(tables: Tables, path: Path, depth: Any) -> None:
-    open_baskets = path.open_baskets[depth]
-    for entry in path.entries[depth, : path.sizes[depth]]:
-        if tables.mode == EARLIEST:
-            start, stop = np.int64(entry) + 1, next_set(tables.lasts, np.int64(entry)) + 1
+def _mark(index: ShardIndex, projections: Projections, depth: Any) -> None:
+    open_baskets = projections.open_baskets[depth]
+    for entry in projections.entries[depth, : projections.sizes[depth]]:
+        if index.mode == EARLIEST:
+            start, stop = np.int64(entry) + 1, next_set(index.lasts, np.int64(entry)) + 1
             from_start = ~below(start)
             for word in range(start >> 6, stop >> 6):
                 open_baskets[word] |= from_start
@@ -165,32 +174,32 @@ def _mark(tables: Tables, path: Path, depth: Any) -> None:
             open_baskets[stop >> 6] |= from_start & below(stop)
         else:
             open_baskets[entry >> 6] |= bit(entry)
-    path.marked[depth] = True
+    projections.marked[depth] = True
 
 
 @lean_step
-def _unmark(tables: Tables, path: Path, depth: Any) -> None:
+def _unmark(index: ShardIndex, projections: Projections, depth: Any) -> None:
     """Every stretch of marked words begins at an entry's word or the next."""
-    open_baskets = path.open_baskets[depth]
-    for entry in path.entries[depth, : path.sizes[depth]]:
+    open_baskets = projections.open_baskets[depth]
+    for entry in projections.entries[depth, : projections.sizes[depth]]:
         word = np.int64(entry >> 6)
         open_baskets[word] = NONE
         while open_baskets[word + 1]:
             word += 1
             open_baskets[word] = NONE
-    path.marked[depth] = False
+    projections.marked[depth] = False
 
 
 @lean_step
-def _keep_matches(tables: Tables, matches: Indexes, entries: Indexes) -> Any:
+def _keep_matches(index: ShardIndex, matches: Indexes, entries: Indexes) -> Any:
     """All of them when finding litemsets, and otherwise each customer's first."""
-    if tables.mode == TOGETHER:
+    if index.mode == TOGETHER:
         for match in range(len(matches)):
             entries[match] = matches[match]
         return len(matches)
     size, previous = np.uint64(0), np.int64(-1)
     for basket in matches:
-        owner = customer_rank(tables, basket)
+        owner = customer_rank(index, basket)
         entries[size] = basket
         size += np.uint64(owner != previous)
         previous = owner
@@ -198,19 +207,22 @@ def _keep_matches(tables: Tables, matches: Indexes, entries: Indexes) -> Any:
 
 
 @lean_step
-def _open_windows(tables: Tables, path: Path, depth: Any, matches: Indexes) -> Any:
+def _open_windows(index: ShardIndex, projections: Projections, depth: Any, matches: Indexes) -> Any:
     """List the baskets that may follow any match.
 
     A later match never begins earlier, so where windows overlap the later one serves.
     """
-    entries, spanned = path.entries[depth], len(tables.span_stops) > 0
-    inherited, own = path.span_stops[depth - 1] if depth else tables.span_stops, path.span_stops[depth]
+    entries, spanned = projections.entries[depth], len(index.span_stops) > 0
+    inherited, own = (
+        projections.span_stops[depth - 1] if depth else index.span_stops,
+        projections.span_stops[depth],
+    )
     size = np.uint64(0)
     for match in range(len(matches)):
         basket = matches[match]
-        start, stop = tables.reach_starts[basket], tables.reach_stops[basket]
+        start, stop = index.reach_starts[basket], index.reach_stops[basket]
         if match + 1 < len(matches):
-            stop = min(stop, tables.reach_starts[matches[match + 1]])
+            stop = min(stop, index.reach_starts[matches[match + 1]])
         if spanned:
             stop = min(stop, inherited[basket])
         length, done = np.uint64(max(start, stop) - start), np.uint64(0)

@@ -6,6 +6,10 @@ Its candidates are counted in whichever way is estimated to be cheapest:
 - scan: walk the singles open to each entry;
 - lanes: add up one word of the dense table for each entry, which counts 64 litemsets at once;
 - probe: test each basket that holds a candidate.
+
+In `a b c | a c`, the prefix `a` leaves `b c` open to one customer and `c` to the other. A scan adds 1 to `b`, `c` and
+`c`. Lanes add the words 110 and 100, in which bit 0 is `a`. A probe for `c` finds both its baskets open. All give
+`a > b` 1 and `a > c` 2.
 """
 
 from typing import Any, NamedTuple
@@ -30,8 +34,16 @@ from seqmine.kernels.bits import (
     without_lowest,
 )
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.mining.counting.litemset_sets import Families
-from seqmine.mining.counting.projection import EARLIEST, UNBUILT, Path, Tables, customer_rank, probe, project
+from seqmine.mining.counting.litemset_sets import LitemsetSets
+from seqmine.mining.counting.projection import (
+    EARLIEST,
+    UNBUILT,
+    Projections,
+    ShardIndex,
+    customer_rank,
+    probe,
+    project,
+)
 
 _LOOK_AHEAD = 12
 
@@ -48,23 +60,23 @@ class Costs(NamedTuple):
     """Building one word's dense tables takes this for each basket, and for each holder of its litemsets."""
 
 
-class Candidates(NamedTuple):
-    """Never listed: a prefix's candidates are what two families share, up to a limit."""
+class CandidateSets(NamedTuple):
+    """Never listed: a prefix's candidates are what two sets of litemsets share, up to a limit."""
 
     prefixes: Indexes
     """(prefixes, length) Litemset ids, in ascending order of rows."""
-    families: Families
+    sets: LitemsetSets
     first: Int32s
     second: Int32s
-    """(prefixes) The two families."""
+    """(prefixes) The two sets."""
     limits: Indexes
-    """(prefixes) Candidates have lower ids than this."""
+    """(prefixes) CandidateSets have lower ids than this."""
     singles: bool
     """Whether every candidate is one item."""
 
 
 class Counted(NamedTuple):
-    """Candidates and their counts, in ascending order of prefix and then litemset."""
+    """CandidateSets and their counts, in ascending order of prefix and then litemset."""
 
     prefixes: Int32s
     litemsets: Indexes
@@ -74,7 +86,7 @@ class Counted(NamedTuple):
         return Counted(self.prefixes[rows], self.litemsets[rows], self.counts[rows])
 
 
-class Tally(NamedTuple):
+class PrefixCounts(NamedTuple):
     """One thread's work on one prefix."""
 
     words: Indexes
@@ -92,64 +104,64 @@ class Tally(NamedTuple):
 
 @lean_kernel
 def count_candidates(
-    tables: Tables,
-    candidates: Candidates,
-    path: Path,
-    tally: Tally,
+    index: ShardIndex,
+    candidates: CandidateSets,
+    projections: Projections,
+    counting: PrefixCounts,
     out: Counted,
     span: tuple[int, int],
     floor: int,
     costs: Costs,
-    patience: float,
+    work_limit: float,
 ) -> tuple[int, int]:
     """Count the prefixes in `span`, and write out the candidates that reach `floor`.
 
-    Stops early when `out` may not hold another prefix's, or after `patience` units of work. Gives the next
+    Stops early when `out` may not hold another prefix's, or after `work_limit` units of work. Gives the next
     prefix to count, and how many candidates it wrote.
     """
     prefixes = candidates.prefixes
     last = prefixes.shape[1] - 1
     projected, written, work = -1, 0, 0.0
     for prefix in range(span[0], span[1]):
-        runs = _share(candidates, prefix, tally)
+        runs = _join(candidates, prefix, counting)
         if not runs:
             continue
-        if work > patience or written + runs * WORD > len(out.counts):
+        if work > work_limit or written + runs * WORD > len(out.counts):
             return prefix, written
         shared = 0
         while projected >= 0 and shared < last and prefixes[prefix, shared] == prefixes[projected, shared]:
             shared += 1
         for depth in range(shared, last + 1):
-            work += project(tables, path, depth, prefixes[prefix, depth])
+            work += project(index, projections, depth, prefixes[prefix, depth])
         projected = prefix
-        work += _count(tables, path, last, tally, runs, candidates.singles, costs)
+        work += _count(index, projections, last, counting, runs, candidates.singles, costs)
         for run in range(runs):
-            base = np.int64(tally.words[run]) * WORD
-            frequent = tally.masks[run] & at_least(tally.counts[base:], floor)
+            base = np.int64(counting.words[run]) * WORD
+            frequent = counting.masks[run] & at_least(counting.counts[base:], floor)
             while frequent:
                 litemset = base + lowest_bit(frequent)
                 out.prefixes[written], out.litemsets[written] = prefix, litemset
-                out.counts[written] = tally.counts[litemset]
+                out.counts[written] = counting.counts[litemset]
                 written += 1
                 frequent = without_lowest(frequent)
     return span[1], written
 
 
 @lean_step
-def _share(candidates: Candidates, prefix: Any, tally: Tally) -> Any:
-    """Put the prefix's candidates in the tally. Gives the number of runs."""
-    families, limit = candidates.families, candidates.limits[prefix]
+def _join(candidates: CandidateSets, prefix: Any, counting: PrefixCounts) -> Any:
+    """Put the prefix's candidates in `counting`. Gives the number of runs."""
+    sets, limit = candidates.sets, candidates.limits[prefix]
     if not limit:
         return 0
-    one, one_stop = families.starts[candidates.first[prefix]], families.starts[candidates.first[prefix] + 1]
-    two, two_stop = families.starts[candidates.second[prefix]], families.starts[candidates.second[prefix] + 1]
+    one, one_stop = sets.starts[candidates.first[prefix]], sets.starts[candidates.first[prefix] + 1]
+    two, two_stop = sets.starts[candidates.second[prefix]], sets.starts[candidates.second[prefix] + 1]
     runs = 0
-    while one < one_stop and two < two_stop and families.runs[one].word <= limit >> 6:
-        word, other = families.runs[one].word, families.runs[two].word
-        mask = families.runs[one].mask & families.runs[two].mask
+    while one < one_stop and two < two_stop and sets.runs[one].word <= limit >> 6:
+        word, other = sets.runs[one].word, sets.runs[two].word
+        mask = sets.runs[one].mask & sets.runs[two].mask
         if word == limit >> 6:
             mask &= below(limit)
-        tally.words[runs], tally.masks[runs] = word, mask
+        counting.words[runs], counting.masks[runs] = word, mask
         runs += (word == other) & (mask != NONE)
         one += word <= other
         two += other <= word
@@ -158,79 +170,85 @@ def _share(candidates: Candidates, prefix: Any, tally: Tally) -> Any:
 
 @lean_step
 def _count(
-    tables: Tables, path: Path, depth: Any, tally: Tally, runs: Any, singles: bool, costs: Costs
+    index: ShardIndex,
+    projections: Projections,
+    depth: Any,
+    counting: PrefixCounts,
+    runs: Any,
+    singles: bool,
+    costs: Costs,
 ) -> Any:
     """Fill in the candidates' counts. Gives the estimated work."""
-    entries = path.entries[depth, : path.sizes[depth]]
+    entries = projections.entries[depth, : projections.sizes[depth]]
     probes, unbuilt = 0.0, 0
     for run in range(runs):
-        word = tally.words[run]
-        clear_counts(tally.counts[word * WORD :])
-        if tables.slots[word] == UNBUILT:
-            probes += costs.probe_holder * bit_count(tally.masks[run]) * tables.mean_holders[word]
+        word = counting.words[run]
+        clear_counts(counting.counts[word * WORD :])
+        if index.slots[word] == UNBUILT:
+            probes += costs.probe_holder * bit_count(counting.masks[run]) * index.mean_holders[word]
             unbuilt += 1
     by_words = len(entries) * (runs - unbuilt + (costs.mark_entry if unbuilt else 0)) + probes
-    by_scan = len(entries) * (costs.scan_entry + costs.scan_single * tables.mean_scan) if singles else np.inf
+    by_scan = len(entries) * (costs.scan_entry + costs.scan_single * index.mean_scan) if singles else np.inf
     work = min(by_words, by_scan)
     if unbuilt and work > len(entries) * runs:
-        for word in tally.words[:runs]:
-            tables.regrets[word] += (work - len(entries) * runs) / unbuilt
-    plain = tables.mode == EARLIEST and not len(tables.weights)
-    if not plain:
-        for index in range(len(entries)):
-            tally.owners[index] = customer_rank(tables, entries[index])
+        for word in counting.words[:runs]:
+            index.missed_savings[word] += (work - len(entries) * runs) / unbuilt
+    once_each = index.mode == EARLIEST and not len(index.weights)
+    if not once_each:
+        for at in range(len(entries)):
+            counting.owners[at] = customer_rank(index, entries[at])
     if by_scan < by_words:
-        _scan(tables, entries, tally, plain)
+        _scan(index, entries, counting, once_each)
         return work
     for run in range(runs):
-        base, slot = np.int64(tally.words[run]) * WORD, tables.slots[tally.words[run]]
+        base, slot = np.int64(counting.words[run]) * WORD, index.slots[counting.words[run]]
         if slot == UNBUILT:
-            _probe_each(tables, path, depth, base, tally.masks[run], tally.counts)
-        elif len(tables.weights):
-            _add_weights(tables.ahead[slot], entries, tally.owners, tables.weights, tally.counts[base:])
+            _probe_each(index, projections, depth, base, counting.masks[run], counting.counts)
+        elif len(index.weights):
+            _add_weights(index.ahead[slot], entries, counting.owners, index.weights, counting.counts[base:])
         else:
-            _add_lanes(tables.ahead[slot], entries, tally.owners, plain, tally.counts[base:])
+            _add_lanes(index.ahead[slot], entries, counting.owners, once_each, counting.counts[base:])
     return work + runs
 
 
 @lean_step
-def _scan(tables: Tables, baskets: Indexes, tally: Tally, plain: bool) -> None:
-    counts, seen, entries = tally.counts, tally.seen, len(baskets)
+def _scan(index: ShardIndex, baskets: Indexes, counting: PrefixCounts, once_each: bool) -> None:
+    counts, seen, entries = counting.counts, counting.seen, len(baskets)
     for entry in range(entries):
-        scan = tables.scans[baskets[entry]]
-        tally.starts[entry], tally.stops[entry] = scan.start, scan.stop
-    if plain:
+        scan = index.scans[baskets[entry]]
+        counting.starts[entry], counting.stops[entry] = scan.start, scan.stop
+    if once_each:
         for entry in range(entries):
-            prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
-            for at in range(tally.starts[entry], tally.stops[entry]):
-                counts[tables.scanned[np.uint64(at)]] += 1
+            prefetch(index.scanned, counting.starts[min(entry + _LOOK_AHEAD, entries - 1)])
+            for at in range(counting.starts[entry], counting.stops[entry]):
+                counts[index.scanned[np.uint64(at)]] += 1
         return
     visit, previous = seen[-1], np.int64(-1)
     for entry in range(entries):
-        prefetch(tables.scanned, tally.starts[min(entry + _LOOK_AHEAD, entries - 1)])
-        owner = np.int64(tally.owners[entry])
+        prefetch(index.scanned, counting.starts[min(entry + _LOOK_AHEAD, entries - 1)])
+        owner = np.int64(counting.owners[entry])
         visit += owner != previous
         previous = owner
-        weight = tables.weights[owner] if len(tables.weights) else 1
-        for at in range(tally.starts[entry], tally.stops[entry]):
-            single = tables.scanned[np.uint64(at)]
+        weight = index.weights[owner] if len(index.weights) else 1
+        for at in range(counting.starts[entry], counting.stops[entry]):
+            single = index.scanned[np.uint64(at)]
             counts[single] += weight * (seen[single] != visit)
             seen[single] = visit
     seen[-1] = visit
 
 
 @lean_step
-def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, one_each: bool, counts: Int32s) -> None:
+def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, once_each: bool, counts: Int32s) -> None:
     seen, previous = NONE, np.int64(-1)
     for start in range(0, len(entries), LANE_LIMIT):
         lanes = no_lanes()
         batch = entries[start : start + LANE_LIMIT]
-        if one_each:
+        if once_each:
             for entry in batch:
                 lanes = add_bits(lanes, ahead[entry])
         else:
-            for index in range(len(batch)):
-                owner, bits = np.int64(owners[np.uint64(start + index)]), ahead[batch[index]]
+            for at in range(len(batch)):
+                owner, bits = np.int64(owners[np.uint64(start + at)]), ahead[batch[at]]
                 seen &= NONE - np.uint64(owner == previous)
                 lanes = add_bits(lanes, bits & ~seen)
                 seen, previous = seen | bits, owner
@@ -240,24 +258,26 @@ def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, one_each: bool, 
 @lean_step
 def _add_weights(ahead: Words, entries: Indexes, owners: Indexes, weights: Int32s, counts: Int32s) -> None:
     seen, previous = NONE, np.int64(-1)
-    for index in range(len(entries)):
-        owner, bits = np.int64(owners[index]), ahead[entries[index]]
+    for at in range(len(entries)):
+        owner, bits = np.int64(owners[at]), ahead[entries[at]]
         seen &= NONE - np.uint64(owner == previous)
-        add_weight(counts, bits & ~seen, weights[owners[index]])
+        add_weight(counts, bits & ~seen, weights[owners[at]])
         seen, previous = seen | bits, owner
 
 
 @lean_step
-def _probe_each(tables: Tables, path: Path, depth: Any, base: Any, mask: Any, counts: Int32s) -> None:
-    holders = tables.holders
+def _probe_each(
+    index: ShardIndex, projections: Projections, depth: Any, base: Any, mask: Any, counts: Int32s
+) -> None:
+    holders = index.holders
     while mask:
         litemset = base + lowest_bit(mask)
         baskets = holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
-        matches = probe(tables, path, depth, baskets, path.matches)
+        matches = probe(index, projections, depth, baskets, projections.matches)
         count, previous = 0, np.int64(-1)
-        for basket in path.matches[:matches]:
-            owner = customer_rank(tables, basket)
-            count += (owner != previous) * (tables.weights[owner] if len(tables.weights) else 1)
+        for basket in projections.matches[:matches]:
+            owner = customer_rank(index, basket)
+            count += (owner != previous) * (index.weights[owner] if len(index.weights) else 1)
             previous = owner
         counts[litemset] = count
         mask = without_lowest(mask)

@@ -26,7 +26,7 @@ def slack_for(min_count: int, shards: int) -> int:
     return int(_SLACK_SHARE * (min_count - 1)) // shards
 
 
-class Sums(NamedTuple):
+class PartialCounts(NamedTuple):
     keys: Int64s
     """`prefix << 32 | litemset`, ascending."""
     counts: Int32s
@@ -37,10 +37,10 @@ class Sums(NamedTuple):
     def empty(cls, rows: int = 0) -> Self:
         return cls(np.empty(rows, np.int64), np.empty(rows, np.int32), np.empty(rows, np.int32))
 
-    def plus(self, counted: Counted) -> "Sums":
-        total = Sums.empty(len(self.keys) + len(counted.counts))
+    def plus(self, counted: Counted) -> "PartialCounts":
+        total = PartialCounts.empty(len(self.keys) + len(counted.counts))
         rows = _merge(self, counted, total)
-        return Sums(total.keys[:rows], total.counts[:rows], total.reports[:rows])
+        return PartialCounts(total.keys[:rows], total.counts[:rows], total.reports[:rows])
 
     def at_most(self, shards: int, slack: int) -> Int64s:
         """The highest that each true count can be."""
@@ -52,7 +52,7 @@ class Sums(NamedTuple):
 
 
 @lean_kernel
-def _merge(sums: Sums, counted: Counted, total: Sums) -> int:
+def _merge(sums: PartialCounts, counted: Counted, total: PartialCounts) -> int:
     old = new = rows = 0
     past_all = np.iinfo(np.int64).max
     while old < len(sums.keys) or new < len(counted.counts):

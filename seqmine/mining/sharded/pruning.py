@@ -9,7 +9,7 @@ from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.occurrences import Lists, Occurrences
 
 
-class Needs(NamedTuple):
+class LiveLitemsets(NamedTuple):
     """What all the candidates of a level are made of."""
 
     live: Bools
@@ -18,7 +18,7 @@ class Needs(NamedTuple):
     within_baskets: bool
     """Whether a candidate is `length` singles in one basket, and not `length` baskets."""
 
-    def covers(self, other: "Needs") -> bool:
+    def covers(self, other: "LiveLitemsets") -> bool:
         """Whether what is kept for these needs also serves the others."""
         return (
             self.length <= other.length
@@ -27,13 +27,13 @@ class Needs(NamedTuple):
         )
 
 
-def live_share(shard: Occurrences, needs: Needs) -> float:
+def live_share(shard: Occurrences, needs: LiveLitemsets) -> float:
     """Of the shard's entries, those that are of a live litemset."""
     holders = np.diff(shard.baskets.starts)[: len(needs.live)]
     return int(holders.sum(where=needs.live)) / max(len(shard.baskets.members), 1)
 
 
-def drop_spent(shard: Occurrences, needs: Needs) -> Occurrences:
+def prune_shard(shard: Occurrences, needs: LiveLitemsets) -> Occurrences:
     """A smaller shard in which every candidate has the same count. Litemsets keep their ids."""
     live = np.zeros(len(shard.baskets.starts) - 1, np.bool_)
     live[: len(needs.live)] = needs.live
@@ -44,25 +44,25 @@ def drop_spent(shard: Occurrences, needs: Needs) -> Occurrences:
     lengths = np.diff(starts_of(useful)[shard.basket_starts])
     customers = lengths >= (1 if needs.within_baskets else needs.length)
     baskets = useful & np.repeat(customers, np.diff(shard.basket_starts))
-    singles = _sifted(shard.singles, baskets, np.where(live, np.arange(len(live)), -1))
+    singles = _filtered(shard.singles, baskets, np.where(live, np.arange(len(live)), -1))
     return Occurrences(
-        starts_of(lengths[customers]),
-        shard.times[baskets],
-        shard.weights[customers],
-        Lists(singles.starts[np.append(baskets, True)], singles.members),
-        _sifted(shard.baskets, live, np.where(baskets, np.cumsum(baskets) - 1, -1)),
+        basket_starts=starts_of(lengths[customers]),
+        times=shard.times[baskets],
+        weights=shard.weights[customers],
+        singles=Lists(singles.starts[np.append(baskets, True)], singles.members),
+        baskets=_filtered(shard.baskets, live, np.where(baskets, np.cumsum(baskets) - 1, -1)),
     )
 
 
-def _sifted(lists: Lists, kept: Bools, numbers: Int64s) -> Lists:
+def _filtered(lists: Lists, kept: Bools, numbers: Int64s) -> Lists:
     """The lists that are not kept become empty. Members are renumbered, and those numbered -1 go."""
     out = Lists(np.zeros_like(lists.starts), np.empty(len(lists.members) + 1, np.uint32))
-    _sift(lists, kept, numbers, out)
+    _filter_lists(lists, kept, numbers, out)
     return Lists(out.starts, out.members[: out.starts[-1]].copy())
 
 
 @lean_kernel
-def _sift(lists: Lists, kept: Bools, numbers: Int64s, out: Lists) -> None:
+def _filter_lists(lists: Lists, kept: Bools, numbers: Int64s, out: Lists) -> None:
     size = 0
     for group in range(len(kept)):
         if kept[group]:

@@ -11,26 +11,26 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Part, Workers
 from seqmine.kernels.arrays import Int64s
-from seqmine.mining.counting.counter import Counter, concatenate
+from seqmine.mining.counting.counter import ShardCounter, concatenate
 from seqmine.mining.counting.litemset_sets import pack
 from seqmine.mining.counting.occurrences import Occurrences
-from seqmine.mining.counting.support import Candidates, Counted
+from seqmine.mining.counting.support import CandidateSets, Counted
 from seqmine.mining.level import Level
 from seqmine.mining.query import Budget
-from seqmine.mining.sharded.partial_counts import Sums, slack_for
-from seqmine.mining.sharded.pruning import Needs, drop_spent, live_share
-from seqmine.mining.sharded.shard_cache import Held, Shelf
+from seqmine.mining.sharded.partial_counts import PartialCounts, slack_for
+from seqmine.mining.sharded.pruning import LiveLitemsets, live_share, prune_shard
+from seqmine.mining.sharded.shard_cache import CachedShard, ShardCache
 from seqmine.sequences.model import GapTicks
 
-_WORTH_TRIMMING = 0.7
-"""When memory is short, a shard is trimmed once less than this share of it is live."""
+_WORTH_PRUNING = 0.7
+"""When memory is short, a shard is pruned once less than this share of it is live."""
 _MEMORY_PER_ROW = 400
 _FEWEST_ROWS, _MOST_ROWS = 1 << 16, 1 << 24
-"""Bounds on the partial counts that are held at a time."""
+"""Bounds on the partial counts that are cached at a time."""
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ShardMaker:
     """How to get a shard's baskets as litemsets. One that doesn't stay in memory is simply made again."""
 
     make: Callable[[Workers, Part], Occurrences]
@@ -38,18 +38,20 @@ class Recipe:
     """None while litemsets are sought, when items are counted within baskets."""
     key: UUID = field(default_factory=uuid4)
 
-    def fetch(self, here: Workers, part: Part, needs: Needs | None = None) -> Held:
-        """Off the shelf, if it is there."""
-        return here.cache(Shelf).take(part.number, self.key, needs) or Held(self.key, self.make(here, part))
+    def fetch(self, here: Workers, part: Part, needs: LiveLitemsets | None = None) -> CachedShard:
+        """From the cache, if it is there."""
+        return here.cache(ShardCache).take(part.number, self.key, needs) or CachedShard(
+            self.key, self.make(here, part)
+        )
 
 
 class _Round(NamedTuple):
     """What each shard is asked."""
 
-    candidates: Candidates
+    candidates: CandidateSets
     floor: int
     entries: int
-    needs: Needs | None
+    needs: LiveLitemsets | None
 
 
 class _TooManyRowsError(Exception):
@@ -60,30 +62,32 @@ class _TooManyRowsError(Exception):
 class Transformed:
     """Every customer's baskets as litemsets."""
 
-    recipe: Recipe
+    maker: ShardMaker
     parts: tuple[Part, ...]
     workers: Workers
 
     @cached_property
     def has_pairs(self) -> bool:
-        """False where a lone shard has no basket of two items, as in most event logs."""
-        return len(self.parts) > 1 or any(self.workers.map(partial(_has_pairs, self.recipe), self.parts))
+        """False where a single shard has no basket of two items, as in most event logs."""
+        return len(self.parts) > 1 or any(self.workers.map(partial(_has_pairs, self.maker), self.parts))
 
     @property
-    def is_lone(self) -> bool:
+    def is_one_shard(self) -> bool:
         """Whether all is one shard in this process, so that a round costs nothing but its counting."""
         return len(self.parts) == 1 and not self.workers.is_remote
 
     def count(
-        self, level: Level, candidates: Candidates, budget: Budget, allow: Callable[[int], None]
+        self, level: Level, candidates: CandidateSets, budget: Budget, allow: Callable[[int], None]
     ) -> Counted:
         """The frequent candidates, whose prefixes are the level's rows. `allow` hears how many are found."""
         budget.announce()
         min_count = budget.query.min_count
-        if self.is_lone:
+        if self.is_one_shard:
             asked = _Round(candidates, min_count, _entries(level, candidates), None)
-            return _count_shard(self.recipe, asked, allow, self.workers, self.parts[0])
-        needs = Needs(np.bincount(level.sequences.ravel()) > 0, level.length + 1, self.recipe.gaps is None)
+            return _count_shard(self.maker, asked, allow, self.workers, self.parts[0])
+        needs = LiveLitemsets(
+            np.bincount(level.sequences.ravel()) > 0, level.length + 1, self.maker.gaps is None
+        )
         frequent: list[Counted] = []
         start, width = 0, len(level)
         while start < len(level):
@@ -98,39 +102,43 @@ class Transformed:
             start, width = start + width, width + width // 4 + 1
         return concatenate(frequent)
 
-    def _frequent(self, level: Level, candidates: Candidates, needs: Needs, min_count: int) -> Counted:
+    def _frequent(
+        self, level: Level, candidates: CandidateSets, needs: LiveLitemsets, min_count: int
+    ) -> Counted:
         """A second pass counts those candidates that the shards' reports leave in doubt, if there are any."""
         shards = len(self.parts)
         slack = slack_for(min_count, shards)
         sums = self._add_up(_Round(candidates, slack + 1, _entries(level, candidates) // shards, needs))
         at_most = sums.at_most(shards, slack)
-        doubtful = (at_most >= min_count) & (at_most > sums.counts)
-        if doubtful.any():
-            again = listed(level, sums.keys[doubtful], singles=candidates.singles)
+        undecided = (at_most >= min_count) & (at_most > sums.counts)
+        if undecided.any():
+            again = listed(level, sums.keys[undecided], singles=candidates.singles)
             exact = self._add_up(_Round(again, 1, _entries(level, again) // shards, needs))
-            sums.counts[doubtful] = exact.counts
+            sums.counts[undecided] = exact.counts
         return sums.counted(sums.counts >= min_count)
 
-    def _add_up(self, asked: _Round) -> Sums:
-        sums = Sums.empty()
+    def _add_up(self, asked: _Round) -> PartialCounts:
+        sums = PartialCounts.empty()
         if asked.candidates.limits.any():
             allow = _row_limit(asked, self.workers.resources)
-            for counted in self.workers.map(partial(_report, self.recipe, asked), self.parts):
+            for counted in self.workers.map(partial(_report, self.maker, asked), self.parts):
                 sums = sums.plus(counted)
                 allow(len(sums.keys))
         return sums
 
 
-def listed(level: Level, keys: Int64s, *, singles: bool) -> Candidates:
+def listed(level: Level, keys: Int64s, *, singles: bool) -> CandidateSets:
     """Just these candidates, each given as `row << 32 | litemset`, in ascending order."""
     litemsets = keys.astype(np.uint32)
     own = pack((keys >> 32).astype(np.int32), litemsets, len(level))
     rows = np.arange(len(level), dtype=np.int32)
     limits = (np.diff(own.starts) > 0) * np.uint32(litemsets.max(initial=0) + 1)
-    return Candidates(level.sequences, own, rows, rows, limits, singles=singles)
+    return CandidateSets(
+        prefixes=level.sequences, sets=own, first=rows, second=rows, limits=limits, singles=singles
+    )
 
 
-def _entries(level: Level, candidates: Candidates) -> int:
+def _entries(level: Level, candidates: CandidateSets) -> int:
     return int(level.counts.sum(where=candidates.limits > 0))
 
 
@@ -146,24 +154,28 @@ def _row_limit(asked: _Round, resources: Resources) -> Callable[[int], None]:
     return allow
 
 
-def _has_pairs(recipe: Recipe, here: Workers, part: Part) -> bool:
-    held = recipe.fetch(here, part)
-    here.cache(Shelf).put(part.number, part.total, held)
-    return len(held.shard.singles.members) > len(held.shard.times)
+def _has_pairs(maker: ShardMaker, here: Workers, part: Part) -> bool:
+    cached = maker.fetch(here, part)
+    here.cache(ShardCache).put(part.number, part.total, cached)
+    return len(cached.shard.singles.members) > len(cached.shard.times)
 
 
-def _report(recipe: Recipe, asked: _Round, here: Workers, part: Part) -> Counted:
-    return _count_shard(recipe, asked, _row_limit(asked, here.resources), here, part)
+def _report(maker: ShardMaker, asked: _Round, here: Workers, part: Part) -> Counted:
+    return _count_shard(maker, asked, _row_limit(asked, here.resources), here, part)
 
 
 def _count_shard(
-    recipe: Recipe, asked: _Round, allow: Callable[[int], None], here: Workers, part: Part
+    maker: ShardMaker, asked: _Round, allow: Callable[[int], None], here: Workers, part: Part
 ) -> Counted:
-    held = recipe.fetch(here, part, asked.needs)
-    if asked.needs and here.cache(Shelf).is_short and live_share(held.shard, asked.needs) < _WORTH_TRIMMING:
-        held = Held(held.recipe, drop_spent(held.shard, asked.needs), asked.needs)
-    counter = held.counter = held.counter or Counter(held.shard, recipe.gaps, here.resources)
+    cached = maker.fetch(here, part, asked.needs)
+    if (
+        asked.needs
+        and here.cache(ShardCache).is_short
+        and live_share(cached.shard, asked.needs) < _WORTH_PRUNING
+    ):
+        cached = CachedShard(cached.maker, prune_shard(cached.shard, asked.needs), asked.needs)
+    counter = cached.counter = cached.counter or ShardCounter(cached.shard, maker.gaps, here.resources)
     try:
         return counter.count(asked.candidates, asked.floor, asked.entries, allow)
     finally:
-        here.cache(Shelf).put(part.number, part.total, held)
+        here.cache(ShardCache).put(part.number, part.total, cached)

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Int64s, from_arrow, starts_of, to_arrow
-from seqmine.mining.counting.occurrences import Lists, Occurrences, transpose
+from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.mining.counting.occurrences import Lists, Occurrences, transposed
 
 
 def write_columns(columns: Mapping[str, Array | pa.Array], path: Path) -> None:
@@ -58,11 +58,11 @@ def read_shard(folder: Path, resources: Resources) -> Occurrences:
     baskets = Lists(
         list_starts(holders["baskets"]), from_arrow(pc.list_flatten(holders["baskets"]), np.uint32)
     )
-    singles = int(from_arrow(holders["single"], np.int64).sum())
+    singles = groups_of(baskets.starts[: from_arrow(holders["single"], np.int64).sum() + 1]).view(np.uint32)
     return Occurrences(
-        list_starts(customers["times"]),
-        times,
-        from_arrow(customers["weight"], np.int64),
-        transpose(Lists(baskets.starts[: singles + 1], baskets.members), len(times), resources),
-        baskets,
+        basket_starts=list_starts(customers["times"]),
+        times=times,
+        weights=from_arrow(customers["weight"], np.int64),
+        singles=transposed(singles, baskets.members[: len(singles)], len(times), resources),
+        baskets=baskets,
     )
