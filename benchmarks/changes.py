@@ -11,7 +11,7 @@ import pandas as pd
 import seqmine
 from benchmarks.public import complete_journey
 from seqmine.analysis.changes.comparison import RunData, compare_runs
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.sequences.model import GapTicks
 from seqmine.settings import Compute
 
@@ -61,7 +61,7 @@ def main() -> None:
     print(_ROW.format("", "published", "in one run only", "reported", "alerts", "seconds"))
     for name, (before, after) in pairs.items():
         start = time.perf_counter()
-        changes = compare_runs(before, after, Resources.of(Compute()))
+        changes = compare_runs(before, after, Workers.on_threads(Compute()))
         seconds = time.perf_counter() - start
         old, new = (set(map(str, run.patterns["pattern"].to_pylist())) for run in (before, after))
         figures = len(new), len(old ^ new), len(changes.table), len(changes.alerts), f"{seconds:.2f}"

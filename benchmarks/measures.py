@@ -26,16 +26,17 @@ def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
 
 def _row(name: str) -> str:
     path, settings = files_of(name, 0).spmf, Settings(min_count=INPUTS[name].min_count, patterns="all")
+    workers = Workers.on_threads(settings)
     found, mining = _timed(lambda: mine_source(path, settings))
-    counts, counting = _timed(
-        lambda: count_patterns(found.sequences, found.coded, GapTicks(), Workers.on_threads(settings))
-    )
+    counts, counting = _timed(lambda: count_patterns(found.sequences, found.coded, GapTicks(), workers))
     mined = found.to_arrow()["count"]
     if counts.tolist() != mined.to_pylist():
         sys.exit(f"Matching and mining disagree on {name}.")
-    _, default = _timed(lambda: measure_patterns(found.sequences, found.coded, settings, mined))
+    _, default = _timed(lambda: measure_patterns(found.sequences, found.coded, settings, workers, mined))
     _, every = _timed(
-        lambda: measure_patterns(found.sequences, found.coded, Settings(measure_limit=len(found)), mined)
+        lambda: measure_patterns(
+            found.sequences, found.coded, Settings(measure_limit=len(found)), workers, mined
+        )
     )
     seconds = (f"{figure:.2f}" for figure in (mining, counting, default, every))
     return _ROW.format(name, f"{len(found):,}", *seconds, f"{default / mining:.1f}")

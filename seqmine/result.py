@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from seqmine.execution.opening import open_workers
 from seqmine.execution.resources import Resources
 from seqmine.export import PATTERN_FORMATS, write_table
 from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns
-from seqmine.settings import Compute, Settings
+from seqmine.settings import Compute, Gaps, Settings
+from seqmine.settings.analysis import MeasureSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +101,9 @@ class Patterns:
         """With each pattern's funnel, timing, value and segments as more columns."""
         from seqmine.analysis.measures.columns import measure_patterns
 
-        measures = measure_patterns(self.sequences, self.coded, self.settings, self.mined.table["count"])
+        settings, counts = MeasureSettings.select(self.settings), self.mined.table["count"]
+        with open_workers(self.settings) as workers:
+            measures = measure_patterns(self.sequences, self.coded, settings, workers, counts)
         return replace(self, measures=measures)
 
     def findings(self) -> "Findings":
@@ -112,14 +116,18 @@ class Patterns:
         """Any pattern's customers, timing and value, whether it is frequent or not."""
         from seqmine.analysis.explain.explanation import explain_pattern
 
-        return explain_pattern(self.sequences, pattern, self.settings)
+        with open_workers(self.settings) as workers:
+            return explain_pattern(self.sequences, pattern, Gaps.select(self.settings), workers)
 
     def matrix(self, source: Any = None) -> "CustomerMatrix":
         """Which of these customers, or of those in `source`, has which pattern, as a sparse matrix."""
         from seqmine.analysis.matrix import customer_matrix
 
         sequences = self.sequences if source is None else load_sequences(source, self.settings)
-        return customer_matrix(sequences, self.mined.table["pattern"], self.settings)
+        with open_workers(self.settings) as workers:
+            return customer_matrix(
+                sequences, self.mined.table["pattern"], Gaps.select(self.settings), workers
+            )
 
     def predict(self, source: Any = None, **options: Any) -> "Predictions":
         """What these customers, or those in `source`, do next."""

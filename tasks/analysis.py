@@ -11,7 +11,8 @@ from seqmine.analysis.measures.columns import Measures, measure_patterns
 from seqmine.findings import Findings
 from seqmine.mining import Mined
 from seqmine.sequences.model import Sequences
-from seqmine.settings import Analysis, Gaps, Settings
+from seqmine.settings import Settings
+from seqmine.settings.analysis import MeasureSettings
 from seqmine.store.run import Run
 from seqmine.tasks.findings import search_findings
 from seqmine.tasks.stage import Output, Work, stage_task, stored
@@ -37,9 +38,11 @@ def _load_measures(folder: Path) -> Measures:
     return Measures(table, segments, tuple(json.loads((folder / "notes.json").read_bytes())))
 
 
-@stored("analysis", reads={*Analysis.model_fields, *Gaps.model_fields}, load=_load_measures)
-def _measure(work: Work[Any], sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
-    measures = measure_patterns(sequences.value, mined.value.coded, work.settings, mined.value.table["count"])
+@stored("analysis", reads=MeasureSettings, load=_load_measures)
+def _measure(work: Work[MeasureSettings], sequences: Output[Sequences], mined: Output[Mined]) -> Measures:
+    measures = measure_patterns(
+        sequences.value, mined.value.coded, work.settings, work.workers, mined.value.table["count"]
+    )
     pq.write_table(measures.table, work.folder / "measures.parquet")
     pq.write_table(measures.segments, work.folder / "segments.parquet")
     (work.folder / "notes.json").write_text(json.dumps(measures.notes), encoding="utf-8")

@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csc_array, csr_array, get_index_dtype
 
-from seqmine.analysis.explain.customers import customer_table, write_customers
+from seqmine.analysis.explain.customers import all_customers, write_customers
 from seqmine.errors import InputError
-from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import starts_of, to_arrow
 from seqmine.matching import count_patterns, list_matches
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns
-from seqmine.settings import Settings
+from seqmine.settings import Gaps
 from seqmine.text.tables import pattern_text
 
 MOST_COLUMNS = 5_000
@@ -58,21 +57,16 @@ class CustomerMatrix:
 
 
 def customer_matrix(
-    sequences: Sequences, patterns: pa.Array | pa.ChunkedArray, settings: Settings
+    sequences: Sequences, patterns: pa.Array | pa.ChunkedArray, settings: Gaps, workers: Workers
 ) -> CustomerMatrix:
     """`patterns` is the column of a pattern table, which may come from other data."""
-    coded, gaps, resources = (
-        code_patterns(patterns, sequences.items),
-        sequences.clock.gaps(settings),
-        Resources.of(settings),
+    coded, gaps = code_patterns(patterns, sequences.items), sequences.clock.gaps(settings)
+    customers = all_customers(sequences, workers)
+    sizes = count_patterns(sequences, coded, gaps, workers, weighted=False)
+    workers.resources.require(
+        int(sizes.sum()) * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns."
     )
-    customers = pa.concat_tables(customer_table(sequences, shard) for shard in sequences.shards())
-    sizes = count_patterns(sequences, coded, gaps, Workers(resources), weighted=False)
-    resources.require(int(sizes.sum()) * _BYTES_PER_MATCH, "The customer matrix", "Use fewer patterns.")
-    owners, starts = (
-        list_matches(sequences, coded, gaps, Workers(resources), sizes).customers,
-        starts_of(sizes),
-    )
+    owners, starts = list_matches(sequences, coded, gaps, workers, sizes).customers, starts_of(sizes)
     # Many of scikit-learn's estimators refuse 64-bit indexes.
     starts = starts.astype(get_index_dtype(maxval=len(owners)))
     cells = csc_array(

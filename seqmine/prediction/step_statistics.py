@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.measures.totals import tally_patterns
+from seqmine.analysis.measures.totals import total_matches
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int64s, from_arrow, starts_of
 from seqmine.matching import count_steps
@@ -26,7 +26,7 @@ class StepStatistics(NamedTuple):
 
 def last_waits(patterns: CodedPatterns, sequences: Sequences, gaps: GapTicks, workers: Workers) -> Floats:
     """The time within which three in four took each pattern's last step. None may be a single basket."""
-    third_quartiles: Floats = tally_patterns(sequences, patterns, gaps, workers.resources).gap_quartiles[2]
+    third_quartiles: Floats = total_matches(sequences, patterns, gaps, workers).gap_quartiles[2]
     return third_quartiles.take(starts_of(np.diff(patterns.basket_starts) - 1)[1:] - 1)
 
 
@@ -45,7 +45,7 @@ def measure_steps(
             sequences_of(sample_customers(sequences, workers), sequences),
         )
         funnels.append(count_steps(sequences, rest, gaps, workers))
-        medians.append(tally_patterns(sample, rest, gaps, workers.resources).gap_quartiles[1])
+        medians.append(total_matches(sample, rest, gaps, Workers(workers.resources)).gap_quartiles[1])
     later = np.ones(patterns.basket_starts[-1], np.bool_)
     later[patterns.basket_starts[:-1]] = False
     waits = np.full(len(later), np.nan)

@@ -48,4 +48,4 @@ def _changes_since(last: PublishedRun, report: Report, run: Run[Settings], seque
     else:
         run.borrow("sequences", key)
         before = run_data(last)
-    return compare_runs(before, now, run.workers.resources)
+    return compare_runs(before, now, run.workers)

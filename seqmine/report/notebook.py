@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
 from seqmine.report import plots
 from seqmine.report.charts import bars, figure
 from seqmine.report.diagram import journey_diagram
@@ -14,6 +15,7 @@ from seqmine.report.model import PastRun
 from seqmine.report.paths import common_paths
 from seqmine.report.rows import Row, named_rows, proven_journeys
 from seqmine.report.trend import past_supports
+from seqmine.settings.analysis import MeasureSettings
 from seqmine.text.words import date_in_words
 
 if TYPE_CHECKING:
@@ -101,7 +103,10 @@ class Charts:
 
         sequences = self.patterns.sequences
         baskets = parse_pattern(pattern, sequences.items)
-        measures = measure_patterns(sequences, patterns_of([baskets]), self.patterns.settings)
+        settings = self.patterns.settings
+        measures = measure_patterns(
+            sequences, patterns_of([baskets]), MeasureSettings.select(settings), Workers.on_threads(settings)
+        )
         ids, names = (
             [column.take(basket).to_pylist() for basket in baskets]
             for column in (sequences.items.ids, sequences.items.names)

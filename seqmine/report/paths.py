@@ -15,6 +15,7 @@ from seqmine.report.rows import Row, named_rows, path_places, rows_at
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import code_patterns, take_patterns
 from seqmine.settings import Settings
+from seqmine.settings.analysis import MeasureSettings
 
 _MOST_PATHS = 10
 _ROWS_SEARCHED = 1000
@@ -52,7 +53,8 @@ def _frequent_pairs(rows: list[Row], min_count: int, sequences: Sequences, setti
     measures = measure_patterns(
         replace(sequences, segments=()),
         take_patterns(coded, best),
-        settings.model_copy(update={"measure_limit": len(table)}),
+        MeasureSettings.select(settings).model_copy(update={"measure_limit": len(table)}),
+        Workers.on_threads(settings),
     )
     return named_rows(measures.beside(table), sequences.items, len(table))
 

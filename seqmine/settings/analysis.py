@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from seqmine.settings.base import Options
+from seqmine.settings.mining import Gaps
 
 
 class Analysis(Options):
@@ -12,3 +13,7 @@ class Analysis(Options):
     measure_limit: int = Field(
         100_000, ge=1, le=2**62, description="Measure only this many of the commonest patterns."
     )
+
+
+class MeasureSettings(Analysis, Gaps):
+    """All that the measures of given patterns depend on."""

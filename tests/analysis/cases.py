@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.sequences.model import UNBOUNDED, Clock, GapTicks, Histories, Items, Ledger, Sequences, Shard
 from seqmine.settings import Settings
 
 ITEMS = "abcde"
 RESOURCES = Resources(2, 2**40)
+WORKERS = Workers(RESOURCES)
 
 
 class Customer(NamedTuple):

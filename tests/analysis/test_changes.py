@@ -11,7 +11,6 @@ import pytest
 from seqmine.analysis.changes.alerts import data_alerts
 from seqmine.analysis.changes.comparison import RunData, compare_runs
 from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
-from seqmine.execution.workers import Workers
 from seqmine.ingest import load_sequences
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks, Ledger
@@ -47,7 +46,7 @@ def changes_of(table):
 def test_each_kind_of_change_is_found():
     before = run_of(shop(b=300, c=20, d=200, e=500), ["a>b", "a>d", "a>e"], 100)
     after = run_of(shop(b=10, c=200, d=300, e=300), ["a>c", "a>d", "a>e"], 100, shards=3)
-    changes = compare_runs(before, after, cases.RESOURCES)
+    changes = compare_runs(before, after, cases.WORKERS)
     assert changes_of(changes.table) == {"a>b": "gone", "a>c": "new", "a>d": "rising", "a>e": "falling"}
     assert changes.headline == "4 patterns changed: 1 new, 1 gone, 1 rising, 1 falling."
     first = json.loads(json.dumps(changes.summary()))["changes"][0]
@@ -57,7 +56,7 @@ def test_each_kind_of_change_is_found():
 def test_slipping_under_the_threshold_or_ceasing_to_be_maximal_is_not_gone():
     before = run_of(shop(b=101, c=200, d=99, e=300), ["a>b", "a>c", "a>e"], 100)
     after = run_of(shop(b=98, c=200, d=100, e=99), ["a>c>d"], 100)
-    changes = compare_runs(before, after, cases.RESOURCES)
+    changes = compare_runs(before, after, cases.WORKERS)
     assert changes_of(changes.table) == {"a>e": "falling"}
     assert changes.notes == ("2 patterns crossed the threshold by no more than noise.",)
 
@@ -65,19 +64,19 @@ def test_slipping_under_the_threshold_or_ceasing_to_be_maximal_is_not_gone():
 def test_a_change_among_the_same_customers_needs_less_evidence_than_among_others():
     before = run_of(shop(b=100), ["a>b"], 50)
     same, others = (run_of(shop(prefix, b=125), ["a>b"], 50) for prefix in "cx")
-    assert changes_of(compare_runs(before, same, cases.RESOURCES).table) == {"a>b": "rising"}
-    assert compare_runs(before, others, cases.RESOURCES).headline == "No pattern changed beyond noise."
+    assert changes_of(compare_runs(before, same, cases.WORKERS).table) == {"a>b": "rising"}
+    assert compare_runs(before, others, cases.WORKERS).headline == "No pattern changed beyond noise."
 
 
 def test_a_few_customers_with_an_unseen_item_are_listed_as_unproven():
     before = run_of([cases.customer(name, "a@0") for name in "xy"], ["a"], 2, ids="a")
     after = run_of([cases.customer(name, "a@0 b@1") for name in "xy"], ["a>b"], 2)
-    changes = compare_runs(before, after, cases.RESOURCES)
+    changes = compare_runs(before, after, cases.WORKERS)
     assert (changes_of(changes.table), changes_of(changes.unproven)) == ({}, {"a>b": "new"})
 
 
 def test_runs_without_patterns_compare_and_different_gaps_are_flagged():
-    changes = compare_runs(run_of(shop(), [], 2), run_of(shop(), [], 2, GapTicks(max_gap=3)), cases.RESOURCES)
+    changes = compare_runs(run_of(shop(), [], 2), run_of(shop(), [], 2, GapTicks(max_gap=3)), cases.WORKERS)
     assert len(changes.table) == 0
     assert "different time constraints" in changes.alerts[0]
 
@@ -96,7 +95,7 @@ def test_histories_that_only_grow_or_slide_make_no_headline(seed):
         return run_of([member for member in cut if member.baskets], patterns, 10)
 
     for later in (night(-5, 16), night(-5, 27), night(-3, 17)):
-        assert len(compare_runs(night(-5, 15), later, cases.RESOURCES).table) == 0
+        assert len(compare_runs(night(-5, 15), later, cases.WORKERS).table) == 0
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -108,9 +107,9 @@ def test_switchers_equal_the_brute_force(seed):
         Side(cases.sequences_of(group, shards), patterns_of(patterns), gaps)
         for group, shards in ((before, 2), (after, 3))
     ]
-    sizes = np.add(*(count_patterns(*side, Workers(cases.RESOURCES)) for side in sides))
-    shared = shared_customers(sides[0].sequences, sides[1].sequences)
-    assert count_switchers(sides, shared, sizes, cases.RESOURCES).tolist() == [
+    sizes = np.add(*(count_patterns(*side, cases.WORKERS) for side in sides))
+    shared = shared_customers(sides[0].sequences, sides[1].sequences, cases.WORKERS)
+    assert count_switchers(sides, shared, sizes, cases.WORKERS).tolist() == [
         sum(
             min(old.weight, new.weight)
             for old, new in product(before, after)

@@ -91,7 +91,9 @@ def test_customers_equal_the_brute_force(seed):
                 expected[member.name] = (status, length, baskets[0][0], baskets[-1][0], pytest.approx(value))
 
     whole, split = (
-        explain_pattern(cases.sequences_of(customers, shards, "xyz"), text, cases.settings_of(gaps))
+        explain_pattern(
+            cases.sequences_of(customers, shards, "xyz"), text, cases.settings_of(gaps), cases.WORKERS
+        )
         for shards in (1, 3)
     )
     assert whole.summary() == split.summary()

@@ -23,7 +23,9 @@ def test_cells_equal_the_brute_force(seed, monkeypatch):
     column = pa.array(
         [[[(cases.ITEMS + "?")[item] for item in step] for step in pattern] for pattern in patterns]
     )
-    found = customer_matrix(cases.sequences_of(customers, 1 + seed % 3), column, cases.settings_of(gaps))
+    found = customer_matrix(
+        cases.sequences_of(customers, 1 + seed % 3), column, cases.settings_of(gaps), cases.WORKERS
+    )
     expected = {
         member.name: [bool(cases.occurrence(member, pattern, gaps)) for pattern in patterns]
         for member in customers
@@ -40,7 +42,9 @@ def test_cells_equal_the_brute_force(seed, monkeypatch):
 def test_the_table_has_a_column_for_each_pattern_even_one_named_like_its_own(tmp_path, monkeypatch):
     customers = [cases.customer("x", "a@0 b@1"), cases.customer("y", "b@0", segment=1)]
     sequences = cases.sequences_of(customers, segments=["left", "stayed"], ids=["customer", "tent"])
-    found = customer_matrix(sequences, pa.array([[["customer"]], [["customer"], ["tent"]]]), Settings())
+    found = customer_matrix(
+        sequences, pa.array([[["customer"]], [["customer"], ["tent"]]]), Settings(), cases.WORKERS
+    )
     found.write(tmp_path / "matrix.parquet")
     assert pq.read_table(tmp_path / "matrix.parquet").to_pydict() == {
         "customer": ["x", "y"],

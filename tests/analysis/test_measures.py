@@ -11,10 +11,15 @@ from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.analysis.measures.segments import MOST_SEGMENTS, compare_groups, pool_segments
 from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.errors import BudgetError
+from seqmine.execution.workers import Workers
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from tests.analysis import cases
+
+
+def measure(sequences, patterns, settings, counts=None):
+    return measure_patterns(sequences, patterns, settings, Workers.on_threads(settings), counts)
 
 
 def plain_measures(customers, pattern, gaps):
@@ -48,9 +53,7 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
             member._replace(baskets=[(t * unit + random.randint(0, jitter), b) for t, b in member.baskets])
             for member in customers
         ]
-    whole = measure_patterns(
-        cases.sequences_of(customers, 1, "xyz"), patterns_of(patterns), cases.settings_of(gaps)
-    )
+    whole = measure(cases.sequences_of(customers, 1, "xyz"), patterns_of(patterns), cases.settings_of(gaps))
 
     for pattern, row in zip(patterns, whole.table.to_pylist(), strict=True):
         quartiles, value, by_segment = plain_measures(customers, pattern, gaps)
@@ -64,7 +67,7 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
         monkeypatch.setattr(timing, name, size)
     random.shuffle(customers)
     for shards, threads in ((1, 1), (3, 2)):
-        split = measure_patterns(
+        split = measure(
             cases.sequences_of(customers, shards, "xyz"),
             patterns_of(patterns),
             cases.settings_of(gaps, threads=threads),
@@ -77,28 +80,26 @@ def test_measures_equal_the_brute_force_however_the_work_is_split(seed, monkeypa
 
 def test_timing_uses_the_first_completion_and_the_latest_steps_before_it():
     sequences = cases.sequences_of([cases.customer("x", "a@0 a@8 b@9 a@11 b@20")])
-    assert measure_patterns(sequences, patterns_of([[[0], [1]]]), Settings()).table[
-        "gap_median"
-    ].to_pylist() == [[1]]
+    assert measure(sequences, patterns_of([[[0], [1]]]), Settings()).table["gap_median"].to_pylist() == [[1]]
 
 
 def test_patterns_past_the_limit_are_null_and_the_limit_is_said():
     sequences = cases.sequences_of([cases.customer("x", "a@0 b@3")])
-    found = measure_patterns(sequences, patterns_of([[[1]], [[0]], [[0], [1]]]), Settings(measure_limit=2))
+    found = measure(sequences, patterns_of([[[1]], [[0]], [[0], [1]]]), Settings(measure_limit=2))
     assert found.table["funnel"].to_pylist() == [[1], [1], None]
     assert "commonest 2 of 3 patterns" in found.notes[0]
 
 
 def test_no_patterns_give_an_empty_table_with_every_column():
     sequences = cases.sequences_of(cases.random_customers(Random(0), 40), segments="xyz")
-    found = measure_patterns(sequences, patterns_of([]), Settings())
-    assert found.table.schema == measure_patterns(sequences, patterns_of([[[0]]]), Settings()).table.schema
+    found = measure(sequences, patterns_of([]), Settings())
+    assert found.table.schema == measure(sequences, patterns_of([[[0]]]), Settings()).table.schema
     assert (len(found.table), len(found.differing_rows())) == (0, 0)
 
 
 def test_too_little_memory_is_a_budget_error():
     with pytest.raises(BudgetError, match="memory limit"):
-        measure_patterns(
+        measure(
             cases.sequences_of([cases.customer("x", "a@0")]),
             patterns_of([[[0]]]),
             Settings(memory_limit="1MB"),
@@ -110,7 +111,7 @@ def pooled(sizes):
         cases.customer(name, "a@0", weight=size, segment=place)
         for place, (name, size) in enumerate(sizes.items())
     ]
-    groups = pool_segments(cases.sequences_of(customers, segments=list(sizes)))
+    groups = pool_segments(cases.sequences_of(customers, segments=list(sizes)), cases.WORKERS)
     return dict(zip(groups.names, groups.sizes.tolist(), strict=True))
 
 
@@ -158,7 +159,7 @@ def test_the_segment_that_differs_is_named():
         )
         for n in range(150)
     ]
-    found = measure_patterns(
+    found = measure(
         cases.sequences_of(customers, 2, "xyz"),
         patterns_of([[[0]], [[0], [1]]]),
         cases.settings_of(GapTicks()),

@@ -9,6 +9,7 @@ import pandas as pd
 import seqmine
 from seqmine.analysis.changes.comparison import RunData, compare_runs
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.report.folder import write_folder
 from seqmine.report.model import PastRun, Report
 from seqmine.report.tables import write_tables
@@ -45,7 +46,7 @@ def after(before, run, folder):
         RunData(each.sequences, each.patterns, each.min_count, each.sequences.clock.gaps(each.settings))
         for each in (before, run)
     ]
-    changes = compare_runs(*sides, Resources.of(run.settings))
+    changes = compare_runs(*sides, Workers.on_threads(run.settings))
     return replace(run, changes=changes, history=[PastRun(before.started, folder / "patterns.parquet")])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from seqmine.analysis.changes.comparison import Changes, RunData, compare_runs
 from seqmine.errors import InputError
-from seqmine.execution.resources import Resources
+from seqmine.execution.opening import open_workers
 from seqmine.settings import Settings, load_settings
 from seqmine.store.published import LATEST, PublishedRun, earlier_runs, open_run
 
@@ -37,7 +37,8 @@ def diff_runs(before: str | Path | None, after: str | Path, settings: Settings) 
         old = earlier[0]
     else:
         raise InputError(f"There is no run before {new.run_id} to compare it with.")
-    return Diff(old, new, compare_runs(run_data(old), run_data(new), Resources.of(settings)))
+    with open_workers(settings) as workers:
+        return Diff(old, new, compare_runs(run_data(old), run_data(new), workers))
 
 
 def run_data(run: PublishedRun) -> RunData:

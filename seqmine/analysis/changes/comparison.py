@@ -73,13 +73,13 @@ class Changes:
         }
 
 
-def compare_runs(before: RunData, after: RunData, resources: Resources) -> Changes:
+def compare_runs(before: RunData, after: RunData, workers: Workers) -> Changes:
     """Count what either run published in the data of both, each under its own time constraints."""
-    patterns = _union(after.patterns["pattern"], before.patterns["pattern"], resources)
+    patterns = _union(after.patterns["pattern"], before.patterns["pattern"], workers.resources)
     sides = [
         Side(run.sequences, code_patterns(patterns, run.sequences.items), run.gaps) for run in (before, after)
     ]
-    counts = resources.map(lambda side: count_patterns(*side, Workers(resources)), sides)
+    counts = [count_patterns(*side, workers) for side in sides]
     sizes = before.sequences.customers, after.sequences.customers
     old, new = counts[0] / sizes[0], counts[1] / sizes[1]
     frequent = counts[0] >= before.min_count, counts[1] >= after.min_count
@@ -89,7 +89,7 @@ def compare_runs(before: RunData, after: RunData, resources: Resources) -> Chang
     drifted = 1 - (1 - old) ** drift**2
     excess = abs(new - np.clip(new, np.minimum(old, drifted), np.maximum(old, drifted)))
     excess[excess < _LEAST_CHANGE * np.minimum(old, 1 - old)] = 0
-    log_p = _log_p(sides, counts, excess, resources)
+    log_p = _log_p(sides, counts, excess, workers)
     q_value = q_values(np.exp(log_p))
 
     appeared = frequent[1] & (counts[0] < _CLEARLY_BELOW * before.min_count)
@@ -154,14 +154,14 @@ def _drift(old: Floats, new: Floats, lengths: Int64s, steady: Bools) -> Floats:
     return drift
 
 
-def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, resources: Resources) -> Floats:
+def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, workers: Workers) -> Floats:
     """Bennett's bound on the chance of each change of support, which holds for small counts too.
 
     A customer in both runs adds noise only by switching: having the pattern in just one of them. A customer
     in one run adds a draw at the pooled support.
     """
     sizes = [float(side.sequences.customers) for side in sides]
-    shared = shared_customers(sides[0].sequences, sides[1].sequences)
+    shared = shared_customers(sides[0].sequences, sides[1].sequences, workers)
     pooled = (counts[0] + counts[1]) / sum(sizes)
     spread = pooled * (1 - pooled) * (sum(sizes) - 2 * shared.weights.sum())
 
@@ -176,5 +176,5 @@ def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, resources: R
     rows = rows[bound(rows, np.zeros(len(rows))) <= np.log(FALSE_DISCOVERY_RATE)]
     chosen = [side._replace(patterns=take_patterns(side.patterns, rows)) for side in sides]
     log_p = np.zeros(len(excess))
-    log_p[rows] = bound(rows, count_switchers(chosen, shared, np.maximum(*counts)[rows], resources))
+    log_p[rows] = bound(rows, count_switchers(chosen, shared, np.maximum(*counts)[rows], workers))
     return log_p

@@ -13,8 +13,9 @@ from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching import MatchLists, list_matches
 from seqmine.matching.plan import split_by_size
-from seqmine.sequences.model import GapTicks, Sequences
+from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
+from seqmine.sequences.sharding import map_shards
 
 _MATCHES_PER_JOB = 2**24
 
@@ -32,8 +33,10 @@ class Shared(NamedTuple):
     """For each data set's customers, their place among the shared, or -1."""
 
 
-def shared_customers(first: Sequences, second: Sequences) -> Shared:
-    (first_ids, first_weights), (second_ids, second_weights) = _customers(first), _customers(second)
+def shared_customers(first: Sequences, second: Sequences, workers: Workers) -> Shared:
+    (first_ids, first_weights), (second_ids, second_weights) = (
+        _customers(side, workers) for side in (first, second)
+    )
     partners = from_arrow(pc.index_in(first_ids, value_set=second_ids).fill_null(-1), np.int64)
     paired = np.flatnonzero(partners >= 0)
     numbers = np.full(len(first_ids), -1), np.full(len(second_ids), -1)
@@ -41,16 +44,14 @@ def shared_customers(first: Sequences, second: Sequences) -> Shared:
     return Shared(np.minimum(first_weights[paired], second_weights[partners[paired]]), numbers)
 
 
-def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, resources: Resources) -> Floats:
+def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, workers: Workers) -> Floats:
     """For each pattern, the shared customers who have it on one side only. `sizes` bounds its matches."""
     switchers, marks = np.zeros(len(sizes)), np.zeros(len(shared.weights), np.int8)
     room = np.minimum(sizes, max(map(len, shared.numbers)))
     for start, stop in split_by_size(starts_of(room), _MATCHES_PER_JOB) if len(marks) else ():
         rows = np.arange(start, stop)
         first, second = (
-            list_matches(
-                side.sequences, take_patterns(side.patterns, rows), side.gaps, Workers(resources), room[rows]
-            )
+            list_matches(side.sequences, take_patterns(side.patterns, rows), side.gaps, workers, room[rows])
             for side in sides
         )
         _count_switchers((first, second), shared, marks, switchers[start:stop])
@@ -61,7 +62,7 @@ def count_switchers(sides: Sequence[Side], shared: Shared, sizes: Int64s, resour
 def _count_switchers(
     sides: tuple[MatchLists, MatchLists], shared: Shared, marks: Array, switchers: Floats
 ) -> None:
-    """Each side flips its customers' marks, which are zero before and after."""
+    """Two turns flip the marks of each side's customers, and two more count and clear those left set."""
     for row in range(len(switchers)):
         count = 0
         for turn in range(4):
@@ -74,8 +75,10 @@ def _count_switchers(
         switchers[row] = count
 
 
-def _customers(sequences: Sequences) -> tuple[pa.Array, Int64s]:
-    ids, weights = zip(
-        *((shard.customer_ids, shard.histories.weights) for shard in sequences.shards()), strict=True
-    )
+def _customers(sequences: Sequences, workers: Workers) -> tuple[pa.Array, Int64s]:
+    ids, weights = zip(*map_shards(_ids_and_weights, sequences, workers), strict=True)
     return pa.concat_arrays(ids), np.concatenate(weights)
+
+
+def _ids_and_weights(shard: Shard, resources: Resources) -> tuple[pa.Array, Int64s]:
+    return shard.customer_ids, shard.histories.weights

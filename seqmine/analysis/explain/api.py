@@ -6,8 +6,9 @@ from typing import Any
 
 from seqmine.analysis.explain.explanation import Explanation, explain_pattern
 from seqmine.analysis.source import open_data
+from seqmine.execution.opening import open_workers
 from seqmine.sequences.notation import Written, split_pattern
-from seqmine.settings import Settings, load_settings
+from seqmine.settings import Gaps, Settings, load_settings
 
 
 def explain(
@@ -37,4 +38,5 @@ def explain_from(
     if isinstance(pattern, str):
         split_pattern(pattern)  # A slip in it should not wait for the data to be read.
     sequences, settings = open_data(source, run, settings, given)
-    return explain_pattern(sequences, pattern, settings)
+    with open_workers(settings) as workers:
+        return explain_pattern(sequences, pattern, Gaps.select(settings), workers)

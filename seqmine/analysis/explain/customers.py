@@ -1,16 +1,31 @@
 """Customers one by one: who they are, and how far each got through a pattern."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.export import write_table
-from seqmine.kernels.arrays import Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.matching import CustomerProgress
-from seqmine.sequences.model import Clock, Sequences, Shard
+from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.sharding import map_shards
+
+
+def all_customers(sequences: Sequences, workers: Workers) -> pa.Table:
+    """`customer_table` for everyone."""
+    tables = map_shards(partial(_customers_of, replace(sequences, parts=())), sequences, workers)
+    return pa.concat_tables(tables)
+
+
+def _customers_of(sequences: Sequences, shard: Shard, resources: Resources) -> pa.Table:
+    return customer_table(sequences, shard)
 
 
 def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
@@ -33,8 +48,8 @@ def progress_table(
         "status": to_texts(["partway", "completed"]).take(to_arrow(progress.steps // len(names))),
         "steps_done": to_arrow(progress.steps),
         "next_step": upcoming.take(to_arrow(progress.steps)),
-        "first_step_at": as_times(times[progress.baskets[:, 0]], sequences.clock),
-        "last_step_at": as_times(times[last], sequences.clock),
+        "first_step_at": sequences.clock.to_arrow(times[progress.baskets[:, 0]]),
+        "last_step_at": sequences.clock.to_arrow(times[last]),
     }
     if shard.values is not None:
         columns["value"] = to_arrow(progress.values.round(6))
@@ -42,20 +57,8 @@ def progress_table(
     return pa.Table.from_arrays([*table.columns, *columns.values()], [*table.column_names, *columns])
 
 
-def as_times(ticks: Int64s, clock: Clock) -> pa.Array:
-    if clock.kind == "timestamp":
-        return to_arrow(ticks * (1_000_000 // clock.ticks_per_unit)).view(pa.timestamp("us", clock.timezone))
-    return to_arrow(ticks if clock.ticks_per_unit == 1 else ticks / clock.ticks_per_unit)
-
-
 def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:
     """Stream one or more tables to a file that only its owner can read, and give the number of rows."""
-    first, sizes = next(tables), []
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for table in chain([first], tables):
-            sizes.append(len(table))
-            yield from table.to_batches()
-
-    write_table(pa.RecordBatchReader.from_batches(first.schema, batches()), path, private=True)
-    return sum(sizes)
+    first = next(tables)
+    batches = (batch for table in chain([first], tables) for batch in table.to_batches())
+    return write_table(pa.RecordBatchReader.from_batches(first.schema, batches), path, private=True)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
-from heapq import nsmallest
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,18 +13,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
-from seqmine.analysis.explain.customers import as_times, progress_table, write_customers
+from seqmine.analysis.explain.customers import progress_table, write_customers
 from seqmine.analysis.explain.text import describe
 from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.analysis.measures.quartiles import quartiles
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import PATTERN, Floats, Int64s, to_arrow, to_column
+from seqmine.kernels.arrays import PATTERN, Int64s, to_arrow, to_column
 from seqmine.matching import count_patterns, trace_progress
 from seqmine.sequences.model import GapTicks, Sequences, Shard
 from seqmine.sequences.notation import Written, parse_pattern
 from seqmine.sequences.patterns import patterns_of
-from seqmine.settings import Settings
+from seqmine.sequences.sharding import map_shards
+from seqmine.settings import Gaps
+from seqmine.settings.analysis import MeasureSettings
 from seqmine.text.tables import pattern_text
 
 Status = Literal["completed", "partway"]
@@ -42,7 +46,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Step:
+class FunnelStep:
     name: str
     customers: int
     """Those who got this far."""
@@ -51,7 +55,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Segment:
+class SegmentCount:
     name: str
     customers: int
     count: int
@@ -83,11 +87,11 @@ class Explanation:
     """The share of those who reached the step before the last who took the last."""
     lift: float | None
     """Confidence over the support of the last step alone."""
-    steps: list[Step]
+    steps: list[FunnelStep]
     span: Timing | None
     value: float | None
     """What the pattern's own items cost, in one occurrence for each customer."""
-    segments: list[Segment]
+    segments: list[SegmentCount]
     segment_p_value: float | None
     """The chance of a segment differing this much, if none really does."""
     examples: list[Timeline]
@@ -126,9 +130,9 @@ class Explanation:
         return describe(self)
 
 
-def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) -> Explanation:
+def explain_pattern(sequences: Sequences, pattern: Written, settings: Gaps, workers: Workers) -> Explanation:
     codes, gaps = parse_pattern(pattern, sequences.items), sequences.clock.gaps(settings)
-    measures = measure_patterns(sequences, patterns_of([codes]), settings)
+    measures = measure_patterns(sequences, patterns_of([codes]), MeasureSettings.select(settings), workers)
     row = measures.table.to_pylist()[0]
     funnel, count = row["funnel"], row["funnel"][-1]
     ids = [[sequences.items.ids[item].as_py() for item in step] for step in codes]
@@ -140,11 +144,15 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) 
     confidence = lift = None
     if len(codes) > 1 and funnel[-2]:
         confidence = count / funnel[-2]
-        if last := int(
-            count_patterns(sequences, patterns_of([codes[-1:]]), gaps, Workers.on_threads(settings))[0]
-        ):
+        if last := int(count_patterns(sequences, patterns_of([codes[-1:]]), gaps, workers)[0]):
             lift = count * sequences.customers / (funnel[-2] * last)
-    span = _span(sequences, codes, gaps)
+    spans, weights = map(
+        np.concatenate, zip(*map_shards(partial(_spans, codes, gaps), sequences, workers), strict=True)
+    )
+    span = quartiles(spans, np.array([0, len(spans)]), weights)[:, 0]
+    examples = map_shards(
+        partial(_examples, replace(sequences, parts=()), codes, gaps, span[1]), sequences, workers
+    )
     segments = zip(measures.segments.to_pylist(), row.get("segment_counts", []), strict=True)
     return Explanation(
         pattern=ids,
@@ -152,54 +160,47 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Settings) 
         support=count / sequences.customers,
         confidence=confidence,
         lift=lift,
-        steps=[Step(*step) for step in zip(names, funnel, [None, *timings], strict=True)],
+        steps=[FunnelStep(*step) for step in zip(names, funnel, [None, *timings], strict=True)],
         span=Timing(*(span / sequences.clock.ticks_per_unit).tolist()) if count and len(codes) > 1 else None,
         value=row.get("value"),
-        segments=[Segment(group["segment"], group["customers"], having) for group, having in segments],
+        segments=[SegmentCount(group["segment"], group["customers"], having) for group, having in segments],
         segment_p_value=row.get("segment_q_value"),
-        examples=_examples(sequences, codes, gaps, span[1]),
+        examples=[Timeline(*example[1:]) for example in sorted(chain(*examples))[:_EXAMPLES]],
         notes=measures.notes,
         sequences=sequences,
         gaps=gaps,
     )
 
 
-def _occurrences(
-    sequences: Sequences, codes: Codes, gaps: GapTicks
-) -> Iterator[tuple[Shard, Int64s, Int64s, Int64s]]:
-    """Each shard's customers who completed it, with the baskets of their steps and the ticks from first to last."""
-    for shard in sequences.shards():
-        progress, times = trace_progress(replace(shard, values=None), codes, gaps), shard.histories.times
-        customers = np.flatnonzero(progress.steps == len(codes))
-        baskets = progress.baskets[customers]
-        yield shard, customers, baskets, times[baskets[:, -1]] - times[baskets[:, 0]]
+def _occurrences(shard: Shard, codes: Codes, gaps: GapTicks) -> tuple[Int64s, Int64s, Int64s]:
+    """The customers who completed it, with the baskets of their steps and the ticks from first to last."""
+    progress, times = trace_progress(replace(shard, values=None), codes, gaps), shard.histories.times
+    customers = np.flatnonzero(progress.steps == len(codes))
+    baskets = progress.baskets[customers]
+    return customers, baskets, times[baskets[:, -1]] - times[baskets[:, 0]]
 
 
-def _span(sequences: Sequences, codes: Codes, gaps: GapTicks) -> Floats:
-    parts = [
-        (spans, shard.histories.weights[who]) for shard, who, _, spans in _occurrences(sequences, codes, gaps)
+def _spans(codes: Codes, gaps: GapTicks, shard: Shard, resources: Resources) -> tuple[Int64s, Int64s]:
+    customers, _, spans = _occurrences(shard, codes, gaps)
+    return spans, shard.histories.weights[customers]
+
+
+def _examples(
+    sequences: Sequences, codes: Codes, gaps: GapTicks, median: float, shard: Shard, resources: Resources
+) -> list[tuple[float, str, list[Visit]]]:
+    """The customers whose span is nearest the median, each with that distance; of equals, the first by id."""
+    customers, baskets, spans = _occurrences(shard, codes, gaps)
+    ids, distances = shard.customer_ids.take(to_arrow(customers)), abs(spans - median)
+    keys = pa.Table.from_arrays([to_arrow(distances), ids], ["distance", "id"])
+    return [
+        (distances[match], ids[match].as_py(), _visits(sequences, shard, codes, baskets[match]))
+        for match in pc.bottom_k_unstable(keys, _EXAMPLES, keys.column_names).to_pylist()
     ]
-    spans, weights = map(np.concatenate, zip(*parts, strict=True))
-    return quartiles(spans, np.array([0, len(spans)]), weights)[:, 0]
-
-
-def _examples(sequences: Sequences, codes: Codes, gaps: GapTicks, median: float) -> list[Timeline]:
-    """The customers whose span is nearest the median; of equals, the first by id."""
-    best: list[tuple[float, Timeline]] = []
-    for shard, customers, baskets, spans in _occurrences(sequences, codes, gaps):
-        ids, distances = shard.customer_ids.take(to_arrow(customers)), abs(spans - median)
-        keys = pa.Table.from_arrays([to_arrow(distances), ids], ["distance", "id"])
-        nearest = pc.bottom_k_unstable(keys, _EXAMPLES, keys.column_names)
-        for match in nearest.to_pylist():
-            visits = _visits(sequences, shard, codes, baskets[match])
-            best.append((distances[match], Timeline(ids[match].as_py(), visits)))
-        best = nsmallest(_EXAMPLES, best, key=lambda example: (example[0], example[1].customer))
-    return [timeline for _, timeline in best]
 
 
 def _visits(sequences: Sequences, shard: Shard, codes: Codes, baskets: Int64s) -> list[Visit]:
     histories, visits = shard.histories, []
-    moments = as_times(histories.times[baskets], sequences.clock)
+    moments = sequences.clock.to_arrow(histories.times[baskets])
     if sequences.clock.kind == "timestamp":
         # Arrow would import pandas to make a datetime with a zone.
         times = list(map(datetime.fromisoformat, pc.strftime(moments, "%Y-%m-%dT%H:%M:%S%z").to_pylist()))

@@ -31,7 +31,7 @@ def _overview(explanation: "Explanation") -> Iterator[str]:
     if len(explanation.steps) > 1:
         bounds = zip(
             ("at least {} between steps", "at most {} between steps", "at most {} in all"),
-            explanation.gaps,
+            explanation.gaps[:3],
             (0, UNBOUNDED, UNBOUNDED),
             strict=True,
         )

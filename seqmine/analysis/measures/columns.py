@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
-from seqmine.analysis.measures.totals import Totals, tally_patterns
+from seqmine.analysis.measures.totals import MatchTotals, total_matches
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
-from seqmine.settings import Settings
+from seqmine.settings.analysis import MeasureSettings
 from seqmine.text.words import plural
 
 
@@ -42,13 +42,17 @@ class Measures:
 
 
 def measure_patterns(
-    sequences: Sequences, patterns: CodedPatterns, settings: Settings, counts: pa.ChunkedArray | None = None
+    sequences: Sequences,
+    patterns: CodedPatterns,
+    settings: MeasureSettings,
+    workers: Workers,
+    counts: pa.ChunkedArray | None = None,
 ) -> Measures:
     """Measure the first `settings.measure_limit` patterns. The rows of the rest are null.
 
     `counts` is their column from mining these sequences with these settings, and only saves time.
     """
-    total, groups = len(patterns.basket_starts) - 1, pool_segments(sequences)
+    total, groups = len(patterns.basket_starts) - 1, pool_segments(sequences, workers)
     notes = list(groups.notes)
     if total > settings.measure_limit:
         patterns = take_patterns(patterns, np.arange(settings.measure_limit))
@@ -57,10 +61,9 @@ def measure_patterns(
             f"{plural(total, 'pattern')}. Raise --measure-limit for more."
         )
     known = None if counts is None else from_arrow(counts[: settings.measure_limit], np.int64)
-    gaps, resources = sequences.clock.gaps(settings), Resources.of(settings)
-    columns = _columns(
-        patterns, groups, tally_patterns(sequences, patterns, gaps, resources, groups=groups, counts=known)
-    )
+    gaps = sequences.clock.gaps(settings)
+    totals = total_matches(sequences, patterns, gaps, workers, groups=groups, counts=known)
+    columns = _columns(patterns, groups, totals)
     padded = [
         pa.concat_arrays([column, pa.nulls(total - len(column), column.type)]) for column in columns.values()
     ]
@@ -70,7 +73,7 @@ def measure_patterns(
     return Measures(pa.Table.from_arrays(padded, list(columns)), segments, tuple(notes))
 
 
-def _columns(patterns: CodedPatterns, groups: Groups, totals: Totals) -> dict[str, pa.Array]:
+def _columns(patterns: CodedPatterns, groups: Groups, totals: MatchTotals) -> dict[str, pa.Array]:
     funnel, quartiles, values, group_counts = totals
     count = len(group_counts)
     gap_starts = patterns.basket_starts - np.arange(count + 1)

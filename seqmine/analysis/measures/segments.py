@@ -1,12 +1,16 @@
 """Segments as they may be shown, and the patterns in which they differ."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.analysis.significance import fisher_log_p, q_values
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.sharding import sum_shards
 
 SMALLEST_SEGMENT = 5
 MOST_SEGMENTS = 100
@@ -32,14 +36,11 @@ class Differences(NamedTuple):
     q_values: Floats
 
 
-def pool_segments(sequences: Sequences) -> Groups:
+def pool_segments(sequences: Sequences, workers: Workers) -> Groups:
     """Pool the small segments. A pool that is itself small takes in the next smallest segment."""
     if not sequences.segments:
         return Groups()
-    sizes = np.zeros(len(sequences.segments), np.int64)
-    for shard in sequences.shards():
-        assert shard.segments is not None
-        np.add.at(sizes, shard.segments, shard.histories.weights)
+    sizes = sum_shards(partial(_segment_sizes, len(sequences.segments)), sequences, workers)
     ranked = sorted(zip((-sizes).tolist(), sequences.segments, range(len(sizes)), strict=True))
     kept = [segment for size, name, segment in ranked if -size >= SMALLEST_SEGMENT and name != POOLED]
     del kept[MOST_SEGMENTS:]
@@ -62,6 +63,11 @@ def pool_segments(sequences: Sequences) -> Groups:
     of_segment = np.full(len(sizes), len(names) - 1, np.int32)
     of_segment[kept] = np.arange(len(kept))
     return Groups(tuple(names), np.array(group_sizes, np.int64), of_segment, tuple(notes))
+
+
+def _segment_sizes(segments: int, shard: Shard, resources: Resources) -> Int64s:
+    assert shard.segments is not None
+    return np.bincount(shard.segments, shard.histories.weights, segments).astype(np.int64)
 
 
 def compare_groups(counts: Int64s, sizes: Int64s) -> Differences:

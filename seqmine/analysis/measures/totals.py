@@ -6,22 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.analysis.measures.segments import Groups
-from seqmine.analysis.measures.waits import Timer, Waits, keep_waits
+from seqmine.analysis.measures.waits import (
+    WaitLayout,
+    Waits,
+    add_waits,
+    keep_waits,
+    lay_out_waits,
+    wait_quartiles,
+)
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Floats, Int32s, Int64s
+from seqmine.execution.workers import Workers
+from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of, take_groups
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.blocks import CustomerBlock
 from seqmine.matching.first_occurrences import ZERO, PrefixMatches, add_funnel, begin_trace, match, trace_step
-from seqmine.matching.plan import Plan, plan_patterns
+from seqmine.matching.plan import Plan, plan_patterns, prefix_order, split_by_size
 from seqmine.matching.scheduling import visit_blocks
-from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
+from seqmine.sequences.sharding import map_shards
 
 _FRACTIONS = 1e6
 """Money is added in whole units and millionths. Such sums are exact, so their order doesn't matter."""
 
 
-class Totals(NamedTuple):
+class MatchTotals(NamedTuple):
     funnel: Int64s
     """(baskets of all patterns)"""
     gap_quartiles: Floats
@@ -33,77 +42,138 @@ class Totals(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    basket_starts: Int64s
-    """Those of the patterns."""
     funnel: Int64s
     money: Floats
-    """(patterns, 2) Units and millionths."""
+    """(patterns, 2) Units and millionths. Empty without values."""
     group_counts: Int64s
 
 
-def tally_patterns(
+def total_matches(
     sequences: Sequences,
     patterns: CodedPatterns,
     gaps: GapTicks,
-    resources: Resources,
+    workers: Workers,
     *,
     groups: Groups | None = None,
     counts: Int64s | None = None,
-) -> Totals:
+) -> MatchTotals:
     """Funnels and timing; and with `groups`, also values and the counts in those.
 
     The patterns' `counts` in these sequences, under these gaps, can spare a pass. They must be exact.
     """
-    count, names = len(patterns.basket_starts) - 1, len(groups.names) if groups else 0
-    resources.require(count * names * 32, "Support by segment", "Lower --measure-limit.")
-    funnel, money = np.zeros(patterns.basket_starts[-1], np.int64), np.zeros((count, 2))
-    sums = _Sums(patterns.basket_starts, funnel, money, np.zeros((count, names), np.int64))
-    timer = Timer(sequences, patterns, gaps, resources, counts)
-    unit = timer.scale.unit
-    max_gap, max_span = (most // unit if most < UNBOUNDED else most for most in gaps[1:3])
-    gaps = gaps._replace(min_gap=-(-gaps.min_gap // unit), max_gap=max_gap, max_span=max_span)
-    for rows, waits in timer.sets():
-        plans = plan_patterns(patterns, rows, resources)
-        for shard in sequences.shards():
-            histories = shard.histories
-            if unit > 1:
-                histories = histories._replace(times=histories.times // unit)
-            members = groups.of_segment[shard.segments] if groups and names else np.empty(0, np.int32)
-            add = partial(_add, sums, waits, members)
-            visit_blocks(histories, plans, gaps, resources, add, shard.values if groups else None)
-    values = money[:, 0] + money[:, 1] / _FRACTIONS if groups and timer.scale.valued else None
-    return Totals(funnel, timer.quartiles / sequences.clock.ticks_per_unit, values, sums.group_counts)
+    count, resources = len(patterns.basket_starts) - 1, workers.resources
+    shape = count, len(groups.names) if groups else 0
+    resources.require(shape[0] * shape[1] * 48, "Support by segment", "Lower --measure-limit.")
+    layout, order = lay_out_waits(sequences, patterns, gaps, workers, counts), prefix_order(patterns)
+    gap_starts = patterns.basket_starts - np.arange(count + 1)
+    funnel, group_counts = np.zeros(patterns.basket_starts[-1], np.int64), np.zeros(shape, np.int64)
+    quartiles, money, has_values = np.empty((3, gap_starts[-1])), np.zeros((count, 2)), False
+
+    batches = split_by_size(starts_of((layout.sizes * np.diff(gap_starts))[order]), layout.batch_cells)
+    for start, stop in batches or [(0, 0)]:
+        # Lists of equal size lie together, to be sorted together.
+        by_size = np.argsort(layout.sizes[order[start:stop]], kind="stable")
+        rows = order[start:stop][by_size]
+        batch, steps = take_patterns(patterns, rows), take_groups(patterns.basket_starts, rows)[1]
+        own = layout._replace(sizes=np.repeat(layout.sizes[rows], np.diff(batch.basket_starts) - 1))
+        plans = plan_patterns(batch, np.argsort(by_size), resources)
+        job, waits = partial(_total_shard, batch.basket_starts, plans, gaps, groups, own), None
+        for sums, more in map_shards(job, sequences, workers):
+            funnel[steps] += sums.funnel
+            group_counts[rows] += sums.group_counts
+            if has_values := sums.money.shape[1] > 0:
+                money[rows] += sums.money
+            if waits is None and len(more.cells) == own.sizes.sum():
+                waits = more
+            else:
+                waits = waits or own.allocate(own.sizes, resources)
+                add_waits(waits, more)
+        assert waits is not None
+        quartiles[:, take_groups(gap_starts, rows)[1]] = wait_quartiles(waits, resources) * layout.unit
+    return MatchTotals(
+        funnel=funnel,
+        gap_quartiles=quartiles / sequences.clock.ticks_per_unit,
+        values=money[:, 0] + money[:, 1] / _FRACTIONS if has_values else None,
+        group_counts=group_counts,
+    )
+
+
+def tally_patterns(
+    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources
+) -> MatchTotals:
+    return total_matches(sequences, patterns, gaps, Workers(resources))
+
+
+def _total_shard(
+    basket_starts: Int64s,
+    plans: list[Plan],
+    gaps: GapTicks,
+    groups: Groups | None,
+    layout: WaitLayout,
+    shard: Shard,
+    resources: Resources,
+) -> tuple[_Sums, Waits]:
+    """`layout.sizes` is by gap here."""
+    histories, unit, values = shard.histories, layout.unit, shard.values if groups else None
+    if unit > 1:
+        histories = histories._replace(times=histories.times // unit)
+        max_gap, max_span = (
+            most // unit if most < UNBOUNDED else most for most in (gaps.max_gap, gaps.max_span)
+        )
+        gaps = gaps._replace(min_gap=-(-gaps.min_gap // unit), max_gap=max_gap, max_span=max_span)
+    count, names = len(basket_starts) - 1, len(groups.names) if groups else 0
+    sums = _Sums(
+        funnel=np.zeros(basket_starts[-1], np.int64),
+        money=np.zeros((count, 0 if values is None else 2)),
+        group_counts=np.zeros((count, names), np.int64),
+    )
+    sizes = layout.sizes if layout.is_histogram else np.minimum(layout.sizes, len(histories.weights))
+    waits = layout.allocate(sizes, resources)
+    members = groups.of_segment[shard.segments] if groups and names else np.empty(0, np.int32)
+    visit_blocks(
+        histories, plans, gaps, resources, partial(_add, basket_starts, sums, waits, members), values
+    )
+    return sums, waits
 
 
 @lean_kernel
 def _add(
-    sums: _Sums, waits: Waits, groups: Int32s, plan: Plan, block: CustomerBlock, trail: PrefixMatches
+    basket_starts: Int64s,
+    sums: _Sums,
+    waits: Waits,
+    groups: Int32s,
+    plan: Plan,
+    block: CustomerBlock,
+    matches: PrefixMatches,
 ) -> None:
     """`groups` has that of each of the shard's customers, or is empty."""
     known, members = ZERO, groups[block.first_customer :]
     for pattern in range(len(plan.rows)):
-        known, row = match(plan, pattern, known, block, trail), plan.rows[pattern]
-        add_funnel(trail, known, sums.funnel[sums.basket_starts[row] :])
-        if trail.counts[known - 1] < 0:
+        known, row = match(plan, pattern, known, block, matches), plan.rows[pattern]
+        add_funnel(matches, known, sums.funnel[basket_starts[row] :])
+        if matches.counts[known - 1] < 0:
             continue
-        size = begin_trace(block, trail, known)
+        size = begin_trace(block, matches, known)
         for depth in range(known - 1, -1, -1):
-            trace_step(plan, pattern, depth, size, block, trail)
+            trace_step(plan, pattern, depth, size, block, matches)
             if depth < known - 1:
-                keep_waits(waits, sums.basket_starts[row] - row + depth, size, block, trail)
+                keep_waits(waits, basket_starts[row] - row + depth, size, block, matches)
         if len(block.ranks):
-            _add_money(sums.money[row], size, block, trail)
+            _add_money(sums.money[row], size, block, matches)
         counts = sums.group_counts[row]
         for at in range(size if len(groups) else 0):
-            counts[np.uint32(members[trail.owners[at]])] += block.weights[trail.owners[at]]
+            counts[np.uint32(members[matches.owners[at]])] += block.weights[matches.owners[at]]
 
 
 @lean_step
-def _add_money(money: Floats, size: int, block: CustomerBlock, trail: PrefixMatches) -> None:
+def _add_money(money: Floats, size: int, block: CustomerBlock, matches: PrefixMatches) -> None:
     units = millionths = 0.0
     for at in range(size):
-        weight, whole = block.weights[trail.owners[at]] if block.weighted else 1, np.floor(trail.costs[at])
+        weight, whole = (
+            block.weights[matches.owners[at]] if block.weighted else 1,
+            np.floor(matches.costs[at]),
+        )
         units += weight * whole
-        millionths += weight * np.rint((trail.costs[at] - whole) * _FRACTIONS)
+        millionths += weight * np.rint((matches.costs[at] - whole) * _FRACTIONS)
     money[0] += units
     money[1] += millionths
