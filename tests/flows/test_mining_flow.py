@@ -76,7 +76,7 @@ def test_an_edit_of_the_same_size_and_time_is_seen(run, shop, computed):
 def test_an_edited_helper_recomputes_the_stages_that_use_it(run, shop, computed, tmp_path, monkeypatch):
     run(shop)
     package = shutil.copytree(keys._PACKAGE, tmp_path / "code", ignore=shutil.ignore_patterns("__pycache__"))
-    with (package / "mining" / "counting.py").open("a") as file:
+    with (package / "mining" / "counting" / "support.py").open("a") as file:
         file.write("# edited\n")
     monkeypatch.setattr(keys, "_PACKAGE", package)
     try:
