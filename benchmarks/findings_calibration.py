@@ -9,10 +9,12 @@ import cyclopts
 import numpy as np
 import pandas as pd
 
-from seqmine.findings import find_journeys
+from seqmine.execution.workers import Workers
+from seqmine.findings import find_all
 from seqmine.generate import catalogue_table, generate_table
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings
+from seqmine.settings.findings import FindingSettings
 
 
 def shop(seed: int, customers: int, baskets: float, basket_size: float) -> pd.DataFrame:
@@ -50,7 +52,11 @@ def calibrate(*kinds: str, shops: int = 100, first_seed: int = 0) -> None:
     settings = Settings()
     for kind in kinds or KINDS:
         proven = [
-            find_journeys(load_sequences(KINDS[kind](seed), settings), settings).proven
+            find_all(
+                load_sequences(KINDS[kind](seed), settings),
+                FindingSettings.select(settings),
+                Workers.on_threads(settings),
+            ).proven
             for seed in range(first_seed, first_seed + shops)
         ]
         print(

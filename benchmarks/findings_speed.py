@@ -6,17 +6,19 @@ python -m benchmarks.findings_speed
 import time
 
 from benchmarks.public import complete_journey
-from seqmine.findings import find_journeys
+from seqmine.execution.workers import Workers
+from seqmine.findings import find_all
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings
+from seqmine.settings.findings import FindingSettings
 
 
 def report(name: str, source: object, **options: str) -> None:
     settings = Settings.parse(options)
     sequences = load_sequences(source, settings)
     start = time.perf_counter()
-    findings = find_journeys(sequences, settings)
+    findings = find_all(sequences, FindingSettings.select(settings), Workers.on_threads(settings))
     seconds = time.perf_counter() - start
     print(f"{name}: {seconds:.2f} s, {findings.tested:,} tests, {findings.proven} proven", flush=True)
 

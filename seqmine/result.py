@@ -107,10 +107,12 @@ class Patterns:
         return replace(self, measures=measures)
 
     def findings(self) -> "Findings":
-        """The journeys that habit and the calendar don't explain, and the repeat purchases."""
-        from seqmine.findings import find_journeys
+        """What stands out from chance, whatever the mining threshold."""
+        from seqmine.findings import find_all
+        from seqmine.settings.findings import FindingSettings
 
-        return find_journeys(self.sequences, self.settings)
+        with open_workers(self.settings) as workers:
+            return find_all(self.sequences, FindingSettings.select(self.settings), workers)
 
     def explain(self, pattern: str | Sequence[Sequence[str]]) -> "Explanation":
         """Any pattern's customers, timing and value, whether it is frequent or not."""

@@ -1,27 +1,31 @@
-"""The customers in small groups, each the work of one kernel call."""
+"""Passes over the customers in small batches, each the work of one kernel call."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.matching.plan import split_by_size
-from seqmine.sequences.model import Histories, Sequences
+from seqmine.sequences.model import Histories, Sequences, Shard
+from seqmine.sequences.sharding import Result, map_shards, sum_shards
 
 MOST_CELLS = 2**24
 """A customer's different items times their baskets. Time and memory grow with it; more is left untested."""
 _PURCHASES = 2**17
 
 
-class Sizes(NamedTuple):
+class HistorySize(NamedTuple):
     purchases: int
     baskets: int
     cells: int
 
 
-class Cohort(NamedTuple):
+class CustomerBatch(NamedTuple):
     """Consecutive customers of a shard. Baskets and purchases are numbered as in the shard."""
 
     first_customer: int
@@ -34,62 +38,77 @@ class Cohort(NamedTuple):
     """These five are those of `Histories`."""
     tested: Int64s
     """(customers) The weight, or 0 for a history of one basket or of more than `MOST_CELLS`."""
-    most: Sizes
+    largest: HistorySize
     """What no tested history exceeds."""
 
 
-class Cohorts:
-    """The cohorts of each shard in turn, any number of times."""
+class BatchedCustomers:
+    """The functions that it is given may run on Dask, so they must pickle."""
 
-    def __init__(self, sequences: Sequences, resources: Resources) -> None:
-        self.resources = resources
-        self.lone_shard = len(sequences.parts) == 1
-        self._sequences = sequences
-        self._kept = list(self._cut()) if self.lone_shard else None
+    def __init__(self, sequences: Sequences, workers: Workers) -> None:
+        self.sequences, self.workers = sequences, workers
+        self._first_customers = [0, *accumulate(map_shards(_count_customers, sequences, workers))][:-1]
 
-    def __iter__(self) -> Iterator[list[Cohort]]:
-        return self._cut() if self._kept is None else iter(self._kept)
+    def sum_shards(self, function: Callable[[list[CustomerBatch], Resources], Result]) -> Result:
+        """The sum of `function(batches, resources)` over the shards."""
+        on_shard = partial(_on_batches, function, len(self.sequences.items))
+        return sum_shards(on_shard, self.sequences, self.workers, self._first_customers)
 
-    def add_up(self, add: Callable[[Cohort, Floats], None], shape: tuple[int, ...]) -> Floats:
-        """Call `add(cohort, totals)` for each. It must add whole numbers: their sum is the same in any order."""
-        idle = [np.zeros(shape) for _ in range(self.resources.threads)]
+    def sum(self, add: Callable[[CustomerBatch, Floats], None], shape: tuple[int, ...]) -> Floats:
+        """Call `add(batch, totals)` for each. It must add whole numbers: their sum is the same in any order."""
+        return self.sum_shards(partial(_sum_batches, add, shape))
 
-        def add_one(cohort: Cohort) -> None:
-            totals = idle.pop()
-            add(cohort, totals)
-            idle.append(totals)
 
-        for cohorts in self:
-            self.resources.map(add_one, cohorts)
-        return sum(idle[1:], idle[0])
+def _count_customers(shard: Shard, resources: Resources) -> int:
+    return len(shard.customer_ids)
 
-    def _cut(self) -> Iterator[list[Cohort]]:
-        first = 0
-        for shard in self._sequences.shards():
-            whole = shard.histories
-            size = min(_PURCHASES, len(whole.items) // (2 * self.resources.threads) + 1)
-            ranges = split_by_size(whole.item_starts[whole.basket_starts], size)
-            yield [self._cohort(whole, first, start, stop) for start, stop in ranges]
-            first += len(whole.weights)
 
-    def _cohort(self, whole: Histories, first: int, start: int, stop: int) -> Cohort:
-        basket_starts, weights = whole.basket_starts[start : stop + 1], whole.weights[start:stop]
-        starts = whole.item_starts[basket_starts]
-        purchases, baskets = np.diff(starts), np.diff(basket_starts)
-        cells = baskets * np.minimum(purchases, len(self._sequences.items))
-        for customer in np.flatnonzero(cells > MOST_CELLS):
-            cells[customer] = baskets[customer] * len(
-                np.unique(whole.items[starts[customer] : starts[customer + 1]])
-            )
-        tested = (baskets > 1) & (cells <= MOST_CELLS)
-        most = Sizes(*(int(sizes[tested].max(initial=0)) for sizes in (purchases, baskets, cells)))
-        return Cohort(
-            first + start,
-            basket_starts,
-            whole.item_starts,
-            whole.items,
-            whole.times,
-            weights,
-            weights * tested,
-            most,
-        )
+def _sum_batches(
+    add: Callable[[CustomerBatch, Floats], None],
+    shape: tuple[int, ...],
+    batches: list[CustomerBatch],
+    resources: Resources,
+) -> Floats:
+    idle = [np.zeros(shape) for _ in range(resources.threads)]
+
+    def add_one(batch: CustomerBatch) -> None:
+        totals = idle.pop()
+        add(batch, totals)
+        idle.append(totals)
+
+    resources.map(add_one, batches)
+    return sum(idle[1:], idle[0])
+
+
+def _on_batches(
+    function: Callable[[list[CustomerBatch], Resources], Result],
+    items: int,
+    shard: Shard,
+    resources: Resources,
+    first_customer: int,
+) -> Result:
+    whole = shard.histories
+    size = min(_PURCHASES, len(whole.items) // (2 * resources.threads) + 1)
+    ranges = split_by_size(whole.item_starts[whole.basket_starts], size)
+    return function([_batch(whole, items, first_customer, *span) for span in ranges], resources)
+
+
+def _batch(whole: Histories, items: int, first_customer: int, start: int, stop: int) -> CustomerBatch:
+    basket_starts, weights = whole.basket_starts[start : stop + 1], whole.weights[start:stop]
+    starts = whole.item_starts[basket_starts]
+    purchases, baskets = np.diff(starts), np.diff(basket_starts)
+    cells = baskets * np.minimum(purchases, items)
+    for customer in np.flatnonzero(cells > MOST_CELLS):
+        different = len(np.unique(whole.items[starts[customer] : starts[customer + 1]]))
+        cells[customer] = baskets[customer] * different
+    tested = (baskets > 1) & (cells <= MOST_CELLS)
+    return CustomerBatch(
+        first_customer=first_customer + start,
+        basket_starts=basket_starts,
+        item_starts=whole.item_starts,
+        items=whole.items,
+        times=whole.times,
+        weights=weights,
+        tested=weights * tested,
+        largest=HistorySize(*(int(sizes[tested].max(initial=0)) for sizes in (purchases, baskets, cells))),
+    )

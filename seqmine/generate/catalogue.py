@@ -11,7 +11,7 @@ class Category(NamedTuple):
     prices: dict[str, float]
 
 
-class Journey(NamedTuple):
+class PlantedJourney(NamedTuple):
     steps: tuple[tuple[str, ...], ...]
     share: float
     """Of all customers, those who take the first step."""
@@ -71,10 +71,10 @@ LAUNCHES = {"oat milk": 120, "kombucha": 230, "popcorn": 180}
 """The day of the year on which a product first sells."""
 
 JOURNEYS = (
-    Journey((("tent",), ("stove", "fuel")), 0.14, (2, 13)),
-    Journey((("espresso maker",), ("grinder",), ("descaler",)), 0.13, (5, 28)),
-    Journey((("printer",), ("ink",)), 0.11, (10, 30)),
-    Journey((("paint", "brushes"), ("picture frame",)), 0.10, (1, 7)),
-    Journey((("cot",), ("nappies",), ("baby food",)), 0.11, (3, 25)),
-    Journey((("running shoes",), ("fitness watch",)), 0.09, (3, 14)),
+    PlantedJourney((("tent",), ("stove", "fuel")), 0.14, (2, 13)),
+    PlantedJourney((("espresso maker",), ("grinder",), ("descaler",)), 0.13, (5, 28)),
+    PlantedJourney((("printer",), ("ink",)), 0.11, (10, 30)),
+    PlantedJourney((("paint", "brushes"), ("picture frame",)), 0.10, (1, 7)),
+    PlantedJourney((("cot",), ("nappies",), ("baby food",)), 0.11, (3, 25)),
+    PlantedJourney((("running shoes",), ("fitness watch",)), 0.09, (3, 14)),
 )

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from seqmine.atomic_write import replacing
 from seqmine.errors import InputError
 from seqmine.export import check_output, spmf_header
-from seqmine.generate.purchases import Model, Purchases, spmf_lines
+from seqmine.generate.purchases import CustomerModel, Purchases, spmf_lines
 from seqmine.generate.quest import Quest
 from seqmine.generate.shop import Shop
 from seqmine.settings.generating import Generating
@@ -41,19 +41,19 @@ def generate_file(output: str | Path, *, overwrite: bool = False, **options: Any
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
     model, suffix = _model(settings), path.suffix.lower()
-    with replacing(path) as draft:
+    with replacing(path) as temporary:
         if suffix == ".spmf":
-            return _write_spmf(draft, _blocks(model, settings), model.item_names)
-        return _write_rows(draft, _blocks(model, settings), suffix)
+            return _write_spmf(temporary, _blocks(model, settings), model.item_names)
+        return _write_rows(temporary, _blocks(model, settings), suffix)
 
 
-def _model(settings: Generating) -> Model:
+def _model(settings: Generating) -> CustomerModel:
     return (
         Shop(settings) if settings.model == "shop" else Quest(settings, np.random.default_rng(settings.seed))
     )
 
 
-def _blocks(model: Model, settings: Generating) -> Iterator[tuple[Purchases, pa.Table]]:
+def _blocks(model: CustomerModel, settings: Generating) -> Iterator[tuple[Purchases, pa.Table]]:
     """Each block has a random stream of its own, so a few can be drawn while one is written."""
     size = max(1, int(_ROWS_PER_BLOCK / (settings.baskets * settings.basket_size)))
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:

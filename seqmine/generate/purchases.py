@@ -17,7 +17,7 @@ class Purchases(NamedTuple):
     items: Int64s
 
 
-class Model(Protocol):
+class CustomerModel(Protocol):
     @property
     def item_names(self) -> list[str]:
         """The names of items 1, 2, ..., if they have any."""

@@ -41,9 +41,9 @@ class Quest:
 
     def draw(self, first: int, count: int, random: np.random.Generator) -> tuple[Purchases, pa.Table]:
         basket_starts = starts_of(_sizes(self._settings.baskets, count, random))
-        room = _sizes(self._settings.basket_size, int(basket_starts[-1]), random)
-        baskets, items = np.empty((2, room.sum()), np.int64)
-        _fill(self._hidden, basket_starts, room, random, baskets, items)
+        vacancies = _sizes(self._settings.basket_size, int(basket_starts[-1]), random)
+        baskets, items = np.empty((2, vacancies.sum()), np.int64)
+        _fill(self._hidden, basket_starts, vacancies, random, baskets, items)
         owners = groups_of(basket_starts)[baskets].astype(np.int64)
         purchases = ordered_purchases(owners + first, baskets - basket_starts[owners] + 1, items)
         return purchases, pa.Table.from_arrays(
@@ -95,14 +95,14 @@ def _draw_hidden(settings: Generating, random: np.random.Generator) -> _Hidden:
 def _fill(
     hidden: _Hidden,
     basket_starts: Int64s,
-    room: Int64s,
+    vacancies: Int64s,
     random: np.random.Generator,
     baskets: Int64s,
     items: Int64s,
 ) -> None:
     """Write each purchase's basket and item until no basket has room. What doesn't fit is cut off."""
     copy = np.empty(len(hidden.items), np.int64)
-    open_baskets = np.empty(len(room), np.int64)
+    open_baskets = np.empty(len(vacancies), np.int64)
     rows = 0
     for customer in range(len(basket_starts) - 1):
         start, stop = basket_starts[customer], basket_starts[customer + 1]
@@ -110,7 +110,7 @@ def _fill(
             choices = 0
             for basket in range(start, stop):
                 open_baskets[choices] = basket
-                choices += room[basket] > 0
+                choices += vacancies[basket] > 0
             if choices == 0:
                 break
             size = _corrupted_copy(hidden, random, copy)
@@ -124,9 +124,9 @@ def _fill(
                     continue
                 basket, this_step = open_baskets[choice], hidden.steps[copy[entry]]
                 while entry < size and hidden.steps[copy[entry]] == this_step:
-                    if room[basket] > 0:
+                    if vacancies[basket] > 0:
                         baskets[rows], items[rows] = basket, hidden.items[copy[entry]]
-                        room[basket] -= 1
+                        vacancies[basket] -= 1
                         rows += 1
                     entry += 1
                 steps_left -= 1

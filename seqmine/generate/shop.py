@@ -23,7 +23,7 @@ _FOLLOW_THROUGH = 0.8
 """The chance of taking a journey's next step."""
 _MULTIPLES_UNDER = 5.0
 """The price below which people take more than one."""
-_SHELF_SLOTS = 2**16
+_TASTE_SLOTS = 2**16
 
 _PRODUCTS = [(name, category) for category in CATEGORIES for name in category.prices]
 _NAMES = [name for name, _ in _PRODUCTS]
@@ -47,7 +47,7 @@ class Shop:
         self.item_names = _NAMES
         self._settings = settings
         self._calendar = _calendar()
-        self._shelves = np.array([_shelf(tastes) for _, tastes in SEGMENTS.values()])
+        self._taste_tables = np.array([_taste_table(tastes) for _, tastes in SEGMENTS.values()])
 
     def draw(self, first: int, count: int, random: np.random.Generator) -> tuple[Purchases, pa.Table]:
         segments = random.choice(len(SEGMENTS), count, p=[share for share, _ in SEGMENTS.values()])
@@ -74,17 +74,17 @@ class Shop:
         self, customers: Int64s, days: Int64s, segments: Int64s, random: np.random.Generator
     ) -> Int64s:
         """A product for each line: the customer picks by taste until the calendar allows the pick."""
-        favourites = self._shelves[
-            segments[:, None], random.integers(0, _SHELF_SLOTS, (len(segments), _FAVOURITES))
+        favourites = self._taste_tables[
+            segments[:, None], random.integers(0, _TASTE_SLOTS, (len(segments), _FAVOURITES))
         ]
         products = np.empty(len(customers), np.int64)
         lines = np.arange(len(customers))
         while len(lines):
-            buyers, slots = customers[lines], random.integers(0, _SHELF_SLOTS, len(lines))
+            buyers, slots = customers[lines], random.integers(0, _TASTE_SLOTS, len(lines))
             picks = np.where(
                 random.random(len(lines)) < _FAVOURITE_SHARE,
                 favourites[buyers, slots % _FAVOURITES],
-                self._shelves[segments[buyers], slots],
+                self._taste_tables[segments[buyers], slots],
             )
             products[lines] = picks
             lines = lines[random.random(len(lines)) >= self._calendar[picks, days[lines]]]
@@ -102,7 +102,7 @@ def _calendar() -> Floats:
     return calendar
 
 
-def _shelf(tastes: dict[str, float]) -> Int64s:
+def _taste_table(tastes: dict[str, float]) -> Int64s:
     """Products, each filling a share of the slots equal to its chance of being picked."""
     weights = np.cumsum(
         [
@@ -113,7 +113,7 @@ def _shelf(tastes: dict[str, float]) -> Int64s:
             for name, category in _PRODUCTS
         ]
     )
-    return np.searchsorted(weights / weights[-1], np.arange(_SHELF_SLOTS) / _SHELF_SLOTS)
+    return np.searchsorted(weights / weights[-1], np.arange(_TASTE_SLOTS) / _TASTE_SLOTS)
 
 
 def _journeys(count: int, random: np.random.Generator) -> Int64s:

@@ -1,4 +1,7 @@
-"""Match a journey's four forms in all of one customer's worlds at once: one bit is one world."""
+"""Match a journey in all the permutations of one customer's history at once.
+
+Bit p of a mask stands for permutation p, and bit 0 for the observed history.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,109 +10,117 @@ import numpy as np
 from seqmine.kernels.arrays import Bools, Int32s, Int64s, Words
 from seqmine.kernels.bits import ALL, NONE, bit
 from seqmine.kernels.compiling import lean_step
-from seqmine.matching.window_unions import Reach, plan_reach, reach_for, spread
+from seqmine.matching.window_unions import WindowRanges, plan_ranges, union_over_window, window_ranges
+from seqmine.sequences.constraints import is_past_span
 from seqmine.sequences.model import GapTicks
 
-FORMS = PLAIN, REVERSED, FIRST_PINNED, LAST_PINNED = 0, 1, 2, 3
-"""A pinned step stays in every world where it really was."""
+STATISTICS = FORWARD, REVERSED, FIRST_FIXED, LAST_FIXED = 0, 1, 2, 3
+"""What is matched: the journey, its reverse, and the journey with its first or last step fixed where observed."""
 
 _LANE = 16
-"""A longer journey's forms share a word, with this many worlds each."""
+"""A longer journey's statistics share a word, with this many permutations each."""
 _LANE_BITS = np.uint64(2**_LANE - 1)
 
 
-class Sheet(NamedTuple):
-    """Room for one customer in all worlds. A cell is one of their items, by its row, in one basket."""
+class PermutationMasks(NamedTuple):
+    """One customer in all permutations. A cell is one of their items, by its row, in one basket."""
 
     rows: Int32s
-    """(item codes) That of the `Deck`."""
+    """(item codes) That of the `ShuffleBuffers`."""
     present: Words
-    """(cells + 1) The worlds in which the basket has the item."""
+    """(cells + 1) The permutations in which the basket has the item."""
     follows: Words
-    """(cells) The worlds in which the basket is in the current window after the item."""
+    """(cells) The permutations in which the basket is in the current window after the item."""
     known: Bools
     """(rows) Whether `follows` is filled."""
     ends: Words
     """(baskets)"""
-    reach: Reach
+    ranges: WindowRanges
 
 
-def sheet_for(rows: Int32s, items: int, baskets: int, cells: int) -> Sheet:
+def permutation_masks(rows: Int32s, items: int, baskets: int, cells: int) -> PermutationMasks:
     present, follows = np.empty((2, cells + 1), np.uint64)
-    return Sheet(
-        rows, present, follows, np.empty(items, np.bool_), np.empty(baskets, np.uint64), reach_for(baskets)
+    return PermutationMasks(
+        rows=rows,
+        present=present,
+        follows=follows,
+        known=np.empty(items, np.bool_),
+        ends=np.empty(baskets, np.uint64),
+        ranges=window_ranges(baskets),
     )
 
 
 @lean_step
-def open_window(sheet: Sheet, rows: int, times: Int64s, gaps: GapTicks) -> None:
-    plan_reach(sheet.reach, times, gaps)
-    sheet.known[:rows] = False
+def open_window(masks: PermutationMasks, rows: int, times: Int64s, gaps: GapTicks) -> None:
+    plan_ranges(masks.ranges, times, gaps)
+    masks.known[:rows] = False
 
 
 @lean_step
-def match_pair(sheet: Sheet, first: int, second: int, baskets: int) -> Any:
-    """The worlds in which the customer has each form of two items. Pairs share what follows each item."""
-    first, second = sheet.rows[np.uint32(first)], sheet.rows[np.uint32(second)]
+def match_pair(masks: PermutationMasks, first: int, second: int, baskets: int) -> Any:
+    """For each statistic, the permutations that match two items. Pairs share what follows each item."""
+    first, second = masks.rows[np.uint32(first)], masks.rows[np.uint32(second)]
     for row in (first, second):
-        if not sheet.known[row]:
-            sheet.known[row] = True
-            spread(sheet.reach, sheet.present[row * baskets :][:baskets], sheet.follows[row * baskets :])
-    plain = reverse = first_pinned = last_pinned = NONE
+        if not masks.known[row]:
+            masks.known[row] = True
+            union_over_window(
+                masks.ranges, masks.present[row * baskets :][:baskets], masks.follows[row * baskets :]
+            )
+    forward = reverse = first_fixed = last_fixed = NONE
     for basket in range(np.uint64(baskets)):
         one, other = np.uint64(first * baskets) + basket, np.uint64(second * baskets) + basket
-        plain |= sheet.follows[one] & sheet.present[other]
-        reverse |= sheet.follows[other] & sheet.present[one]
-        first_pinned |= _pinned(sheet.follows[one]) & sheet.present[other]
-        last_pinned |= sheet.follows[one] & _pinned(sheet.present[other])
-    return plain, reverse, first_pinned, last_pinned
+        forward |= masks.follows[one] & masks.present[other]
+        reverse |= masks.follows[other] & masks.present[one]
+        first_fixed |= _as_observed(masks.follows[one]) & masks.present[other]
+        last_fixed |= masks.follows[one] & _as_observed(masks.present[other])
+    return forward, reverse, first_fixed, last_fixed
 
 
 @lean_step
 def match_journey(
-    sheet: Sheet, steps: tuple[Int64s, Int32s], times: Int64s, gaps: GapTicks, worlds: int
+    masks: PermutationMasks, steps: tuple[Int64s, Int32s], times: Int64s, gaps: GapTicks, permutations: int
 ) -> Any:
     """The same for any steps, given as starts and items. A span that binds is met by trying each start in turn."""
-    spanned = len(steps[0]) > 3 and times[-1] - times[0] > gaps.max_span
-    plain = reverse = first_pinned = last_pinned = NONE
+    spanned = len(steps[0]) > 3 and is_past_span(times, 0, len(times) - 1, gaps)
+    forward = reverse = first_fixed = last_fixed = NONE
     stop = 0 if spanned else len(times)
     for start in range(len(times) if spanned else 1):
         if spanned:
-            while stop < len(times) and times[stop] - times[start] <= gaps.max_span:
+            while stop < len(times) and not is_past_span(times, start, stop, gaps):
                 stop += 1
-            plan_reach(sheet.reach, times[start:stop], gaps)
-        for first_world in range(0, worlds, _LANE):
-            shift = np.uint64(first_world)
-            lanes = _match_lanes(sheet, steps, len(times), (start, stop), shift)
-            plain |= _out_of_lane(lanes, PLAIN) << shift
+            plan_ranges(masks.ranges, times[start:stop], gaps)
+        for first in range(0, permutations, _LANE):
+            shift = np.uint64(first)
+            lanes = _match_lanes(masks, steps, len(times), (start, stop), shift)
+            forward |= _out_of_lane(lanes, FORWARD) << shift
             reverse |= _out_of_lane(lanes, REVERSED) << shift
-            first_pinned |= _out_of_lane(lanes, FIRST_PINNED) << shift
-            last_pinned |= _out_of_lane(lanes, LAST_PINNED) << shift
+            first_fixed |= _out_of_lane(lanes, FIRST_FIXED) << shift
+            last_fixed |= _out_of_lane(lanes, LAST_FIXED) << shift
     if spanned:
-        plan_reach(sheet.reach, times, gaps)
-    return plain, reverse, first_pinned, last_pinned
+        plan_ranges(masks.ranges, times, gaps)
+    return forward, reverse, first_fixed, last_fixed
 
 
 @lean_step
 def _match_lanes(
-    sheet: Sheet, steps: tuple[Int64s, Int32s], baskets: int, part: tuple[int, int], shift: Any
+    masks: PermutationMasks, steps: tuple[Int64s, Int32s], baskets: int, part: tuple[int, int], shift: Any
 ) -> Any:
-    """In this part of the baskets, and the worlds from `shift` on."""
-    (starts, items), last, ends = steps, len(steps[0]) - 2, sheet.ends[: part[1] - part[0]]
+    """In this part of the baskets, and the permutations from `shift` on."""
+    (starts, items), last, ends = steps, len(steps[0]) - 2, masks.ends[: part[1] - part[0]]
     ends[:] = ALL
-    for place in range(last + 1):
-        if place:
-            spread(sheet.reach, ends, ends)
-        pinned = _lane(FIRST_PINNED) if place == 0 else _lane(LAST_PINNED) if place == last else NONE
-        for step, shuffled, real in (
-            (place, ~_lane(REVERSED) ^ pinned, pinned),
-            (last - place, _lane(REVERSED), NONE),
+    for position in range(last + 1):
+        if position:
+            union_over_window(masks.ranges, ends, ends)
+        fixed = _lane(FIRST_FIXED) if position == 0 else _lane(LAST_FIXED) if position == last else NONE
+        for step, shuffled, observed in (
+            (position, ~_lane(REVERSED) ^ fixed, fixed),
+            (last - position, _lane(REVERSED), NONE),
         ):
             for item in items[starts[step] : starts[step + 1]]:
-                has = sheet.present[sheet.rows[np.uint32(item)] * baskets + part[0] :]
+                has = masks.present[masks.rows[np.uint32(item)] * baskets + part[0] :]
                 for basket in range(len(ends)):
                     everywhere = (has[basket] >> shift & _LANE_BITS) * np.uint64(0x0001000100010001)
-                    ends[basket] &= (everywhere | ~shuffled) & (_pinned(has[basket]) | ~real)
+                    ends[basket] &= (everywhere | ~shuffled) & (_as_observed(has[basket]) | ~observed)
     matched = NONE
     for basket in range(len(ends)):
         matched |= ends[basket]
@@ -117,16 +128,16 @@ def _match_lanes(
 
 
 @lean_step
-def _lane(form: int) -> Any:
-    return _LANE_BITS << np.uint64(_LANE * form)
+def _lane(statistic: int) -> Any:
+    return _LANE_BITS << np.uint64(_LANE * statistic)
 
 
 @lean_step
-def _out_of_lane(lanes: Any, form: int) -> Any:
-    return lanes >> np.uint64(_LANE * form) & _LANE_BITS
+def _out_of_lane(lanes: Any, statistic: int) -> Any:
+    return lanes >> np.uint64(_LANE * statistic) & _LANE_BITS
 
 
 @lean_step
-def _pinned(worlds: Any) -> Any:
-    """Every world as the real one."""
-    return -(worlds & bit(0))
+def _as_observed(permutations: Any) -> Any:
+    """The observed bit, copied to every permutation."""
+    return -(permutations & bit(0))

@@ -11,10 +11,11 @@ import numpy as np
 from seqmine.kernels.arrays import Indexes, Int64s, Words
 from seqmine.kernels.bits import ALL, NONE
 from seqmine.kernels.compiling import lean_step
+from seqmine.sequences.constraints import is_too_late, is_too_soon
 from seqmine.sequences.model import GapTicks
 
 
-class Reach(NamedTuple):
+class WindowRanges(NamedTuple):
     """Each array is (baskets + 1). The entry after the history's last stands for no basket."""
 
     joins: Words
@@ -24,41 +25,47 @@ class Reach(NamedTuple):
     """Where each basket's range begins in the one part, and ends in the next."""
     heads: Words
     tails: Words
-    """Room for the unions from a part's beginning, and to its end."""
+    """The unions from a part's beginning, and to its end."""
 
 
-def reach_for(baskets: int) -> Reach:
+def window_ranges(baskets: int) -> WindowRanges:
     joins, heads, tails = np.empty((3, baskets + 1), np.uint64)
     firsts, lasts = np.empty((2, baskets + 1), np.uint32)
-    return Reach(joins, firsts, lasts, heads, tails)
+    return WindowRanges(joins=joins, firsts=firsts, lasts=lasts, heads=heads, tails=tails)
 
 
 @lean_step
-def plan_reach(reach: Reach, times: Int64s, gaps: GapTicks) -> None:
-    one, least, size = np.uint64(1), max(gaps.min_gap, 1), np.uint64(len(times))
-    reach.joins[: size + one] = ALL
-    reach.heads[size] = reach.tails[size] = NONE
+def with_max_gap(gaps: GapTicks, window: int) -> GapTicks:
+    """Kernels have no `_replace`."""
+    return GapTicks(gaps.min_gap, window, gaps.max_span, gaps.max_skip)
+
+
+@lean_step
+def plan_ranges(ranges: WindowRanges, times: Int64s, gaps: GapTicks) -> None:
+    one, size = np.uint64(1), np.uint64(len(times))
+    ranges.joins[: size + one] = ALL
+    ranges.heads[size] = ranges.tails[size] = NONE
     low = high = cut = NONE
     for basket in range(size):
-        while times[basket] - times[high] >= least:
+        while not is_too_soon(times, high, basket, gaps):
             high += one
-        while times[basket] - times[low] > gaps.max_gap:
+        while is_too_late(times, low, basket, gaps):
             low += one
         if low > cut:
             cut = high
-            reach.joins[cut] = NONE
-        reach.firsts[basket] = low if low < cut else size
-        reach.lasts[basket] = high - one if high > cut else size
+            ranges.joins[cut] = NONE
+        ranges.firsts[basket] = low if low < cut else size
+        ranges.lasts[basket] = high - one if high > cut else size
 
 
 @lean_step
-def spread(reach: Reach, ends: Words, reached: Words) -> None:
+def union_over_window(ranges: WindowRanges, ends: Words, reached: Words) -> None:
     """For each basket, the union of the `ends` that it may follow. The two arrays may be the same."""
     one, size = np.uint64(1), np.uint64(len(ends))
     head = tail = NONE
     for basket in range(size):
         back = size - one - basket
-        head = reach.heads[basket] = head & reach.joins[basket] | ends[basket]
-        tail = reach.tails[back] = tail & reach.joins[back + one] | ends[back]
+        head = ranges.heads[basket] = head & ranges.joins[basket] | ends[basket]
+        tail = ranges.tails[back] = tail & ranges.joins[back + one] | ends[back]
     for basket in range(size):
-        reached[basket] = reach.tails[reach.firsts[basket]] | reach.heads[reach.lasts[basket]]
+        reached[basket] = ranges.tails[ranges.firsts[basket]] | ranges.heads[ranges.lasts[basket]]

@@ -3,6 +3,7 @@
 from pydantic import Field, field_validator
 
 from seqmine.settings.base import Options
+from seqmine.settings.mining import Filtering, Gaps
 from seqmine.settings.values import ShareText, Texts, parse_duration
 
 _MOST_WINDOWS = 8
@@ -26,3 +27,7 @@ class Finding(Options):
         if len(windows) > _MOST_WINDOWS:
             raise ValueError(f"give at most {_MOST_WINDOWS} durations")
         return windows
+
+
+class FindingSettings(Finding, Gaps, Filtering):
+    """Every option that can change a finding."""

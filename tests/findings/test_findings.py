@@ -6,25 +6,21 @@ import pytest
 
 import seqmine
 from seqmine.execution.resources import Resources
-from seqmine.findings import batches as cohorts
-from seqmine.findings import find_journeys, load_findings, save_findings
+from seqmine.findings import batches, load_findings, save_findings
 from seqmine.findings.journeys import search
-from seqmine.findings.null_model import calendar as seasons
+from seqmine.findings.null_model import seasonality
+from seqmine.findings.relatives import CatalogueRelatives
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.sequences.sharding import split_sequences
 from seqmine.settings import Settings
 from tests import brute_force
+from tests.findings.helpers import findings_of, scope_of
 from tests.mining.helpers import sequences_of
 
 DATA = Path(__file__).parents[2] / "data"
 TENT, COFFEE, COT = "tent>fuel,stove", "espresso maker>grinder>descaler", "cot>nappies>baby food"
 PRINTER, PAINT, SHOES = "printer>ink", "brushes,paint>picture frame", "running shoes>fitness watch"
-
-
-def findings_of(source, **options):
-    settings = Settings.parse(options)
-    return find_journeys(load_sequences(source, settings), settings)
 
 
 def proven(findings):
@@ -38,7 +34,7 @@ def shop():
 
 @pytest.fixture(scope="module")
 def shop_findings(shop):
-    return find_journeys(shop, Settings())
+    return findings_of(shop)
 
 
 @pytest.fixture(scope="module")
@@ -85,15 +81,15 @@ def test_repeats_are_a_list_of_their_own(shop_findings, shop_days):
 
 @pytest.mark.parametrize(("shards", "threads"), [(1, 1), (3, 2), (7, 3)])
 def test_neither_shards_nor_threads_change_anything(shop, shop_findings, shards, threads):
-    assert find_journeys(split_sequences(shop, shards), Settings(threads=threads)) == shop_findings
+    assert findings_of(split_sequences(shop, shards), threads=threads) == shop_findings
 
 
 def test_a_shard_cut_for_more_memory_gives_the_same_findings(monkeypatch):
     sequences = load_sequences(generate_table(customers=4000, baskets=20), Settings())
-    ample = find_journeys(sequences, Settings(threads=2))
+    ample = findings_of(sequences, threads=2)
     [shard] = sequences.shards()
     monkeypatch.setattr(Resources, "free_memory", lambda _: 4 * len(shard.histories.items))
-    assert find_journeys(sequences, Settings(threads=2)) == ample
+    assert findings_of(sequences, threads=2) == ample
     assert ample.proven == 6
 
 
@@ -121,7 +117,7 @@ def test_findings_survive_the_disk(shop_findings, tmp_path):
     ],
 )
 def test_filters_and_limits_apply(shop, options, wanted):
-    assert set(proven(find_journeys(shop, Settings.parse(options)))) == wanted
+    assert set(proven(findings_of(shop, **options))) == wanted
 
 
 @pytest.mark.parametrize(
@@ -134,7 +130,7 @@ def test_filters_and_limits_apply(shop, options, wanted):
     ],
 )
 def test_gaps_bound_the_windows_and_the_counts(shop, shop_days, options, limits, windows):
-    findings = find_journeys(shop, Settings.parse(options))
+    findings = findings_of(shop, **options)
     assert findings.windows == windows
     assert TENT in proven(findings)
     for row in proven(findings).values():
@@ -165,8 +161,8 @@ def test_habits_seasons_and_launches_are_not_journeys(seed):
 
 
 def test_without_the_calendar_seasons_would_be_journeys(monkeypatch):
-    monkeypatch.setattr(seasons, "_FEWEST_WEEKS", 1000)
-    monkeypatch.setattr(seasons, "_SLOTS", 1)
+    monkeypatch.setattr(seasonality, "_FEWEST_WEEKS", 1000)
+    monkeypatch.setattr(seasonality, "_SLOTS", 1)
     rows = generate_table(customers=3000, baskets=20, journeys=False)
     assert "seeds>strawberries" in proven(findings_of(rows, max_items=2))
 
@@ -183,12 +179,12 @@ def test_the_fitted_calendar_accounts_for_seasons_and_launches(monkeypatch):
         [[*sequences.items.find(first), *sequences.items.find(then), 3] for first, then in names]
     )
     monkeypatch.setattr(search, "shortlist_pairs", lambda *_: (pairs, len(pairs)))
-    judged, _ = search._Study(sequences, Settings()).judge()
-    assert [journey.expected for journey in judged] == pytest.approx([j.customers for j in judged], rel=0.05)
-    assert len(judged) == 4
+    tested, _ = search._screen_and_test(scope_of(sequences), CatalogueRelatives(sequences.items.ancestors))
+    assert [journey.expected for journey in tested] == pytest.approx([j.observed for j in tested], rel=0.05)
+    assert len(tested) == 4
 
 
-def test_two_receipts_of_one_errand_are_not_a_journey():
+def test_two_receipts_of_one_visit_are_not_a_journey():
     rows = generate_table(customers=1000, baskets=20, journeys=False).to_pandas(date_as_object=False)
     kiosk = rows[["customer_id", "date", "product"]].groupby("customer_id").sample(random_state=0).head(150)
     pump = kiosk.assign(date=kiosk.date + pd.Timedelta("3min"), product="petrol")
@@ -204,14 +200,14 @@ def test_positions_are_not_taken_for_a_calendar():
 
 def test_a_weight_stands_for_that_many_customers():
     variants = brute_force.parse_customers("a b x | x a b | a x b | b a x | c d | d c")
-    findings = find_journeys(sequences_of(variants, [300, 300, 300, 20, 5000, 4900]), Settings())
+    findings = findings_of(sequences_of(variants, [300, 300, 300, 20, 5000, 4900]))
     assert findings.floor == 55
     assert "c>d" not in proven(findings)
     assert proven(findings)["a>b"]["count"] in (600, 900)
 
 
 def test_a_history_too_long_to_shuffle_counts_but_is_no_evidence(monkeypatch):
-    monkeypatch.setattr(cohorts, "MOST_CELLS", 10)
+    monkeypatch.setattr(batches, "MOST_CELLS", 10)
     findings = findings_of([[["a"], ["b"]]] * 60 + [[["a"], ["b"], ["c"], ["d"]]] * 40)
     [row] = findings.journeys.to_pylist()
     assert (row["pattern"], row["count"], row["expected"]) == ([["a"], ["b"]], 100, pytest.approx(70, abs=2))
@@ -227,7 +223,7 @@ def test_too_little_to_test_is_said(customers):
 
 def test_a_window_needs_the_unit_of_the_data(shop):
     with pytest.raises(seqmine.InputError, match="--windows 7 needs a unit"):
-        find_journeys(shop, Settings.parse({"windows": [7]}))
+        findings_of(shop, windows=[7])
 
 
 def test_helpdesk_follows_its_process(public_data):

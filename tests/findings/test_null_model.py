@@ -9,41 +9,41 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seqmine.execution.resources import Resources
-from seqmine.findings.batches import Cohorts
 from seqmine.findings.journeys import pair_counts, screening
-from seqmine.findings.journeys.p_values import LEAST_LIFT, _deviations, gather, weigh
-from seqmine.findings.journeys.permutation_test import Contrast, Terms, Trial, contrast_trials
-from seqmine.findings.null_model.calendar import count_sales
-from seqmine.findings.null_model.permutations import Calendar
+from seqmine.findings.journeys.p_values import LEAST_LIFT, _z_scores, evaluate_hypotheses
+from seqmine.findings.journeys.permutation_test import Hypothesis, PermutationTest, ScoreSums, sum_scores
+from seqmine.findings.null_model.permutations import SeasonalWeights
+from seqmine.findings.null_model.seasonality import count_sales
+from seqmine.findings.windows import Window
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
-from seqmine.matching.shuffled_histories import PLAIN, REVERSED
+from seqmine.matching.shuffled_histories import FORWARD, REVERSED
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 from seqmine.settings import Settings
 from tests import brute_force
+from tests.findings.helpers import scope_of
 from tests.mining.helpers import random_customers, sequences_of
-
-RESOURCES = Resources(2, 2**40)
 
 
 def flat_calendar(items):
-    return Calendar(-10, UNBOUNDED, np.arange(items, dtype=np.int32), 1, np.ones(items + 1, np.float32))
+    return SeasonalWeights(
+        -10, UNBOUNDED, np.arange(items, dtype=np.int32), 1, np.ones(items + 1, np.float32)
+    )
 
 
-def contrasts_of(sequences, patterns, windows, gaps, calendar, worlds=64):
+def sums_of(sequences, patterns, windows, gaps, calendar, count=64):
     ids = sequences.items.ids.to_pylist()
-    trials = [
-        Trial(tuple(tuple(map(ids.index, step)) for step in pattern), window)
+    hypotheses = [
+        Hypothesis(tuple(tuple(map(ids.index, step)) for step in pattern), window)
         for pattern in patterns
         for window in range(len(windows))
     ]
-    terms = Terms(np.array(windows), gaps, calendar, worlds)
-    return [Contrast(*form) for form in contrast_trials(Cohorts(sequences, RESOURCES), trials, terms)]
+    test = PermutationTest(np.array(windows), gaps, calendar, count)
+    return [ScoreSums(*statistic) for statistic in sum_scores(scope_of(sequences).batches, hypotheses, test)]
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_the_real_world_matches_as_the_brute_force_does(seed):
+def test_the_observed_history_matches_as_the_brute_force_does(seed):
     random = Random(seed)
     customers = [*random_customers(random, customers=20, baskets=12), [(0, set("abcde"))]]
     weights = [random.randint(1, 3) for _ in customers]
@@ -53,25 +53,25 @@ def test_the_real_world_matches_as_the_brute_force_does(seed):
         tuple(sorted(random.sample("abcde", random.choice([1, 1, 2]))) for _ in range(random.randint(2, 4)))
         for _ in range(15)
     ]
-    contrasts = contrasts_of(sequences_of(customers, weights, 3), patterns, windows, gaps, flat_calendar(5))
-    for trial, (pattern, window) in enumerate(product(patterns, windows)):
+    sums = sums_of(sequences_of(customers, weights, 3), patterns, windows, gaps, flat_calendar(5))
+    for hypothesis, (pattern, window) in enumerate(product(patterns, windows)):
         limits = {"min_gap": gaps.min_gap, "max_gap": window, "max_span": gaps.max_span}
         ways = Counter()
         for customer, weight in zip(customers, weights, strict=True):
             ways[tuple(brute_force.supports(customer, pattern[::way], **limits) for way in (1, -1))] += weight
         forward = ways[True, True] + ways[True, False]
-        assert [contrast.up[trial] for contrast in contrasts] == [
+        assert [statistic.positive[hypothesis] for statistic in sums] == [
             forward,
             ways[True, False],
             forward,
             forward,
         ]
-        assert contrasts[REVERSED].down[trial] == ways[False, True]
+        assert sums[REVERSED].negative[hypothesis] == ways[False, True]
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
-    monkeypatch.setattr(pair_counts, "_WAVE_CELLS", 1 + seed % 9)
+    monkeypatch.setattr(pair_counts, "_BLOCK_CELLS", 1 + seed % 9)
     random = Random(seed)
     customers = [*random_customers(random, customers=30, baskets=8), [(0, set("abcde"))]]
     weights = [random.randint(1, 3) for _ in customers]
@@ -80,17 +80,10 @@ def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
         [2, 5, random.choice([8, UNBOUNDED])],
         random.randint(2, 12),
     )
-    cohorts = Cohorts(sequences_of(customers, weights, random.choice([1, 4])), RESOURCES)
-    calendar = flat_calendar(5)
-    screen = screening.screen_of(
-        calendar,
-        np.arange(5, dtype=np.int32),
-        count_sales(cohorts, calendar),
-        np.array(windows),
-        min_gap,
-        floor,
-    )
-    pairs, tests = screening.shortlist_pairs(cohorts, screen, np.zeros(5, bool), np.empty((0, 2), np.int32))
+    scope = scope_of(sequences_of(customers, weights, random.choice([1, 4])), findings_floor=floor, threads=2)
+    scope.frequent, scope.evidence_gaps = np.arange(5, dtype=np.int32), GapTicks(min_gap)
+    scope.windows, calendar = [Window("", ticks) for ticks in windows], flat_calendar(5)
+    pairs, tests = screening.shortlist_pairs(scope, calendar, count_sales(scope.batches, calendar))
 
     def count(first, second, window):
         pattern = [["abcde"[first]], ["abcde"[second]]]
@@ -111,21 +104,23 @@ def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
     assert tests == 3 * sum(customers >= floor for customers in both)
 
 
-def test_stopping_hopeless_trials_early_changes_no_evidence():
+def test_stopping_futile_tests_early_changes_no_evidence():
     sequences = load_sequences(generate_table(customers=6000, baskets=20), Settings())
     items = [
         sequences.items.find(name)[0] for name in ("milk", "bread", "eggs", "tent", "stove", "ink", "printer")
     ]
-    trials = [Trial(((first,), (second,)), 0) for first, second in permutations(items, 2)]
-    terms = Terms(np.array([UNBOUNDED]), GapTicks(), flat_calendar(len(sequences.items)), 8)
+    hypotheses = [Hypothesis(((first,), (second,)), 0) for first, second in permutations(items, 2)]
+    test = PermutationTest(np.array([UNBOUNDED]), GapTicks(), flat_calendar(len(sequences.items)), 8)
+    batches = scope_of(sequences).batches
     whole, early = (
-        weigh(gather(Cohorts(sequences, RESOURCES), trials, terms, alike), 8, 1000) for alike in (0, 6000)
+        sorted(evaluate_hypotheses(batches, hypotheses, test, 1000, stop_early=stop))
+        for stop in (False, True)
     )
-    assert early.strength.tolist() == whole.strength.tolist()
-    assert early.q_value.min() < 1e-6
-    stopped = early.customers < whole.customers
-    assert stopped.any()
-    assert (whole.customers[stopped] < LEAST_LIFT * whole.expected[stopped]).all()
+    assert [journey.z_score for journey in early] == [journey.z_score for journey in whole]
+    assert min(journey.q_value for journey in early) < 1e-6
+    stopped = [full for full, part in zip(whole, early, strict=True) if part.observed < full.observed]
+    assert stopped
+    assert all(journey.observed < LEAST_LIFT * journey.expected for journey in stopped)
 
 
 def rearrangements(history):
@@ -145,16 +140,16 @@ def test_shuffling_reaches_the_exact_null_distribution(start):
     customers = (
         Random(0).choices(histories, odds, k=4000) if start == "from the null model" else [history] * 4000
     )
-    calendar = Calendar(
+    calendar = SeasonalWeights(
         0, 3, np.arange(4, dtype=np.int32), 2, np.array([*seasons.values(), (1, 1)], np.float32).ravel()
     )
     patterns, windows = [("a", "b"), ("b", "d"), ("a", "c", "d"), ("ac", "b")], [1, UNBOUNDED]
-    having = contrasts_of(sequences_of(customers), patterns, windows, GapTicks(), calendar)[PLAIN]
+    having = sums_of(sequences_of(customers), patterns, windows, GapTicks(), calendar)[FORWARD]
     exact = [
         brute_force.count(histories, pattern, odds, max_gap=window) / sum(odds)
         for pattern, window in product(patterns, windows)
     ]
-    assert (having.all_up - having.up) / 63 / 4000 == pytest.approx(exact, abs=0.02)
+    assert (having.all_positive - having.positive) / 63 / 4000 == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +161,7 @@ def test_tail_probabilities_are_never_too_small(customers, ups, downs, score):
     values = np.array([-1, 0, 1]) - chances @ [-1, 0, 1]
     sums = [score, 0, customers * ups, customers * downs]
     moments = [customers * chances @ (64 * values) ** power for power in (2, 3)]
-    [deviations] = _deviations(Contrast(*np.array([[*sums, *moments]], float).T), 64)
+    [deviations] = _z_scores(ScoreSums(*np.array([[*sums, *moments]], float).T), 64)
     exact = chances
     for _ in range(customers - 1):
         exact = np.convolve(exact, chances)

@@ -98,12 +98,6 @@ def total_matches(
     )
 
 
-def tally_patterns(
-    sequences: Sequences, patterns: CodedPatterns, gaps: GapTicks, resources: Resources
-) -> MatchTotals:
-    return total_matches(sequences, patterns, gaps, Workers(resources))
-
-
 def _total_shard(
     basket_starts: Int64s,
     plans: list[Plan],

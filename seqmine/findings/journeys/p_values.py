@@ -1,91 +1,119 @@
-"""From the worlds' counts to how sure each journey is."""
+"""From the observed and permuted counts to each journey's z-score and q-value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.significance import q_values
-from seqmine.findings.batches import Cohorts
-from seqmine.findings.journeys.permutation_test import Contrast, Terms, Trial, contrast_trials
+from seqmine.findings.batches import BatchedCustomers
+from seqmine.findings.journeys.permutation_test import (
+    Hypothesis,
+    PermutationTest,
+    ScoreSums,
+    Steps,
+    sum_scores,
+)
+from seqmine.findings.significance import q_values_of
 from seqmine.kernels.arrays import Bools, Floats
-from seqmine.matching.shuffled_histories import FORMS, PLAIN, REVERSED
+from seqmine.matching.shuffled_histories import FORWARD, REVERSED, STATISTICS
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""
 _REVERSE_STANDARD = 0.8
-"""The share of the other contrasts' standard deviations by which a journey must beat its reverse.
+"""The share of the other statistics' z-score by which a journey must beat its reverse.
 
 They rule out chance among all pairs. This one has only the few that pass them to sift.
 """
 _FIRST_ROUND, _GROWTH, _EARLY_ROUNDS = 400, 4, 2
 """The fewest customers in the first round; how each round multiplies them; the most rounds before the last."""
-_HOPELESS = 4
-"""Standard deviations below the least lift."""
+_FUTILITY_BOUND = 4
+"""Standard deviations below the least lift at which a hypothesis is dropped."""
 
 
-class Evidence(NamedTuple):
-    """One entry for each trial, over the tested customers."""
+class Journey(NamedTuple):
+    """A tested hypothesis. Its counts are over the tested customers."""
 
-    customers: Floats
-    expected: Floats
-    strength: Floats
-    """In standard deviations: that of the weakest contrast."""
-    q_value: Floats
+    steps: Steps
+    window: int
+    observed: float
+    expected: float
+    z_score: float
+    """The least among its statistics."""
+    q_value: float
+    similar: tuple[Steps, ...] = ()
 
-
-def gather(cohorts: Cohorts, trials: Sequence[Trial], terms: Terms, alike: int) -> list[Contrast]:
-    """Each form's contrast, over growing random samples of the customers, if that many are `alike` in weight.
-
-    A trial stops once it is sure to fall short of the least lift. So the pairs that most customers have, which
-    cost the most, are settled by a few thousand of them.
-    """
-    rounds = min(_EARLY_ROUNDS, int(math.log(max(alike / _FIRST_ROUND, 1), _GROWTH)))
-    totals, live = np.zeros((len(FORMS), len(Contrast._fields), len(trials))), np.arange(len(trials))
-    for lots in pairwise([0.0, *(1 / _GROWTH**later for later in range(rounds, -1, -1))]):
-        if len(live):
-            totals[..., live] += contrast_trials(cohorts, [trials[at] for at in live.tolist()], terms, lots)
-            live = live[~_hopeless(Contrast(*totals[PLAIN][:, live]), terms.worlds)]
-    return [Contrast(*form) for form in totals]
+    @property
+    def excess(self) -> float:
+        return self.observed - self.expected
 
 
-def _hopeless(having: Contrast, worlds: int) -> Bools:
-    expected = (having.all_up - having.up) / (worlds - 1)
-    # Chance moves both the real count and its estimate, and the sample may hold more or fewer who could match.
-    variance = having.variance / (worlds - 1) ** 2 * LEAST_LIFT + (LEAST_LIFT - 1) ** 2 * expected
-    return np.asarray(LEAST_LIFT * expected - having.up > _HOPELESS * np.sqrt(variance + 1))
+def strongest_first(journeys: Iterable[Journey]) -> list[Journey]:
+    return sorted(journeys, key=lambda journey: (-journey.z_score, -journey.excess, journey[:2]))
 
 
-def weigh(contrasts: list[Contrast], worlds: int, tests: int) -> Evidence:
-    having, direction = contrasts[PLAIN], contrasts[REVERSED]
-    expected = np.maximum(having.all_up - having.up, 0.5) / (worlds - 1)
+def evaluate_hypotheses(
+    batches: BatchedCustomers,
+    hypotheses: Sequence[Hypothesis],
+    test: PermutationTest,
+    tests: int,
+    *,
+    stop_early: bool = False,
+) -> list[Journey]:
+    """Each pattern once, in the window where it is strongest. The q-values correct for `tests` in all."""
+    sums = _sum_in_rounds(batches, hypotheses, test, stop_early)
+    observed, reverse, shuffles = sums[FORWARD].positive, sums[REVERSED], test.permutations - 1
+    expected = np.maximum(sums[FORWARD].all_positive - observed, 0.5) / shuffles
     # Items bought around the same time, in either order, vary more than shuffled ones. The reverse order
     # shows by how much, since a real journey doesn't add to it.
-    bunching = (direction.down + 1) / ((direction.all_down - direction.down) / (worlds - 1) + 1)
-    deviations = np.array([_deviations(contrast, worlds) for contrast in contrasts])
-    deviations[REVERSED] /= np.sqrt(np.maximum(bunching, 1)) * _REVERSE_STANDARD
-    strength = deviations.min(0)
-    strength[having.up < LEAST_LIFT * expected] = 0
-    return Evidence(having.up, expected, strength, corrected(strength, tests))
+    overdispersion = (reverse.negative + 1) / ((reverse.all_negative - reverse.negative) / shuffles + 1)
+    each = np.array([_z_scores(statistic, test.permutations) for statistic in sums])
+    each[REVERSED] /= np.sqrt(np.maximum(overdispersion, 1)) * _REVERSE_STANDARD
+    z_scores = np.where(observed < LEAST_LIFT * expected, 0, each.min(0))
+    figures = np.transpose([observed, expected, z_scores, q_values_of(z_scores, tests)]).tolist()
+    journeys = (Journey(*hypothesis, *row) for hypothesis, row in zip(hypotheses, figures, strict=True))
+    best: dict[Steps, Journey] = {}
+    for journey in strongest_first(journeys):
+        best.setdefault(journey.steps, journey)
+    return list(best.values())
 
 
-def corrected(strength: Floats, tests: int) -> Floats:
-    """The q-values of some of `tests` in all; the others count as having shown nothing."""
-    p_values = np.array([math.erfc(deviate / math.sqrt(2)) / 2 for deviate in strength])
-    return q_values(p_values * max(1, tests / max(len(p_values), 1)))
+def _sum_in_rounds(
+    batches: BatchedCustomers, hypotheses: Sequence[Hypothesis], test: PermutationTest, stop_early: bool
+) -> list[ScoreSums]:
+    """Each statistic's sums. To `stop_early`, which needs equal weights, take growing random samples.
+
+    A hypothesis is dropped once it is sure to fall short of the least lift. So the pairs that most customers
+    have, which cost the most, are settled by a few thousand of them.
+    """
+    first_rounds = max(batches.sequences.customers / _FIRST_ROUND, 1)
+    rounds = min(_EARLY_ROUNDS, int(math.log(first_rounds, _GROWTH))) if stop_early else 0
+    totals = np.zeros((len(STATISTICS), len(ScoreSums._fields), len(hypotheses)))
+    live = np.arange(len(hypotheses))
+    for sample in pairwise([0.0, *(1 / _GROWTH**later for later in range(rounds, -1, -1))]):
+        if len(live):
+            totals[..., live] += sum_scores(batches, [hypotheses[at] for at in live.tolist()], test, sample)
+            live = live[~_is_futile(ScoreSums(*totals[FORWARD][:, live]), test.permutations - 1)]
+    return [ScoreSums(*statistic) for statistic in totals]
 
 
-def _deviations(contrast: Contrast, worlds: int) -> Floats:
-    """The normal deviate with the same upper tail as the real world's score; 0 below the mean.
+def _is_futile(forward: ScoreSums, shuffles: int) -> Bools:
+    expected = (forward.all_positive - forward.positive) / shuffles
+    # Chance moves both the real count and its estimate, and the sample may hold more or fewer who could match.
+    variance = forward.variance / shuffles**2 * LEAST_LIFT + (LEAST_LIFT - 1) ** 2 * expected
+    return np.asarray(LEAST_LIFT * expected - forward.positive > _FUTILITY_BOUND * np.sqrt(variance + 1))
+
+
+def _z_scores(sums: ScoreSums, permutations: int) -> Floats:
+    """The normal deviate with the same upper tail as the observed score; 0 below the mean.
 
     A normal curve would overstate rare events. This takes the signed root of the saddlepoint exponent for a
     difference of two Poisson counts with the same variance and skew, whose tails are at least as heavy.
     """
-    variance = np.maximum(contrast.variance / worlds**2, 1e-9)
-    skew = np.clip(contrast.skew / worlds**3, 0, variance)
-    excess = contrast.up - contrast.down - (contrast.all_up - contrast.all_down) / worlds
+    variance = np.maximum(sums.variance / permutations**2, 1e-9)
+    skew = np.clip(sums.skew / permutations**3, 0, variance)
+    excess = sums.positive - sums.negative - (sums.all_positive - sums.all_negative) / permutations
     score = np.maximum(excess - 0.5, 0) + skew
     rises, falls = (variance + skew) / 2, (variance - skew) / 2
     tilt = (score + np.sqrt(score**2 + 4 * rises * falls)) / (2 * rises)

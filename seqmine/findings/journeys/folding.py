@@ -1,0 +1,35 @@
+"""Folding near-duplicate journeys into one row."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from seqmine.findings.journeys.p_values import Journey, strongest_first
+from seqmine.findings.journeys.permutation_test import Steps, items_of
+from seqmine.findings.relatives import CatalogueRelatives
+
+LEAST_EXCESS_KEPT = 0.5
+"""A journey stands for a part of itself when it has this share of the part's excess customers."""
+
+
+def fold(journeys: Iterable[Journey], relatives: CatalogueRelatives) -> list[Journey]:
+    """Best first. A journey takes in its parts, and itself at other catalogue levels, and their best z-score."""
+    kept: list[Journey] = []
+    kept_with: dict[int, set[int]] = defaultdict(set)
+    for journey in sorted(strongest_first(journeys), key=lambda journey: -len(items_of(journey.steps))):
+        for at in sorted(set.intersection(*(kept_with[item] for item in items_of(journey.steps)))):
+            whole = kept[at]
+            is_enough = whole.excess >= LEAST_EXCESS_KEPT * journey.excess
+            if is_enough and _contains(whole.steps, journey.steps, relatives):
+                z_score = max(whole.z_score, journey.z_score)
+                kept[at] = whole._replace(z_score=z_score, similar=(*whole.similar, journey.steps))
+                break
+        else:
+            for item in relatives.of(items_of(journey.steps)):
+                kept_with[item].add(len(kept))
+            kept.append(journey)
+    return strongest_first(kept)
+
+
+def _contains(whole: Steps, part: Steps, relatives: CatalogueRelatives) -> bool:
+    remaining = map(relatives.of, whole)
+    return all(any(step.issuperset(wanted) for step in remaining) for wanted in part)
