@@ -10,7 +10,7 @@ from seqmine.flows.session import run_flow
 from seqmine.settings import Settings, load_settings
 from seqmine.settings.workspace import Repeating
 from seqmine.store.published import LATEST, PublishedRun, open_run
-from seqmine.store.repeating import Repeat, repeat_settings
+from seqmine.store.reruns import Repeat, repeat_settings
 
 Place = str | PathLike[str]
 

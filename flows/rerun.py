@@ -6,7 +6,7 @@ from seqmine.flows.mining import mine_and_publish
 from seqmine.flows.parameters import flow_with
 from seqmine.settings.workspace import Repeating
 from seqmine.store.published import PublishedRun, open_run
-from seqmine.store.repeating import repeat_settings
+from seqmine.store.reruns import repeat_settings
 from seqmine.store.run import start_run
 from seqmine.tasks.ingest import reuse_ingest
 

@@ -11,11 +11,11 @@ PARTIAL = ".partial"
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
-    """Gives a draft to write, which then takes the place of `path`. Only its owner can read a `private` one."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    """Gives a temporary file to write, which then replaces `path`. Only its owner can read a `private` one."""
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
     try:
-        draft.touch(mode=0o600 if private else 0o666)
-        yield draft
-        draft.replace(path)
+        temporary.touch(mode=0o600 if private else 0o666)
+        yield temporary
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -111,7 +111,7 @@ def evaluate(
     return judged
 
 
-@stage("report", load=Path)
+@stage("report", reads=Options, load=Path)
 def write_report(work: Work[Options], *results: Output[Any]) -> None:
     """The policies and the summary. The page differs for every run, so publishing writes it."""
     learned = Learned(*(result.value for result in results))

@@ -56,7 +56,7 @@ def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
     return storage.load_litemsets(folder, problem.sequences.items)
 
 
-@stage("litemsets", load=_load_litemsets, load_with_input=True)
+@stage("litemsets", reads=Options, load=_load_litemsets, load_with_input=True)
 def find_litemsets(work: Work[Options], problem: Problem) -> Litemsets:
     """The item sets that enough customers have in one basket."""
     litemsets = mining.find_litemsets(problem.sequences, problem.query)
@@ -69,7 +69,7 @@ def _load_transformed(folder: Path, problem: Problem) -> Transformed:
     return storage.load_transformed(folder, problem.query)
 
 
-@stage("transform", load=_load_transformed, load_with_input=True)
+@stage("transform", reads=Options, load=_load_transformed, load_with_input=True)
 def transform(work: Work[Options], problem: Problem, litemsets: Output[Litemsets]) -> Transformed | None:
     """Each basket as the litemsets that it contains."""
     transformed = mining.transform(problem.sequences, litemsets.value, problem.query)
@@ -83,7 +83,7 @@ def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[
     return mining.has_next_level(last, problem.query)
 
 
-@stage("level-{length}", load=storage.load_level)
+@stage("level-{length}", reads=Options, load=storage.load_level)
 def count_level(
     work: Work[Options],
     problem: Problem,

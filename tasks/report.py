@@ -20,7 +20,7 @@ class Results:
         self.key = [mined.key, analysed.measures.key, analysed.findings.key]
 
 
-@stage("report", load=Path)
+@stage("report", reads=Options, load=Path)
 def write_report(work: Work[Options], results: Results) -> None:
     """The patterns with their measures, and the findings, as Parquet and CSV."""
     measures, findings = results.analysed.measures.value, results.analysed.findings.value

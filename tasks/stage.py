@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Concatenate, Generic, Protocol, TypeVar, cast
 
 from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
+from seqmine.execution.workers import Workers
 from seqmine.ingest.sources.files import FileChangedError
 from seqmine.progress import activity
 from seqmine.settings import Options
@@ -25,22 +26,31 @@ Reads = TypeVar("Reads", bound=Options)
 log = logging.getLogger("seqmine")
 
 RETRY_SECONDS = [1.0, 5.0, 30.0]
-_PASSING_ERRORS = (ConnectionError, FileChangedError, TimeoutError)
-_PASSING_FAULTS = {errno.EAGAIN, errno.EBUSY, errno.EHOSTUNREACH, errno.EIO, errno.ENETUNREACH, errno.ESTALE}
+_TRANSIENT_ERRORS = (ConnectionError, FileChangedError, TimeoutError)
+_TRANSIENT_ERRNOS = {
+    errno.EAGAIN,
+    errno.EBUSY,
+    errno.EHOSTUNREACH,
+    errno.EIO,
+    errno.ENETUNREACH,
+    errno.ESTALE,
+}
 
 
 class Work(Generic[Reads]):
     """What a stage's function is handed."""
 
-    def __init__(self, run: Run[Any], settings: Reads, folder: Path) -> None:
-        self.run = run
+    def __init__(self, settings: Reads, workers: Workers, folder: Path) -> None:
         self.settings = settings
         """Only the options that the stage's key covers."""
-        self.workers = run.workers
+        self.workers = workers
         self.folder = folder
         """Empty, for the output. It is renamed afterwards, so nothing may remember this path."""
         self.summary: dict[str, Any] = {}
         """Figures for the manifest. Its whole numbers are also shown as progress."""
+
+
+StageFunction = Callable[Concatenate[Work[Reads], ...], Value | None]
 
 
 class Outcome(Protocol):
@@ -72,26 +82,26 @@ class Output(Generic[Value]):
 
 
 def stage(
-    name: str, *, reads: Any = Options, load: Callable[..., Value], load_with_input: bool = False
-) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
+    name: str, *, reads: type[Reads], load: Callable[..., Value], load_with_input: bool = False
+) -> Callable[[StageFunction[Reads, Value]], Callable[..., Output[Value]]]:
     """A stage with one stored output: `stored` as a `stage_task`."""
     store = stored(name, reads=reads, load=load, load_with_input=load_with_input)
     return lambda function: stage_task(name)(store(function))
 
 
 def stored(
-    name: str, *, reads: Any = Options, load: Callable[..., Value], load_with_input: bool = False
-) -> Callable[[Callable[..., Value | None]], Callable[..., Output[Value]]]:
+    name: str, *, reads: type[Reads], load: Callable[..., Value], load_with_input: bool = False
+) -> Callable[[StageFunction[Reads, Value]], Callable[..., Output[Value]]]:
     """Turn `function(work, *inputs)` into `function(run, *inputs) -> Output`, computed only if not stored.
 
     The function writes into `work.folder`, and returns what `load(folder)` would give, or None to have it
     loaded. `load_with_input` hands `load` the first input too. Keyword inputs fill the braces in `name`.
     The key covers the function's module with all that it imports, the options of `reads`, and the
-    inputs, each of which has a `key` or is a value that JSON can hold.
+    inputs, each of which has a `key` or is a value that JSON can hold. `work.settings` is an instance of `reads`,
+    so an option that the key doesn't cover can't be read.
     """
-    options = set(reads.model_fields if hasattr(reads, "select") else reads)
 
-    def decorate(function: Callable[..., Value | None]) -> Callable[..., Output[Value]]:
+    def decorate(function: StageFunction[Reads, Value]) -> Callable[..., Output[Value]]:
         # Hashed now, on import: an edit made later is not the code that runs.
         code_key(function.__module__)
 
@@ -100,16 +110,14 @@ def stored(
             title, computed = name.format(**named), []
 
             def write(folder: Path) -> dict[str, Any]:
-                work = Work(
-                    run, reads.select(run.settings) if hasattr(reads, "select") else run.settings, folder
-                )
+                work = Work(reads.select(run.settings), run.workers, folder)
                 computed.append(function(work, *inputs, **named))
                 return work.summary
 
             key = content_key(
                 title,
                 code_key(function.__module__),
-                run.settings.model_dump(mode="json", include=options),
+                run.settings.model_dump(mode="json", include=set(reads.model_fields)),
                 _identify([inputs, named]),
                 run.record.run_id if run.is_repeating else None,
             )
@@ -150,7 +158,7 @@ def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]
 def retrying_task(
     function: Callable[..., Value], name: str | None = None, description: str | None = None
 ) -> Task[..., Value]:
-    """A task that is tried again after a passing I/O fault, and after nothing else."""
+    """A task that is tried again after a transient I/O fault, and after nothing else."""
     options = partial(task, name=name, description=description, cache_policy=NO_CACHE, persist_result=False)
     return options(
         function,
@@ -182,7 +190,7 @@ def _identify(value: Any) -> Any:
 def _should_retry(task: Any, task_run: Any, state: State[Any]) -> bool:
     error = state.data if isinstance(state.data, BaseException) else None
     while error:
-        if isinstance(error, _PASSING_ERRORS) or getattr(error, "errno", 0) in _PASSING_FAULTS:
+        if isinstance(error, _TRANSIENT_ERRORS) or getattr(error, "errno", 0) in _TRANSIENT_ERRNOS:
             log.info(f"Trying again after a passing fault: {error}")
             return True
         error = error.__cause__ or error.__context__

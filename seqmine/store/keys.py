@@ -5,21 +5,10 @@ import json
 import platform
 import re
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import requires, version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
-_LIBRARIES = (
-    "duckdb",
-    "gymnasium",
-    "lightgbm",
-    "numba",
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "python-calamine",
-    "scipy",
-)
 _IMPORT = re.compile(r"^\s*(?:from|import) (seqmine[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
@@ -50,14 +39,15 @@ def versions() -> dict[str, str]:
         "seqmine": version("seqmine"),
         "code": content_key(sorted(_read_source(file)[0] for file in files)),
         "python": platform.python_version(),
-        "prefect": version("prefect"),
         **_library_versions(),
     }
 
 
 @cache
 def _library_versions() -> dict[str, str]:
-    return {library: version(library) for library in _LIBRARIES}
+    """Of every library that seqmine requires, the optional ones apart."""
+    required = (line for line in requires("seqmine") or () if "extra ==" not in line)
+    return {name: version(name) for name in sorted(re.split(r"[^\w.-]", line)[0] for line in required)}
 
 
 @cache
