@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from seqmine.settings.base import Options, flag
+from seqmine.settings.horizon import Horizon
 from seqmine.settings.mining import Filtering, Gaps, MiningSettings
 from seqmine.settings.values import ShareText, Text, Texts
 
@@ -20,7 +21,7 @@ class ListLength(Options):
     )
 
 
-class Predicting(ListLength):
+class Predicting(Horizon, ListLength):
     method: Literal["model", "patterns"] | None = Field(
         None,
         description="Rank next items with the fitted model, or apply the patterns as rules. "
@@ -53,7 +54,7 @@ class Predicting(ListLength):
         return any(option is not None for option in (self.prefix_length, self.similarity, self.target))
 
 
-class Backtesting(ListLength):
+class Backtesting(Horizon, ListLength):
     holdout: Literal["date", "every-step", "last-basket"] = Field(
         "date",
         description="What a backtest predicts: each customer's first basket after the cutoff, "
