@@ -39,6 +39,17 @@ class Histories(NamedTuple):
     """(customers) How many customers each stands for: 1 without `--weight`."""
 
 
+class Returns(NamedTuple):
+    """What each customer brought back, in time order."""
+
+    starts: Int64s
+    """(customers + 1) Customer c has returns `starts[c]` up to `starts[c + 1]`."""
+    times: Int64s
+    """(returns) Ticks of the `Clock`."""
+    items: Int32s
+    """(returns) Item codes, or -1 for an item that was never sold."""
+
+
 @dataclass(frozen=True)
 class Shard:
     """Some of the customers, each whole, in memory."""
@@ -49,7 +60,13 @@ class Shard:
     segments: Int32s | None = None
     """(customers) Indexes into `Sequences.segments`."""
     values: Floats | None = None
-    """(entries) What was spent on each item of each basket."""
+    """(entries) What was spent on each item of each basket, net of returns."""
+    refunds: Floats | None = None
+    """(entries) What later returns took off `values`. None without values or without returns."""
+    returns: Returns | None = None
+    """None if the data has none."""
+    attributes: pa.Table | None = None
+    """(customers) A text column for each of `Sequences.attributes`, null where it is unknown."""
 
     def load(self) -> "Shard":
         return self
@@ -129,6 +146,8 @@ class Items:
     """(items) Display names, without nulls."""
     ancestors: Int32s = field(default_factory=lambda: np.empty((0, 2), np.int32))
     """(pairs, 2) An item, and a value of a catalogue level above that always accompanies it."""
+    other_labels: pa.Array | None = None
+    """(items) Lists of the other names that each item has in the input."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -139,7 +158,7 @@ class Items:
         return self.ids if self.labels is None else self.labels
 
     def find(self, name: str) -> list[int]:
-        """The code of the item with this id, or else the codes of those with this label."""
+        """The code of the item with this id, or else the codes of those with this label, now or formerly."""
         return self._codes_by_name.get(unicodedata.normalize("NFC", name.strip()), [])
 
     @cached_property
@@ -147,7 +166,11 @@ class Items:
         codes: dict[str, list[int]] = {}
         for code, label in enumerate(self.names.to_pylist()):
             codes.setdefault(label, []).append(code)
-        return codes | {item: [code] for code, item in enumerate(self.ids.to_pylist())}
+        others: dict[str, list[int]] = {}
+        for code, labels in enumerate([] if self.other_labels is None else self.other_labels.to_pylist()):
+            for label in labels:
+                others.setdefault(label, []).append(code)
+        return others | codes | {item: [code] for code, item in enumerate(self.ids.to_pylist())}
 
 
 @dataclass(frozen=True)
@@ -187,6 +210,8 @@ class Sequences:
     """The first and last basket's time, in ticks."""
     ledger: Ledger
     segments: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    """The names of the columns that describe each customer."""
 
     def shards(self) -> Iterator[Shard]:
         """Load one shard at a time."""

@@ -1,9 +1,9 @@
 """`Sequences` as a folder of Parquet.
 
 sequences.json               the clock, the totals and the ledger
-items.parquet                code, id, label, ancestors
-customers/part-N.parquet     customer, baskets, weight, segment
-baskets/part-N.parquet       customer, time, items (codes), values; continued in part-N_1.parquet, and so on
+items.parquet                code, id, label, ancestors, other_labels
+customers/part-N.parquet     customer, baskets, weight, segment, return_times, return_items, attribute:NAME
+baskets/part-N.parquet       customer, time, items (codes), values, refunds; continued in part-N_1.parquet, and so on
 """
 
 import json
@@ -22,10 +22,12 @@ from seqmine.errors import InputError
 from seqmine.execution.resources import ONE_THREAD, Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
-from seqmine.sequences.model import MICROSECONDS, Clock, Histories, Items, Ledger, Sequences, Shard
+from seqmine.sequences.model import MICROSECONDS, Clock, Histories, Items, Ledger, Returns, Sequences, Shard
 
 FORMAT = 1
 DESCRIPTION = "sequences.json"
+ATTRIBUTE = "attribute:"
+"""Begins the name of a column that describes the customer."""
 _FILE_BASKETS = 1 << 18
 """Lists are slow to write, so a shard's baskets go into several files, which threads write side by side."""
 
@@ -50,12 +52,32 @@ class StoredShard:
             from_arrow(baskets["time"].cast(pa.int64()), np.int64),
             from_arrow(customers["weight"], np.int64),
         )
-        has_segments, has_values = "segment" in customers.column_names, "values" in baskets.column_names
+        returns = None
+        if "return_times" in customers.column_names:
+            returns = Returns(
+                starts=starts_of(from_arrow(pc.list_value_length(customers["return_times"]), np.int64)),
+                times=from_arrow(pc.list_flatten(customers["return_times"]), np.int64),
+                items=from_arrow(pc.list_flatten(customers["return_items"]), np.int32),
+            )
+        amounts = {
+            name: from_arrow(pc.list_flatten(baskets[name]), np.float64)
+            for name in {"values", "refunds"} & set(baskets.column_names)
+        }
+        attributes = {
+            name.removeprefix(ATTRIBUTE): customers[name]
+            for name in customers.column_names
+            if name.startswith(ATTRIBUTE)
+        }
         return Shard(
             histories,
             customers["customer"].combine_chunks(),
-            from_arrow(customers["segment"], np.int32) if has_segments else None,
-            from_arrow(pc.list_flatten(baskets["values"]), np.float64) if has_values else None,
+            segments=from_arrow(customers["segment"], np.int32)
+            if "segment" in customers.column_names
+            else None,
+            values=amounts.get("values"),
+            refunds=amounts.get("refunds"),
+            returns=returns,
+            attributes=pa.table(attributes) if attributes else None,
         )
 
     def save(self, shard: Shard, clock: Clock, resources: Resources = ONE_THREAD) -> None:
@@ -75,8 +97,14 @@ class StoredShard:
         }
         if shard.segments is not None:
             customers["segment"] = to_arrow(shard.segments)
-        if shard.values is not None:
-            baskets["values"] = _lists(histories.item_starts, shard.values)
+        if shard.returns is not None:
+            customers["return_times"] = _lists(shard.returns.starts, shard.returns.times)
+            customers["return_items"] = _lists(shard.returns.starts, shard.returns.items)
+        if shard.attributes is not None:
+            customers |= {ATTRIBUTE + name: shard.attributes[name] for name in shard.attributes.column_names}
+        for name, amounts in (("values", shard.values), ("refunds", shard.refunds)):
+            if amounts is not None:
+                baskets[name] = _lists(histories.item_starts, amounts)
 
         def write_baskets(first: int) -> None:
             part = {name: column.slice(first, _FILE_BASKETS) for name, column in baskets.items()}
@@ -118,6 +146,8 @@ def _save_description(sequences: Sequences, folder: Path) -> None:
         "label": pa.nulls(len(items), pa.string()) if items.labels is None else items.labels,
         "ancestors": _lists(starts_of(np.bincount(pairs[:, 0], minlength=len(items))), pairs[:, 1]),
     }
+    if items.other_labels is not None:
+        columns["other_labels"] = items.other_labels
     _write(columns, folder / "items.parquet")
     description = {
         "format": FORMAT,
@@ -128,6 +158,7 @@ def _save_description(sequences: Sequences, folder: Path) -> None:
         "period": sequences.period,
         "ledger": asdict(sequences.ledger),
         "segments": sequences.segments,
+        "attributes": sequences.attributes,
     }
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
@@ -146,6 +177,7 @@ def open_sequences(folder: Path) -> Sequences:
             items["id"].combine_chunks(),
             None if items["label"].null_count else items["label"].combine_chunks(),
             np.column_stack([groups_of(starts_of(lengths)), ancestors]),
+            items["other_labels"].combine_chunks() if "other_labels" in items.column_names else None,
         ),
         clock=Clock(**saved["clock"]),
         customers=saved["customers"],
@@ -153,6 +185,7 @@ def open_sequences(folder: Path) -> Sequences:
         period=tuple(saved["period"]),
         ledger=Ledger(**saved["ledger"] | {"notes": tuple(saved["ledger"]["notes"])}),
         segments=tuple(saved["segments"]),
+        attributes=tuple(saved.get("attributes", ())),
     )
 
 
