@@ -101,6 +101,9 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
         return StoredInput(listed["name"], listed["sha256"], listed["bytes"], rows)
 
     manifest = original.manifest
+    if "overlap" not in manifest["settings"]:
+        # A run from before these options made these choices, and a rerun has no way to ask.
+        run.settings = run.settings.model_copy(update={"overlap": "add", "leading_zeros": "keep"})
     return Ingested(
         [take(listed, "ingest") for listed in manifest["inputs"]],
         take(manifest["catalogue"], "catalogue") if manifest["catalogue"] else None,

@@ -1,9 +1,11 @@
 """The item catalogue of `--items`."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.baskets.item_codes import Catalogue
+from seqmine.ingest.baskets.padded_ids import PADDED
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import likeliest, listed, matching, named_column
 from seqmine.ingest.formats.table import about
@@ -50,6 +52,8 @@ def catalogue_of(
             label = as_text(rows.column(named_column(columns, settings.label, "--label")).combine_chunks())
     chosen = {"product": key} | {f"level_{level}": place for level, place in enumerate(levels)}
     picked = {role: as_text(rows.column(place).combine_chunks()) for role, place in chosen.items()}
+    if settings.leading_zeros == "ignore":
+        picked["product"] = pc.replace_substring_regex(picked["product"], PADDED, r"\1")
     names = tuple(columns[place] for place in levels)
     return Catalogue(
         name, pa.table(picked | {"label": label}), names, levels.index(key) if key in levels else None

@@ -1,25 +1,39 @@
 """All the files' clean rows as one query, and from there to `Sequences`."""
 
 import glob
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from seqmine.execution.resources import Resources
-from seqmine.ingest.baskets.build import CombinedRows, sequences_of_rows
+from seqmine.ingest.baskets.build import sequences_of_rows
 from seqmine.ingest.baskets.item_codes import Catalogue
-from seqmine.ingest.clean_rows import CleanTable, RowGroup
+from seqmine.ingest.baskets.padded_ids import unpadded
+from seqmine.ingest.baskets.selection import CombinedRows
+from seqmine.ingest.baskets.time_zones import define_zone
+from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
-from seqmine.ingest.sql import Database, connect, literal
+from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
+from seqmine.kernels.arrays import to_arrow
 from seqmine.sequences.model import Sequences
+from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings.baskets import SequenceSettings
 
-_NO_ROWS = "(SELECT NULL::VARCHAR AS customer, NULL::VARCHAR AS item LIMIT 0)"
+_NO_ROWS = "(SELECT 0 AS file, NULL::VARCHAR AS customer, NULL::VARCHAR AS item LIMIT 0)"
 _OPTIONAL_TYPES = {
     "label": "VARCHAR",
     "segment": "VARCHAR",
     "quantity": "DOUBLE",
     "value": "DOUBLE",
     "weight": "BIGINT",
+    "in_utc": "BOOLEAN",
+    "step": "DOUBLE",
+    "transition": "TINYINT",
 }
 
 
@@ -36,39 +50,114 @@ def combine(
     times = reconcile_times(tables, settings)
     ledger = replace(ledger, notes=ledger.notes + times.notes)
     with connect(resources, scratch) as database:
-        selects = [
-            _select(file, group.columns, _source(database, group, f"rows_{file}_{number}"), times)
-            for file, table in enumerate(tables)
-            for number, group in enumerate(table.groups)
-        ]
-        query = " UNION ALL ".join(selects) or _select(0, [], _NO_ROWS, times)
-        if len({"quantity" in table.facts.columns for table in tables if table.facts.rows}) > 1:
-            # A row must match its copy in a file without quantities, so they serve only to tell returns.
-            query = f"SELECT * REPLACE (CASE WHEN quantity < 0 THEN quantity END AS quantity) FROM ({query})"
-        rows = CombinedRows(query, len(tables), times.clock, ledger)
+        attributes = _attributes(tables)
+        query = _as_one_query(database, tables, times, attributes, settings)
+        roles = {role: name for table in tables[::-1] for role, name in table.facts.columns.items()}
+        finds_orders = (
+            settings.basket is None and times.clock.kind == "timestamp" and "step" not in _columns_of(tables)
+        )
+        rows = CombinedRows(
+            query=query,
+            files=[table.name for table in tables],
+            clock=times.clock,
+            ledger=ledger,
+            has_values=bool(settings.value or settings.price or roles.keys() & {"value", "price"}),
+            attributes=attributes,
+            order_column=roles.get("order") if finds_orders else None,
+        )
         return sequences_of_rows(database, rows, catalogue, settings, resources, scratch, folder)
 
 
-def _source(database: Database, group: RowGroup, name: str) -> str:
-    if isinstance(group.rows, Path):
-        return f"read_parquet({literal(glob.escape(str(group.rows)))}, hive_partitioning = false)"
-    database.register(name, group.rows)
-    return name
+def _columns_of(tables: list[CleanTable]) -> dict[str, None]:
+    return dict.fromkeys(name for table in tables for group in table.groups for name in group.columns)
 
 
-def _select(file: int, columns: list[str], source: str, times: TimeReading) -> str:
+def _attributes(tables: list[CleanTable]) -> tuple[str, ...]:
+    return tuple(name.removeprefix(ATTRIBUTE) for name in _columns_of(tables) if name.startswith(ATTRIBUTE))
+
+
+def _as_one_query(
+    database: Database,
+    tables: list[CleanTable],
+    times: TimeReading,
+    attributes: tuple[str, ...],
+    settings: SequenceSettings,
+) -> str:
+    """The columns of `CombinedRows.query`."""
+    sources = list(_sources(database, tables)) or [([], _NO_ROWS)]
+    query = " UNION ALL ".join(_select(columns, source, times, attributes) for columns, source in sources)
+    changes, columns = {}, _columns_of(tables)
+    if (zone := times.clock.timezone) != "UTC":
+        first, last = first_row(database, f"SELECT min(time), max(time) FROM ({query})")
+        define_zone(database, zone, first or 0, last or 0)
+        changes["time"] = "CASE WHEN in_utc THEN time ELSE from_wall_clock(time) END"
+    if settings.leading_zeros == "ignore":
+        changes |= {role: unpadded(role) for role in ("customer", "item")}
+    roles = [table.facts.columns.keys() for table in tables if table.facts.rows]
+    # A row must match its copy in a file that lacks a column. Quantities then serve only to tell returns.
+    if len({"quantity" in own for own in roles}) > 1:
+        changes["quantity"] = "CASE WHEN quantity < 0 THEN quantity END"
+    if len({"order" in own for own in roles}) > 1:
+        changes["basket"] = "NULL::INTEGER"
+    if changes:
+        query = f"SELECT * REPLACE ({', '.join(f'{new} AS {name}' for name, new in changes.items())}) FROM ({query})"
+    if not columns.keys() & {"step", "transition"}:
+        return f"SELECT * EXCLUDE (in_utc, step, transition), false AS is_lifecycle FROM ({query})"
+    # Steps part equal times by a tick each. Of an activity's events, only those nearest its completion count.
+    rank = "dense_rank() OVER (PARTITION BY customer, time ORDER BY step) - 1" if "step" in columns else "0"
+    is_lifecycle = "transition > min(coalesce(transition, 0)) OVER (PARTITION BY customer, item)"
+    database.execute(f"""
+        CREATE TABLE events AS
+        SELECT * EXCLUDE (in_utc, step, transition) REPLACE (time + {rank} AS time),
+            {is_lifecycle if "transition" in columns else "false"} AS is_lifecycle
+        FROM ({query})
+    """)
+    return "FROM events"
+
+
+def _sources(database: Database, tables: list[CleanTable]) -> Iterator[tuple[list[str], str]]:
+    """The rows with their file's number, as one source for each set of columns, however many the files."""
+    alike: dict[tuple[pa.Schema, bool], list[tuple[int, Any]]] = {}
+    for file, table in enumerate(tables):
+        for group in table.groups:
+            is_stored = isinstance(group.rows, Path)
+            schema = pq.read_schema(group.rows) if isinstance(group.rows, Path) else group.rows.schema
+            alike.setdefault((schema, is_stored), []).append((file, group.rows))
+    for number, ((schema, is_stored), groups) in enumerate(alike.items()):
+        files = [file for file, _ in groups]
+        if is_stored:
+            paths = ", ".join(literal(glob.escape(str(path))) for _, path in groups)
+            source, place = f"read_parquet([{paths}], hive_partitioning = false)", "file_index::INTEGER"
+        else:
+            source, place = f"rows_{number}", "place"
+            parts = [rows for _, rows in groups]
+            if len(parts) > 1:
+                places = (to_arrow(np.full(len(rows), place, np.int32)) for place, rows in enumerate(parts))
+                parts = [rows.append_column("place", own) for rows, own in zip(parts, places, strict=True)]
+            database.register(source, pa.concat_tables(parts))
+        file_number = f"{files}[{place} + 1]" if len(files) > 1 else str(files[0])
+        yield schema.names, f"(SELECT *, {file_number} AS file FROM {source})"
+
+
+def _select(columns: list[str], source: str, times: TimeReading, attributes: tuple[str, ...]) -> str:
     """Ids that are numbers in one file and text in another become text in the union."""
-    optional = [
-        f"{name if name in columns else 'NULL'}::{kind} AS {name}" for name, kind in _OPTIONAL_TYPES.items()
+    optional = {name: (name, kind) for name, kind in _OPTIONAL_TYPES.items()}
+    optional |= {
+        f"attribute_{number}": (ATTRIBUTE + name, "VARCHAR") for number, name in enumerate(attributes)
+    }
+    typed = [
+        f"{identifier(column) if column in columns else 'NULL'}::{kind} AS {name}"
+        for name, (column, kind) in optional.items()
     ]
     basket = "basket" if "basket" in columns else "NULL::INTEGER AS basket"
     return (
-        f"SELECT {file} AS file, customer, item, ({_ticks(columns, times)})::BIGINT AS time, {basket}, "
-        f"{', '.join(optional)} FROM {source}"
+        f"SELECT file, customer, item, ({_ticks(columns, times)})::BIGINT AS time, {basket}, "
+        f"{', '.join(typed)} FROM {source}"
     )
 
 
 def _ticks(columns: list[str], times: TimeReading) -> str:
+    """On the wall clock, unless the row is `in_utc`."""
     clock = times.clock
     if clock.kind == "number":
         fraction = f" + round(fraction * {clock.ticks_per_unit})::BIGINT" if "fraction" in columns else ""
@@ -78,7 +167,4 @@ def _ticks(columns: list[str], times: TimeReading) -> str:
     time = "time"
     if times.month_first and "time_if_month_first" in columns:
         time = "coalesce(time_if_month_first, time)"
-    if clock.timezone == "UTC":
-        return f"epoch_us({time})"
-    local = f"epoch_us(timezone({literal(clock.timezone)}, {time}))"
-    return f"CASE WHEN in_utc THEN epoch_us({time}) ELSE {local} END" if "in_utc" in columns else local
+    return f"epoch_us({time})"

@@ -57,11 +57,11 @@ def reconcile_times(tables: list[CleanTable], settings: SequenceSettings) -> Tim
     )
     if zoned and unzoned:
         notes.append(f"Only some times have an offset. The others are taken to be in {settings.timezone}.")
-    uses_days = settings.bucket in ("day", "week", "month") or settings.since or settings.until
+    uses_days = settings.has_calendar_buckets or settings.since or settings.until
     if zoned and uses_days and settings.timezone == "UTC":
         notes.append("Days begin at midnight UTC. For local days, give --timezone.")
     # Plain dates stay on the wall clock, where every day has 24 hours.
-    on_wall_clock = not zoned and (not has_clock or settings.bucket in ("day", "week", "month"))
+    on_wall_clock = not zoned and (not has_clock or settings.has_calendar_buckets)
     clock = Clock("timestamp", MICROSECONDS, "UTC" if on_wall_clock else settings.timezone)
     return TimeReading(clock, month_first, date_format, tuple(notes))
 

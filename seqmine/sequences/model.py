@@ -49,6 +49,11 @@ class Returns(NamedTuple):
     items: Int32s
     """(returns) Item codes, or -1 for an item that was never sold."""
 
+    def of_customers(self, start: int, stop: int) -> "Returns":
+        starts = self.starts[start : stop + 1]
+        own = slice(starts[0], starts[-1])
+        return Returns(starts=starts - starts[0], times=self.times[own], items=self.items[own])
+
 
 @dataclass(frozen=True)
 class Shard:

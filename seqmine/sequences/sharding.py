@@ -15,7 +15,7 @@ import numpy as np
 from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.kernels.arrays import to_arrow
 from seqmine.progress import activity, with_progress
-from seqmine.sequences.model import Histories, Returns, Sequences, Shard, ShardSource
+from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
 
 Result = TypeVar("Result")
 
@@ -115,17 +115,12 @@ def _slice(shard: Shard, start: int, stop: int) -> Shard:
         whole.times[basket_starts[0] : basket_starts[-1]],
         whole.weights[start:stop],
     )
-    returns = shard.returns
-    if returns is not None:
-        starts = returns.starts[start : stop + 1]
-        own = slice(starts[0], starts[-1])
-        returns = Returns(starts=starts - starts[0], times=returns.times[own], items=returns.items[own])
     return Shard(
         histories,
         shard.customer_ids.take(to_arrow(np.arange(start, stop))),
         None if shard.segments is None else shard.segments[start:stop],
         None if shard.values is None else shard.values[entries],
         None if shard.refunds is None else shard.refunds[entries],
-        returns,
+        None if shard.returns is None else shard.returns.of_customers(start, stop),
         None if shard.attributes is None else shard.attributes.slice(start, stop - start),
     )

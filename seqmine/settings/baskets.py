@@ -18,13 +18,26 @@ class CatalogueFile(Options):
 
 class Grouping(Options):
     level: Texts = Field([], description="Catalogue column to mine by. Several mine across levels.")
-    bucket: Literal["hour", "day", "week", "month"] | None = Field(
+    bucket: Literal["hour", "day", "week", "month", "quarter", "year"] | None = Field(
         None, description="Make one basket of each such period."
     )
     session_gap: DurationText | None = Field(None, description="Start a new basket after a longer pause.")
     since: Text | None = Field(None, description="First day to use, or a duration back from the end.")
     until: Text | None = Field(None, description="Last day to use.")
     timezone: Text = Field("UTC", description="Where days begin, such as Europe/Berlin.")
+    overlap: Literal["add", "replace"] | None = Field(
+        None,
+        description="Where files disagree about a period, count the rows of all, or of the last by name.",
+    )
+    leading_zeros: Literal["keep", "ignore"] | None = Field(
+        None,
+        description="Whether the ids 007 and 7 stay apart. Default: they do, unless many ids are written both ways.",
+    )
+
+    @property
+    def has_calendar_buckets(self) -> bool:
+        """Days and longer periods are told by the wall clock, on which every day has 24 hours."""
+        return self.bucket not in (None, "hour")
 
     @field_validator("timezone")
     @classmethod

@@ -45,14 +45,34 @@ def staged(folder, files, **options):
     return open_sequences((folder / "draft").rename(folder / "sequences"))
 
 
+def plain_net_values(rows):
+    """A return undoes the latest purchase of its amount, or else the latest purchases in turn."""
+    bought, returned, undone, refunds = defaultdict(float), defaultdict(float), set(), []
+    for customer, time, item, quantity, value in sorted(rows):
+        (bought if quantity >= 0 else returned)[customer, time, item] += value
+    for (customer, time, item), amount in returned.items():
+        earlier = [key for key in bought if key[::2] == (customer, item) and key[1] <= time]
+        same = [key for key in earlier if bought[key] == amount > 0]
+        if same and same[-1] not in undone:
+            undone.add(same[-1])
+            earlier = earlier[: earlier.index(same[-1]) + 1]
+        refunds.append((earlier, amount))
+    for earlier, amount in sorted(refunds):
+        for key in reversed(earlier):
+            taken = min(amount, bought[key])
+            bought[key], amount = bought[key] - taken, amount - taken
+    return bought
+
+
 def plain_entries(files, zone, bucket=None, session_gap=None, since=None):
     rows = Counter()
     for file in files:
         rows |= Counter(file)
-    rows = [row for row in rows.elements() if row[0] and row[3] >= 0]
+    rows = [row for row in rows.elements() if row[0]]
     rows = [row for row in rows if not since or str(row[1].astimezone(zone).date()) >= since]
-    spent = defaultdict(float)
-    for customer, time, item, _, value in rows:
+    net, spent = plain_net_values(rows), defaultdict(float)
+    rows = [row for row in rows if row[3] >= 0]
+    for (customer, time, item), value in net.items():
         local = time.astimezone(zone)
         if bucket == "hour":
             time = local.replace(minute=0).astimezone(UTC)
@@ -98,7 +118,7 @@ def test_random_overlapping_exports_match_the_plain_twin(tmp_path, seed):
         for n, rows in enumerate(files)
     ]
     expected = plain_entries(files, ZoneInfo(zone), **options)
-    options |= {"timezone": zone, "value": "total"}
+    options |= {"timezone": zone, "value": "total", "overlap": "add"}
     at_once, kept = load(paths, **options), staged(tmp_path, paths, shards=1 + seed % 4, **options)
     assert entries(at_once) == entries(kept) == expected
     assert (at_once.ledger, at_once.clock, at_once.period) == (kept.ledger, kept.clock, kept.period)

@@ -289,5 +289,5 @@ def test_exports_overlap_though_only_one_has_quantities(tmp_path):
         "customer,date,item,value,qty\nk,2024-01-02,tea,5,2\nk,2024-01-03,tea,-5,-2\n"
     )
     sequences = load(tmp_path, value="value")
-    assert next(sequences.shards()).values.tolist() == [5]
+    assert next(sequences.shards()).refunds.tolist() == [5]
     assert dict(sequences.ledger.set_aside) == {"return": 1, "repeated in another file": 1}

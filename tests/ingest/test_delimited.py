@@ -105,9 +105,9 @@ def test_sums_of_numbers_are_no_purchase(tmp_path):
     assert len(read(tmp_path, HEADER + "Total,1,5\nTotal,2,6\n")) == 2
 
 
-def test_ids_that_a_spreadsheet_rounded_get_a_note(tmp_path):
-    (note,) = load(write(tmp_path, HEADER + "a,1,4.00638E+12\n")).ledger.notes
-    assert note.startswith("Item ids in the form")
+def test_ids_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    with pytest.raises(InputError, match="item ids have the form"):
+        load(write(tmp_path, HEADER + "a,1,4.00638E+12\n"))
 
 
 def test_a_hash_starts_no_comment(tmp_path):

@@ -7,20 +7,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
-from seqmine.ingest.sql import Database, first_row, literal
-from seqmine.kernels.arrays import Array, Bools, Int64s, from_arrow
-from seqmine.sequences.model import Histories, Shard
-from seqmine.settings.baskets import SequenceSettings
+from seqmine.ingest.sql import Database, first_row
+from seqmine.kernels.arrays import Array, Bools, Int64s, from_arrow, starts_of
+from seqmine.sequences.model import Histories, Returns, Shard
 
-NO_SEGMENT = "(none)"
 _VALUE_DECIMALS = 9
-_MOST_CUSTOMERS = 2**53
 _BATCH_ROWS = 1 << 18
 _MOST_ENTRIES = 8_000_000
 _FEWEST_ENTRIES = 100_000
@@ -28,65 +25,32 @@ _MEMORY_PER_ENTRY = 250
 """Grouping and mining each need about a quarter of this. The rest is DuckDB's, or room for patterns."""
 
 
+class ShardContents(NamedTuple):
+    """What the shards get besides their histories."""
+
+    amounts: tuple[str, ...]
+    """Which of the columns `value` and `refund` the rows have."""
+    has_segments: bool
+    attributes: tuple[str, ...]
+    returns: str | None
+    """A query for customer, time and item."""
+
+
 def shards_needed(entries: int, resources: Resources) -> int:
     fit = max(resources.free_memory() // _MEMORY_PER_ENTRY, _FEWEST_ENTRIES)
     return ceil(entries / min(fit, _MOST_ENTRIES))
 
 
-def list_customers(database: Database, rows: str, settings: SequenceSettings) -> tuple[str, ...]:
-    """Make the table `customers`, numbered from 0 in order of id. Give the segments that it refers to."""
-    weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
-    source = f"(SELECT customer, count(*) AS rows, {weights} FROM ({rows}) GROUP BY customer)"
-    segment = ""
-    if settings.segment:
-        # The latest segment stands. Of two at one time, it is the later in the alphabet.
-        source += f""" JOIN (
-            SELECT customer,
-                coalesce((max((last, segment)) FILTER (segment IS NOT NULL))[2], {literal(NO_SEGMENT)}) AS segment
-            FROM (SELECT customer, segment, max(time) AS last FROM ({rows}) GROUP BY ALL) GROUP BY customer
-        ) USING (customer)"""
-        segment = ", (dense_rank() OVER (ORDER BY segment) - 1)::INTEGER AS segment_code"
-    database.execute(f"""
-        CREATE TABLE customers AS
-        SELECT *, (row_number() OVER (ORDER BY customer::VARCHAR) - 1)::INTEGER AS number {segment} FROM {source}
-    """)
-    if settings.weight:
-        _check_weights(database, settings.weight)
-    if not settings.segment:
-        return ()
-    return tuple(
-        name for (name,) in database.execute("SELECT DISTINCT segment FROM customers ORDER BY 1").fetchall()
-    )
-
-
-def drop_repeats(database: Database, rows: str) -> tuple[str, int]:
-    """A query in which a row stands as often as in the file that has it most; and how many rows that drops."""
-    purchase = "customer, time, item, basket, quantity, value"
-    database.execute(f"""
-        CREATE TABLE shared AS SELECT customer, time FROM ({rows}) GROUP BY ALL HAVING min(file) < max(file);
-        CREATE TABLE unrepeated AS
-        SELECT customer, time, item, value * max(copies) AS value, (sum(copies) - max(copies))::BIGINT AS repeats
-        FROM (
-            SELECT {purchase}, count(*) AS copies FROM ({rows}) SEMI JOIN shared USING (customer, time)
-            GROUP BY {purchase}, file
-        ) AS counted
-        GROUP BY customer, time, item, basket, quantity, counted.value
-    """)
-    kept = f"""
-        SELECT customer, time, item, value FROM ({rows}) ANTI JOIN shared USING (customer, time)
-        UNION ALL SELECT customer, time, item, value FROM unrepeated
-    """
-    return kept, first_row(database, "SELECT coalesce(sum(repeats), 0) FROM unrepeated")[0]
-
-
 def group_rows(
-    database: Database, rows: str, settings: SequenceSettings, shards: int, scratch: Path
+    database: Database, rows: str, contents: ShardContents, shards: int, scratch: Path
 ) -> Iterator[Shard]:
     """Needs the tables `customers` and `codes`."""
     stops = _shard_ends(database, shards)
-    segment = ", segment_code" if settings.segment else ""
+    more = ", segment_code" * contents.has_segments
+    more += "".join(f", attribute_{number}" for number in range(len(contents.attributes)))
+    returns = _numbered_returns(database, contents.returns) if contents.returns else None
     listing = database.sql(
-        f"SELECT number, customer::VARCHAR AS id, weight {segment} FROM customers ORDER BY number"
+        f"SELECT number, customer::VARCHAR AS id, weight {more} FROM customers ORDER BY number"
     )
     with ExitStack() as files:
         if len(stops) == 1:
@@ -96,13 +60,27 @@ def group_rows(
             file = files.enter_context(pa.OSFile(str(_spill(listing.to_arrow_reader(_BATCH_ROWS), scratch))))
             customers = pa.ipc.open_stream(file)
         # Values are sorted too, so that their sum doesn't depend on the order of the rows.
-        value = ", coalesce(value, 0) AS value" if settings.value or settings.price else ""
+        amounts = "".join(f", coalesce({name}, 0) AS {name}" for name in contents.amounts)
         entries = database.sql(f"""
-            SELECT number, time, code {value}
+            SELECT number, time, code {amounts}
             FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
         """).to_arrow_reader(_BATCH_ROWS)
         for own_entries, own_customers in zip(_cut(entries, stops), _cut(customers, stops), strict=True):
-            yield _shard(own_entries, pa.Table.from_batches(own_customers))
+            yield _shard(own_entries, pa.Table.from_batches(own_customers), contents, returns)
+
+
+def _numbered_returns(database: Database, rows: str) -> Returns:
+    """Those of all the customers. Of a product's several codes, a return has the lowest."""
+    found = database.sql(f"""
+        SELECT DISTINCT number, time, coalesce(code, -1) AS code FROM ({rows}) JOIN customers USING (customer)
+        LEFT JOIN (SELECT item, min(code) AS code FROM codes GROUP BY item) USING (item) ORDER BY ALL
+    """).to_arrow_table()
+    (customers,) = first_row(database, "SELECT count(*) FROM customers")
+    return Returns(
+        starts=starts_of(np.bincount(from_arrow(found["number"], np.int32), minlength=customers)),
+        times=from_arrow(found["time"], np.int64),
+        items=from_arrow(found["code"], np.int32),
+    )
 
 
 def _spill(batches: pa.RecordBatchReader, scratch: Path) -> Path:
@@ -143,42 +121,40 @@ def _cut(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[p
     yield run
 
 
-def _shard(batches: list[pa.RecordBatch], customers: pa.Table) -> Shard:
+def _shard(
+    batches: list[pa.RecordBatch], customers: pa.Table, contents: ShardContents, returns: Returns | None
+) -> Shard:
     """Empties `batches`, to free their memory."""
     entries = pa.Table.from_batches(batches)
     batches.clear()
     numbers, times = from_arrow(entries["number"], np.int32), from_arrow(entries["time"], np.int64)
     codes = from_arrow(entries["code"], np.int32)
-    values = from_arrow(entries["value"], np.float64) if "value" in entries.column_names else None
+    amounts = {name: from_arrow(entries[name], np.float64) for name in contents.amounts}
     del entries
     opens_customer = _changes(numbers)
     opens_basket = opens_customer | _changes(times)
     opens_entry = opens_basket | _changes(codes)
-    if values is not None:
-        values = np.add.reduceat(values, np.flatnonzero(opens_entry)).round(_VALUE_DECIMALS)
+    for name in contents.amounts:
+        amounts[name] = (
+            np.add.reduceat(amounts[name], np.flatnonzero(opens_entry)).round(_VALUE_DECIMALS) + 0.0
+        )
     histories = Histories(
-        _starts(opens_customer[opens_basket]),
-        _starts(opens_basket[opens_entry]),
-        codes[opens_entry],
-        times[opens_basket],
-        from_arrow(customers["weight"], np.int64),
+        basket_starts=_starts(opens_customer[opens_basket]),
+        item_starts=_starts(opens_basket[opens_entry]),
+        items=codes[opens_entry],
+        times=times[opens_basket],
+        weights=from_arrow(customers["weight"], np.int64),
     )
-    has_segments = "segment_code" in customers.column_names
-    segments = from_arrow(customers["segment_code"], np.int32) if has_segments else None
-    return Shard(histories, customers["id"].combine_chunks(), segments, values)
-
-
-def _check_weights(database: Database, column: str) -> None:
-    odd = first_row(
-        database,
-        "SELECT customer::VARCHAR, weight, heaviest FROM customers WHERE weight IS NULL OR weight < heaviest "
-        "ORDER BY number LIMIT 1",
+    attributes = {name: customers[f"attribute_{number}"] for number, name in enumerate(contents.attributes)}
+    return Shard(
+        histories,
+        customers["id"].combine_chunks(),
+        segments=from_arrow(customers["segment_code"], np.int32) if contents.has_segments else None,
+        values=amounts.get("value"),
+        refunds=amounts.get("refund"),
+        returns=None if returns is None else returns.of_customers(int(numbers[0]), int(numbers[-1]) + 1),
+        attributes=pa.table(attributes) if attributes else None,
     )
-    if odd:
-        has = "none" if odd[1] is None else f"both {odd[1]} and {odd[2]}"
-        raise InputError(f"--weight {column} must give each customer one weight, and {odd[0]!r} has {has}.")
-    if first_row(database, "SELECT sum(weight) FROM customers")[0] > _MOST_CUSTOMERS:
-        raise InputError(f"--weight {column} adds up to more than {_MOST_CUSTOMERS:,} customers.")
 
 
 def _changes(values: Array) -> Bools:

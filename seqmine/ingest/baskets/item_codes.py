@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.errors import InputError
+from seqmine.ingest.baskets.customers import BLANKS
 from seqmine.ingest.sql import Database, first_row, literal
 from seqmine.kernels.arrays import Int32s, from_arrow
 from seqmine.sequences.model import Items
@@ -27,23 +28,40 @@ class Catalogue(NamedTuple):
 
 def code_items(database: Database, catalogue: Catalogue | None) -> Items:
     """From the table `row_counts`, make `codes(item, code)`. A product that it lacks is to be set aside."""
-    database.execute("""
-        CREATE TABLE products AS
-        SELECT item, item::VARCHAR AS product,
-            (max((last, label)) FILTER (label IS NOT NULL))[2] AS label
+    # A product's label is the one on most of its rows, and of two such the later.
+    database.execute(f"""
+        CREATE OR REPLACE TABLE products AS
+        SELECT item, item::VARCHAR AS product, list(label) FILTER (label IS NOT NULL) AS labels,
+            (max((lower(label) NOT IN {BLANKS}, rows, last, label)) FILTER (label IS NOT NULL))[4] AS label
         FROM row_counts WHERE reason IS NULL GROUP BY item
     """)
-    members = "SELECT item, 0 AS level, product AS id, label FROM products"
+    members = "SELECT item, 0 AS level, product AS id, label, labels FROM products"
     if catalogue:
         members = _members(database, catalogue)
     database.execute(f"""
-        CREATE TABLE codes AS SELECT *, (dense_rank() OVER (ORDER BY id) - 1)::INTEGER AS code FROM ({members})
+        CREATE OR REPLACE TABLE codes AS
+        SELECT *, (dense_rank() OVER (ORDER BY id) - 1)::INTEGER AS code FROM ({members})
     """)
+    found = database.sql("SELECT DISTINCT code, id FROM codes ORDER BY code").to_arrow_table()
+    labels, other_labels = _labels(database)
+    return Items(found["id"].combine_chunks(), labels, _ancestors(database, catalogue), other_labels)
+
+
+def _labels(database: Database) -> tuple[pa.Array | None, pa.Array | None]:
+    """Each item's name, and its other names. A name that several items share is followed by the id."""
+    if not first_row(database, "FROM codes WHERE label IS NOT NULL LIMIT 1"):
+        return None, None
     found = database.sql("""
-        SELECT id, max(label) AS label, coalesce(max(label), id) AS name FROM codes GROUP BY id ORDER BY id
+        WITH items AS (SELECT DISTINCT code, id, label, labels FROM codes), named AS (
+            SELECT *, CASE WHEN label <> id AND count(*) OVER (PARTITION BY coalesce(label, id)) > 1
+                THEN label || ' (' || id || ')' ELSE coalesce(label, id) END AS name
+            FROM items
+        )
+        SELECT name, list_sort(list_distinct(list_filter(list_append(labels, label), lambda other: other <> name)))
+        FROM named ORDER BY code
     """).to_arrow_table()
-    labels = found["name"].combine_chunks() if found["label"].null_count < len(found) else None
-    return Items(found["id"].combine_chunks(), labels, _ancestors(database, catalogue))
+    names, others = (column.combine_chunks() for column in found.columns)
+    return names, others if len(others.flatten()) else None
 
 
 def uncoded_rows(database: Database) -> dict[str, int]:
@@ -71,7 +89,7 @@ def _members(database: Database, catalogue: Catalogue) -> str:
                 f"{clash[2]!r}. Keep one row for each item."
             )
     database.execute("""
-        CREATE TABLE catalogue AS SELECT product, max(COLUMNS(* EXCLUDE (product)))
+        CREATE OR REPLACE TABLE catalogue AS SELECT product, max(COLUMNS(* EXCLUDE (product)))
         FROM catalogue_rows WHERE product IS NOT NULL GROUP BY product
     """)
     joined = "products LEFT JOIN catalogue USING (product)"
@@ -81,10 +99,11 @@ def _members(database: Database, catalogue: Catalogue) -> str:
         prefix = literal(f"{name}=" if len(catalogue.levels) > 1 else "")
         selects.append(f"""
             SELECT item, {level} AS level, {prefix} || level_{level} AS id,
-                {label if level == catalogue.product_level else "NULL::VARCHAR"} AS label
+                {label if level == catalogue.product_level else "NULL::VARCHAR"} AS label,
+                {"labels" if level == catalogue.product_level else "NULL::VARCHAR[]"} AS labels
             FROM {joined} WHERE level_{level} IS NOT NULL
         """)
-    unchanged = f"SELECT item, 0 AS level, product AS id, {label} AS label FROM {joined}"
+    unchanged = f"SELECT item, 0 AS level, product AS id, {label} AS label, labels FROM {joined}"
     return " UNION ALL ".join(selects) or unchanged
 
 

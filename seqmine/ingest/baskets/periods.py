@@ -9,20 +9,21 @@ from math import ceil, floor
 from zoneinfo import ZoneInfo
 
 from seqmine.errors import InputError
-from seqmine.ingest.sql import literal
-from seqmine.sequences.model import EPOCH, Clock
+from seqmine.sequences.model import EPOCH, MICROSECONDS, Clock
 from seqmine.settings.baskets import Grouping
 from seqmine.settings.values import parse_duration
 
+DAY = 86_400 * MICROSECONDS
 _TICK = timedelta(microseconds=1)
 _LONGEST = 2**63 - 1
+_FIRST_DAY, _LAST_DAY = ((day - EPOCH.date()).days for day in (date.min, date.max))
 
 
 def period_of(settings: Grouping, clock: Clock, end: Callable[[], int]) -> tuple[int | None, int | None]:
     """The first and last tick to keep. `end` gives the last tick of the data."""
     last = _bounds(settings.until, "--until", clock)[1] if settings.until else None
     first = None
-    if settings.since and _is_duration(settings.since):
+    if settings.since and is_duration(settings.since):
         first = (end() if last is None else last) - clock.ticks(settings.since, "--since")
     elif settings.since:
         first = _bounds(settings.since, "--since", clock)[0]
@@ -34,17 +35,19 @@ def period_of(settings: Grouping, clock: Clock, end: Callable[[], int]) -> tuple
 def show_time(tick: int, clock: Clock) -> str:
     if clock.kind == "number":
         return f"{Decimal(tick) / clock.ticks_per_unit:f}"
-    return clock.to_datetime(tick).strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
+    # At either end of the calendar, a zone's offset would lead off it.
+    shown = clock if _FIRST_DAY < tick // DAY < _LAST_DAY else replace(clock, timezone="UTC")
+    moment = shown.to_datetime(min(max(tick, _FIRST_DAY * DAY), _LAST_DAY * DAY))
+    return moment.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
 
 
 def basket_clock(settings: Grouping, clock: Clock) -> Clock:
-    """Days, weeks and months are told by the wall clock, on which every day has 24 hours."""
     if settings.bucket and clock.kind == "number":
         raise InputError(
             f"--bucket {settings.bucket} needs dates, and the times are plain numbers. "
             "If they stand for dates, give --date-format unix or --date-format excel."
         )
-    return replace(clock, timezone="UTC") if settings.bucket in ("day", "week", "month") else clock
+    return replace(clock, timezone="UTC") if settings.has_calendar_buckets else clock
 
 
 def with_basket_times(rows: str, settings: Grouping, clock: Clock) -> str:
@@ -63,18 +66,18 @@ def with_basket_times(rows: str, settings: Grouping, clock: Clock) -> str:
             )
             SELECT * EXCLUDE (start) REPLACE (start AS time) FROM ({rows}) JOIN sessions USING (customer, time)
         """
+    return f"SELECT * REPLACE ({bucket_start(settings, clock)} AS time) FROM ({rows})"
+
+
+def bucket_start(settings: Grouping, clock: Clock) -> str:
     if not settings.bucket:
-        return rows
-    local = "make_timestamp(time)"
-    if clock.timezone != "UTC":
-        local = f"timezone({literal(clock.timezone)}, make_timestamptz(time))"
+        return "time"
+    local = f"make_timestamp({'time' if clock.timezone == 'UTC' else 'to_wall_clock(time)'})"
     start = f"epoch_us(date_trunc('{settings.bucket}', {local}))"
-    if settings.bucket == "hour":
-        start = f"time - (epoch_us({local}) - {start})"
-    return f"SELECT * REPLACE ({start} AS time) FROM ({rows})"
+    return start if settings.has_calendar_buckets else f"time - (epoch_us({local}) - {start})"
 
 
-def _is_duration(text: str) -> bool:
+def is_duration(text: str) -> bool:
     with suppress(ValueError):
         return parse_duration(text).has_unit
     return False

@@ -1,0 +1,121 @@
+"""The table `customers`: who is one, and their weight, segment and attributes."""
+
+import numpy as np
+
+from seqmine.errors import InputError
+from seqmine.ingest.sql import Database, first_row, literal
+from seqmine.ingest.values.text import BLANK_WORDS
+from seqmine.sequences.model import Shard
+from seqmine.settings.baskets import SequenceSettings
+
+NO_SEGMENT = "(none)"
+BLANKS = f"({', '.join(map(literal, sorted(BLANK_WORDS)))})"
+_MOST_CUSTOMERS = 2**53
+_GUEST_WORDS = (
+    r"[(<\[]?(guest|walk.?in|anonymous|unknown|unregistered|not.?set|no.?customer|cash|gast|laufkund(e|schaft))"
+    r"(.?(customer|user|checkout|sale))?[)>\]]?|[(<]?(null|undefined|blank)[)>]?|\\n|#?n/a|[-?–—]+"
+    r"|0{8}(-?0{4}){3}-?0{12}|(guest|anonymous|no.?e?mail|no.?reply)@.+"
+)
+"""Nobody's id. One stands for guests if it has far more rows than the typical customer."""
+_GUEST_CODES = r"0+|-1|-?9{3,}|na|nan|none"
+"""Perhaps somebody's id. One stands for guests only if it has far more rows than any customer."""
+_FAR_MORE_TIMES, _FAR_MORE_ROWS = 3, 5
+_OUTLIER_TIMES, _OUTLIER_BASKETS, _MOST_OUTLIERS = 10, 100, 5
+
+
+def list_customers(database: Database, rows: str, settings: SequenceSettings, attributes: int) -> None:
+    """Make the table `customers`, numbered from 0 in order of id. `rows` has attribute_0, attribute_1, ..."""
+    weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
+    source = f"(SELECT customer, count(*) AS rows, {weights} FROM ({rows}) GROUP BY customer)"
+    columns = ["segment"] * bool(settings.segment) + [f"attribute_{number}" for number in range(attributes)]
+    if columns:
+        # The latest stands, but NA never overwrites a value. Of two at one time, it is the later in the alphabet.
+        latest = ", ".join(
+            f"(max((lower({name}) NOT IN {BLANKS}, last, {name})) FILTER ({name} IS NOT NULL))[3] AS {name}"
+            for name in columns
+        )
+        source += f""" JOIN (
+            SELECT customer, {latest}
+            FROM (SELECT customer, {", ".join(columns)}, max(time) AS last FROM ({rows}) GROUP BY ALL)
+            GROUP BY customer
+        ) USING (customer)"""
+    code = f", (dense_rank() OVER (ORDER BY coalesce(segment, {literal(NO_SEGMENT)})) - 1)::INTEGER AS segment_code"
+    database.execute(f"""
+        CREATE OR REPLACE TABLE customers AS
+        SELECT *, (row_number() OVER (ORDER BY customer::VARCHAR) - 1)::INTEGER AS number
+            {code if settings.segment else ""}
+        FROM {source}
+    """)
+
+
+def segment_names(database: Database) -> tuple[str, ...]:
+    query = f"SELECT DISTINCT coalesce(segment, {literal(NO_SEGMENT)}) FROM customers ORDER BY 1"
+    return tuple(name for (name,) in database.execute(query).fetchall())
+
+
+def guest_ids(database: Database) -> tuple[list[str], list[str]]:
+    """The ids under which an export puts everyone whom it doesn't know, and notes on ids that look so."""
+    is_like = f"regexp_full_match(customer::VARCHAR, {literal(f'(?i){_GUEST_WORDS}|{_GUEST_CODES}')})"
+    suspects = database.execute(f"""
+        SELECT customer::VARCHAR, rows, regexp_full_match(lower(customer::VARCHAR), {literal(_GUEST_WORDS)})
+        FROM customers WHERE {is_like} ORDER BY ALL
+    """).fetchall()
+    if not suspects:
+        return [], []
+    typical, most = first_row(database, f"SELECT median(rows), max(rows) FROM customers WHERE NOT {is_like}")
+    guests, notes = [], []
+    for name, rows, is_word in suspects:
+        others = typical if is_word else most
+        if others and rows >= max(_FAR_MORE_TIMES * others, others + _FAR_MORE_ROWS):
+            guests.append(name)
+            notes.append(
+                f"The id {name!r} stands for unknown customers, so its {rows:,} rows have no customer."
+            )
+        elif is_word:
+            notes.append(
+                f"{name!r} counts as one customer, with {rows:,} of the rows. "
+                "If it stands for unknown customers, leave it out with --where."
+            )
+    return guests, notes
+
+
+def check_weights(database: Database, column: str) -> None:
+    odd = first_row(
+        database,
+        "SELECT customer::VARCHAR, weight, heaviest FROM customers WHERE weight IS NULL OR weight < heaviest "
+        "ORDER BY number LIMIT 1",
+    )
+    if odd:
+        has = "none" if odd[1] is None else f"both {odd[1]} and {odd[2]}"
+        raise InputError(f"--weight {column} must give each customer one weight, and {odd[0]!r} has {has}.")
+    if first_row(database, "SELECT sum(weight) FROM customers")[0] > _MOST_CUSTOMERS:
+        raise InputError(f"--weight {column} adds up to more than {_MOST_CUSTOMERS:,} customers.")
+
+
+def longest_histories(shard: Shard) -> list[tuple[int, str]]:
+    """The baskets and id of enough customers for `outliers`."""
+    lengths = np.diff(shard.histories.basket_starts)
+    longest = np.argpartition(-lengths, min(_MOST_OUTLIERS, len(lengths) - 1))[: _MOST_OUTLIERS + 1]
+    return [(int(lengths[customer]), shard.customer_ids[customer].as_py()) for customer in longest]
+
+
+def outliers(histories: list[tuple[int, str]]) -> tuple[list[str], list[str]]:
+    """The ids of the few customers with far more baskets than all others, and a note that doesn't name them.
+
+    >>> outliers([(30, "ann"), (20_000, "bot"), (9, "bob")])[0]
+    ['bot']
+    """
+    longest = sorted(histories, reverse=True)[: _MOST_OUTLIERS + 1]
+    for count in range(len(longest) - 1, 0, -1):
+        (fewest, _), (others, _) = longest[count - 1 : count + 1]
+        if fewest >= max(_OUTLIER_TIMES * others, _OUTLIER_BASKETS):
+            who = (
+                f"One customer has {fewest:,}"
+                if count == 1
+                else f"{count} customers each have {fewest:,} or more"
+            )
+            return [name for _, name in longest[:count]], [
+                f"{who} baskets, and nobody else has over {others:,}. That may be a crawler or a shared account. "
+                "`seqmine mine` prints the id, and --where can leave it out."
+            ]
+    return [], []
