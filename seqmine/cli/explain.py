@@ -28,7 +28,10 @@ def explain(
         Parameter(help="Write the customers who completed it or are partway: .parquet, .csv or .jsonl."),
     ] = None,
     status: Annotated[
-        Literal["completed", "partway"] | None, Parameter(help="Write only these customers.")
+        Literal["completed", "partway", "waiting"] | None,
+        Parameter(
+            help="Write only these. Waiting: partway, never had the next step's items, and still in time."
+        ),
     ] = None,
     config: Config = None,
     json: Json = False,
@@ -40,7 +43,7 @@ def explain(
     """Show one pattern's customers, timing and value, whether it is frequent or not.
 
     Quote the pattern, or the shell takes `>` for a redirection. Within it, put double quotes around a name that
-    holds a comma or `>`.
+    holds a comma or `>`. `a | b` is either item, and `a > not b` has no b after that a.
     """
     from seqmine.analysis.explain.api import explain_from
     from seqmine.export import TABLE_FORMATS, check_output

@@ -75,11 +75,14 @@ def _plan(patterns: CodedPatterns, rows: Int64s) -> Plan:
 
 def prefix_order(patterns: CodedPatterns) -> Int64s:
     """The rows, with a prefix before what it begins and all that it begins side by side."""
-    # Each item is marked with whether it ends its basket.
+    return from_arrow(pc.sort_indices(pattern_keys(patterns)), np.int64)
+
+
+def pattern_keys(patterns: CodedPatterns) -> pa.Array:
+    """Each pattern as bytes: for each item, twice its code plus 2, and 1 more if it ends its basket."""
     marked = (patterns.items + 1) * 2
     marked[patterns.item_starts[1:] - 1] += 1
-    keys = _as_bytes(patterns.item_starts[patterns.basket_starts], marked)
-    return from_arrow(pc.sort_indices(keys), np.int64)
+    return _as_bytes(patterns.item_starts[patterns.basket_starts], marked)
 
 
 def split_by_size(starts: Int64s, size: int) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 import csv
 import json
+from itertools import combinations, pairwise
 from random import Random
 
 import pyarrow as pa
@@ -8,9 +9,11 @@ import pytest
 
 from seqmine.analysis.explain.api import explain
 from seqmine.analysis.explain.explanation import explain_pattern
+from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.errors import InputError
-from seqmine.sequences.model import Items
-from seqmine.sequences.notation import parse_pattern
+from seqmine.sequences.model import UNBOUNDED, Items
+from seqmine.sequences.notation import PatternStep, parse_pattern, parse_steps, step_text
+from seqmine.sequences.patterns import patterns_of
 from seqmine.text.tables import pattern_text
 from tests.analysis import cases
 
@@ -59,7 +62,9 @@ def test_what_is_printed_reads_back(seed):
         ('"Tent > 2', "quote is not closed"),
         ("tent", "Did you mean 'Tent'"),
         ("Tnet", "Did you mean 'Tent'"),
-        ("Pot, large", "'Pot, large'.*double quotes"),
+        ("Tent, not Mug", "start of a step"),
+        ("not Tent", "a step without"),
+        ("Tent | 2", "without `|`"),
         ("Mug", "2 items are labelled 'Mug'.*'3', '4'"),
         ([], "at least one step"),
         ([["Tent"], []], "at least one item"),
@@ -70,43 +75,173 @@ def test_a_slip_in_a_pattern_is_named(pattern, message):
         parse_pattern(pattern, Items(pa.array(list("1234")), pa.array(["Tent", "Pot, large", "Mug", "Mug"])))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_with_alternatives_or_not_reads_back_whatever_the_names(seed):
+    random, words = Random(seed), ["a", "b", "not", "|", ",", ">", '9"', "and", "then"]
+    names = sorted({" ".join(random.choices(words, k=random.randint(1, 3))) for _ in range(150)})
+    items = Items(pa.array(names))
+    for _ in range(60):
+        choices = {tuple(sorted(random.sample(range(len(names)), random.randint(1, 2)))) for _ in range(2)}
+        steps = [PatternStep(((0,),)), PatternStep(tuple(sorted(choices)), random.random() < 0.5)]
+        assert parse_steps(" > ".join(step_text(step, items) for step in steps), items) == steps
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        ("not found > Sale | Shop", [[1], [2]]),
+        ("tent > pot, large", [[0], [3]]),
+        ("BAG BLACK SKULL.", [[4]]),
+        ("tent → salt and pepper", [[0], [5]]),
+        ("tent, then tent and salt and pepper", [[0], [0, 5]]),
+    ],
+)
+def test_a_name_means_the_item_and_a_pasted_sentence_reads_too(text, codes):
+    labels = ["tent", "not found", "Sale | Shop", "pot, large", "BAG  BLACK SKULL.", "salt and pepper"]
+    assert parse_pattern(text, Items(pa.array(list("012345")), pa.array(labels))) == codes
+
+
 def test_a_pattern_may_be_a_list_of_names_or_of_baskets():
     items = Items(pa.array(["1", "2", "tent"]))
     assert parse_pattern(["tent", (2, 1, 2), 1], items) == [[2], [0, 1], [0]]
 
 
-@pytest.mark.parametrize("seed", range(15))
-def test_customers_equal_the_brute_force(seed):
-    random = Random(seed)
-    customers, gaps = cases.random_customers(random, 40), cases.random_gaps(random)
-    codes = [[random.randrange(5)] for _ in range(1 + seed % 4)]
-    text = " > ".join(cases.ITEMS[item] for (item,) in codes)
-    expected = {}
-    for member in customers:
-        for length in range(1, len(codes) + 1):
-            if positions := cases.occurrence(member, codes[:length], gaps):
-                baskets = [member.baskets[position] for position in positions]
-                value = sum(spent[item] for (_, spent), (item,) in zip(baskets, codes, strict=False))
-                status = "completed" if length == len(codes) else "partway"
-                expected[member.name] = (status, length, baskets[0][0], baskets[-1][0], pytest.approx(value))
+def occurrences(member, steps, gaps):
+    """The positions of all that fit. A step is its sets of alternatives, and whether it has `not`."""
+    times, baskets = zip(*member.baskets, strict=True)
 
-    whole, split = (
-        explain_pattern(
-            cases.sequences_of(customers, shards, "xyz"), text, cases.settings_of(gaps), cases.WORKERS
+    def has(position, choices):
+        return all(choice & baskets[position].keys() for choice in choices)
+
+    def fits(positions):
+        bounds, taken = [-1, *positions, len(times)], 0
+        for choices, negated in steps:
+            between = range(bounds[taken] + 1, bounds[taken + 1])
+            if taken == len(positions):
+                between = [at for at in between if times[at] - times[positions[-1]] <= gaps.max_gap]
+            if any(has(at, choices) for at in between) if negated else not has(positions[taken], choices):
+                return False
+            taken += not negated
+        return times[positions[-1]] - times[positions[0]] <= gaps.max_span and all(
+            gaps.min_gap <= times[later] - times[earlier] <= gaps.max_gap
+            and later - earlier - 1 <= gaps.max_skip
+            for earlier, later in pairwise(positions)
         )
+
+    return list(filter(fits, combinations(range(len(times)), sum(not negated for _, negated in steps))))
+
+
+def plain_row(member, steps, gaps, now):
+    ends = [end for end in range(1, len(steps) + 1) if not steps[end - 1][1] or end == len(steps)]
+    reached = [found for end in ends if (found := occurrences(member, steps[:end], gaps))]
+    if not reached:
+        return None
+    is_done = len(reached) == len(ends)
+    positions = max(reached[-1], key=lambda at: (-at[-1] if is_done else at[-1], at[::-1]))
+    wanted = [set().union(*choices) for choices, negated in steps if not negated]
+    value = sum(
+        member.baskets[at][1].get(item, 0)
+        for at, items in zip(positions, wanted, strict=False)
+        for item in items
+    )
+    waiting = False
+    if len(reached) < len(wanted) and not any(
+        wanted[len(reached)] & basket.keys() for _, basket in member.baskets
+    ):
+        # They would get further by taking the step now, were it not too soon.
+        further = member._replace(baskets=[*member.baskets, (now, dict.fromkeys(wanted[len(reached)]))])
+        waiting = any(
+            at[:-1] in reached[-1]
+            for at in occurrences(further, steps[: ends[len(reached)]], gaps._replace(min_gap=0))
+        )
+    times = [member.baskets[positions[place]][0] for place in (0, -1)]
+    return "completed" if is_done else "partway", len(reached), *times, pytest.approx(value), waiting
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_customers_equal_the_brute_force(seed, monkeypatch):
+    random = Random(seed)
+    customers = cases.random_customers(random, 30)
+    gaps = cases.random_gaps(random)._replace(max_skip=random.choice([UNBOUNDED, UNBOUNDED, 0, 1]))
+    steps = [
+        (
+            [
+                set(random.sample(range(5), random.choice([1, 1, 2])))
+                for _ in range(random.choice([1, 1, 1, 2]))
+            ],
+            negated,
+        )
+        for negated in random.sample([False, False, False, True, True], 5)[: 1 + seed % 5]
+    ]
+    steps = steps if not all(negated for _, negated in steps) else [*steps, ([{0}], False)]
+    text = " > ".join(
+        "not " * negated + ", ".join(" | ".join(cases.ITEMS[item] for item in choice) for choice in choices)
+        for choices, negated in steps
+    )
+    monkeypatch.setattr("seqmine.sequences.model.Clock.gaps", lambda *_: gaps)
+    whole, split = (
+        explain_pattern(cases.sequences_of(customers, shards, "xyz"), text, None, cases.WORKERS)
         for shards in (1, 3)
     )
     assert whole.summary() == split.summary()
-    columns = ("status", "steps_done", "first_step_at", "last_step_at", "value")
-    assert {
-        row["customer"]: tuple(map(row.get, columns)) for row in split.customers().to_pylist()
-    } == expected
-    assert [step.customers for step in whole.steps] == cases.funnel(customers, codes, gaps)
+    rows = {
+        member.name: row
+        for member in customers
+        if (row := plain_row(member, steps, gaps, whole.sequences.period[1]))
+    }
+    columns = ("status", "steps_done", "first_step_at", "last_step_at", "value", "waiting")
+    assert {row["customer"]: tuple(map(row.get, columns)) for row in split.customers().to_pylist()} == rows
+    assert [step.customers for step in whole.steps] == [
+        sum(member.weight for member in customers if member.name in rows and rows[member.name][1] > stage)
+        for stage in range(len(whole.steps))
+    ]
+    assert whole.waiting == sum(
+        member.weight for member in customers if member.name in rows and rows[member.name][-1]
+    )
 
 
-def test_confidence_and_lift():
-    found = explain("a > b", [[["a"], ["b"]], [["a"], ["b"]], [["a"], ["c"]], [["b"]]])
-    assert (found.count, found.support, found.confidence, found.lift) == (2, 1 / 2, 2 / 3, 8 / 9)
+@pytest.mark.parametrize("seed", range(10))
+def test_the_figures_are_those_of_the_pattern_table(seed):
+    random = Random(seed)
+    sequences = cases.sequences_of(cases.random_customers(random, 60), 2, "xyz")
+    codes, settings = (
+        [[random.randrange(5)] for _ in range(2 + seed % 2)],
+        cases.settings_of(cases.random_gaps(random)),
+    )
+    found = explain_pattern(sequences, [cases.ITEMS[item] for (item,) in codes], settings, cases.WORKERS)
+    [row] = measure_patterns(sequences, patterns_of([codes]), settings, cases.WORKERS).table.to_pylist()
+    assert found.count > 0
+    assert (found.lift, found.value, found.segment_p_value) == pytest.approx(
+        (row["lift"], row["value"], row["segment_q_value"])
+    )
+    assert [step.gap.median for step in found.steps[1:]] == row["gap_median"]
+    assert [segment.count for segment in found.segments] == row["segment_counts"]
+
+
+def test_those_waiting_lack_the_next_item_and_are_in_time_after_their_latest_step(cli, tmp_path):
+    rows = [
+        "owns,1,teapot",
+        "owns,95,stand",
+        "again,1,stand",
+        "again,90,stand",
+        "late,1,stand",
+        "late,100,mug",
+    ]
+    (tmp_path / "tea.csv").write_text("\n".join(["customer,time,item", *rows]))
+    cli(
+        "explain",
+        "stand > teapot",
+        "tea.csv",
+        "--max-gap",
+        30,
+        "--status",
+        "waiting",
+        "--output",
+        "out.parquet",
+    )
+    assert pq.read_table(
+        tmp_path / "out.parquet", columns=["customer", "status", "last_step_at"]
+    ).to_pylist() == [{"customer": "again", "status": "waiting", "last_step_at": 90}]
 
 
 def test_the_command_tells_the_whole_story(cli, shop):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv
 
 import seqmine
 
@@ -53,13 +54,23 @@ def test_runs_compare_as_they_did(runs):
     assert now.select(then.column_names).to_pylist() == then.to_pylist()
 
 
+CHANGED_COLUMNS = {"patterns": {"lift"}, "findings": set(), "repeats": set()}
+"""For each table, the columns whose values were changed on purpose. A rerun may also add columns."""
+
+
 @pytest.mark.usefixtures("prefect_server")
 @pytest.mark.parametrize("number", [0, 1])
 def test_a_rerun_gives_the_same_tables(runs, number):
-    outputs = seqmine.rerun(runs[number]).outputs
-    differing = {name for name, is_identical in outputs.items() if not is_identical}
-    assert differing <= {"predictions.parquet", "backtest.json"}
-    assert {"patterns.parquet", "patterns.csv", "findings.parquet", "repeats.parquet"} <= outputs.keys()
+    seqmine.rerun(runs[number])
+    then, now = seqmine.open_run(runs[number]), seqmine.open_run(max(Path("reports/patterns").glob("2*")))
+    assert now.manifest["rerun_of"] == then.run_id
+    for name, changed in CHANGED_COLUMNS.items():
+        old, new = then.table(name), now.table(name)
+        assert {column for column in old.column_names if old[column] != new[column]} == changed, name
+    old, new = (csv.read_csv(run.folder / "patterns.csv") for run in (then, now))
+    assert {column for column in old.column_names if old[column] != new[column]} == CHANGED_COLUMNS[
+        "patterns"
+    ]
 
 
 def test_the_policy_opens_and_trains_on(runs):

@@ -7,7 +7,7 @@ from typing import Any
 from seqmine.analysis.explain.explanation import Explanation, explain_pattern
 from seqmine.analysis.source import open_data
 from seqmine.execution.opening import open_workers
-from seqmine.sequences.notation import Written, split_pattern
+from seqmine.sequences.notation import Written
 from seqmine.settings import Gaps, Settings, load_settings
 
 
@@ -35,8 +35,6 @@ def explain_from(
     pattern: Written, source: Any, run: str | Path | None, settings: Settings, given: Mapping[str, Any]
 ) -> Explanation:
     """`given` holds the options set for this call, as against those from the settings file."""
-    if isinstance(pattern, str):
-        split_pattern(pattern)  # A slip in it should not wait for the data to be read.
     sequences, settings = open_data(source, run, settings, given)
     with open_workers(settings) as workers:
         return explain_pattern(sequences, pattern, Gaps.select(settings), workers)

@@ -1,4 +1,4 @@
-"""Customers one by one: who they are, and how far each got through a pattern."""
+"""Customers one by one: who they are, and writing that down."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,14 +6,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.export import write_table
 from seqmine.kernels.arrays import to_arrow, to_texts
-from seqmine.matching import CustomerProgress
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.sharding import map_shards
 
@@ -36,25 +34,6 @@ def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
     if "weight" in sequences.ledger.columns:
         columns["weight"] = to_arrow(shard.histories.weights)
     return pa.Table.from_arrays(list(columns.values()), list(columns))
-
-
-def progress_table(
-    sequences: Sequences, shard: Shard, progress: CustomerProgress, names: list[str]
-) -> pa.Table:
-    """`customer_table`, and how far each got through the steps with these names."""
-    times, last = shard.histories.times, progress.baskets[np.arange(len(progress.steps)), progress.steps - 1]
-    upcoming = pa.concat_arrays([to_texts(names), pa.nulls(1, pa.string())])
-    columns = {
-        "status": to_texts(["partway", "completed"]).take(to_arrow(progress.steps // len(names))),
-        "steps_done": to_arrow(progress.steps),
-        "next_step": upcoming.take(to_arrow(progress.steps)),
-        "first_step_at": sequences.clock.to_arrow(times[progress.baskets[:, 0]]),
-        "last_step_at": sequences.clock.to_arrow(times[last]),
-    }
-    if shard.values is not None:
-        columns["value"] = to_arrow(progress.values.round(6))
-    table = customer_table(sequences, shard)
-    return pa.Table.from_arrays([*table.columns, *columns.values()], [*table.column_names, *columns])
 
 
 def write_customers(tables: Iterator[pa.Table], path: str | Path) -> int:

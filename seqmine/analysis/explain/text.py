@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time
-from io import StringIO
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.table import Table
-
+from seqmine.analysis.plain_table import plain_table
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
 from seqmine.sequences.model import UNBOUNDED, Clock
+from seqmine.sequences.notation import step_text
+from seqmine.text.nouns import nouns_of
 from seqmine.text.words import duration_in_words, number, percent, plural
 
 if TYPE_CHECKING:
@@ -25,31 +24,61 @@ def describe(explanation: "Explanation") -> str:
 
 def _overview(explanation: "Explanation") -> Iterator[str]:
     everyone, clock = explanation.sequences.customers, explanation.sequences.clock
-    count, value = explanation.count, explanation.value
-    yield " > ".join(step.name for step in explanation.steps)
-    yield f"{count:,} of {plural(everyone, 'customer')} ({percent(explanation.support)}) completed it."
-    if len(explanation.steps) > 1:
-        bounds = zip(
-            ("at least {} between steps", "at most {} between steps", "at most {} in all"),
-            explanation.gaps[:3],
-            (0, UNBOUNDED, UNBOUNDED),
-            strict=True,
+    count, value, nouns = explanation.count, explanation.value, nouns_of(explanation.sequences)
+    yield explanation.text
+    yield f"{count:,} of {nouns.customer.counted(everyone)} ({percent(explanation.support)}) completed it."
+    yield from map(nouns.reword, _limits(explanation))
+    if explanation.confidence is not None and explanation.lift is not None and explanation.expected:
+        usual = explanation.expected / explanation.steps[-2].customers
+        yield nouns.reword(
+            f"Confidence {percent(explanation.confidence)}, lift {number(explanation.lift)}: by chance, "
+            f"{percent(usual)} would take the last step, with as many purchases in the time allowed."
         )
-        limits = [
-            text.format(duration_in_words(ticks / clock.ticks_per_unit, clock))
-            for text, ticks, unset in bounds
-            if ticks != unset
-        ]
-        yield f"Other purchases may lie between the steps{', with ' if limits else ''}{' and '.join(limits)}."
-    if count and explanation.confidence is not None and explanation.lift is not None:
-        yield (
-            f"Confidence {percent(explanation.confidence)}, lift {number(explanation.lift)}: "
-            f"{percent(explanation.confidence / explanation.lift)} of all customers ever take the last step."
+    if explanation.waiting:
+        yield nouns.reword(
+            f"Waiting: {plural(explanation.waiting, 'customer')} who began it, never had the next step's items, "
+            "and could still go on."
         )
     if explanation.span:
         yield f"From first step to last: median {_timing(explanation.span, clock)}."
     if count and value is not None:
-        yield f"Value of the matching purchases: {value:,.2f}, or {value / count:,.2f} a customer."
+        yield nouns.reword(
+            f"Value of the matching purchases: {value:,.2f}, or {value / count:,.2f} a customer."
+        )
+
+
+def _limits(explanation: "Explanation") -> Iterator[str]:
+    gaps, clock = explanation.written.gaps, explanation.sequences.clock
+
+    def duration(ticks: int) -> str:
+        return duration_in_words(ticks / clock.ticks_per_unit, clock)
+
+    bounds = (
+        ("at least {} between steps", gaps.min_gap),
+        ("at most {} between steps", gaps.max_gap),
+        ("at most {} in all", gaps.max_span),
+    )
+    limits = [
+        text.format(duration(ticks))
+        for text, ticks in bounds
+        if ticks < UNBOUNDED and (ticks or "most" in text)
+    ]
+    if len(explanation.written.wanted) > 1:
+        between = (
+            "Other purchases may lie between the steps"
+            if gaps.max_skip == UNBOUNDED
+            else f"At most {plural(gaps.max_skip, 'basket')} may lie between two steps"
+            if gaps.max_skip
+            else "Each step is in the very next basket"
+        )
+        yield f"{between}{', with ' if limits else ''}{' and '.join(limits)}."
+    if explanation.written.steps[-1].negated:
+        reach = (
+            "to the end of the data"
+            if gaps.max_gap == UNBOUNDED
+            else f"for {duration(gaps.max_gap)}, or to the end of the data"
+        )
+        yield f"The last `not` holds {reach}."
 
 
 def _funnel(explanation: "Explanation") -> Iterator[str]:
@@ -65,7 +94,9 @@ def _funnel(explanation: "Explanation") -> Iterator[str]:
             ]
         )
         before = step.customers
-    yield _table(["Step", "Customers", "Of those before", "Median wait" if explanation.span else ""], rows)
+    yield _table(
+        ["Step", _customers(explanation), "Of those before", "Median wait" if explanation.span else ""], rows
+    )
 
 
 def _segments(explanation: "Explanation") -> Iterator[str]:
@@ -80,15 +111,16 @@ def _segments(explanation: "Explanation") -> Iterator[str]:
         ]
         for segment in sorted(explanation.segments, key=lambda segment: -segment.count / segment.customers)
     ]
-    yield _table(["Segment", "Customers", "Completed", "Support"], rows)
+    yield _table(["Segment", _customers(explanation), "Completed", "Support"], rows)
     more = "more" if explanation.segment_p_value <= FALSE_DISCOVERY_RATE else "no more"
     yield f"The segments differ by {more} than chance (p = {explanation.segment_p_value:.2g})."
 
 
 def _examples(explanation: "Explanation") -> Iterator[str]:
+    names = [step_text(step, explanation.sequences.items) for step in explanation.written.wanted]
     for timeline in explanation.examples:
-        yield f"Example: customer {timeline.customer}"
-        yield from _timeline(timeline, [step.name for step in explanation.steps])
+        yield f"Example: {nouns_of(explanation.sequences).customer.one} {timeline.customer}"
+        yield from _timeline(timeline, names)
 
 
 def _timeline(timeline: "Timeline", names: list[str]) -> Iterator[str]:
@@ -112,14 +144,9 @@ def _timing(timing: "Timing", clock: Clock) -> str:
     return median if q1 == q3 else f"{median} (middle half: {q1} to {q3})"
 
 
+def _customers(explanation: "Explanation") -> str:
+    return nouns_of(explanation.sequences).customer.many.capitalize()
+
+
 def _table(headers: list[str], rows: list[list[str]]) -> str:
-    table = Table(*headers, box=None, pad_edge=False)
-    for column in table.columns[1:3]:
-        column.justify = "right"
-    for row in rows:
-        table.add_row(*row)
-    text = StringIO()
-    Console(file=text, width=10_000, markup=False, emoji=False, color_system=None, force_jupyter=False).print(
-        table
-    )
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    return plain_table(headers, rows, range(1, 3))

@@ -1,10 +1,11 @@
-"""Each pattern's funnel, time between steps, value and support by segment."""
+"""Each pattern's lift, funnel, time between steps, value and support by segment."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from seqmine.analysis.measures.lift import lift_column, with_column
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.measures.totals import MatchTotals, total_matches
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
@@ -25,14 +26,19 @@ class Measures:
     notes: tuple[str, ...]
 
     def beside(self, patterns: pa.Table) -> pa.Table:
-        """The pattern table with the measures after its own columns."""
+        """The pattern table with the measures after its own columns, and `lift` in its place."""
         for name in self.table.column_names:
-            patterns = patterns.append_column(name, self.table[name])
+            patterns = with_column(patterns, name, self.table[name])
         return patterns
+
+    @property
+    def has_segment_test(self) -> bool:
+        """Whether segments were compared at all. If not, nothing can be said of their differences."""
+        return len(self.segments) > 0 and len(self.table) > 0
 
     def differing_rows(self) -> Int64s:
         """The patterns in which some segment differs by more than chance, the surest first."""
-        if "segment_q_value" not in self.table.column_names:
+        if not self.has_segment_test:
             return np.empty(0, np.int64)
         q_values, lifts = (
             from_arrow(self.table[name].drop_null(), np.float64)
@@ -57,13 +63,14 @@ def measure_patterns(
     if total > settings.measure_limit:
         patterns = take_patterns(patterns, np.arange(settings.measure_limit))
         notes.append(
-            f"Funnel, timing, value and segments cover the commonest {settings.measure_limit:,} of "
+            f"Lift, funnel, timing, value and segments cover the commonest {settings.measure_limit:,} of "
             f"{plural(total, 'pattern')}. Raise --measure-limit for more."
         )
     known = None if counts is None else from_arrow(counts[: settings.measure_limit], np.int64)
     gaps = sequences.clock.gaps(settings)
     totals = total_matches(sequences, patterns, gaps, workers, groups=groups, counts=known)
-    columns = _columns(patterns, groups, totals)
+    lift = lift_column(sequences, patterns, totals.funnel[patterns.basket_starts[1:] - 1], gaps, workers)
+    columns = {"lift": lift} | _columns(patterns, groups, totals)
     padded = [
         pa.concat_arrays([column, pa.nulls(total - len(column), column.type)]) for column in columns.values()
     ]

@@ -9,9 +9,9 @@ from seqmine.analysis.measures.segments import Groups
 from seqmine.analysis.measures.waits import (
     WaitLayout,
     Waits,
-    add_waits,
     keep_waits,
     lay_out_waits,
+    merge_waits,
     wait_quartiles,
 )
 from seqmine.execution.resources import Resources
@@ -83,11 +83,7 @@ def total_matches(
             group_counts[rows] += sums.group_counts
             if has_values := sums.money.shape[1] > 0:
                 money[rows] += sums.money
-            if waits is None and len(more.cells) == own.sizes.sum():
-                waits = more
-            else:
-                waits = waits or own.allocate(own.sizes, resources)
-                add_waits(waits, more)
+            waits = merge_waits(waits, more, own, resources)
         assert waits is not None
         quartiles[:, take_groups(gap_starts, rows)[1]] = wait_quartiles(waits, resources) * layout.unit
     return MatchTotals(

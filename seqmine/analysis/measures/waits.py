@@ -96,6 +96,15 @@ def lay_out_waits(
     )
 
 
+def merge_waits(waits: Waits | None, more: Waits, layout: WaitLayout, resources: Resources) -> Waits:
+    """Add a shard's waits to those of the shards before it, if any. `layout.sizes` is by gap."""
+    if waits is None and len(more.cells) == layout.sizes.sum():
+        return more
+    waits = waits or layout.allocate(layout.sizes, resources)
+    _add_waits(waits, more)
+    return waits
+
+
 def wait_quartiles(waits: Waits, resources: Resources) -> Floats:
     """(3, gaps) In units. Every list must be full."""
 
@@ -129,7 +138,7 @@ def keep_waits(waits: Waits, gap: int, size: int, block: CustomerBlock, matches:
 
 
 @lean_kernel
-def add_waits(waits: Waits, more: Waits) -> None:
+def _add_waits(waits: Waits, more: Waits) -> None:
     for cell in range(len(more.cells) if waits.is_histogram else 0):
         waits.cells[cell] += more.cells[cell]
     for gap in range(len(waits.stops)):
