@@ -13,6 +13,7 @@ from seqmine.errors import SeqmineError as SeqmineError
 if TYPE_CHECKING:
     from seqmine.analysis.changes.api import diff as diff
     from seqmine.analysis.explain.api import explain as explain
+    from seqmine.analysis.paths.api import paths as paths
     from seqmine.api import mine as mine
     from seqmine.concepts.api import learn_concept as learn_concept
     from seqmine.flows.api import rerun as rerun
@@ -42,6 +43,7 @@ _HOMES = {
     "learn_concept": "seqmine.concepts.api",
     "load_policy": "seqmine.learning.policy",
     "open_run": "seqmine.store.published",
+    "paths": "seqmine.analysis.paths.api",
     "predict": "seqmine.prediction.api",
     "rerun": "seqmine.flows.api",
     "run": "seqmine.flows.api",

@@ -1,7 +1,7 @@
 """The data for a question about it: input files, or the stored histories of a published run."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,13 @@ log = logging.getLogger("seqmine")
 
 
 def open_data(
-    source: Any, run: str | Path | None, settings: Settings, given: Mapping[str, Any]
+    source: Any,
+    run: str | Path | None,
+    settings: Settings,
+    given: Mapping[str, Any],
+    inherited: Collection[str] = Gaps.model_fields,
 ) -> tuple[Sequences, Settings]:
-    """The sequences, and the settings to use on them: a run's time constraints apply unless others are `given`.
+    """The sequences, and the settings to use on them: a run's `inherited` options apply unless others are `given`.
 
     `given` holds the options set for this call, as against those from the settings file. With neither `source` nor
     `run`, the data is the latest run's. If there is none, or a reading option is given, it is the settings' inputs.
@@ -42,4 +46,4 @@ def open_data(
         )
     opened = open_run(run or LATEST, settings.workspace, settings.name)
     log.info(f"Using the data of run {opened.run_id}.")
-    return opened.sequences, inherit_settings(opened.settings, Gaps.model_fields, settings, given)
+    return opened.sequences, inherit_settings(opened.settings, inherited, settings, given)

@@ -1,0 +1,1 @@
+"""What comes directly next, the steps around an item, and whole histories."""

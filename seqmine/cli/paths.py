@@ -1,0 +1,67 @@
+"""`seqmine paths`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from seqmine.cli.options import (
+    ComputeFlags,
+    Config,
+    Json,
+    ReadingFlags,
+    WorkspaceFlags,
+    flags,
+    given_flags,
+    settings_from,
+)
+from seqmine.cli.output import note, print_json, say
+from seqmine.settings.analysis import PathSettings
+
+_JSON_ROWS = 1000
+
+
+def paths(
+    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
+    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    output: Annotated[Path | None, Parameter(help="Write every row: .parquet, .csv or .jsonl.")] = None,
+    show: Annotated[
+        int | None,
+        Parameter(
+            help="Rows to print. Default: 20; 8 for each step around an item; 1,000 with --json.",
+            validator=validators.Number(gte=1),
+        ),
+    ] = None,
+    config: Config = None,
+    json: Json = False,
+    question: Annotated[PathSettings | None, flags("Paths")] = None,
+    reading: ReadingFlags = None,
+    workspace: WorkspaceFlags = None,
+    compute: ComputeFlags = None,
+) -> None:
+    """Show what comes directly next, with drop-off and waits; the steps around an item; or whole histories.
+
+    Here `a > b` means that b is in the very next basket.
+    """
+    from seqmine.analysis.paths.api import paths_from
+    from seqmine.analysis.paths.result import SHOWN
+    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.text.words import plural
+
+    settings = settings_from(config, reading, workspace, compute, inputs=inputs)
+    if output:
+        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+    show = show or (_JSON_ROWS if json else None)
+    limit = None if output else show or SHOWN
+    found = paths_from(
+        question or PathSettings(), list(inputs) or None, run, settings, given_flags(reading), limit
+    )
+    if output:
+        found.write(output)
+        note(f"Wrote {plural(len(found), 'row')} to {output}.")
+    if json:
+        print_json(found.summary(show) | {"output": output})
+    elif show or not output:
+        say(found.describe(show))
+        if len(found) == limit and found.kind != "around":
+            note("These are the commonest. For more, use --show or --output.")
