@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from seqmine.execution.opening import open_workers
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.export import PATTERN_FORMATS, write_table
 from seqmine.ingest import load_sequences
 from seqmine.mining import Mined
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from seqmine.report.notebook import Charts
 
 _SHOWN = 10
+_MOST_WITH_LIFT = 5_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,7 +67,26 @@ class Patterns:
         )
 
     def to_arrow(self) -> pa.Table:
-        return self.measures.beside(self.mined.table) if self.measures else self.mined.table
+        """Lift takes a pass over the data, so a table of over 5,000 patterns has it only once `measured`."""
+        if self.measures:
+            return self.measures.beside(self.mined.table)
+        return self._with_lift if len(self) <= _MOST_WITH_LIFT else self.mined.table
+
+    def head(self, rows: int) -> pa.Table:
+        """The first rows, with their lift even in a large table, if they are few enough themselves."""
+        if self.measures or not rows <= _MOST_WITH_LIFT < len(self):
+            return self.to_arrow()[:rows]
+        return self._add_lift(self.mined.table[:rows])
+
+    @cached_property
+    def _with_lift(self) -> pa.Table:
+        return self._add_lift(self.mined.table)
+
+    def _add_lift(self, table: pa.Table) -> pa.Table:
+        from seqmine.analysis.measures.lift import with_lift
+
+        gaps = self.sequences.clock.gaps(self.settings)
+        return with_lift(table, self.sequences, gaps, Workers.on_threads(self.settings))
 
     def to_pandas(self) -> "pd.DataFrame":
         """Each pattern is a list of lists."""

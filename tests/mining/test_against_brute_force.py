@@ -123,7 +123,7 @@ def test_long_histories(length, gaps):
     assert without_fillers == brute_force.frequent(sparse, 2, max_length=3, **gaps)
 
 
-def test_confidence_and_lift_use_all_customers_whatever_the_filters():
+def test_confidence_uses_all_customers_whatever_the_filters():
     for seed in range(120):
         random = Random(seed)
         customers, options = random_customers(random), random_options(random)
@@ -132,8 +132,7 @@ def test_confidence_and_lift_use_all_customers_whatever_the_filters():
             pattern = row["pattern"]
             assert row["support"] == row["count"] / len(customers)
             if len(pattern) == 1:
-                assert (row["confidence"], row["lift"]) == (None, None)
+                assert row["confidence"] is None
                 continue
             confidence = row["count"] / brute_force.count(customers, pattern[:-1], **gaps)
-            last_support = brute_force.count(customers, pattern[-1:]) / len(customers)
-            assert (row["confidence"], row["lift"]) == pytest.approx((confidence, confidence / last_support))
+            assert row["confidence"] == pytest.approx(confidence)

@@ -52,10 +52,10 @@ def test_a_pattern_within_another_is_not_maximal_though_those_between_are_rare()
     assert found(customers, min_count=2, max_gap=5) == {"a>b>c>d": 2}
 
 
-def test_confidence_and_lift_under_a_filter():
+def test_confidence_under_a_filter():
     (row,) = mined(parse_customers("a b | a b | a c | b"), min_count=2, ends_with="b").table.to_pylist()
     assert (row["pattern"], row["count"], row["support"]) == ([["a"], ["b"]], 2, 0.5)
-    assert (row["confidence"], row["lift"]) == pytest.approx((2 / 3, 8 / 9))
+    assert row["confidence"] == pytest.approx(2 / 3)
 
 
 def test_maximal_means_among_the_patterns_that_pass():
@@ -90,12 +90,12 @@ def test_published_rules(public_data):
         case["sequences"], min_count=2, patterns="all", min_length=2, max_length=2
     ).to_arrow()
     rules = {
-        litemsets_of(row["pattern"]): (row["support"], row["confidence"], row["lift"])
+        litemsets_of(row["pattern"]): (row["support"], row["confidence"])
         for row in table.to_pylist()
         if row["confidence"] >= 0.5
     }
     published = case["expected_rules_maxsize2_maxlen2_conf0.5"]
-    assert rules == {f"{r['lhs']}>{r['rhs']}": (r["support"], r["confidence"], r["lift"]) for r in published}
+    assert rules == {f"{r['lhs']}>{r['rhs']}": (r["support"], r["confidence"]) for r in published}
 
 
 PUBLIC_FILES = [

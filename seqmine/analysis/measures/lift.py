@@ -54,12 +54,10 @@ def lift_column(
     return pc.if_else(to_arrow(expected > 0), lifts, pa.nulls(len(lifts), lifts.type))
 
 
-def with_lift(table: pa.Table, rows: int, sequences: Sequences, gaps: GapTicks, workers: Workers) -> pa.Table:
-    """The pattern table with the `lift` of its first rows, and null for the rest."""
-    top = table[:rows]
-    patterns, counts = code_patterns(top["pattern"], sequences.items), from_arrow(top["count"], np.int64)
-    lifts = lift_column(sequences, patterns, counts, gaps, workers)
-    return with_column(table, "lift", pa.chunked_array([lifts, pa.nulls(len(table) - len(top), lifts.type)]))
+def with_lift(table: pa.Table, sequences: Sequences, gaps: GapTicks, workers: Workers) -> pa.Table:
+    """The pattern table of these sequences, with its `lift` filled in."""
+    patterns, counts = code_patterns(table["pattern"], sequences.items), from_arrow(table["count"], np.int64)
+    return with_column(table, "lift", lift_column(sequences, patterns, counts, gaps, workers))
 
 
 def with_column(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
