@@ -1,5 +1,7 @@
 """The stages of AprioriAll."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -9,10 +11,9 @@ from seqmine import mining
 from seqmine.execution.workers import Workers
 from seqmine.mining import Level, Litemsets, Mined, Query, Transformed, storage
 from seqmine.mining.sharded.shard_files import write_columns
-from seqmine.mining.threshold import LOWEST
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Options, Settings
-from seqmine.settings.mining import QuerySettings, Selecting, ThresholdSettings
+from seqmine.settings.mining import MiningSettings, QuerySettings, Selecting
 from seqmine.store.keys import content_key
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage
@@ -22,11 +23,18 @@ class Problem:
     """The data and what is sought in it. A support and the count that it comes to share one key."""
 
     def __init__(
-        self, sequences: Output[Sequences], settings: QuerySettings, workers: Workers, min_count: int
+        self,
+        sequences: Output[Sequences],
+        settings: QuerySettings,
+        workers: Workers,
+        min_count: int,
+        notes: Sequence[str] = (),
     ) -> None:
         self.min_count = min_count
+        self.notes = tuple(notes)
+        """On how the threshold was chosen."""
         self.workers = workers
-        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json"))
+        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json"), self.notes)
         self._sequences = sequences
         self._settings = settings
 
@@ -41,15 +49,18 @@ class Problem:
 
 def pose_problem(run: Run[Settings], sequences: Output[Sequences], workers: Workers) -> Problem:
     at_count = partial(Problem, sequences, QuerySettings.select(run.settings), workers)
-    stated = mining.stated_min_count(run.settings, sequences.summary["customers"])
-    return at_count(stated or choose_threshold(run, at_count(LOWEST)).summary["min_count"])
+    if stated := mining.stated_min_count(run.settings, sequences.summary["customers"]):
+        return at_count(stated)
+    chosen = choose_threshold(run, at_count(mining.LOWEST_PUBLISHED)).summary
+    return at_count(chosen["min_count"], chosen["notes"])
 
 
-@stage("threshold", reads=ThresholdSettings, load=Path)
-def choose_threshold(work: Work[ThresholdSettings], problem: Problem) -> None:
-    """The k-th highest count, when no threshold is stated."""
-    work.summary["min_count"] = mining.choose_min_count(problem.sequences, work.settings, problem.workers)
-    write_columns({"min_count": np.array([work.summary["min_count"]])}, work.folder / "threshold.parquet")
+@stage("threshold", reads=MiningSettings, load=Path)
+def choose_threshold(work: Work[MiningSettings], problem: Problem) -> None:
+    """The k-th highest count, when no threshold is stated. It is no lower than the problem's."""
+    chosen = mining.choose_threshold(problem.sequences, work.settings, problem.workers, problem.min_count)
+    work.summary.update(min_count=chosen.min_count, notes=list(chosen.notes))
+    write_columns({"min_count": np.array([chosen.min_count])}, work.folder / "threshold.parquet")
 
 
 def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
@@ -115,6 +126,7 @@ def select_patterns(
     mined = mining.select_patterns(
         problem.sequences, litemsets.value, frequent, problem.query, work.settings.patterns
     )
+    mined = replace(mined, notes=problem.notes + mined.notes)
     storage.save_mined(mined, work.folder)
     work.summary["patterns"] = len(mined.table)
     return mined

@@ -22,7 +22,7 @@ def spell(pattern):
     return ">".join(",".join(basket) for basket in pattern)
 
 
-def supports(customer, pattern, min_gap=0, max_gap=math.inf, max_span=math.inf):
+def supports(customer, pattern, min_gap=0, max_gap=math.inf, max_span=math.inf, max_skip=math.inf):
     """Whether any occurrence fits."""
 
     def fits(step, after, began):
@@ -34,6 +34,8 @@ def supports(customer, pattern, min_gap=0, max_gap=math.inf, max_span=math.inf):
                 continue
             if step and not (min_gap <= time - customer[after][0] <= max_gap and time - began <= max_span):
                 continue
+            if step and index - after - 1 > max_skip:
+                break
             if fits(step + 1, index, began if step else time):
                 return True
         return False

@@ -95,14 +95,13 @@ def _shape(sequences: "Sequences", settings: Settings) -> dict[str, Any]:
 def _threshold(sequences: "Sequences", settings: Settings) -> dict[str, str]:
     """The automatic threshold as a share, which keeps its meaning as the data grows."""
     from seqmine.execution.opening import open_workers
-    from seqmine.mining import choose_min_count
+    from seqmine.mining import LOWEST_PUBLISHED, choose_threshold
 
-    if any(getattr(settings, name) for name in Mining.alternatives):
+    if any(getattr(settings, name) for name in Mining.alternatives) or sequences.customers < LOWEST_PUBLISHED:
         return {}
     with open_workers(settings) as workers:
-        count = min(
-            choose_min_count(sequences, MiningSettings.select(settings), workers), sequences.customers
-        )
+        chosen = choose_threshold(sequences, MiningSettings.select(settings), workers, LOWEST_PUBLISHED)
+    count = min(chosen.min_count, sequences.customers)
     shares = (
         Context(digits, ROUND_FLOOR).divide(100 * count, sequences.customers) for digits in range(1, 20)
     )

@@ -7,16 +7,18 @@ from seqmine.mining.pipeline import mine_sequences
 from seqmine.mining.query import Query, stated_min_count
 from seqmine.mining.selection import Mined, select_patterns
 from seqmine.mining.sharded.rounds import Transformed
-from seqmine.mining.threshold import choose_min_count, describe_threshold
+from seqmine.mining.threshold import LOWEST_PUBLISHED, choose_min_count, choose_threshold, describe_threshold
 from seqmine.mining.transformation import transform
 
 __all__ = [
+    "LOWEST_PUBLISHED",
     "Level",
     "Litemsets",
     "Mined",
     "Query",
     "Transformed",
     "choose_min_count",
+    "choose_threshold",
     "describe_threshold",
     "find_litemsets",
     "first_level",

@@ -120,13 +120,16 @@ def single_baskets(sequences: Sequences, single_items: Int32s, query: Query) -> 
     """The baskets with only these items, renumbered in this order."""
     single_of = np.full(len(sequences.items), MISSING, np.int32)
     single_of[single_items] = np.arange(len(single_items))
-    maker = ShardMaker(partial(_keep_singles, query.filters, single_of), None)
+    maker = ShardMaker(partial(_keep_singles, query.filters, single_of, query.counts_skips), None)
     parts = _parts(sequences, query)
     return Transformed(maker, parts, query.workers)
 
 
-def _keep_singles(filters: Filters, single_of: Int32s, here: Workers, part: Part) -> Occurrences:
-    return keep_singles(push_down_filters(part.source.load().histories, filters), single_of, here.resources)
+def _keep_singles(
+    filters: Filters, single_of: Int32s, keep_empty: bool, here: Workers, part: Part
+) -> Occurrences:
+    histories = push_down_filters(part.source.load().histories, filters)
+    return keep_singles(histories, single_of, keep_empty, here.resources)
 
 
 def find_litemsets(sequences: Sequences, query: Query, counts: Int64s | None = None) -> Litemsets:

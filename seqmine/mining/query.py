@@ -10,7 +10,7 @@ from seqmine.execution.workers import Workers
 from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
-from seqmine.sequences.model import GapTicks, Sequences
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
 from seqmine.settings.mining import QuerySettings, Threshold
 from seqmine.settings.values import parse_share
 
@@ -29,6 +29,11 @@ class Query:
     @property
     def resources(self) -> Resources:
         return self.workers.resources
+
+    @property
+    def counts_skips(self) -> bool:
+        """Whether a basket matters even when it holds nothing frequent."""
+        return self.gaps.max_skip < UNBOUNDED
 
     @classmethod
     def of(cls, sequences: Sequences, settings: QuerySettings, min_count: int, workers: Workers) -> Self:

@@ -1,7 +1,7 @@
 """The result of mining: the patterns chosen from the levels, and what to tell the user about them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Int32s, Int64s
+from seqmine.kernels.arrays import Bools, Int32s, Int64s, to_arrow
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, count_customers
 from seqmine.mining.maximal import choose_nodes
@@ -22,6 +22,9 @@ from seqmine.sequences.sharding import map_shards
 from seqmine.settings.mining import PatternKind
 from seqmine.text.words import plural
 
+COMMONEST = 5_000
+"""`Mined.closed` has at most this many sequences, and as many single baskets."""
+
 
 @dataclass(frozen=True)
 class Mined:
@@ -32,6 +35,12 @@ class Mined:
     """How many frequent patterns have 1 basket, 2 baskets, and so on."""
     notes: tuple[str, ...]
     code: Callable[[], CodedPatterns] = field(repr=False)
+    find_closed: Callable[[], pa.Table] = field(repr=False)
+
+    @cached_property
+    def closed(self) -> pa.Table:
+        """For people to read, whichever kind `table` has: the commonest closed patterns, marked `maximal` or not."""
+        return self.find_closed()
 
     @cached_property
     def coded(self) -> CodedPatterns:
@@ -39,6 +48,8 @@ class Mined:
         return self.code()
 
     def headline(self, kind: str, customers: int) -> str:
+        if self.min_count > customers:
+            return f"No patterns, from {plural(customers, 'customer')}."
         patterns = plural(len(self.table), f"{'frequent' if kind == 'all' else kind} pattern")
         return f"{patterns} in at least {self.min_count:,} of {plural(customers, 'customer')}."
 
@@ -48,17 +59,37 @@ def select_patterns(
 ) -> Mined:
     trie = PatternTrie(levels)
     nodes = by_falling_count(choose_nodes(trie, litemsets, query, kind), trie.counts)
-    counts = (
-        _recount_rules(trie, litemsets, nodes, sequences, query) if query.filters.on_patterns else trie.counts
-    )
     sizes = tuple(len(level) for level in levels if len(level))
     return Mined(
-        build_table(trie, litemsets, nodes, counts, sequences, query.resources),
-        query.min_count,
-        sizes,
-        (*query.filters.notes, *_explain(len(nodes), sizes, sequences, query)),
-        partial(code_nodes, trie, litemsets, nodes),
+        table=_table(trie, litemsets, nodes, sequences, query),
+        min_count=query.min_count,
+        levels=sizes,
+        notes=(*query.filters.notes, *_explain(len(nodes), sizes, sequences, query)),
+        code=partial(code_nodes, trie, litemsets, nodes),
+        find_closed=partial(
+            _closed_table, trie, litemsets, sequences, replace(query, workers=Workers(query.resources))
+        ),
     )
+
+
+def _closed_table(trie: PatternTrie, litemsets: Litemsets, sequences: Sequences, query: Query) -> pa.Table:
+    nodes = by_falling_count(choose_nodes(trie, litemsets, query, "closed"), trie.counts)
+    nodes = nodes[_commonest(nodes >= trie.level_starts[2])]
+    maximal = np.isin(nodes, choose_nodes(trie, litemsets, query, "maximal"))
+    return _table(trie, litemsets, nodes, sequences, query).append_column("maximal", to_arrow(maximal))
+
+
+def _commonest(is_sequence: Bools) -> Bools:
+    """Of rows by falling count, the first `COMMONEST` of each kind."""
+    return np.where(is_sequence, np.cumsum(is_sequence), np.cumsum(~is_sequence)) <= COMMONEST
+
+
+def _table(
+    trie: PatternTrie, litemsets: Litemsets, nodes: Int64s, sequences: Sequences, query: Query
+) -> pa.Table:
+    narrowed = query.filters.on_patterns
+    counts = _recount_rules(trie, litemsets, nodes, sequences, query) if narrowed else trie.counts
+    return build_table(trie, litemsets, nodes, counts, sequences, query.resources)
 
 
 def _recount_rules(
@@ -80,6 +111,8 @@ def _recount_rules(
 def _explain(chosen: int, sizes: tuple[int, ...], sequences: Sequences, query: Query) -> list[str]:
     """Why there is no pattern, or none with an order."""
     need = plural(query.min_count, "customer")
+    if sequences.customers == 1 < query.min_count:
+        return ["There is only one customer, so nothing can be shared. Check --customer."]
     if not sizes:
         most = int(count_customers(sequences, query).max(initial=0))
         if not most:

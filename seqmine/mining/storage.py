@@ -87,6 +87,7 @@ def save_mined(mined: Mined, folder: Path) -> None:
     about = json.dumps({"min_count": mined.min_count, "levels": mined.levels, "notes": mined.notes})
     table = mined.table.replace_schema_metadata({"seqmine": about})
     pq.write_table(table, folder / "patterns.parquet", write_statistics=False, use_dictionary=False)
+    pq.write_table(mined.closed, folder / "closed.parquet")
 
 
 def load_mined(folder: Path, items: Items) -> Mined:
@@ -99,4 +100,5 @@ def load_mined(folder: Path, items: Items) -> Mined:
         tuple(about["levels"]),
         tuple(about["notes"]),
         code,
+        partial(read_columns, folder / "closed.parquet"),
     )

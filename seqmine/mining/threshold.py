@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,36 +16,56 @@ from seqmine.mining.query import Query, TooManyPatternsError, stated_min_count
 from seqmine.mining.selection import one_basket_each
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences
-from seqmine.settings.mining import Threshold, ThresholdSettings
+from seqmine.settings.mining import MiningSettings, Threshold
 
 AUTOMATIC_K = 1000
 AUTOMATIC_LITEMSETS = 2_000_000
 """Where baskets are wide and sequences scarce, the automatic threshold stays high enough to keep within this."""
 LOWEST = 2
 """A count of 1 is one customer's history, not a pattern."""
+LOWEST_PUBLISHED = 5
+"""A report is passed on, and what fewer customers did may identify them."""
 _LARGEST_DROP, _SMALLEST_DROP = 0.5, 0.9
 
 
-def choose_min_count(sequences: Sequences, settings: ThresholdSettings, workers: Workers) -> int:
+class ChosenThreshold(NamedTuple):
+    min_count: int
+    notes: tuple[str, ...] = ()
+    """Why it isn't simply the k-th highest count."""
+
+
+def choose_threshold(
+    sequences: Sequences, settings: MiningSettings, workers: Workers, floor: int = LOWEST
+) -> ChosenThreshold:
+    """Only a threshold that the user stated may be under `floor`."""
     stated = stated_min_count(settings, sequences.customers)
     if stated is not None:
-        return stated
-    query = Query.of(sequences, settings, LOWEST, workers)
-    automatic = not settings.top_k
+        return ChosenThreshold(stated)
+    query, automatic = Query.of(sequences, settings, floor, workers), not settings.top_k
+    filters = query.filters
     if (
         automatic
-        and min(query.filters.max_length, query.filters.max_items) > 1
+        and min(filters.max_length, filters.max_items) > 1
         and not one_basket_each(sequences, workers)
     ):
-        query = replace(query, filters=replace(query.filters, min_length=max(query.filters.min_length, 2)))
+        query = replace(query, filters=replace(filters, min_length=max(filters.min_length, 2)))
     min_count = _kth_count(sequences, query, settings.top_k or AUTOMATIC_K, automatic=automatic)
-    query.workers.release()
-    return min_count
+    workers.release()
+    if min_count == floor > LOWEST and sequences.customers > 1:
+        note = (
+            f"A report shows nothing that fewer than {floor} customers did, unless --min-count asks for it."
+        )
+        return ChosenThreshold(min_count, (note,))
+    return ChosenThreshold(min_count)
+
+
+def choose_min_count(sequences: Sequences, settings: MiningSettings, workers: Workers) -> int:
+    return choose_threshold(sequences, settings, workers).min_count
 
 
 def describe_threshold(settings: Threshold, min_count: int, customers: int) -> tuple[str, ...]:
-    """A note on the threshold, if the user didn't state it."""
-    if stated_min_count(settings, customers) is not None:
+    """A note on the threshold, if the user didn't state it and there are that many customers."""
+    if stated_min_count(settings, customers) is not None or min_count > customers:
         return ()
     share = f"{min_count:,} of {customers:,} customers ({min_count / customers:.2%})"
     if settings.top_k:
@@ -55,14 +76,14 @@ def describe_threshold(settings: Threshold, min_count: int, customers: int) -> t
 
 
 def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -> int:
-    """Lower a trial threshold until k patterns reach it. The steps affect the time taken, never the answer."""
+    """Lower a trial threshold until k patterns reach it, but not below the query's. The steps affect only the time."""
     item_counts = count_customers(sequences, query)
-    commonest = int(item_counts.max(initial=0))
+    commonest, floor = int(item_counts.max(initial=0)), query.min_count
     most_litemsets = min(query.max_patterns, AUTOMATIC_LITEMSETS) if automatic else query.max_patterns
     too_high, had = commonest + 1, 0
-    too_low, step = LOWEST - 1, _SMALLEST_DROP**3
-    while too_high > LOWEST:
-        trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= LOWEST else LOWEST)
+    too_low, step = floor - 1, _SMALLEST_DROP**3
+    while too_high > floor:
+        trial = max(int(too_high * step), (too_low + too_high) // 2 if too_low >= floor else floor)
         litemsets = None
         query.workers.release()
         try:
@@ -82,7 +103,7 @@ def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -
             return int(counts.min())
         step = _next_step(trial / too_high, had, len(counts), k)
         too_high, had = trial, len(counts)
-    return LOWEST
+    return floor
 
 
 def _next_step(step: float, had: int, have: int, k: int) -> float:

@@ -138,6 +138,7 @@ class Clock:
             self.ticks(settings.min_gap, "--min-gap", round_up=True) if settings.min_gap else 0,
             self.ticks(settings.max_gap, "--max-gap") if settings.max_gap else UNBOUNDED,
             self.ticks(settings.max_span, "--max-span") if settings.max_span else UNBOUNDED,
+            UNBOUNDED if settings.max_skip is None else settings.max_skip,
         )
 
 

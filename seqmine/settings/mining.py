@@ -15,6 +15,9 @@ class Gaps(Options):
     min_gap: DurationText | None = Field(None, description="Least time between consecutive steps.")
     max_gap: DurationText | None = Field(None, description="Most time between consecutive steps: 30d, 2h.")
     max_span: DurationText | None = Field(None, description="Most time from the first step to the last.")
+    max_skip: Annotated[int, Field(ge=0, le=2**62)] | None = Field(
+        None, description="Most baskets between consecutive steps, whatever the times: 0 is directly next."
+    )
 
     @model_validator(mode="after")
     def _gaps_leave_room(self) -> Self:
@@ -68,9 +71,5 @@ class QuerySettings(PatternLimit, Filtering, Gaps):
     """What decides which patterns are frequent, apart from the threshold."""
 
 
-class ThresholdSettings(QuerySettings, Threshold):
-    """What decides the threshold."""
-
-
-class MiningSettings(ThresholdSettings, Selecting):
+class MiningSettings(QuerySettings, Selecting, Threshold):
     """All that mining reads."""

@@ -38,6 +38,7 @@ def random_options(random):
         "min_gap": random.randint(0, 3),
         "max_gap": random.randint(3, 5),
         "max_span": random.randint(3, 8),
+        "max_skip": random.randint(0, 2),
         "min_length": 2,
         "max_length": random.randint(2, 3),
         "max_items": random.randint(2, 4),
@@ -73,6 +74,17 @@ def test_every_constraint_filter_and_kind_together():
         check(customers, weights, **random_options(random))
 
 
+def test_the_table_for_readers_has_the_closed_patterns_whichever_kind_is_kept():
+    for seed in range(60):
+        random = Random(seed)
+        customers, options = random_customers(random), random_options(random)
+        table = mined(customers, **options).closed
+        closed, maximal = (
+            brute_force.mine(customers, **options | {"patterns": kind})[0] for kind in ("closed", "maximal")
+        )
+        assert (counts_of(table), counts_of(table.filter(table["maximal"]))) == (closed, maximal)
+
+
 def test_shards_add_up():
     for seed in range(40):
         random = Random(seed)
@@ -81,7 +93,7 @@ def test_shards_add_up():
 
 
 @pytest.mark.usefixtures("strategy")
-@pytest.mark.parametrize("gaps", [{}, {"max_gap": 4}, {"min_gap": 2, "max_span": 6}])
+@pytest.mark.parametrize("gaps", [{}, {"max_gap": 4}, {"max_skip": 1}, {"min_gap": 2, "max_span": 6}])
 def test_more_litemsets_than_a_word_and_more_customers_than_a_lane(gaps):
     random = Random(1)
     items = [f"rare{n}" for n in range(70)] + ["a", "b"] * 60
@@ -127,7 +139,9 @@ def test_confidence_uses_all_customers_whatever_the_filters():
     for seed in range(120):
         random = Random(seed)
         customers, options = random_customers(random), random_options(random)
-        gaps = {name: options[name] for name in ("min_gap", "max_gap", "max_span") if name in options}
+        gaps = {
+            name: options[name] for name in ("min_gap", "max_gap", "max_span", "max_skip") if name in options
+        }
         for row in mined(customers, **options).table.to_pylist():
             pattern = row["pattern"]
             assert row["support"] == row["count"] / len(customers)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import seqmine
 from seqmine import BudgetError
 from tests.brute_force import parse_customers
 from tests.mining.helpers import mined
@@ -73,6 +74,7 @@ def test_the_automatic_threshold_stays_above_an_explosion_of_litemsets():
         ("a,b | a,b", {"min_count": 2, "min_length": 2}, "Every customer has one basket"),
         ("a b | a b", {"min_count": 2, "min_length": 3}, "the longest has 2"),
         ("tent b | tent b", {"min_count": 2, "contains": "tnet"}, "no item 'tnet'. Did you mean 'tent'?"),
+        ("a b c", {}, "only one customer, so nothing can be shared"),
         ("a b | b a", {"min_count": 2, "min_length": 2}, "No sequence of two baskets"),
     ],
 )
@@ -80,3 +82,23 @@ def test_an_empty_result_says_why(customers, options, reason):
     result = mined(parse_customers(customers), **options)
     assert len(result.table) == 0
     assert reason in " ".join(result.notes)
+
+
+def test_one_customer_is_given_no_share():
+    result = mined(parse_customers("a b c"))
+    assert "%" not in " ".join(result.notes)
+    assert result.headline("maximal", 1) == "No patterns, from 1 customer."
+
+
+@pytest.mark.parametrize(("options", "min_count"), [({}, 5), ({"top_k": 50}, 5), ({"min_count": 2}, 2)])
+def test_only_a_stated_threshold_publishes_what_two_customers_did(
+    prefect_server, tmp_path, options, min_count
+):
+    visits = [(f"c{n}", step, page) for n in range(9) for step, page in enumerate(["home", "cart"])]
+    visits += [(device, step, f"private-{step}") for device in ("phone", "laptop") for step in range(3)]
+    (rows := tmp_path / "rows.csv").write_text(
+        "customer,time,item\n" + "\n".join(",".join(map(str, row)) for row in visits)
+    )
+    published = seqmine.run(rows, workspace=tmp_path, **options)
+    assert published.manifest["min_count"] == min_count
+    assert ("private" in str(published.patterns["pattern"].to_pylist())) == (min_count == 2)

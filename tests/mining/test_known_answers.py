@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
-from tests.brute_force import litemsets_of, parse_customers
+from tests.brute_force import parse_customers, spell
 from tests.mining.helpers import counts_of, mined
 
 PAPER = "30 90 | 10,20 30 40,60,70 | 30,50,70 | 30 40,70 90 | 90"
@@ -18,7 +18,7 @@ LECTURE = "1 2,3 4 | 5 1 3 4 | 2 1 4 5 | 1,4 5 2 4 5 2 | 2 1 4 5 | 5 2 | 1 3 2 |
 
 def found(customers, **options):
     table = mined(parse_customers(customers), **options).table
-    return {litemsets_of(pattern): count for pattern, count in counts_of(table).items()}
+    return {spell(pattern): count for pattern, count in counts_of(table).items()}
 
 
 def test_the_example_of_agrawal_and_srikant():
@@ -90,7 +90,7 @@ def test_published_rules(public_data):
         case["sequences"], min_count=2, patterns="all", min_length=2, max_length=2
     ).to_arrow()
     rules = {
-        litemsets_of(row["pattern"]): (row["support"], row["confidence"])
+        spell(row["pattern"]): (row["support"], row["confidence"])
         for row in table.to_pylist()
         if row["confidence"] >= 0.5
     }

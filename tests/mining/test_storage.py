@@ -37,5 +37,6 @@ def test_each_stage_needs_only_what_the_last_one_stored(tmp_path_factory, shards
             mining.mine_sequences(sequences, settings, query.workers),
         )
         assert loaded.table.equals(direct.table)
+        assert loaded.closed.equals(direct.closed)
         assert (loaded.levels, loaded.notes) == (direct.levels, direct.notes)
         assert [part.tolist() for part in loaded.coded] == [part.tolist() for part in direct.coded]

@@ -49,7 +49,7 @@ def test_thresholds_and_filters_ignore_the_split(options):
 
 
 @pytest.mark.parametrize("room", [shard_cache._ROOM, 1e-12])
-@pytest.mark.parametrize("gaps", [{}, {"max_gap": 3}, {"min_gap": 2, "max_span": 6}])
+@pytest.mark.parametrize("gaps", [{}, {"max_gap": 3}, {"max_skip": 0}, {"min_gap": 2, "max_span": 6}])
 def test_shards_agree_with_brute_force(monkeypatch, room, gaps):
     """Unequal weights give the shards a slack and leave candidates in doubt. With no room, all are trimmed."""
     monkeypatch.setattr(shard_cache, "_ROOM", room)

@@ -21,7 +21,10 @@ class Lists(NamedTuple):
 
 
 class Occurrences(NamedTuple):
-    """Baskets without a litemset are left out. The one-item litemsets, or singles, have the lowest ids."""
+    """The one-item litemsets, or singles, have the lowest ids.
+
+    Baskets without a litemset are left out, unless skipped baskets are being counted.
+    """
 
     basket_starts: Int64s
     """(customers + 1) A customer may have no baskets left."""
@@ -58,13 +61,15 @@ def _count_items(histories: Histories, first: int, stop: int, seen_by: Int64s, c
             seen_by[code] = customer
 
 
-def keep_singles(histories: Histories, single_of: Int32s, resources: Resources) -> Occurrences:
+def keep_singles(
+    histories: Histories, single_of: Int32s, keep_empty: bool, resources: Resources
+) -> Occurrences:
     """The occurrences of the singles. `single_of` has each item's litemset, or -1."""
     basket_starts = np.zeros_like(histories.basket_starts)
     times = np.empty(len(histories.times) + 1, np.int64)
     singles = Lists(np.zeros(len(times) + 1, np.int64), np.empty(len(histories.items) + 1, np.uint32))
     owners = np.empty_like(singles.members)
-    baskets, entries = _keep_singles(histories, single_of, basket_starts, times, singles, owners)
+    baskets, entries = _keep_singles(histories, single_of, keep_empty, basket_starts, times, singles, owners)
     singles = Lists(singles.starts[: baskets + 1], singles.members[:entries])
     holders = transposed(owners[:entries], singles.members, int(single_of.max(initial=-1)) + 1, resources)
     return Occurrences(
@@ -80,6 +85,7 @@ def keep_singles(histories: Histories, single_of: Int32s, resources: Resources) 
 def _keep_singles(
     histories: Histories,
     single_of: Int32s,
+    keep_empty: bool,
     basket_starts: Int64s,
     times: Int64s,
     singles: Lists,
@@ -96,7 +102,7 @@ def _keep_singles(
                 entries += single >= 0
             times[baskets] = histories.times[basket]
             singles.starts[baskets + 1] = entries
-            baskets += entries > before
+            baskets += (entries > before) | keep_empty
         basket_starts[customer + 1] = baskets
     return baskets, entries
 

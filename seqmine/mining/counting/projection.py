@@ -3,7 +3,7 @@
 A prefix's projection is an ascending list of baskets, its entries. What an entry means depends on the mode:
 
 - `EARLIEST`: the end of the customer's earliest match. Any later basket is open to the next litemset.
-- `WINDOWS`, under a maximum gap or span: one open basket. Every match is followed, not only the earliest.
+- `WINDOWS`, under a maximum gap, skip or span: one open basket. Every match is followed, not only the earliest.
 - `TOGETHER`, for finding litemsets: one open basket, which holds the whole prefix.
 
 In `a b a c | b a`, with baskets numbered 0 to 5, the prefix `a` has the `EARLIEST` entries 0 and 5, and `a > b` has

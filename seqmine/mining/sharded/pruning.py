@@ -17,6 +17,8 @@ class LiveLitemsets(NamedTuple):
     length: int
     within_baskets: bool
     """Whether a candidate is `length` singles in one basket, and not `length` baskets."""
+    keep_empty: bool = False
+    """Whether baskets with no live litemset stay, since skipped baskets are being counted."""
 
     def covers(self, other: "LiveLitemsets") -> bool:
         """Whether what is kept for these needs also serves the others."""
@@ -40,7 +42,7 @@ def prune_shard(shard: Occurrences, needs: LiveLitemsets) -> Occurrences:
     sizes = np.bincount(
         shard.baskets.members[np.repeat(live, np.diff(shard.baskets.starts))], minlength=len(shard.times)
     )
-    useful = sizes >= (needs.length if needs.within_baskets else 1)
+    useful = (sizes >= (needs.length if needs.within_baskets else 1)) | needs.keep_empty
     lengths = np.diff(starts_of(useful)[shard.basket_starts])
     customers = lengths >= (1 if needs.within_baskets else needs.length)
     baskets = useful & np.repeat(customers, np.diff(shard.basket_starts))

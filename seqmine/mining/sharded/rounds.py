@@ -86,7 +86,10 @@ class Transformed:
             asked = _Round(candidates, min_count, _entries(level, candidates), None)
             return _count_shard(self.maker, asked, allow, self.workers, self.parts[0])
         needs = LiveLitemsets(
-            np.bincount(level.sequences.ravel()) > 0, level.length + 1, self.maker.gaps is None
+            live=np.bincount(level.sequences.ravel()) > 0,
+            length=level.length + 1,
+            within_baskets=self.maker.gaps is None,
+            keep_empty=budget.query.counts_skips,
         )
         frequent: list[Counted] = []
         start, width = 0, len(level)
