@@ -8,7 +8,7 @@ import tempfile
 import numpy as np
 
 from seqmine import learn
-from seqmine.learning.report.text import close_seeds
+from seqmine.learning.report.text import converged_seeds
 
 GYMNASIUM = ("FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1")
 CASES = [
@@ -26,7 +26,10 @@ def main() -> None:
             summary = learn(name, seeds=20, rollouts=100, workspace=empty, **options).summary()
         values = summary["policy_values"]
         print(
-            f"{name} {options}: optimum {summary['optimal_value']:.7f}, within 1% on {close_seeds(summary)} of 20, "
+            f"{name} {options}: optimum {summary['optimal_value']:.7f}, "
+            f"{converged_seeds(summary)} of 20 converged, "
+            f"the worst with {min(summary['gain_shares']):.2%}, "
+            f"in at most {max(summary['steps']):,} steps, "
             f"values {min(values):.4f} to {max(values):.4f} (median {np.median(values):.4f}), "
             f"{np.mean(summary['training_rewards']):.4g} an episode in training, "
             f"{summary['comparisons'][0]['rollout_steps']:.1f} steps when frozen",
@@ -38,12 +41,6 @@ def main() -> None:
             )
         if name == "stimulus":
             print(f"  reward a step: at least {min(summary['average_rewards']):.7f}")
-        if name == "retail":
-            never = next(row["value"] for row in summary["comparisons"] if row["policy"] == "never offer")
-            shares = (np.array(values) - never) / (summary["optimal_value"] - never)
-            print(
-                f"  never offering: {never:.4f}; share of the gain found: {shares.min():.0%} to {shares.max():.0%}"
-            )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from seqmine.flows.session import run_flow
 from seqmine.settings import Settings, load_settings
 from seqmine.settings.workspace import Repeating
 from seqmine.store.published import LATEST, PublishedRun, open_run
-from seqmine.store.reruns import Repeat, repeat_settings
+from seqmine.store.reruns import Repeat, first_stage, repeat_settings
 
 Place = str | PathLike[str]
 
@@ -38,6 +38,7 @@ def rerun(run: Place = LATEST, **options: Any) -> Repeat:
     asked = Repeating.parse({"run": run, **options})
     original = open_run(asked.run, asked.workspace, asked.name)
     # A wrong stage or manifest is refused before a server is started.
+    first_stage(original, asked)
     workspace = repeat_settings(original, asked).workspace
     parameters = asked.given() | {"run": str(original.folder), "workspace": workspace}
     return Repeat(original, run_flow("seqmine.flows.rerun:rerun_flow", parameters, workspace))

@@ -3,10 +3,10 @@
 from typing import Any
 
 from seqmine.flows.parameters import flow_with
-from seqmine.learning.registry import ready_to_run
+from seqmine.learning.registry import kind_of, ready_to_run
 from seqmine.settings.learning import Learning
 from seqmine.store.published import PublishedRun
-from seqmine.store.run import start_run
+from seqmine.store.run import Run, start_run
 from seqmine.tasks.learning import (
     EnvironmentSource,
     InitialValues,
@@ -14,6 +14,7 @@ from seqmine.tasks.learning import (
     publish_report,
     simulate,
     train,
+    write_audience,
     write_report,
 )
 
@@ -22,10 +23,16 @@ from seqmine.tasks.learning import (
 def learning_flow(**options: Any) -> PublishedRun:
     """Train policies, judge them against the exact optimum, and publish a report."""
     with start_run(ready_to_run(Learning.parse(options)), "learning") as run:
-        source = EnvironmentSource(run)
-        simulated = simulate(run, source)
-        trained = train(run, source, simulated, InitialValues(run.settings))
-        judged = evaluate(run, source, simulated, trained)
-        report = write_report(run, simulated, trained, judged)
-        published: PublishedRun = publish_report(run, report, simulated, trained, judged)
-        return published
+        return train_and_publish(run)
+
+
+def train_and_publish(run: Run[Learning]) -> PublishedRun:
+    source = EnvironmentSource(run)
+    simulated = simulate(run, source)
+    trained = train(run, source, simulated, InitialValues(run.settings))
+    judged = evaluate(run, source, simulated, trained)
+    report = write_report(run, simulated, trained, judged)
+    if run.settings.audience and kind_of(source.name) == "retail":
+        write_audience(run.settings, source, simulated)
+    published: PublishedRun = publish_report(run, report, simulated, trained, judged)
+    return published

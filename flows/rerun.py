@@ -6,7 +6,7 @@ from seqmine.flows.mining import mine_and_publish
 from seqmine.flows.parameters import flow_with
 from seqmine.settings.workspace import Repeating
 from seqmine.store.published import PublishedRun, open_run
-from seqmine.store.reruns import repeat_settings
+from seqmine.store.reruns import first_stage, repeat_settings
 from seqmine.store.run import start_run
 from seqmine.tasks.ingest import reuse_ingest
 
@@ -16,6 +16,11 @@ def rerun_flow(**options: Any) -> PublishedRun:
     """Compute a run's stages again. The report is published beside the original, and `latest` stays."""
     asked = Repeating.parse(options)
     original = open_run(asked.run, asked.workspace, asked.name)
-    with start_run(repeat_settings(original, asked), "mining") as run:
-        run.record.rerun_of, run.repeat_from = original.run_id, asked.from_stage
-        return mine_and_publish(run, reuse_ingest(run, original))
+    settings: Any = repeat_settings(original, asked)
+    with start_run(settings, original.manifest["kind"]) as run:
+        run.record.rerun_of, run.repeat_from = original.run_id, first_stage(original, asked)
+        if run.record.kind == "mining":
+            return mine_and_publish(run, reuse_ingest(run, original))
+        from seqmine.flows.learning import train_and_publish
+
+        return train_and_publish(run)

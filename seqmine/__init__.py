@@ -11,10 +11,10 @@ from seqmine.errors import InputError as InputError
 from seqmine.errors import SeqmineError as SeqmineError
 
 if TYPE_CHECKING:
-    from seqmine.analysis.changes.api import diff as diff
     from seqmine.analysis.explain.api import explain as explain
     from seqmine.analysis.paths.api import paths as paths
     from seqmine.api import mine as mine
+    from seqmine.comparing import diff as diff
     from seqmine.concepts.api import learn_concept as learn_concept
     from seqmine.flows.api import rerun as rerun
     from seqmine.flows.api import run as run
@@ -35,7 +35,7 @@ _HOMES = {
     "make_environment": "seqmine.learning.api",
     "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
-    "diff": "seqmine.analysis.changes.api",
+    "diff": "seqmine.comparing",
     "explain": "seqmine.analysis.explain.api",
     "generate_file": "seqmine.generate",
     "generate_table": "seqmine.generate",

@@ -1,6 +1,7 @@
 """The stages of the learning flow."""
 
 import json
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from seqmine.export import write_table
 from seqmine.learning import storage
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation import comparison
-from seqmine.learning.registry import environment_of, kind_of, mining_run
+from seqmine.learning.registry import environment_of, kind_of, list_audience, mining_run
+from seqmine.learning.report.offers import offer_headlines
 from seqmine.learning.report.page import learning_page
 from seqmine.learning.report.text import headlines
 from seqmine.learning.result import SUMMARY, Learned, read_summary
@@ -33,9 +35,11 @@ from seqmine.store.published import PublishedRun
 from seqmine.store.publishing import publish
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, retrying_task, stage
-from seqmine.text.words import markdown_text
+from seqmine.text.words import markdown_text, plural
 
-_FILE_OPTIONS = ("environment", "initial_q", "resume", "run")
+log = logging.getLogger("seqmine")
+
+_FILE_OPTIONS = ("environment", "initial_q", "resume", "run", "audience")
 """They may name a file, whose path a shared manifest must not show."""
 
 
@@ -46,11 +50,17 @@ class EnvironmentSource:
         self.name, self.mined = run.settings.environment or "", None
         self.settings = EnvironmentSettings.select(run.settings)
         self.key = [self.name]
+        # A rerun needs the same files and mining run, which the shared manifest doesn't locate.
+        located = run.record.private_settings
+        for option in ("environment", "initial_q", "resume"):
+            if (path := Path(getattr(run.settings, option) or "").expanduser()).is_file():
+                located[option] = str(path.resolve())
         match kind_of(self.name):
             case "table":
                 self.key = [Path(self.name).name, _hash(self.name)]
             case "retail" if mined := mining_run(run.settings):
                 run.borrow("sequences", str(mined.key_of("sequences")))
+                located["run"] = mined.run_id
                 self.mined, self.key = mined, [self.name, mined.run_id]
             case "gymnasium" if not _is_gymnasiums_own(self.name):
                 self.key.append(run.record.run_id)  # Its code may have been edited, so nothing is reused.
@@ -125,10 +135,17 @@ def write_report(work: Work[Options], *results: Output[Any]) -> None:
 
 
 @retrying_task
+def write_audience(settings: Learning, source: EnvironmentSource, simulated: Output[Environment]) -> None:
+    """Who should get which offer now."""
+    rows = list_audience(simulated.value, source.mined, settings)
+    log.info(f"Wrote {plural(rows, 'row')} to {settings.audience}. It names customers, so keep it private.")
+
+
+@retrying_task
 def publish_report(run: Run[Learning], report: Output[Path], *results: Output[Any]) -> PublishedRun:
     """Publish the report, and show its summary as an artifact."""
     learned, summary = Learned(*(result.value for result in results)), read_summary(report.folder)
-    said = headlines(summary)
+    said = headlines(summary) + (offer_headlines(summary["retail"]) if "retail" in summary else [])
 
     def write(folder: Path, manifest: dict[str, Any]) -> None:
         settings, workspace = manifest["settings"], Path(run.settings.workspace).expanduser()

@@ -16,7 +16,7 @@ SOURCES = {
 }
 ORDER = """
 errors atomic_write progress kernels settings execution dataframes sequences text export ingest matching mining
-generate store analysis findings prediction report result api concepts learning tasks flows cli __main__
+generate store analysis findings prediction report result api concepts learning comparing tasks flows cli __main__
 """
 
 

@@ -49,6 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
     atexit.register(gc.freeze)
     prepare_streams()
+    match sys.argv[1:] if arguments is None else arguments:
+        case ["learn", environment, *_]:
+            from seqmine.cli.learn import lead_help_with
+
+            lead_help_with(environment)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:

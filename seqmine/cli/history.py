@@ -65,9 +65,10 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Without runs, compares the latest with the one before it."""
-    from seqmine.analysis.changes.api import diff_runs
+    from seqmine.analysis.changes.comparison import Changes
+    from seqmine.comparing import diff_any
 
-    compared = diff_runs(before, str(after), options.settings_from(config, workspace, compute))
+    compared = diff_any(before, str(after), options.settings_from(config, workspace, compute))
     old, new, changes = compared.before, compared.after, compared.changes
     shown = changes.table.slice(0, limit)
     if json:
@@ -78,6 +79,10 @@ def diff(
     for alert in changes.alerts:
         say(f"Warning: {alert}")
     say(f"From {old.run_id} to {new.run_id}: {changes.headline}")
+    if not isinstance(changes, Changes):
+        if rows := [[cell or "" for cell in row.values()] for row in shown.to_pylist()]:
+            print_table(["state", *_TIMES], rows, text_columns=3)
+        return
     _print_changes(shown, new.sequences.items)
     if len(changes.unproven):
         say("\nToo few customers to be sure:")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from seqmine.cli import options
 from seqmine.cli.options import settings_file
@@ -12,15 +12,28 @@ from seqmine.errors import InputError
 from seqmine.settings import learning
 
 _ENVIRONMENT = learning.Learning.model_fields["environment"].description
+_HEADINGS = ("Training", "Evaluation", "Environment", "Retail")
+_leading = ""
+"""The heading of the options that the help begins with."""
+
+
+def lead_help_with(environment: str) -> None:
+    global _leading
+    _leading = "Retail" if environment == "retail" else "" if environment.startswith("-") else "Environment"
+
+
+def _flags_of(title: str) -> Parameter:
+    group = Group(title, sort_key=lambda _: [_leading, *_HEADINGS].index(title))
+    return Parameter(name="*", group=group, consume_multiple=True, json_list=False)
 
 
 def learn(
     environment: Annotated[str | None, Parameter(help=_ENVIRONMENT)] = None,
     *,
-    training: Annotated[learning.Training | None, options.flags("Training")] = None,
-    judging: Annotated[learning.Judging | None, options.flags("Evaluation")] = None,
-    simulation: Annotated[learning.Simulation | None, options.flags("Environment")] = None,
-    retail: Annotated[learning.RetailSource | None, options.flags("Retail")] = None,
+    training: Annotated[learning.Training | None, _flags_of("Training")] = None,
+    judging: Annotated[learning.Judging | None, _flags_of("Evaluation")] = None,
+    simulation: Annotated[learning.Simulation | None, _flags_of("Environment")] = None,
+    retail: Annotated[learning.RetailSource | None, _flags_of("Retail")] = None,
     publishing: Annotated[learning.Publishing | None, options.flags("Report")] = None,
     compute: options.ComputeFlags = None,
     play: Annotated[bool, Parameter(negative=(), help="nim: play the trained policy afterwards.")] = False,
@@ -64,10 +77,14 @@ def learn(
 
 
 def _summarise(summary: dict[str, Any]) -> None:
-    from seqmine.learning.report.text import comparison_table, headlines, offer_table
+    from seqmine.learning.report import offers
+    from seqmine.learning.report.text import comparison_table, headlines
 
     say("\n".join(["", *headlines(summary), ""]))
     print_table(*comparison_table(summary))
-    if "retail" in summary and (offers := [row for row in summary["retail"]["offers"] if row["offer"]]):
-        say()
-        print_table(*offer_table(offers), text_columns=3)
+    if retail := summary.get("retail"):
+        say("\n".join(["", *offers.offer_headlines(retail)]))
+        for headers, rows in (offers.recommended_table(retail), offers.rejected_table(retail)):
+            if rows:
+                say()
+                print_table(headers, rows, text_columns=3)

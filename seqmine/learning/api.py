@@ -4,11 +4,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.comparison import evaluate
-from seqmine.learning.registry import check_options, environment_of, kind_of, mining_run
+from seqmine.learning.registry import (
+    check_audience,
+    check_options,
+    environment_of,
+    kind_of,
+    list_audience,
+    mining_run,
+)
 from seqmine.learning.result import Learned
 from seqmine.learning.training.initial_values import train_as_asked
 from seqmine.settings.learning import EnvironmentSettings, load_learning
@@ -31,6 +39,12 @@ def learn(environment: Any = None, *, config: str | Path | None = None, **option
     }
     settings = load_learning(options | dict.fromkeys(in_memory, "in memory"), config)
     resources, made = Resources.of(settings), make_environment(environment, config=config, **options)
+    if settings.audience:
+        source = settings.environment if environment is None else environment
+        if not (hasattr(source, "mined") or (isinstance(source, str) and source == "retail")):
+            raise InputError("--audience needs customers: give retail, or a result of seqmine.mine.")
+        check_audience(settings)
+        list_audience(made, source if hasattr(source, "mined") else mining_run(settings), settings)
     trained = train_as_asked(made, settings, resources, **in_memory)
     return Learned(made, trained, evaluate(made, trained, settings.rollouts, resources))
 

@@ -59,6 +59,8 @@ def ready_to_run(settings: Learning) -> Learning:
     for option, path in (("--initial-q", settings.initial_q_file), ("--resume", settings.resume)):
         if path is not None and not Path(path).expanduser().is_file():
             raise InputError(f"{option}: there is no file {path}.")
+    if settings.audience:
+        check_audience(settings)
     words = re.findall("[A-Za-z0-9]+", (Path(name).stem if kind == "table" else name)[:50])
     return Learning.parse({"name": "-".join(["learn", *words])} | settings.given())
 
@@ -85,9 +87,7 @@ def environment_of(
 
         return from_gym(source)
     if hasattr(source, "mined"):
-        from seqmine.learning.retail.sources import retail_from_patterns
-
-        return retail_from_patterns(source, settings, workers)
+        return _retail(source, settings, workers)
     from seqmine.learning.environments.tables import from_table
 
     return from_table(source)
@@ -102,9 +102,7 @@ def _named(
         case "nim":
             return nim(settings.row_sizes)
         case "retail":
-            from seqmine.learning.retail.sources import retail_from_run, retail_from_shop
-
-            return retail_from_run(run, settings, workers) if run else retail_from_shop(settings, workers)
+            return _retail(run, settings, workers)
         case "table":
             from seqmine.learning.environments.tables import from_table
 
@@ -113,3 +111,27 @@ def _named(
             from seqmine.learning.environments.gym import from_gym, make_gym
 
             return from_gym(make_gym(name, settings.gymnasium_options, BUILT_IN))
+
+
+def _retail(mined: Any, settings: EnvironmentSettings, workers: Workers) -> Environment:
+    from seqmine.learning.retail.model import retail
+    from seqmine.learning.retail.sources import retail_data
+
+    return retail(retail_data(mined), settings, workers)
+
+
+def list_audience(environment: Environment, mined: Any, settings: Learning) -> int:
+    """Write `settings.audience`, and give its number of rows. `mined` is what the environment was fitted from."""
+    from seqmine.learning.retail.audience import write_audience
+    from seqmine.learning.retail.sources import retail_data
+
+    path, workers = str(settings.audience), Workers.on_threads(settings)
+    return write_audience(retail_data(mined), environment.details, settings.control, path, workers)
+
+
+def check_audience(settings: Learning) -> None:
+    from seqmine.export import TABLE_FORMATS, check_output
+
+    reports = Path(settings.workspace, "reports").expanduser().resolve()
+    if check_output(str(settings.audience), TABLE_FORMATS).resolve().is_relative_to(reports):
+        raise InputError("--audience names customers, and reports are for sharing. Write it elsewhere.")

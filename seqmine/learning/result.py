@@ -7,12 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.comparison import Evaluation
 from seqmine.learning.policy import Policy, save_policies
-from seqmine.learning.training.options import discount_of
 from seqmine.learning.training.trainer import Trained
 
 SUMMARY = "summary.json"
@@ -44,18 +41,18 @@ class Learned:
 
     @cached_property
     def advice(self) -> dict[str, Any] | None:
-        """For `retail`: the assumptions, the check of the fit, and each state's offer and break-even lift."""
-        if "fit" not in self.environment.details:
+        """For `retail`: the assumptions, the offers with their gains, and the check of the fit."""
+        if (advice := self.environment.details.get("advice")) is None:
             return None
-        from seqmine.learning.retail.advice import advise
-
-        optimal = np.array(self.evaluation.optimal_policy, np.int32)
-        return advise(
-            self.environment, discount_of(self.trained.training), optimal, self.policy.greedy_actions
-        )
+        states, offered = self.environment.space.states, self.policy.greedy_actions
+        offers = [
+            row | {"state": states[row["state"]], "learned_offer": bool(offered[row["state"]])}
+            for row in advice["offers"]
+        ]
+        return {**advice, "offers": offers}
 
     def summary(self) -> dict[str, Any]:
-        """What `seqmine learn --json` prints. JSON has no infinity, so a value without limit is `None`."""
+        """What `seqmine learn --json` prints. JSON has no infinity, so minus infinity is `None`."""
         training, space = self.trained.training, self.environment.space
         judged = self.evaluation.model_dump(
             exclude={"curve", "optimal_policy", "mistakes"}, exclude_none=True
@@ -68,6 +65,8 @@ class Learned:
             "actions": len(space.actions),
             "exact": self.environment.dynamics is not None,
             "optimal_value": self.optimal_value,
+            "gain_shares": None,
+            "converged": None,
             **judged,
             "seeds": [policy.seed for policy in self.policies],
             "steps": [policy.steps for policy in self.policies],
@@ -89,9 +88,10 @@ class Learned:
         return {name: figure(chart) for name, chart in learning_charts(self).items()}
 
     def __repr__(self) -> str:
+        from seqmine.learning.report.offers import offer_headlines
         from seqmine.learning.report.text import headlines
 
-        return "\n".join(headlines(self.summary()))
+        return "\n".join([*headlines(self.summary()), *(offer_headlines(self.advice) if self.advice else ())])
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

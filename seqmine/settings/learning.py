@@ -56,7 +56,7 @@ class Simulation(Options):
 
 
 class Retail(Options):
-    journeys: int = Field(6, ge=1, le=30, description="How many mined patterns to follow.")
+    journeys: int = Field(6, ge=1, le=30, description="How many proven journeys and follow-ups to follow.")
     period: DurationText | None = Field(
         None, description="Time between decisions, such as 7d. Default: from the usual gap between baskets."
     )
@@ -65,10 +65,17 @@ class Retail(Options):
     )
     offer_cost: Amount | None = Field(None, description="Assumed: what making one offer costs.")
     margin: ShareText | None = Field(None, description="Assumed: the share of spend that is profit.")
+    control: ShareText = Field(
+        "50%", description="The share of the audience that an experiment leaves without offers."
+    )
 
 
 class RetailSource(Retail):
     run: Text | None = Field(None, description="The mining run to fit. Default: the latest, if any.")
+    audience: Text | None = Field(
+        None,
+        description="Write who should get which offer now: .csv, .parquet or .jsonl. It names customers.",
+    )
 
 
 class EnvironmentSettings(Retail, Simulation):
@@ -82,6 +89,10 @@ class Budgets(Options):
         None, description="Steps for each seed; the last episode is finished. Default: by the table's size."
     )
     episodes: Budget | None = Field(None, description="Episodes for each seed.")
+    until_converged: bool | None = Field(
+        None,
+        description="Train a seed that falls short for up to ten times as long. Default: if no budget is given.",
+    )
 
 
 class Exploration(Options):
@@ -116,7 +127,8 @@ class TrainingSettings(Exploration, Budgets):
         "q-learning", description="The learner. state-values learns a game from final results alone."
     )
     discount: Probability | None = Field(
-        None, description="What a reward is worth one step later. Default: 0.99, and 1 in a game."
+        None,
+        description="What a reward is worth one step later. Default: 0.99, and 1 in a game and in retail.",
     )
     learning_rate: Annotated[Probability, Field(gt=0)] | None = Field(
         None, description="The share of each error that is corrected. Default: from 1, decaying."
@@ -170,9 +182,9 @@ def load_learning(given: Mapping[str, Any], config: str | Path | None = None) ->
     if config is None:
         return Learning.parse(given)
     saved = Learning.parse(read_section(config, "learn"), origin=f"{config}, [learn]: ").given()
-    for name in {"environment", "initial_q", "resume", "workspace"} & saved.keys():
+    for name in {"environment", "initial_q", "resume", "workspace", "audience"} & saved.keys():
         beside = Path(config).parent / Path(saved[name]).expanduser()
-        if name == "workspace" or beside.is_file():
+        if name in ("workspace", "audience") or beside.is_file():
             saved[name] = str(beside)
     shared = load_settings({}, config).model_dump(include={"workspace", *Compute.model_fields})
     return Learning.overlay(given, shared | saved)

@@ -26,4 +26,7 @@ class Workspace(Options):
 
 class Repeating(Workspace, Compute):
     run: Text = Field("latest", description="The run to repeat: its id, its folder, or latest.")
-    from_stage: Text = Field("sequences", description="The first stage to compute again.")
+    from_stage: Text | None = Field(
+        None,
+        description="The first stage to compute again. Default: sequences, or simulate for a learning run.",
+    )

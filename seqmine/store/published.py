@@ -131,12 +131,12 @@ def published_runs(store: Store) -> list[PublishedRun]:
     return sorted(runs, key=lambda run: run.started, reverse=True)
 
 
-def earlier_runs(store: Store, name: str, before: datetime) -> list[PublishedRun]:
-    """The mining runs of one report, newest first. A rerun holds old data, and is left out."""
+def earlier_runs(store: Store, name: str, before: datetime, kind: str = "mining") -> list[PublishedRun]:
+    """The runs of one report, newest first. A rerun holds old data, and is left out."""
     return [
         run
         for run in published_runs(store)
-        if (run.manifest["name"], run.manifest["kind"], run.manifest["rerun_of"]) == (name, "mining", None)
+        if (run.manifest["name"], run.manifest["kind"], run.manifest["rerun_of"]) == (name, kind, None)
         and run.started < before
     ]
 

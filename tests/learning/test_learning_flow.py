@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from seqmine import learn, load_policy
+from seqmine import learn, load_policy, rerun
 from seqmine.cli.nim import play_nim
 from seqmine.settings.learning import load_learning
 
@@ -70,7 +70,7 @@ def test_retail_fits_the_latest_mining_run_and_names_no_customer(run, cli):
     header, *lines = SHOP.read_text().splitlines()
     Path("shop.csv").write_text("\n".join([header, *(f"private-{line}" for line in lines)]))
     mined = json.loads(cli("run", "shop.csv", "--price", "price", "--min-support", "8%", "--json").out)
-    summary = run("retail", *SMALL, "--lift", "30%")
+    summary = run("retail", *SMALL, "--lift", "30%", "--audience", "due.csv")
     assert mined["run_id"] in summary["retail"]["source"]
     assert "tent > fuel, stove" in summary["retail"]["journeys"]
     assert summary["retail"]["assumptions"]["lift"] == {"value": 0.3, "stated": True}
@@ -78,6 +78,12 @@ def test_retail_fits_the_latest_mining_run_and_names_no_customer(run, cli):
     assert all(
         text in page for text in ("never offer", "always offer", "myopic", "break-even lift", "placeholder")
     )
+    assert (
+        Path("due.csv").read_text().count("private-")
+        == sum(s["customers"] for s in summary["retail"]["steps"])
+        > 0
+    )
+    assert cli("learn", "retail", "--audience", "reports/due.csv").status == 2
     assert not re.search(r"private-\d", page + json.dumps(summary))
 
 
@@ -128,3 +134,32 @@ def test_charts_are_valid_figures(name, shop):
     charts = learn(shop if name == "retail" else name, steps=5000, seeds=2, rollouts=2).charts()
     assert charts["policy"].data[0].type == "heatmap"
     assert charts["value"].data[-1].name == "optimum"
+
+
+def test_a_learning_run_is_repeated_and_compared(run, cli):
+    Path("t.csv").write_text("state,action,next_state,reward\ns,a,,1\ns,b,,2\nt,a,,1\n")
+    first = run("t.csv", "--seeds", 1, "--steps", 100)
+    resumed = run("t.csv", "--resume", "reports/learn-t/latest/training.parquet", "--steps", 100)
+    for original in (first, resumed):
+        repeat = rerun(original["run_id"])
+        assert repeat.outputs == dict.fromkeys(
+            ["policy.csv", "policy.parquet", "summary.json", "training.parquet"], True
+        )
+        assert computed(repeat.repeated.manifest) == ["simulate", "train", "evaluate", "report"]
+    Path("t.csv").write_text("state,action,next_state,reward\ns,a,,3\ns,b,,2\nt,a,,1\n")
+    assert not rerun(first["run_id"]).identical
+    run("t.csv", "--seeds", 1, "--steps", 200)
+    changed = json.loads(cli("diff", "--name", "learn-t", "--json").out)
+    assert changed["before"] == resumed["run_id"]
+    assert changed["changes"] == [{"state": "s", "action_before": "b", "action_after": "a"}]
+    assert (
+        "differs in 1 of 2 states. It was worth 1.5, and is worth 2." in cli("diff", "--name", "learn-t").out
+    )
+
+
+@pytest.mark.parametrize(
+    ("environment", "first", "later"), [("retail", "--lift", "--rows"), ("nim", "--rows", "--lift")]
+)
+def test_the_help_leads_with_the_environments_options(cli, environment, first, later):
+    shown = cli("learn", environment, "--help").out
+    assert shown.index(first) < shown.index("--algorithm") < shown.index(later)

@@ -4,135 +4,201 @@ from collections import Counter
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
-from seqmine import InputError, learn, mine
+from seqmine import InputError, generate_table, learn, make_environment, mine
 from seqmine.execution.resources import ONE_THREAD
 from seqmine.execution.workers import Workers
+from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.comparison import solver_of
-from seqmine.learning.retail.advice import advise
-from seqmine.learning.retail.fit import Fit, State
-from seqmine.learning.retail.model import retail
-from seqmine.learning.retail.transitions import MONEY, Periods, count_transitions
+from seqmine.learning.retail.fit import AGES, MONEY, fit_customers
+from seqmine.learning.retail.model import offer_table, retail
+from seqmine.learning.retail.planning import Assumptions, Rates, best_plan, plan_gains, summed
+from seqmine.learning.retail.sources import RetailData
 from seqmine.sequences.model import GapTicks
-from seqmine.sequences.patterns import code_patterns
 from seqmine.settings.learning import Retail
+from tests.learning.responding_shop import RespondingShop
 from tests.mining.helpers import random_customers, sequences_of
 
-JOURNEYS = [[["a"], ["b", "c"], ["d"]], [["e"], ["e"]]]
-FIRST_STEPS = [0, 3]
+JOURNEYS = [[["a"], ["b", "c"], ["d"]], [["d"], ["e"]]]
+WORKERS = Workers(ONE_THREAD)
 
 
-def plain_moves(customers, weights, calendar, gaps):
-    """Customer-periods, items bought, and final states, one period at a time."""
-    moves, spend, final = Counter(), Counter(), Counter()
+def first_completion(history, steps, gaps):
+    """The time of the earliest basket that ends an occurrence."""
+    occurrences = [(time, time) for time, items in history if items >= set(steps[0])]
+    for step in steps[1:]:
+        occurrences = [
+            (first, time)
+            for first, last in occurrences
+            for time, items in history
+            if items >= set(step)
+            and max(gaps.min_gap, 1) <= time - last <= gaps.max_gap
+            and time - first <= gaps.max_span
+        ]
+    return min((last for _, last in occurrences), default=None)
+
+
+def plain_counts(customers, weights, gaps, period, now):
+    counts = Counter()
+    awaited = [(journey, done) for journey in JOURNEYS for done in range(1, len(journey))]
     for history, weight in zip(customers, weights, strict=True):
-        baskets = [((time - calendar.origin) // calendar.length, (time, items)) for time, items in history]
-        progress, state = {}, None
-        for period in range(baskets[0][0], calendar.periods):
-            bought, taken = [basket for when, basket in baskets if when == period], set()
-            for time, items in bought:
-                for number, journey in enumerate(JOURNEYS):
-                    done, when, first, last = progress.pop(number, (0, period, time, time))
-                    if time - last > gaps.max_gap or time - first > gaps.max_span:
-                        done = 0
-                    if done and time - last >= gaps.min_gap and items >= set(journey[done]):
-                        taken.add(FIRST_STEPS[number] + done)
-                        done, when, last = (done + 1) % len(journey), period, time
-                    if done < 2 and items >= set(journey[0]):
-                        done, when, first, last = 1, period, time, time
-                    if done:
-                        progress[number] = done, when, first, last
-            progress = {number: at for number, at in progress.items() if period - at[1] < 8}
-            leader = max(sorted(progress), key=lambda number: progress[number][1], default=None)
-            idle = period - max(when for when, _ in baskets if when <= period)
-            stage = 0 if leader is None else FIRST_STEPS[leader] + progress[leader][0]
-            next_state = 5 * stage + sum(idle >= least for least in (1, 2, 4, 8))
-            if state is not None:
-                move = (int(period >= calendar.first_late), state, next_state, int(state // 5 in taken))
-                moves[move] += weight
-                spend[move] += weight * sum(len(items) for _, items in bought) * MONEY
-            state = next_state
-        final[state,] += weight
-    return moves, +spend, final
+        took_in_time = counted_as_taker = False
+        for step, (journey, done) in enumerate(awaited):
+            since, taken = (first_completion(history, journey[:n], gaps) for n in (done, done + 1))
+            if since is None or any(items & set(journey[done]) for time, items in history if time <= since):
+                took_in_time = counted_as_taker = False
+                continue
+            counts["went_on", step - 1] += weight * (done > 1 and counted_as_taker)
+            counts["entrants", step] += weight * (done == 1 or not took_in_time)
+            took_in_time, counted_as_taker = taken is not None and taken - since <= AGES * period, False
+            for age in range(AGES):
+                begins, ends = since + age * period, since + (age + 1) * period
+                counts["waiting_now", step, age] += weight * (taken is None and begins <= now < ends)
+                if ends <= now and (taken is None or taken > begins):
+                    counted_as_taker = taken is not None and taken <= ends
+                    counts["at_risk", step, age] += weight
+                    counts["takers", step, age] += weight * counted_as_taker
+            counts["priced", step] += weight * counted_as_taker
+            counts["spend", step] += weight * counted_as_taker * len(journey[done]) * MONEY
+    return +counts
 
 
-@pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("gaps", [GapTicks(), GapTicks(min_gap=3, max_gap=7, max_span=10)])
-def test_transitions_equal_a_plain_walk(seed, gaps):
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("gaps", [GapTicks(), GapTicks(min_gap=3, max_gap=9, max_span=14)])
+def test_the_counts_equal_a_plain_walk(seed, gaps):
     random = Random(seed)
-    customers = random_customers(random, customers=30, baskets=12)
+    customers = random_customers(random, customers=150, baskets=12)
     customers = [[(time * (1 + seed % 4), items) for time, items in history] for history in customers]
     weights = [random.randint(1, 3) for _ in customers]
     sequences = sequences_of(customers, weights, shards=1 + seed % 3)
-    periods = sequences.period[1] // 2 + 1
-    calendar = Periods(0, 2, periods, periods * 3 // 4)
-    journeys = code_patterns(pa.array(JOURNEYS), sequences.items)
-    tally = count_transitions(sequences, journeys, gaps, calendar, Workers(ONE_THREAD))
-    found = [
-        {tuple(at): part[tuple(at)] for at in np.argwhere(part)}
-        for part in (tally.moves, tally.spend, tally.final)
-    ]
-    assert found == list(plain_moves(customers, weights, calendar, gaps))
+    fit = fit_customers(RetailData(sequences, gaps, JOURNEYS, ""), Retail(period="2"), WORKERS)
+    found = {
+        (name, *at): part[tuple(at)]
+        for name, part in summed(summed(fit.counts))._asdict().items()
+        for at in np.argwhere(part).tolist()
+    }
+    assert found == plain_counts(customers, weights, gaps, 2, sequences.period[1])
 
 
-def one_chance(**assumptions):
-    """One customer in four buys a stove for 100 in the period after a tent, and then nothing happens."""
-    waiting = State(
-        progress="tent",
-        step="stove",
-        recency=0,
-        customers=1,
-        step_spend=100,
-        moves=[(1, True, 25, 130), (1, False, 75, 0)],
+@pytest.mark.parametrize("seed", range(5))
+def test_backward_induction_agrees_with_the_solver(seed):
+    random = np.random.default_rng(seed)
+    rates = Rates(
+        random.random((3, AGES)) ** 3, 50 * random.random(3), np.array([0.7, 0, 0]), np.array([9.0, 2, 5])
     )
-    gone = State(progress="", step="", recency=4, customers=0, step_spend=0, moves=[(1, False, 9, 0)])
-    about = {"journeys": [], "period": "", "periods": 4, "checked_from": "", "checks": []}
-    fit = Fit(states=[waiting, gone], has_dates=True, has_values=True, basket_spend=130, **about)
-    return retail(fit, Retail.parse({"margin": "50%", "offer_cost": 1} | assumptions), "a test")
+    assumed, allowed = Assumptions(0.4, 0.2, 0.3), random.random((3, AGES)) < 0.8
+    solver = solver_of(Environment("", *offer_table([("a", "b")] * 3, rates, assumed, allowed)), 1.0)
+    plan, optimal = best_plan(rates, assumed, allowed)[0], solver.optimal_policy
+    gain = solver.start_value(optimal) - solver.start_value(optimal * 0)
+    assert plan.ravel().tolist() == (optimal[:-1] > 0).tolist()
+    assert plan_gains(rates, plan, assumed).sum() == pytest.approx(16 * gain)
+
+
+def stove_shop(customers, days=(3,), **assumptions):
+    """One tent buyer in four buys a stove for 100, on each of the `days` after."""
+    rows = [(-1, 200, "milk", 1), *((c, 0, "tent", 10) for c in range(customers))]
+    rows += [(c, days[c % 4], "stove", 100) for c in range(customers) if c % 4 < len(days)]
+    sequences = mine(
+        pd.DataFrame(rows, columns=["customer", "time", "item", "value"]), value="value"
+    ).sequences
+    settings = Retail.parse({"margin": "50%", "offer_cost": 1, "period": 7} | assumptions)
+    return retail(RetailData(sequences, GapTicks(), [[["tent"], ["stove"]]], ""), settings, WORKERS).details[
+        "advice"
+    ]
 
 
 @pytest.mark.parametrize(("lift", "gain"), [("20%", 1.5), (0.04, -0.5), (0, -1), (10, 36.5)])
 def test_an_offers_gain_and_break_even_lift(lift, gain):
-    environment = one_chance(lift=lift)
-    action_indexes = solver_of(environment, 0.9).optimal_policy
-    advice = advise(environment, 0.9, action_indexes, action_indexes)
+    advice = stove_shop(2000, lift=lift)
     (row,) = advice["offers"]
     assert (row["gain"], row["break_even_lift"], row["offer"]) == pytest.approx((gain, 0.08, gain > 0))
     assert advice["break_even_lift"] == (pytest.approx(0.08) if gain > 0 else None)
+    assert advice["gain"] == pytest.approx(2000 * max(gain, 0), rel=0.01)
+    assert advice["steps"][0]["verdict"] == ("recommended" if gain > 0 else "doesn't pay")
     assert advice["assumptions"]["margin"] == {"value": 0.5, "stated": True}
 
 
-def test_the_shop_is_solved_and_most_of_the_gain_from_offers_is_found(shop):
-    learned = learn(shop, seeds=2, rollouts=10)
+def test_a_purchase_that_is_only_brought_forward_gains_nothing():
+    """Of those whom an offer in the first week wins over, a third would have bought in the second."""
+    first_week = stove_shop(2000, days=(3, 10), offer_cost=0)["offers"][0]
+    assert first_week["gain"] == pytest.approx(0.05 * 50 * (1 - 1.2 / 3))
+
+
+def test_a_gain_that_chance_could_undo_is_not_recommended():
+    thin, ample = (stove_shop(customers, offer_cost=2) for customers in (40, 4000))
+    assert thin["offers"][0]["gain"] == ample["offers"][0]["gain"] == pytest.approx(0.5)
+    assert (thin["steps"][0]["verdict"], thin["gain"], thin["experiment"]) == ("too thin", 0, None)
+    assert 0 < ample["low"] < 2000 < ample["high"]
+
+
+def test_whether_the_shop_can_measure_the_lift():
+    small, large = (stove_shop(customers)["experiment"] for customers in (400, 4000))
+    assert (small["is_feasible"], large["is_feasible"]) == (False, True)
+    assert small["offers"] == large["offers"] == 2496
+
+
+def test_the_shop_is_learned_and_too_little_training_is_said_to_be_so(shop):
+    learned, early = learn(shop, seeds=2, rollouts=10), learn(shop, steps=2000, rollouts=10)
     values = {row.policy: row.value for row in learned.evaluation.comparisons}
-    assert learned.policy_values == pytest.approx([values["optimal"]] * 2, rel=0.01)
-    assert values["optimal"] > values["myopic"] > values["never offer"] > values["always offer"]
-    assert values["learned"] - values["never offer"] > 0.8 * (values["optimal"] - values["never offer"])
+    assert values["optimal"] > max(values["myopic"], values["always offer"], values["never offer"])
+    assert min(learned.summary()["gain_shares"]) >= 0.99
+    assert {"tent > fuel, stove", "printer > ink"} < set(learned.advice["journeys"])
     assert not any(given["stated"] for given in learned.advice["assumptions"].values())
+    assert not shop.notes
+    assert max(early.summary()["gain_shares"]) < 0.99
+    assert "has not learned" in repr(early)
 
 
-def test_the_shops_fit_follows_planted_journeys_and_predicts_later_periods(shop):
-    fit = Fit.model_validate(shop.details["fit"])
-    assert {"tent > fuel, stove", "printer > ink"} < set(fit.journeys)
-    assert len(fit.checks) == 3
-    for check in fit.checks:
-        assert check.predicted == pytest.approx(check.actual, rel=0.2)
-        assert check.error < check.error_without_states / 2
+def test_the_policy_gains_in_the_generator_what_the_simulator_says():
+    assumed = {"lift": 0.2, "offer_cost": 0.2, "margin": 0.3}
+    patterns = mine(generate_table(customers=5000, seed=3), price="price", min_support="50%")
+    learned = learn(patterns, period="7d", seeds=1, rollouts=2, **assumed)
+    truth = RespondingShop(10_000, seed=4, repeats=20)
+    gain = truth.gain_of(learned, *assumed.values())
+    assert learned.advice["low"] < 5000 * gain < learned.advice["high"]
+    assert gain > 0.8 * truth.best_gain(*assumed.values())
 
 
-def test_a_change_in_the_later_periods_is_noticed():
-    rows = [(c, t, "ab"[t % 2]) for c in range(20) for t in range(40) if t < 30 or (t + c) % 10 == 0]
-    table = pa.table(dict(zip(("customer", "time", "item"), zip(*rows, strict=True), strict=True)))
-    notes = learn(mine(table, min_count=20, max_length=2), steps=10).environment.notes
-    assert any("buys: 1 predicted, 0.1 actual" in note for note in notes)
+def test_the_audience_is_those_who_wait_now_with_a_lasting_control_group(tmp_path):
+    rows = generate_table(customers=3000, seed=5).to_pandas()
+    patterns = mine(rows, price="price", min_support="50%")
+    learned = learn(patterns, audience=tmp_path / "now.parquet", steps=1, seeds=1, rollouts=2)
+    learn(patterns, audience=tmp_path / "few.parquet", control="10%", steps=1, seeds=1, rollouts=2)
+    audience, few = (pd.read_parquet(tmp_path / name) for name in ("now.parquet", "few.parquet"))
+    assert len(audience) == sum(step["customers"] for step in learned.advice["steps"]) > 20
+    assert 0.3 < (audience["group"] == "control").mean() < 0.7
+    assert set(few["customer"][few["group"] == "control"]) < set(
+        audience["customer"][audience["group"] == "control"]
+    )
+    owned = set(zip(rows["customer_id"].astype(str), rows["product"], strict=True))
+    assert not any(
+        (row.customer, item) in owned for row in audience.itertuples() for item in row.offer.split(", ")
+    )
+    assert (tmp_path / "now.parquet").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize(
-    ("customers", "message"),
-    [([[["a"]], [["a"]]], "no pattern of 2 to 5 baskets"), ([[["a"], ["b"]]] * 2, "at least 4 periods")],
-)
-def test_too_little_data_is_explained(customers, message):
-    with pytest.raises(InputError, match=message):
-        learn(mine(customers, min_count=2))
+def test_without_a_proven_journey_nothing_is_offered():
+    learned = learn(
+        mine(generate_table(customers=300, journeys=False), min_support="50%"), steps=10, rollouts=2
+    )
+    assert "no proven journey or follow-up" in repr(learned)
+    assert "nothing to learn" in repr(learned)
+
+
+def test_a_change_in_the_later_data_is_noticed():
+    rows = [(c, c // 2, "a") for c in range(400)] + [
+        (c, c // 2 + 1, "b") for c in range(400) if c < 300 or c % 10 == 0
+    ]
+    sequences = mine(
+        pa.table(dict(zip(("customer", "time", "item"), zip(*rows, strict=True), strict=True)))
+    ).sequences
+    notes = retail(RetailData(sequences, GapTicks(), [[["a"], ["b"]]], ""), Retail(), WORKERS).notes
+    assert "poorly for b: 98 takers predicted, 10 actual" in notes[0]
+
+
+def test_too_little_data_is_explained():
+    with pytest.raises(InputError, match="at least 4 periods"):
+        make_environment(mine([[["a"], ["b"]]] * 2, min_count=2))

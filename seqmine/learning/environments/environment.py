@@ -67,9 +67,9 @@ class Environment:
     is_game: bool = False
     """Whether two players alternate, one's gain being the other's loss. A game always ends."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    """Training options that suit it, such as its time limit."""
+    """Training options that suit it, such as its time limit; and `horizon`, how many steps a reward is passed back."""
     baselines: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    """The action indexes of policies to compare with, by name."""
+    """The action indexes of policies to compare with, by name. Gains are measured from the first."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """What a report shows about it, as plain JSON values."""
     notes: tuple[str, ...] = ()

@@ -113,10 +113,19 @@ def _map_of(gym: Any) -> dict[str, Any]:
     """The ground of Gymnasium's own grid worlds, and what their numbers mean."""
     kind = type(gym).__name__
     if kind == "FrozenLakeEnv":
-        return {"map": [b"".join(row).decode() for row in gym.desc], "actions": list("←↓→↑")}
+        is_slippery = any(0 < outcome[0] < 1 for moves in gym.P.values() for outcome in moves[0])
+        ice = (
+            "is slippery: a move may go sideways, so the best arrow often points away from a hole"
+            if is_slippery
+            else "is firm"
+        )
+        rules = f"Cross a frozen lake to the goal without falling into a hole. The ice {ice}."
+        return {"map": [b"".join(row).decode() for row in gym.desc], "actions": list("←↓→↑"), "rules": rules}
     if kind == "CliffWalkingEnv":
         height, width = gym.shape
-        return {"map": ["F" * width] * (height - 1) + [f"S{'H' * (width - 2)}G"], "actions": list("↑→↓←")}
+        rules = "Each step to the goal costs 1. A fall from the cliff costs 100, and leads back to the start."
+        ground = ["F" * width] * (height - 1) + [f"S{'H' * (width - 2)}G"]
+        return {"map": ground, "actions": list("↑→↓←"), "rules": rules}
     if kind == "TaxiEnv":
         places, parts = [*"RGYB", "aboard"], map(gym.decode, range(gym.observation_space.n))
         states = [

@@ -9,6 +9,7 @@ from seqmine.errors import BudgetError, InputError
 from seqmine.learning.environments.environment import Environment, Transitions, tabulate
 
 MAX_MOVES = 2_000_000
+_RULES = "Two players in turn take any number from one row. Whoever takes the last one loses."
 
 
 def nim(rows: Sequence[int] = (1, 3, 5, 7)) -> Environment:
@@ -33,7 +34,9 @@ def nim(rows: Sequence[int] = (1, 3, 5, 7)) -> Environment:
         [move_name(row + 1, taken) for row, taken in moves],
     )
     defaults = {"discount": 1.0, "time_limit": sum(rows)}
-    return Environment("nim", space, dynamics, is_game=True, defaults=defaults, details={"rows": list(rows)})
+    return Environment(
+        "nim", space, dynamics, is_game=True, defaults=defaults, details={"rows": list(rows), "rules": _RULES}
+    )
 
 
 def move_name(row: int, taken: int) -> str:

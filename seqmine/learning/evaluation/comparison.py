@@ -12,13 +12,13 @@ from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s
 from seqmine.learning.environments.environment import AT_RANDOM, Environment
 from seqmine.learning.environments.simulator import FOR_ROLLOUTS, key_of
+from seqmine.learning.evaluation.convergence import CONVERGED, NO_DIFFERENCE, GainScale
 from seqmine.learning.evaluation.rollouts import RETURN, REWARD, STEPS, RolloutOptions, roll_out
 from seqmine.learning.evaluation.solver import FEW_STATES, Solver
 from seqmine.learning.training.options import TIME_LIMIT, discount_of
 from seqmine.learning.training.trainer import Trained
 
 _LONGEST_ROLLOUT = 10_000
-_NO_DIFFERENCE = 1e-9
 _BYTES_A_ROLLOUT = 56
 
 
@@ -64,6 +64,10 @@ class Evaluation(_Record):
     policy_values: list[float]
     mean_value: Estimate
     regrets: list[float] | None = None
+    baseline: str | None = None
+    gain_shares: list[float] | None = None
+    """The share of the way from the baseline to the optimum."""
+    converged: bool | None = None
     best_seed: int
     training_rewards: list[float]
     """The mean reward of an episode while training."""
@@ -121,7 +125,11 @@ def _evaluate(environment: Environment, trained: Trained, rollouts: int, resourc
         rollout_time_limit=time_limit,
         comparisons=comparisons,
         curve=_curve(trained, np.array(exact[len(policies) :], float).reshape(len(learned), -1)),
-        **(_against_optimum(solver, learned, values, best) if solver else {"optimal_value": None}),
+        **(
+            _against_optimum(environment, solver, learned, values, best)
+            if solver
+            else {"optimal_value": None}
+        ),
     )
 
 
@@ -188,19 +196,26 @@ def _curve(trained: Trained, values: Floats) -> list[CurvePoint]:
     ]
 
 
-def _against_optimum(solver: Solver, learned: list[Int32s], values: Floats, best: int) -> dict[str, Any]:
+def _against_optimum(
+    environment: Environment, solver: Solver, learned: list[Int32s], values: Floats, best: int
+) -> dict[str, Any]:
     optimal, firsts = solver.optimal_policy, solver.dynamics.choice_starts[:-1]
     optimum = solver.start_value(optimal)
+    scale = GainScale(environment, solver)
+    shares = [scale.share(value) for value in values.tolist()]
     facts: dict[str, Any] = {
+        "baseline": scale.baseline_name,
+        "gain_shares": shares,
+        "converged": min(shares) >= CONVERGED,
         "optimal_value": optimum,
-        "regrets": np.where(optimum - values <= _NO_DIFFERENCE * abs(optimum), 0, optimum - values).tolist(),
+        "regrets": np.where(optimum - values <= NO_DIFFERENCE * abs(optimum), 0, optimum - values).tolist(),
         "optimal_policy": optimal.tolist(),
         "mistakes": np.flatnonzero(learned[best] != optimal).tolist(),
     }
     if not solver.hides_state:
         action_values = solver.choice_values(solver.state_values(optimal))
         is_as_good = np.isclose(
-            action_values[firsts + learned[best]], action_values[firsts + optimal], _NO_DIFFERENCE, 0
+            action_values[firsts + learned[best]], action_values[firsts + optimal], NO_DIFFERENCE, 0
         )
         facts["mistakes"] = np.flatnonzero(~is_as_good).tolist()
     if solver.is_endless and len(firsts) <= FEW_STATES:

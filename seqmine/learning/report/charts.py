@@ -41,7 +41,7 @@ def picture_of(learned: "Learned") -> tuple[Chart, str]:
     if "map" in details and states <= _MOST_CELLS:
         return _on_map(
             learned
-        ), "Arrows are actions, and darker squares are worth more. ✕ is a fall, ★ the goal."
+        ), "Arrows are actions, and darker squares are worth more. ✕ is a fall, ★ the goal, and S the start."
     if "rows" in details and states <= _MOST_LABELLED:
         return _on_board(learned), (
             "Each square is a position. 3−2 means: from row 3, take 2. "
@@ -71,7 +71,9 @@ def _on_map(learned: "Learned") -> Chart:
     ground = "".join(details["map"])
     values = policy.values[policy.space.starts[:-1] + policy.greedy_actions]
     cells = [
-        (None, _GROUND[square]) if square in _GROUND else (value, details["actions"][action_index])
+        (None, _GROUND[square])
+        if square in _GROUND
+        else (value, "S" * (square == "S") + details["actions"][action_index])
         for square, value, action_index in zip(ground, values.tolist(), policy.greedy_actions, strict=True)
     ]
     hidden = {"visible": False, "fixedrange": True, "constrain": "domain"}
@@ -102,16 +104,16 @@ def _on_board(learned: "Learned") -> Chart:
 
 
 def _by_journey(learned: "Learned", offers: Sequence[Mapping[str, Any]]) -> Chart:
-    stages = list(dict.fromkeys(row["progress"] for row in offers))
-    idle_times = sorted({row["idle"] for row in offers})
-    cells: list[tuple[float | None, str]] = [(None, "")] * (len(stages) * len(idle_times))
+    stages = list(dict.fromkeys(row["step"] for row in offers))
+    periods = [str(waited + 1) for waited in range(max(row["waited"] for row in offers) + 1)]
+    cells: list[tuple[float | None, str]] = [(None, "")] * (len(stages) * len(periods))
     wrong = []
     for row in offers:
-        place = stages.index(row["progress"]) * len(idle_times) + idle_times.index(row["idle"])
+        place = stages.index(row["step"]) * len(periods) + row["waited"]
         cells[place] = (row["gain"], "offer" if row["learned_offer"] else "none")
         wrong += [place] if row["learned_offer"] != row["offer"] else []
-    axes = _axes(idle_times, stages, "idle periods", "after")
-    return chart(_squares(cells, len(idle_times), wrong, 12), 70 + 30 * len(stages), **axes)
+    axes = _axes(periods, stages, "period of the wait", "offer")
+    return chart(_squares(cells, len(periods), wrong, 12), 70 + 30 * len(stages), **axes)
 
 
 def _by_action(learned: "Learned") -> Chart:

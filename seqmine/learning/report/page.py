@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from seqmine.learning.registry import foreign_options
-from seqmine.learning.report import text
+from seqmine.learning.report import offers, text
 from seqmine.learning.report.charts import learning_charts, picture_of
 from seqmine.learning.result import Learned
 from seqmine.report.html import render_page, template_of
-from seqmine.text.words import number, percent
+from seqmine.text.words import number
 
 
 def learning_page(learned: Learned, summary: text.Summary, manifest: Mapping[str, Any]) -> str:
@@ -27,6 +27,7 @@ def learning_page(learned: Learned, summary: text.Summary, manifest: Mapping[str
         charts=learning_charts(learned),
         legend=picture_of(learned)[1],
         is_game=learned.environment.is_game,
+        rules=learned.environment.details.get("rules"),
         has_mistakes=bool(learned.evaluation.mistakes),
         comparisons=text.comparison_table(summary),
         seeds=_seed_table(summary, is_game=learned.environment.is_game),
@@ -40,7 +41,7 @@ def _figures(summary: text.Summary) -> list[tuple[str, str]]:
     if summary["exact"]:
         figures += [
             (text.value_text(summary["optimal_value"]), "optimal value"),
-            (f"{text.close_seeds(summary)} of {len(summary['seeds'])}", "seeds within 1%"),
+            (f"{text.converged_seeds(summary)} of {len(summary['seeds'])}", "seeds converged"),
         ]
     return [*figures, (number(summary["states"]), "states"), (number(summary["actions"]), "actions")]
 
@@ -51,7 +52,11 @@ def _seed_table(summary: text.Summary, *, is_game: bool) -> text.Table:
             f"{seed} (saved)" if seed == summary["best_seed"] else str(seed) for seed in summary["seeds"]
         ],
         "value": list(map(text.value_text, summary["policy_values"])),
-        "regret": [text.value_text(regret, 3) for regret in summary.get("regrets", [])],
+        "share of the way won": list(map(text.share_text, summary["gain_shares"] or [])),
+        "regret": [
+            "infinite" if regret is None else text.value_text(regret, 3)
+            for regret in summary.get("regrets", [])
+        ],
         "winning moves": list(map(number, summary.get("winning_moves", []))),
         "reward an episode while training": [] if is_game else list(map(number, summary["training_rewards"])),
         "steps": list(map(number, summary["steps"])),
@@ -63,25 +68,12 @@ def _seed_table(summary: text.Summary, *, is_game: bool) -> text.Table:
 
 def _retail(summary: text.Summary) -> dict[str, Any]:
     retail = summary["retail"]
-
-    def offers(*, paying: bool) -> text.Table:
-        chosen = text.by_total_gain([row for row in retail["offers"] if row["offer"] == paying])
-        headers, rows = text.offer_table(chosen)
-        sizes = [number(row["customers_a_group"]) if row["customers_a_group"] else "" for row in chosen]
-        return [*headers, "test group"], [[*row, size] for row, size in zip(rows, sizes, strict=True)]
-
-    checks = []
-    for check in retail["checks"]:
-        show = number if check["measure"] == "spends" else percent
-        figures = (check[name] for name in ("predicted", "actual", "error", "error_without_states"))
-        checks.append([check["measure"], *map(show, figures)])
     return {
         **retail,
-        "assumptions": text.assumption_table(summary),
-        "paying": offers(paying=True),
-        "not_paying": offers(paying=False),
-        "checks": (
-            ["in a period, a customer", "predicted", "actual", "error by state", "without states"],
-            checks,
-        ),
+        "headlines": offers.offer_headlines(retail),
+        "assumptions": offers.assumption_table(retail),
+        "recommended": offers.recommended_table(retail),
+        "rejected": offers.rejected_table(retail),
+        "states": offers.state_table(retail),
+        "checks": offers.check_table(retail),
     }

@@ -1,26 +1,32 @@
 """A learning run's summary in sentences and tables, for the terminal and the page alike."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from seqmine.text.words import number, percent, plural
+from seqmine.learning.evaluation.convergence import CONVERGED
+from seqmine.text.words import number, plural
 
 Summary = Mapping[str, Any]
 Table = tuple[list[str], list[list[str]]]
 
 ALGORITHMS = {"q-learning": "Q-learning", "sarsa": "SARSA", "state-values": "Learning from final results"}
-_CLOSE = 0.01
+_BASELINES = {"random": "acting at random", "never offer": "never offering"}
+_ROUNDING = 1e-12
 
 
 def value_text(value: float | None, digits: int = 6) -> str:
     """
-    >>> value_text(0.54202593), value_text(1234567.8), value_text(-0.0), value_text(None)
-    ('0.542026', '1,234,568', '0', 'unbounded')
+    >>> value_text(0.54202593), value_text(1234567.8), value_text(-1.776e-18), value_text(None)
+    ('0.542026', '1,234,568', '0', 'minus infinity')
     """
     if value is None:
-        return "unbounded"
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value + 0.0:,.{digits}g}"
+        return "minus infinity"
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= 10 ** (digits - 1)
+        else f"{value * (abs(value) > _ROUNDING) + 0.0:,.{digits}g}"
+    )
 
 
 def estimate_text(estimate: Mapping[str, Any], digits: int = 4) -> str:
@@ -30,16 +36,23 @@ def estimate_text(estimate: Mapping[str, Any], digits: int = 4) -> str:
     ('0.00000 ± 0.00042', '2.5')
     """
     mean = estimate["mean"]
-    if estimate.get("high") is None or (margin := estimate["high"] - mean) <= 1e-12 * max(abs(mean), 1):
+    if estimate.get("high") is None or (margin := estimate["high"] - mean) <= _ROUNDING * max(abs(mean), 1):
         return value_text(mean, digits)
     places = max(0, 1 - math.floor(math.log10(margin)))
     return f"{mean:z,.{places}f} ± {margin:,.{places}f}"
 
 
-def close_seeds(summary: Summary) -> int:
-    """How many are within 1% of the optimum."""
-    most = _CLOSE * abs(summary["optimal_value"]) + 1e-12
-    return sum(regret is not None and regret <= most for regret in summary["regrets"])
+def converged_seeds(summary: Summary) -> int:
+    return sum(share is not None and share >= CONVERGED for share in summary["gain_shares"])
+
+
+def share_text(share: float | None) -> str:
+    """Rounded down, so that 99% means converged.
+
+    >>> share_text(0.98996), share_text(-2.5)
+    ('98.9%', '-250.0%')
+    """
+    return "none" if share is None else f"{math.floor(share * 1000) / 10:,.1f}%"
 
 
 def headlines(summary: Summary) -> list[str]:
@@ -50,18 +63,21 @@ def headlines(summary: Summary) -> list[str]:
         f"{summary['discount']:g}: {plural(seeds, 'seed')}, each trained for about "
         f"{plural(sum(summary['steps']) // seeds, 'step')} in {plural(sum(summary['episodes']) // seeds, 'episode')}."
     ]
+    values = {row["policy"]: value_text(row.get("value")) for row in summary["comparisons"]}
     if summary["exact"]:
-        said.append(
-            f"The learned policy is worth {learned} and the optimum {value_text(summary['optimal_value'])}, "
-            f"with {close_seeds(summary)} of {plural(seeds, 'seed')} within 1%."
-        )
+        said += [
+            _verdict(summary),
+            f"The learned policy is worth {learned}, {_BASELINES[summary['baseline']]} "
+            f"{values[summary['baseline']]}, and the optimum {values['optimal']}.",
+        ]
     else:
-        said.append(
-            f"The learned policy is worth about {learned}, by {plural(summary['rollouts'], 'rollout')}."
-        )
-    if summary["exact"] and close_seeds(summary) < seeds:
-        said.append(_why_short(summary))
-    if "average_rewards" in summary and "retail" not in summary:
+        at_random = estimate_text(summary["comparisons"][-1]["rollout_return"])
+        said += [
+            f"The learned policy is worth about {learned}, and acting at random {at_random}, "
+            f"by {plural(summary['rollouts'], 'rollout')}.",
+            "No optimum is known, so neither is whether training has converged. Compare a run with more --steps.",
+        ]
+    if "average_rewards" in summary:
         said.append(
             f"In the long run it earns {value_text(sum(summary['average_rewards']) / seeds)} a step, "
             f"where the best is {value_text(summary['optimal_average_reward'])}."
@@ -70,11 +86,44 @@ def headlines(summary: Summary) -> list[str]:
         fewest, positions = min(summary["winning_moves"]), summary["winning_positions"]
         found = "all" if fewest == positions else f"at least {fewest:,} of the"
         said.append(f"Every seed has a winning move in {found} {plural(positions, 'winning position')}.")
-    return said + (_about_offers(summary) if "retail" in summary else [])
+    return said
+
+
+def _verdict(summary: Summary) -> str:
+    baseline, seeds = _BASELINES[summary["baseline"]], plural(len(summary["seeds"]), "seed")
+    values = {row["policy"]: row.get("value") for row in summary["comparisons"]}
+    if summary["converged"] and values[summary["baseline"]] == values["optimal"]:
+        return f"There was nothing to learn: no policy does better than {baseline}."
+    shares = [-math.inf if share is None else share for share in summary["gain_shares"]]
+    way = f"of the way from {baseline} to the optimum"
+    if summary["converged"]:
+        return f"Training has converged: every seed won at least {share_text(min(shares))} {way}."
+    if sum(shares) <= 0:
+        return (
+            f"The policy has not learned: on average it is no better than {baseline}. {_what_to_do(summary)}"
+        )
+    worst = f"won {share_text(min(shares))}" if min(shares) > 0 else "is no better than that baseline"
+    return (
+        f"Training has not converged, so the policy has not learned all it can: {converged_seeds(summary)} of {seeds} "
+        f"won 99% {way}, and the worst {worst}. {_what_to_do(summary)}"
+    )
+
+
+def _what_to_do(summary: Summary) -> str:
+    training = summary["training"]
+    if not training["until_converged"]:
+        return "Train for longer: with no --steps or --episodes, training goes on until it converges."
+    if summary["algorithm"] == "sarsa":
+        return (
+            "Longer training didn't help. SARSA learns to act well while exploring: lower --min-exploration."
+        )
+    if training["random_starts"] or "winning_moves" in summary:
+        return "Give more --steps, or leave the learning rate and exploration to their defaults."
+    return "Give more --steps, or --random-starts where rewards are far from the start."
 
 
 def comparison_table(summary: Summary) -> Table:
-    headers = ["policy", "exact value", "rollout return", "learned less this", "total reward", "steps"]
+    headers = ["policy", "exact value", "rollout return", "learned policy's lead", "total reward", "steps"]
     rows = [
         [
             row["policy"],
@@ -88,83 +137,3 @@ def comparison_table(summary: Summary) -> Table:
     ]
     shown = [column for column in range(len(headers)) if column != 1 or summary["exact"]]
     return [headers[column] for column in shown], [[row[column] for column in shown] for row in rows]
-
-
-def offer_table(offers: Sequence[Mapping[str, Any]]) -> Table:
-    """The greatest gain, over all the customers now in the state, comes first."""
-    headers = [
-        "after",
-        "idle periods",
-        "offer",
-        "customers",
-        "take it anyway",
-        "gain an offer",
-        "break-even lift",
-    ]
-    return headers, [
-        [
-            row["progress"],
-            row["idle"],
-            row["step"],
-            number(row["customers"]),
-            percent(row["step_rate"]),
-            number(row["gain"]),
-            "none pays" if row["break_even_lift"] is None else percent(row["break_even_lift"]),
-        ]
-        for row in by_total_gain(offers)
-    ]
-
-
-def by_total_gain(offers: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    return sorted(offers, key=lambda row: (-row["gain"] * row["customers"], -row["gain"]))
-
-
-def assumption_table(summary: Summary) -> Table:
-    meanings = {
-        "lift": ("an offer makes the step this much likelier", percent),
-        "offer_cost": ("each offer costs this, taken or not", number),
-        "margin": ("this share of spend is profit", percent),
-    }
-    return ["option", "meaning", "source", "assumed"], [
-        [
-            name,
-            meanings[name][0],
-            "stated" if given["stated"] else "placeholder",
-            meanings[name][1](given["value"]),
-        ]
-        for name, given in summary["retail"]["assumptions"].items()
-    ]
-
-
-def _why_short(summary: Summary) -> str:
-    if summary["algorithm"] == "sarsa":
-        return "SARSA seeks the best way to act while still exploring, which may not be the optimum."
-    if summary["training"]["random_starts"] or "winning_moves" in summary:
-        return "More --steps may bring it closer."
-    return (
-        "More --steps may bring it closer, and so may --random-starts where rewards are far from the start."
-    )
-
-
-def _about_offers(summary: Summary) -> list[str]:
-    retail, values = summary["retail"], {row["policy"]: row["value"] for row in summary["comparisons"]}
-    assumed = ", ".join(
-        f"--{name.replace('_', '-')} {value} ({source})"
-        for name, _, source, value in assumption_table(summary)[1]
-    )
-    said = [
-        f"The customers are fitted from {retail['source']}, in periods of {retail['period']}.",
-        f"What an offer does is assumed, not measured: {assumed}.",
-    ]
-    if retail["break_even_lift"] is None:
-        lifts = [row["break_even_lift"] for row in retail["offers"] if row["break_even_lift"] is not None]
-        first = f" The first would at a lift of {percent(min(lifts))}." if lifts else ""
-        return [*said, f"On those assumptions no offer pays.{first}"]
-    states = plural(sum(row["offer"] for row in retail["offers"]), "state")
-    gain, learned = (values[policy] - values["never offer"] for policy in ("optimal", "learned"))
-    return [
-        *said,
-        f"On those assumptions, offers in {states} add {number(gain)} a customer to the "
-        f"{number(values['never offer'])} of never offering; the learned policies add {number(learned)}.",
-        f"Those offers break even at a lift of {percent(retail['break_even_lift'])}: test that in an experiment.",
-    ]

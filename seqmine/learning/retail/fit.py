@@ -1,208 +1,182 @@
-"""What the transactions say, before any assumption: how customers move between states, and what they spend."""
+"""What the transactions say, before any assumption: how soon waiting customers take each step, and what they spend.
 
-from collections.abc import Sequence
+A state is a step that is awaited and an age: the whole periods since the step before.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from pydantic import BaseModel
 
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import PATTERN, Array, from_arrow, to_arrow, to_column
-from seqmine.learning.retail.transitions import MONEY, RECENCIES, Periods, TransitionCounts, count_transitions
-from seqmine.sequences.model import GapTicks, Sequences, Shard
-from seqmine.sequences.patterns import code_patterns
+from seqmine.kernels.arrays import PATTERN, Array, Int64s, to_column
+from seqmine.learning.retail.sources import RetailData
+from seqmine.learning.retail.waits import CodedJourney, Waits, code_journey, find_waits, hash_ids
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
+from seqmine.settings.learning import Retail
 from seqmine.text.tables import pattern_text
-from seqmine.text.words import duration_in_words, time_in_words
 
-Pattern = list[list[str]]
-
+AGES = 8
+"""A customer who has waited this many periods has left the journey."""
+GROUPS = 256
+"""Customers are resampled in this many random groups, so that the counts don't grow with the data."""
+MONEY = 10_000
+"""Spend is summed in whole parts of a unit, so that the order of the sums doesn't matter."""
 _LONGEST_JOURNEY = 5
-_CANDIDATES = 2000
 _USUAL_PERIODS = (28 * 86400, 7 * 86400, 86400, 3600, 60)
 _FEWEST_PERIODS, _ENOUGH_PERIODS = 4, 24
 _LATE_SHARE = 0.25
 
 
-class State(BaseModel):
-    progress: str
-    """The steps taken, or nothing outside a journey."""
-    step: str
-    """The step awaited."""
-    recency: int
-    """An index into `RECENCIES`."""
-    customers: int
-    """At the end of the data."""
-    step_spend: float
-    """The mean spend on the step, when it is taken."""
-    moves: list[tuple[int, bool, int, float]]
-    """The next state, whether the step was taken, how often, and the mean spend of such a period."""
+class WaitCounts(NamedTuple):
+    """Of customers. Any leading axes come before those given here."""
+
+    at_risk: Array
+    """(steps, ages) Those who began the period waiting. It counts only if the data covers all of it."""
+    takers: Array
+    """(steps, ages) Those of them who took the step in it."""
+    waiting_now: Array
+    """(steps, ages) At the end of the data."""
+    entrants: Array
+    """(steps) Those who began to wait, other than by taking a step that they had waited for."""
+    went_on: Array
+    """(steps) The takers who then waited for the journey's next step."""
+    priced: Array
+    """(steps) The takers whose spend is known."""
+    spend: Array
+    """(steps) What those spent on the step, in parts of `MONEY`."""
 
 
-class Check(BaseModel):
-    """A rate for each customer and period, predicted from the earlier periods for the later ones."""
-
-    measure: str
-    predicted: float
-    actual: float
-    error: float
-    """The mean distance between the two, state by state."""
-    error_without_states: float
-    """The same, were one rate predicted for everybody."""
-
-
-class Fit(BaseModel):
-    states: list[State]
-    journeys: list[str]
-    period: str
-    periods: int
-    checked_from: str
-    checks: list[Check]
-    has_dates: bool
-    has_values: bool
+class Fit(NamedTuple):
+    journeys: list[list[list[str]]]
+    journey_names: list[str]
+    steps: list[tuple[str, str]]
+    """What comes before each awaited step, and the step, in words. A journey's are consecutive."""
+    period: int
+    late_from: int
+    """Both in ticks. Waits that began from then on check the fit of the earlier ones."""
+    counts: WaitCounts
+    """With the leading axes (early and late, `GROUPS`)."""
     basket_spend: float
+    has_values: bool
 
 
-def fit_customers(
-    sequences: Sequences,
-    patterns: pa.Table,
-    gaps: GapTicks,
-    journeys: int,
-    period: str | None,
-    workers: Workers,
-    proven: Sequence[Pattern] = (),
-) -> Fit:
-    """Follow the `proven` journeys, then the patterns that most exceed chance."""
-    chosen = to_column(_choose_journeys(patterns, proven, journeys), PATTERN)
-    grid, clock = _periods(sequences, period, workers), sequences.clock
-    counted = count_transitions(sequences, code_patterns(chosen, sequences.items), gaps, grid, workers)
-    if not counted.moves.any():
-        raise InputError("Every customer's first basket is in the last period. Give a shorter --period.")
+def fit_customers(data: RetailData, settings: Retail, workers: Workers) -> Fit:
+    sequences, chosen = data.sequences, _choose_journeys(data.proven, settings.journeys)
+    (first, last), items = sequences.period, sequences.items
+    waited, gaps, spend, baskets, priced_shards = sum_shards(_add_up_baskets, sequences, workers)
+    period = _period(sequences, settings.period, waited // max(gaps, 1))
+    late_from = last - int(_LATE_SHARE * (last - first))
+    journeys = [code_journey(journey, items) for journey in chosen]
 
-    def in_words(pattern: Pattern) -> str:
-        return str(pattern_text(to_column([pattern], PATTERN), sequences.items)[0].as_py())
+    def in_words(pattern: list[list[str]]) -> str:
+        return str(pattern_text(to_column([pattern], PATTERN), items)[0].as_py())
 
-    stages = [
-        (in_words(journey[:done]), in_words([step])) if done else ("", "")
-        for journey in chosen.to_pylist()
-        for done, step in enumerate(journey)
-    ]
-    moves, spend = counted.moves.sum(axis=0), counted.spend.sum(axis=0)
     return Fit(
-        states=_states(counted, stages),
-        journeys=list(map(in_words, chosen.to_pylist())),
-        period=duration_in_words(grid.length / clock.ticks_per_unit, clock),
-        periods=grid.periods,
-        checked_from=time_in_words(grid.origin + grid.first_late * grid.length, clock),
-        checks=_checks(counted),
-        has_dates=clock.kind == "timestamp",
-        has_values=sequences.parts[0].load().values is not None,
-        basket_spend=spend.sum() / MONEY / max(moves[:, :: len(RECENCIES)].sum(), 1),
+        journeys=chosen,
+        journey_names=list(map(in_words, chosen)),
+        steps=[(in_words(each[:n]), in_words([each[n]])) for each in chosen for n in range(1, len(each))],
+        period=period,
+        late_from=late_from,
+        counts=sum_shards(
+            partial(_count_shard, journeys, data.gaps, period, late_from, last), sequences, workers
+        ),
+        basket_spend=spend / MONEY / baskets,
+        has_values=priced_shards > 0,
     )
 
 
-def _choose_journeys(patterns: pa.Table, proven: Sequence[Pattern], most: int) -> list[Pattern]:
-    """No two begin alike, since a customer who took that step would be on both."""
-    lengths = from_arrow(patterns["length"], np.int32)
-    rows = np.flatnonzero((lengths > 1) & (lengths <= _LONGEST_JOURNEY))
-    counts, lifts = (
-        from_arrow(patterns[name].take(to_arrow(rows)), np.float64) for name in ("count", "lift")
-    )
-    beyond_chance = counts * (1 - 1 / lifts)
-    ranked = patterns["pattern"].take(to_arrow(rows[np.argsort(-beyond_chance, kind="stable")[:_CANDIDATES]]))
-    chosen: list[Pattern] = []
-    for pattern in (*proven, *ranked.to_pylist()):
-        is_new = not any(set(pattern[0]) & set(other[0]) for other in chosen)
-        if is_new and len(pattern) <= _LONGEST_JOURNEY and len(chosen) < most:
+def current_ages(waits: Waits, period: int, now: int) -> Int64s:
+    """(customers) `AGES` or more for those who aren't waiting now."""
+    is_waiting = waits.waited & (waits.took_after == UNBOUNDED)
+    return np.where(is_waiting, (now - waits.since) // period, AGES)
+
+
+def _choose_journeys(proven: list[list[list[str]]], most: int) -> list[list[list[str]]]:
+    """No two await the same item, or one purchase would be credited to two offers."""
+    chosen: list[list[list[str]]] = []
+    awaited: set[str] = set()
+    for pattern in proven:
+        later = {item for step in pattern[1:] for item in step}
+        if len(chosen) < most and len(pattern) <= _LONGEST_JOURNEY and not later & awaited:
             chosen.append(pattern)
-    if not chosen:
-        raise InputError(
-            f"The mining run has no pattern of 2 to {_LONGEST_JOURNEY} baskets, so there is no next step to "
-            "offer. Mine again with a lower threshold, or with --max-length 3."
-        )
+            awaited |= later
     return chosen
 
 
-def _periods(sequences: Sequences, period: str | None, workers: Workers) -> Periods:
-    first, last = sequences.period
-    span = last - first + 1
-    length = sequences.clock.ticks(period, "--period") if period else _usual_period(sequences, span, workers)
+def _add_up_baskets(shard: Shard, resources: Resources) -> tuple[int, int, int, int, int]:
+    """The time between consecutive baskets and the number of such gaps; the spend and the baskets; 1 with values."""
+    histories = shard.histories
+    starts, weights = histories.basket_starts, histories.weights.astype(object)
+    values = np.ones(len(histories.items)) if shard.values is None else np.nan_to_num(shard.values)
+    spends = np.add.reduceat(np.rint(values * MONEY).astype(np.int64), histories.item_starts[starts[:-1]])
+    spans, sizes = histories.times[starts[1:] - 1] - histories.times[starts[:-1]], np.diff(starts)
+    return (
+        spans @ weights,
+        (sizes - 1) @ weights,
+        spends @ weights,
+        sizes @ weights,
+        int(shard.values is not None),
+    )
+
+
+def _period(sequences: Sequences, stated: str | None, mean_gap: int) -> int:
+    """Unless stated, the longest round period that is within the mean gap between baskets and leaves enough periods."""
+    clock, span = sequences.clock, sequences.period[1] - sequences.period[0] + 1
+    longest, unit = min(mean_gap, span // _ENOUGH_PERIODS), clock.ticks_per_unit
+    if stated:
+        length = clock.ticks(stated, "--period")
+    elif clock.kind == "number":
+        length = max(longest, 1)
+    else:
+        length = unit * next((seconds for seconds in _USUAL_PERIODS if seconds * unit <= longest), 1)
     if length < 1 or span // length < _FEWEST_PERIODS:
         raise InputError(
             f"The data must span at least {_FEWEST_PERIODS} periods, to fit on some and check on the rest. "
             "Give a shorter --period, above 0."
         )
-    periods = span // length
-    return Periods(last + 1 - periods * length, length, periods, periods - round(periods * _LATE_SHARE))
+    return length
 
 
-def _usual_period(sequences: Sequences, span: int, workers: Workers) -> int:
-    """The longest round period that is within the mean gap between baskets, and leaves enough periods."""
-    waited, gaps = sum_shards(_add_up_gaps, sequences, workers)
-    longest, unit = min(waited // max(gaps, 1), span // _ENOUGH_PERIODS), sequences.clock.ticks_per_unit
-    if sequences.clock.kind == "number":
-        return max(longest, 1)
-    return unit * next((seconds for seconds in _USUAL_PERIODS if seconds * unit <= longest), 1)
-
-
-def _add_up_gaps(shard: Shard, resources: Resources) -> tuple[int, int]:
-    """The total time between consecutive baskets, and the number of such gaps."""
-    starts, times, weights = (
-        shard.histories.basket_starts,
-        shard.histories.times,
-        shard.histories.weights.astype(object),
-    )
-    return int((times[starts[1:] - 1] - times[starts[:-1]]) @ weights), int((np.diff(starts) - 1) @ weights)
-
-
-def _states(counted: TransitionCounts, stages: list[tuple[str, str]]) -> list[State]:
-    """Those that occur. One that nobody was seen to leave moves as all customers do together."""
-    moves, spend = counted.moves.sum(axis=0), counted.spend.sum(axis=0)
-    occurring = np.flatnonzero(moves.any(axis=(1, 2)) | moves.any(axis=(0, 2)) | (counted.final > 0))
-    states = []
-    for state in occurring.tolist():
-        counts, spent = moves[state, occurring], spend[state, occurring]
-        if not counts.any():
-            counts[:, 0], spent[:, 0] = (part[:, occurring].sum(axis=(0, 2)) for part in (moves, spend))
-        stage, recency = divmod(state, len(RECENCIES))
-        states.append(
-            State(
-                progress=stages[stage][0],
-                step=stages[stage][1],
-                recency=recency,
-                customers=counted.final[state],
-                step_spend=counted.step_spend[:, state].sum() / MONEY / max(counts[:, 1].sum(), 1),
-                moves=[
-                    (to, bool(took), counts[to, took], spent[to, took] / MONEY / counts[to, took])
-                    for to, took in np.argwhere(counts).tolist()
-                ],
+def _count_shard(
+    journeys: list[CodedJourney],
+    gaps: GapTicks,
+    period: int,
+    late_from: int,
+    now: int,
+    shard: Shard,
+    _: Resources,
+) -> WaitCounts:
+    shape = (2, GROUPS, sum(len(journey) - 1 for journey in journeys))
+    by_age, by_step = np.zeros((3, *shape, AGES), np.int64), np.zeros((4, *shape), np.int64)
+    counts, step, ages = WaitCounts(*by_age, *by_step), 0, np.arange(AGES)
+    for journey in journeys:
+        all_waits = find_waits(shard, journey, gaps)
+        came_from_before = nobody = np.zeros(len(shard.customer_ids), np.bool_)
+        for waits, next_waited in zip(
+            all_waits, [*(later.waited for later in all_waits[1:]), nobody], strict=True
+        ):
+            who = np.flatnonzero(waits.waited)
+            since, spend = waits.since[who], waits.spend[who]
+            age_taken = ((waits.took_after[who] - 1) // period)[:, None]
+            is_covered = ages < ((now - since) // period)[:, None]
+            takers = is_covered & (ages == age_taken)
+            took = takers.any(axis=1)
+            priced = took & ~np.isnan(spend)
+            own = WaitCounts(
+                at_risk=is_covered & (ages <= age_taken),
+                takers=takers,
+                waiting_now=ages == current_ages(waits, period, now)[who, None],
+                entrants=~came_from_before[who],
+                went_on=took & next_waited[who],
+                priced=priced,
+                spend=np.rint(np.where(priced, spend, 0) * MONEY).astype(np.int64),
             )
-        )
-    return states
-
-
-def _checks(counted: TransitionCounts) -> list[Check]:
-    seen = counted.moves.sum(axis=(2, 3))
-    on_journey = seen * (np.arange(seen.shape[1]) >= len(RECENCIES))
-    measures = (
-        ("buys", counted.moves[:, :, :: len(RECENCIES)].sum(axis=(2, 3)), seen),
-        ("takes the next step", counted.moves[..., 1].sum(axis=2), on_journey),
-        ("spends", counted.spend.sum(axis=(2, 3)) / MONEY, seen),
-    )
-    return [_check(name, totals, among) for name, totals, among in measures if among.any(axis=1).all()]
-
-
-def _check(measure: str, totals: Array, periods: Array) -> Check:
-    """Both arrays are (early and late, states)."""
-    overall = totals[0].sum() / periods[0].sum()
-    rates = np.where(periods[0] > 0, totals[0] / np.maximum(periods[0], 1), overall)
-    late = periods[1].sum()
-    return Check(
-        measure=measure,
-        predicted=rates @ periods[1] / late,
-        actual=totals[1].sum() / late,
-        error=np.abs(rates * periods[1] - totals[1]).sum() / late,
-        error_without_states=np.abs(overall * periods[1] - totals[1]).sum() / late,
-    )
+            cells: Any = (since >= late_from).astype(np.int64), hash_ids(shard, who) % GROUPS, step
+            for total, part in zip(counts, own, strict=True):
+                np.add.at(total, cells, (part.T * shard.histories.weights[who]).T)
+            came_from_before, step = waits.waited & (waits.took_after <= AGES * period), step + 1
+    return counts

@@ -1,48 +1,42 @@
 """Where the simulator's customers come from: a published run, a result in memory, or the generated shop."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pyarrow as pa
+
 from seqmine.api import mine
-from seqmine.execution.workers import Workers
 from seqmine.generate import generate_table
-from seqmine.learning.environments.environment import Environment
-from seqmine.learning.retail.fit import fit_customers
-from seqmine.learning.retail.model import retail
 from seqmine.result import Patterns
-from seqmine.settings.learning import Retail
+from seqmine.sequences.model import GapTicks, Sequences
 from seqmine.store.published import PublishedRun
 
 _SHOP = {"customers": 5000, "seed": 1}
-_SHOP_MINING = {"price": "price", "min_support": "6%", "max_length": 3}
+_SHOP_MINING = {"price": "price", "min_support": "50%", "max_length": 3}
 
 
-def retail_from_run(run: PublishedRun, settings: Retail, workers: Workers) -> Environment:
-    findings = run.table("findings")
-    proven = findings["pattern"].filter(findings["proven"]).to_pylist()
-    fit = fit_customers(
-        run.sequences,
-        run.patterns,
-        run.sequences.clock.gaps(run.settings),
-        settings.journeys,
-        settings.period,
-        workers,
-        proven,
-    )
-    return retail(fit, settings, f"mining run {run.run_id}")
+class RetailData(NamedTuple):
+    sequences: Sequences
+    gaps: GapTicks
+    proven: list[list[list[str]]]
+    """The proven journeys and then the proven follow-ups, the best of each first."""
+    source: str
 
 
-def retail_from_patterns(
-    patterns: Patterns, settings: Retail, workers: Workers, source: str = "mined patterns"
-) -> Environment:
-    fit = fit_customers(
-        patterns.sequences,
-        patterns.mined.table,
-        patterns.sequences.clock.gaps(patterns.settings),
-        settings.journeys,
-        settings.period,
-        workers,
-    )
-    return retail(fit, settings, source)
+def retail_data(source: PublishedRun | Patterns | None) -> RetailData:
+    if isinstance(source, PublishedRun):
+        names = [
+            name for name in ("findings", "followups") if f"{name}.parquet" in source.manifest["outputs"]
+        ]
+        return _data(source, map(source.table, names), f"mining run {source.run_id}")
+    patterns = mine(generate_table(**_SHOP), config=None, **_SHOP_MINING) if source is None else source
+    findings = patterns.findings()
+    origin = "the generated shop, which is synthetic" if source is None else "mined patterns"
+    return _data(patterns, [findings.journeys], origin)
 
 
-def retail_from_shop(settings: Retail, workers: Workers) -> Environment:
-    patterns = mine(generate_table(**_SHOP), config=None, **_SHOP_MINING)
-    return retail_from_patterns(patterns, settings, workers, "the generated shop, which is synthetic")
+def _data(mined: PublishedRun | Patterns, findings: Iterable[pa.Table], source: str) -> RetailData:
+    proven = [
+        pattern for table in findings for pattern in table["pattern"].filter(table["proven"]).to_pylist()
+    ]
+    return RetailData(mined.sequences, mined.sequences.clock.gaps(mined.settings), proven, source)

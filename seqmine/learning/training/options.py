@@ -5,7 +5,8 @@ from typing import Any
 from seqmine.errors import InputError
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.training.learners import Q_LEARNING, SARSA, STATE_VALUES, DecayingRate, UpdateRule
-from seqmine.settings.learning import Exploration, Training
+from seqmine.settings.base import flag
+from seqmine.settings.learning import Budgets, Exploration, Training
 
 _ALGORITHMS = {"q-learning": Q_LEARNING, "sarsa": SARSA, "state-values": STATE_VALUES}
 _DISCOUNT = 0.99
@@ -25,17 +26,22 @@ def options_in_force(environment: Environment, settings: Training) -> Training:
         raise InputError(
             f"--algorithm state-values is for games such as nim, and {environment.name} is not one."
         )
-    if settings.random_starts and environment.dynamics is None:
-        raise InputError(f"--random-starts needs a transition table, and {environment.name} has none.")
+    for option in ("random_starts", "until_converged"):
+        if getattr(settings, option) and environment.dynamics is None:
+            raise InputError(f"{flag(option)} needs a transition table, and {environment.name} has none.")
     given = settings.model_dump(include=set(Training.model_fields), exclude_none=True)
     known = {"discount": _DISCOUNT, "random_starts": False, **environment.defaults, **given}
-    defaults = {"time_limit": _TIME_LIMIT_FROM_RANDOM_STARTS if known["random_starts"] else TIME_LIMIT}
+    horizon = known.pop("horizon", None)
+    defaults = {
+        "time_limit": _TIME_LIMIT_FROM_RANDOM_STARTS if known["random_starts"] else TIME_LIMIT,
+        "until_converged": environment.dynamics is not None and not given.keys() & set(Budgets.alternatives),
+    }
     if "episodes" in given:
         known.pop("steps", None)
     else:
         defaults["steps"] = _default_steps(environment)
     if "learning_rate" not in known:
-        defaults |= _default_learning_rate(environment, settings.algorithm, known["discount"])
+        defaults |= _default_learning_rate(environment, settings.algorithm, known["discount"], horizon)
     if not known.keys() & set(Exploration.alternatives):
         defaults |= _default_exploration(environment, settings.algorithm)
     training = Training.parse(defaults | known)
@@ -79,11 +85,13 @@ def _default_steps(environment: Environment) -> int:
     return min(max(an_entry * len(environment.space.entries), least), _MOST_STEPS)
 
 
-def _default_learning_rate(environment: Environment, algorithm: str, discount: float) -> dict[str, Any]:
+def _default_learning_rate(
+    environment: Environment, algorithm: str, discount: float, horizon: int | None
+) -> dict[str, Any]:
     """Errors are passed back for about `1 / (1 - discount)` steps, so the rate must last as many updates."""
     if environment.is_game:
         return {"learning_rate": 0.3 if algorithm == "sarsa" else 1.0}
-    horizon = round(max(1 / max(1 - discount, 1 / _LONGEST_HORIZON), _SHORTEST_HORIZON))
+    horizon = horizon or round(max(1 / max(1 - discount, 1 / _LONGEST_HORIZON), _SHORTEST_HORIZON))
     if algorithm == "sarsa":  # Its targets move as its policy does, so it must never stop learning.
         return {"learning_rate": 0.5, "learning_rate_decay": horizon, "min_learning_rate": 0.002}
     return {"learning_rate": 1.0, "learning_rate_decay": horizon / 2}

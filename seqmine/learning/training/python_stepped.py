@@ -22,7 +22,8 @@ class _CodedEnvironment:
         self._first_action = int(environment.space.actions[0])
 
     def reset(self, seed: int) -> int:
-        return self._code(self._gym.reset(seed=seed)[0])
+        """Many environments hand the seed to `np.random.seed`, which takes 32 bits."""
+        return self._code(self._gym.reset(seed=seed % 2**32)[0])
 
     def step(self, action_index: int) -> tuple[int, float, bool]:
         """The observation or `END`, the reward, and whether the episode was cut off."""

@@ -6,12 +6,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s
 from seqmine.learning.environments.environment import ActionSpace, Environment, greedy_actions
 from seqmine.learning.environments.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
+from seqmine.learning.evaluation.convergence import GainScale
+from seqmine.learning.evaluation.solver import Solver
 from seqmine.learning.policy import Policy
 from seqmine.learning.training.learners import (
     STATE_VALUES,
@@ -20,17 +23,19 @@ from seqmine.learning.training.learners import (
     UpdateRule,
     play_episodes,
 )
-from seqmine.learning.training.options import options_in_force, update_rule
+from seqmine.learning.training.options import discount_of, options_in_force, update_rule
 from seqmine.learning.training.python_stepped import play_stepped
 from seqmine.learning.training.q_table import q_table_of
 from seqmine.settings import Compute
-from seqmine.settings.learning import Exploration, Training
+from seqmine.settings.learning import Budgets, Exploration, Training
 
 _CHECKPOINTS = (4, 40)
 _OUTCOMES_TO_JUDGE = 4_000_000
 """Every checkpoint is solved exactly later on, so large tables get fewer."""
 _FIRST_CHECKPOINT = {"steps": 1000, "episodes": 10}
 _STEPS_A_ROUND = 10_000_000
+_PARTS_OF_A_BUDGET, _MOST_BUDGETS, _MOST_STEPS = 4, 10, 400_000_000
+"""Bounds on training on until converged."""
 _NO_BOUND = 2**62
 _BYTES_AN_ENTRY = 120
 _PREFETCHED_EPISODES, _LONGEST_PREFETCHED, _CACHED_BYTES = 32, 32, 2**21
@@ -83,11 +88,31 @@ def train(
     learners = [_Learner(environment, training, simulator, policy) for policy in policies]
     while unfinished := [learner for learner in learners if learner.checkpoint_times]:
         resources.map(_Learner.advance, unfinished)
+    if training.until_converged and environment.dynamics is not None:
+        solver = Solver(environment.dynamics, discount_of(training), is_game=environment.is_game)
+        _train_on(learners, GainScale(environment, solver), training, resources)
     return Trained(
         training,
         tuple(learner.policy() for learner in learners),
         tuple(tuple(learner.checkpoints) for learner in learners),
     )
+
+
+def _train_on(learners: list["_Learner"], scale: GainScale, training: Training, resources: Resources) -> None:
+    """Give each seed that has not converged more of the budget, a part at a time. The solver only says when to stop."""
+    budget = training.episodes or training.steps or 0
+    part = max(budget // _PARTS_OF_A_BUDGET, 1)
+    for _ in range((min(_MOST_BUDGETS * budget, _MOST_STEPS) - budget) // part):
+        with threadpool_limits(1):
+            learners = [
+                each for each in learners if not scale.has_converged(each.checkpoints[-1].action_indexes)
+            ]
+        if not learners:
+            return
+        for learner in learners:
+            learner.postpone_last_checkpoint(part)
+        while unfinished := [learner for learner in learners if learner.checkpoint_times]:
+            resources.map(_Learner.advance, unfinished)
 
 
 class _Learner:
@@ -96,7 +121,7 @@ class _Learner:
     def __init__(
         self, environment: Environment, training: Training, simulator: Simulator | None, policy: Policy
     ) -> None:
-        self._environment, self._regime, self._began = environment, training, policy
+        self._environment, self._training, self._began = environment, training, policy
         rule, key = update_rule(training, is_game=environment.is_game), key_of(policy.seed, FOR_TRAINING)
         is_large = simulator is not None and simulator.outcomes.nbytes > _CACHED_BYTES
         self._q_table = q_table_of(
@@ -121,6 +146,11 @@ class _Learner:
                 self._checkpoint()
                 del self.checkpoint_times[0]
 
+    def postpone_last_checkpoint(self, more: int) -> None:
+        """So that every seed has equally many."""
+        self.checkpoints.pop()
+        self.checkpoint_times.append(_time_after(self._progress, more, self._training))
+
     def policy(self) -> Policy:
         return Policy(
             self._environment.space,
@@ -130,7 +160,7 @@ class _Learner:
             self._environment.name,
             self._began.seed,
             *self._progress,
-            self._regime.model_dump(exclude_none=True, exclude={"initial_q", "resume", "seed", "seeds"}),
+            self._training.model_dump(exclude_none=True, exclude={"initial_q", "resume", "seed", "seeds"}),
         )
 
     def _checkpoint(self) -> None:
@@ -155,12 +185,14 @@ def _checkpoint_times(
     outcomes = len(environment.dynamics.rewards) if environment.dynamics else 1
     count = int(np.clip(_OUTCOMES_TO_JUDGE // outcomes, *_CHECKPOINTS))
     marks = np.geomspace(min(_FIRST_CHECKPOINT[unit], budget), budget, count).round().astype(np.int64)
-    return [
-        TrainingTime(_NO_BOUND, begun.episode + mark)
-        if training.episodes
-        else TrainingTime(begun.turn + mark, _NO_BOUND)
-        for mark in np.unique(marks).tolist()
-    ]
+    return [_time_after(begun, mark, training) for mark in np.unique(marks).tolist()]
+
+
+def _time_after(begun: TrainingTime, amount: int, training: Training) -> TrainingTime:
+    """`amount` is in the budget's unit."""
+    if training.episodes:
+        return TrainingTime(_NO_BOUND, begun.episode + amount)
+    return TrainingTime(begun.turn + amount, _NO_BOUND)
 
 
 def _untrained(environment: Environment, training: Training, seed: int, values: Floats | None) -> Policy:
@@ -191,7 +223,7 @@ def _continued(resumed: Sequence[Policy], settings: Training) -> Training:
         or given.get("seed", resumed[0].seed) != resumed[0].seed
     ):
         raise InputError("--resume goes on with the seeds that were saved. Leave out --seeds and --seed.")
-    overruled = {"steps", "episodes"}
+    overruled = set(Budgets.model_fields)
     if "learning_rate" in given:
         overruled |= {"learning_rate_decay", "min_learning_rate"}
     if given.keys() & (ways := set(Exploration.alternatives)):
