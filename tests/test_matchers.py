@@ -8,12 +8,12 @@ import pytest
 
 from seqmine.execution.workers import Workers
 from seqmine.findings.journeys.pair_counts import PairQuery, count_pairs
-from seqmine.learning.retail.transitions import RECENCIES, Periods, count_transitions
+from seqmine.learning.retail.waits import find_waits
 from seqmine.matching import count_patterns
 from seqmine.matching.latest_occurrences import NODE, walk_tree
 from seqmine.matching.pattern_tree import grow_tree
 from seqmine.matching.shuffled_histories import FORWARD
-from seqmine.sequences.model import GapTicks
+from seqmine.sequences.model import UNBOUNDED, GapTicks
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from tests import brute_force
@@ -68,6 +68,14 @@ def by_pair_counts(customers, _, limits):
     return counts
 
 
+def by_retail_waits(customers, patterns, limits):
+    [shard], counts = sequences_of(customers).parts, {}
+    for pattern in patterns:
+        waits = find_waits(shard, [[*map(ITEMS.index, step)] for step in pattern], GapTicks(**limits))
+        counts[pattern] = (waits[-1].took_after < UNBOUNDED).sum()
+    return counts
+
+
 def random_case(seed):
     random = Random(seed)
     customers = [*random_customers(random, customers=15, baskets=7, basket_size=2), [(0, set(ITEMS))]]
@@ -81,7 +89,15 @@ def random_case(seed):
 
 
 @pytest.mark.parametrize(
-    "matcher", [by_mining, by_first_occurrences, by_latest_occurrences, by_shuffled_histories, by_pair_counts]
+    "matcher",
+    [
+        by_mining,
+        by_first_occurrences,
+        by_latest_occurrences,
+        by_shuffled_histories,
+        by_pair_counts,
+        by_retail_waits,
+    ],
 )
 def test_a_matcher_counts_as_the_brute_force_does(matcher):
     for seed in range(60):
@@ -91,33 +107,3 @@ def test_a_matcher_counts_as_the_brute_force_does(matcher):
         assert counts == {pattern: brute_force.count(customers, pattern, **limits) for pattern in counts}, (
             seed
         )
-
-
-def test_the_retail_model_takes_a_step_when_the_brute_force_does():
-    """It follows a customer's current journey, so here each history ends with its first `b`."""
-    journey, one_period = coded([["a", "b", "c"]]), Periods(origin=-9, length=99, periods=1, first_late=1)
-    for seed in range(60):
-        customers, _, limits = random_case(seed)
-        # Of several first steps it keeps the latest, which only a minimum gap could make the wrong one.
-        customers = [
-            _with_one("a", _until("b", history)) if "min_gap" in limits else _until("b", history)
-            for history in customers
-        ]
-        counted = count_transitions(sequences_of(customers), journey, GapTicks(**limits), one_period, WORKERS)
-        awaiting_c = counted.final.reshape(-1, len(RECENCIES))[2].sum()
-        assert awaiting_c == brute_force.count(customers, ["a", "b"], **limits), seed
-
-
-def _first(item, history):
-    return next((at for at, (_, items) in enumerate(history) if item in items), len(history))
-
-
-def _until(item, history):
-    return history[: _first(item, history) + 1]
-
-
-def _with_one(item, history):
-    first = _first(item, history)
-    return [
-        (time, items if at <= first else items - {item} | {"e"}) for at, (time, items) in enumerate(history)
-    ]
