@@ -1,6 +1,7 @@
 """The one cleaning step: any table to clean rows, and the facts needed to read them with other tables'."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,17 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.execution.prefetch import read_ahead
-from seqmine.ingest.columns import CLOCK, NEEDED, choose_columns
+from seqmine.ingest.column_checks import BlankCheck, EventCheck, event_column
+from seqmine.ingest.columns import (
+    CLOCK,
+    EVENT,
+    NEEDED,
+    OPTIONAL,
+    choose_columns,
+    likeliest,
+    matching,
+    named_column,
+)
 from seqmine.ingest.formats.table import (
     MOST_SHOWN,
     NOT_DATA,
@@ -20,28 +31,40 @@ from seqmine.ingest.formats.table import (
     Unreadable,
     about,
     describe_unreadable,
+    sample,
 )
+from seqmine.ingest.layouts import as_rows
+from seqmine.ingest.layouts.list_cells import split_items
+from seqmine.ingest.statuses import FAILED, have_failed, status_columns, transition_ranks
+from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.amounts import AmountReader
 from seqmine.ingest.values.dates import NONE
+from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import (
+    NULL_WORDS,
     TOTAL,
     as_names,
     as_text,
     cell_text,
     distinct,
+    is_among,
     is_present,
     masked,
     matches,
     plain_name,
+    without,
 )
 from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
-from seqmine.kernels.arrays import Bools, Int64s, to_arrow
+from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts
 from seqmine.progress import activity
+from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing
 
-_NAMES = ("customer", "item", "basket", "label", "segment")
-_AMOUNTS = ("quantity", "value", "price", "weight")
+_EVENT_KINDS = "event kinds"
+_NAMES = ("customer", "item", EVENT, "basket", "label", "segment")
+_AMOUNTS = ("quantity", "value", "price", "weight", "step")
+_UNREADABLE_PER_VALUE = 9
 _HEAVIEST = 10**12
 _MOST_UNREADABLE = 200_000
 """With this many unreadable rows, and more than readable ones, reading on would only cost time and memory."""
@@ -62,99 +85,231 @@ class TableFacts:
     marks_shown: dict[str, str] = field(default_factory=dict)
     marks_assumed: dict[str, str] = field(default_factory=dict)
     """The decimal marks, as in `AmountReader`."""
+    numbered_customers: bool = False
+    """Whether the customers are only counted from 1, and so are not those of another table."""
 
 
 def clean_table(
     table: Table, settings: Parsing, keep: Callable[[pa.Table], None]
 ) -> tuple[TableFacts, list[Unreadable]]:
     """Give `keep` the clean rows, a batch at a time. A batch lacks the columns that it has no use for."""
-    chosen = choose_columns(table.columns, table.example, settings)
+    header = table.columns
+    table = as_rows(table, settings)
+    settings = table.completed(settings)
+    chosen = choose_columns(table.columns, table.example, settings, table.minor)
     if "value" in chosen:
         chosen.pop("price", None)
+    if settings.time and CLOCK in chosen and _breaks_ties(table, chosen, settings):
+        chosen["step"] = chosen.pop(CLOCK)
+    table, filtering = split_items(table, settings.split), list[int]()
+    if settings.where:
+        from seqmine.ingest.where import filtered
+
+        table, filtering = filtered(table, chosen["item"], settings)
+    chosen |= _unasked_columns(table, chosen, settings, filtering)
     names = {role: table.columns[place] for role, place in chosen.items()}
-    facts = TableFacts(table.member, table.place, table.columns, names)
-    amounts = AmountReader(settings.decimal, table.decimal_point)
-    times = TimeReader(names["time"], settings.date_format, amounts)
-    cleaner = _Cleaner(settings, names, amounts, times, ReadLog())
-    needed = ("basket", "item") if settings.basket else NEEDED
-    request = Request(
-        columns=list(chosen.values()),
-        least_fields=max(chosen[role] for role in needed) + 1,
-        item=[*chosen].index("item"),
-        amounts=tuple(place for place, role in enumerate(chosen) if role in _AMOUNTS),
-    )
+    facts = TableFacts(table.member, table.place, header, _shown_names(names))
+    facts.numbered_customers = names["customer"] == table.numbered_by
+    cleaner, blanks = _Cleaner(table, settings, names), BlankCheck(table, chosen, settings)
     log = ReadLog()  # Apart from the cleaner's, since the table is read on another thread.
-    for batch in read_ahead(table.read(request, log)):
+    for batch in read_ahead(table.read(_request(chosen), log)):
         if len(rows := cleaner.clean(batch)):
             keep(rows)
+            blanks.add(rows)
         facts.rows += len(rows)
         activity.debug(f"Reading: {facts.rows:,} rows")
         if len(log.unreadable) + len(cleaner.log.unreadable) > max(_MOST_UNREADABLE, facts.rows):
             unreadable = sorted(log.unreadable + cleaner.log.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
             raise InputError(describe_unreadable("most rows are unreadable", shown))
-    facts.times, facts.marks_shown, facts.marks_assumed = times.facts, amounts.shown, amounts.assumed
+    blanks.finish()
+    amounts = cleaner.amounts
+    facts.times, facts.marks_shown, facts.marks_assumed = cleaner.times.facts, amounts.shown, amounts.assumed
+    facts.times.has_fractions |= "step" in chosen  # Between whole numbers there is no room for steps.
     facts.set_aside = dict(log.set_aside + cleaner.log.set_aside)
-    facts.notes += log.notes + amounts.finish()
+    facts.notes += dict.fromkeys(log.notes + cleaner.finish())
     return facts, sorted(log.unreadable + cleaner.log.unreadable)
 
 
-@dataclass
+def _breaks_ties(table: Table, chosen: dict[str, int], settings: Parsing) -> bool:
+    """Whether the second column of `--time` orders rows of equal time, and is not their time of day."""
+    first, second = sample(table, [chosen["time"], chosen[CLOCK]])
+    if pa.types.is_temporal(second.type) or matches(as_text(second), ":").any():
+        return False
+    times = TimeReader(table.columns[chosen["time"]], settings.date_format, AmountReader(None, True))
+    times.read(first, None, np.arange(len(first)), np.ones(len(first), np.bool_))
+    is_named_so = likelihood(table.columns[chosen[CLOCK]], "step") > 0
+    return is_named_so or (
+        second.null_count < len(second) and (times.facts.has_clock or times.facts.kind == PLAIN)
+    )
+
+
+def _unasked_columns(
+    table: Table, chosen: dict[str, int], settings: Parsing, filtering: list[int]
+) -> dict[str, int]:
+    """The columns that are read besides those with an option of their own."""
+    found = {
+        f"{ATTRIBUTE}{name}": named_column(table.columns, name, "--attributes")
+        for name in settings.attributes
+        if matching(table.columns, name)
+    }
+    nested = [place for place, cell in enumerate(table.example) if isinstance(cell, list | dict)]
+    orders = likeliest(table.columns, "order", [*chosen.values(), *nested])
+    if orders and "basket" not in chosen:
+        found["order"] = max(orders, key=lambda place: likelihood(table.columns[place], "order"))
+    if (events := event_column(table, chosen, settings)) is not None:
+        found[_EVENT_KINDS] = events
+    return found | status_columns(table.columns, chosen | found, filtering + nested)
+
+
+def _shown_names(names: dict[str, str]) -> dict[str, str]:
+    shown = {
+        role: name
+        for role, name in names.items()
+        if role in (*NEEDED, *OPTIONAL, CLOCK, "order") or role.startswith(ATTRIBUTE)
+    }
+    if EVENT in names:
+        shown["item"] = f"{names[EVENT]}+{names['item']}"
+    if "step" in names:
+        shown["time"] += f"+{names['step']}"
+    return shown
+
+
+def _request(chosen: dict[str, int]) -> Request:
+    places = {role: place for place, role in enumerate(chosen)}
+    needed = ("basket", "item") if "basket" in chosen else NEEDED
+    return Request(
+        columns=list(chosen.values()),
+        least_fields=max(chosen[role] for role in needed) + 1,
+        item=places["item"],
+        amounts=tuple(places[role] for role in _AMOUNTS if role in places),
+        value=places.get("value", places.get("price")),
+        ids=tuple(places[role] for role in ("customer", "item", "basket") if role in places),
+    )
+
+
 class _Cleaner:
-    settings: Parsing
-    names: dict[str, str]
-    amounts: AmountReader
-    times: TimeReader
-    log: ReadLog
+    def __init__(self, table: Table, settings: Parsing, names: dict[str, str]) -> None:
+        self.names, self.log = names, ReadLog()
+        self.amounts = AmountReader(settings.decimal, table.decimal_point)
+        self.times = TimeReader(names["time"], settings.date_format, self.amounts)
+        self.events = EventCheck(names.get(_EVENT_KINDS, ""), names["item"])
+        self.null_words = (
+            [word for word in settings.blank if word != "none"] if settings.blank else NULL_WORDS
+        )
+        self.is_split = settings.split not in (None, "none")
+        self.values_read, self.values_unreadable = 0, 0
 
     def clean(self, batch: Batch) -> pa.Table:
         raw = dict(zip(self.names, batch.columns, strict=True))
-        clean = {"line": to_arrow(batch.lines)}
-        for role in (role for role in _NAMES if role in raw):
-            with about(f"column {self.names[role]!r}"):
-                clean[role] = as_names(raw[role])
+        clean = {"line": to_arrow(batch.lines)} | self._name_columns(raw, batch)
         # A row that will be set aside anyway, such as a total, is not called unreadable as well.
         wanted = is_present(clean["item"]) & is_present(clean["customer"])
-        if "basket" in clean:
+        dropped = _is_total(clean["customer"], raw["time"])
+        if "basket" in raw:
             wanted |= is_present(clean["basket"]) & (
                 is_present(clean["item"]) | is_present(clean["customer"])
             )
-        dropped = _is_total(clean["customer"], raw["time"])
-        if "basket" in clean:
             dropped |= _is_order_total(clean["customer"], clean["item"])
         dropped &= wanted
         self.log.set_aside[NOT_DATA] += int(dropped.sum())
         wanted &= ~dropped
-        faults: dict[str, Bools] = {}
         for role in (role for role in _AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
             with about(f"column {self.names[role]!r}"):
                 self.amounts.learn(raw[role])
         with about(f"column {self.names['time']!r}"):
             times = self.times.read(raw["time"], raw.get(CLOCK), batch.lines, wanted)
-        faults["time"] = times.unreadable
-        clean |= _time_columns(times)
-        clean |= self._amount_columns(raw, faults)
-        rows = pa.table(dict(sorted(clean.items())))
+        faults = {"time": times.unreadable}
+        amounts = self._amounts(raw, batch, faults, wanted & ~times.unreadable)
+        clean |= _time_columns(times) | {
+            role: masked(each, ~np.isnan(each)) for role, each in amounts.items()
+        }
+        if "transition" in raw and (ranks := transition_ranks(raw["transition"])).null_count < len(ranks):
+            clean["transition"] = ranks
         for role, unreadable in faults.items():
             self._reject(raw, role, np.flatnonzero(unreadable & wanted & ~dropped), batch)
             dropped |= unreadable & wanted
+        if _EVENT_KINDS in raw:
+            self.events.add(raw[_EVENT_KINDS].filter(to_arrow(wanted & ~dropped)))
+        # A cancellation with a negative quantity stays, as the return of an earlier row.
+        is_return = amounts["quantity"] < 0 if "quantity" in amounts else np.False_
+        for role in (role for role in raw if role.startswith("status")):
+            dropped |= self._failed(role, have_failed(raw[role], clean.get("basket")) & ~dropped & ~is_return)
+        rows = pa.table(dict(sorted(clean.items())))
         return rows.filter(to_arrow(~dropped)) if dropped.any() else rows
 
-    def _amount_columns(self, raw: dict[str, pa.Array], faults: dict[str, Bools]) -> dict[str, pa.Array]:
-        amounts = {}
+    def finish(self) -> list[str]:
+        """The notes. A column of values in which nine cells in ten are no numbers is the wrong column."""
+        if self.values_unreadable:
+            name = self.names.get("value") or self.names["price"]
+            if self.values_unreadable > max(_UNREADABLE_PER_VALUE * self.values_read, 1):
+                raise InputError(
+                    f"most cells of {name!r} are not numbers. Give another column for the values."
+                )
+            self.log.notes.append(f"Some amounts in {name} are unreadable. Those rows count, with no value.")
+        return self.log.notes + self.amounts.finish()
+
+    def _name_columns(self, raw: dict[str, pa.Array], batch: Batch) -> dict[str, pa.Array]:
+        names = {}
+        for role in (role for role in raw if role in _NAMES or role.startswith(ATTRIBUTE)):
+            with about(f"column {self.names[role]!r}"):
+                names[role] = as_names(raw[role])
+        if "order" in raw:
+            with suppress(InputError):  # Nobody asked for it, so it can be done without.
+                names["basket"] = as_names(raw["order"])
+        for role in names.keys() & {"item", EVENT, "label", "basket"}:
+            if (is_null := is_among(names[role], self.null_words)).any():
+                if role == "item" and self.null_words is NULL_WORDS:
+                    word = names[role][int(is_null.argmax())].as_py()
+                    self.log.notes.append(
+                        f"The item {word} is read as blank. If it is a name, give --blank none."
+                    )
+                names[role] = without(names[role], is_null)
+        if "label" in names and self.is_split and batch.parts is not None:
+            names["label"] = without(names["label"], batch.parts > 1)
+        if (events := names.pop(EVENT, None)) is not None:
+            names["item"] = _after_events(events, names["item"])
+            if "label" in names:
+                names["label"] = without(_after_events(events, names["label"]), ~is_present(names["label"]))
+        return names
+
+    def _amounts(
+        self, raw: dict[str, pa.Array], batch: Batch, faults: dict[str, Bools], wanted: Bools
+    ) -> dict[str, Floats]:
+        """NaN where unknown. An unreadable value or quantity costs the row its value, and nothing more."""
+        amounts, unreadable = {}, {}
         for role in (role for role in _AMOUNTS if role in raw):
             only_sign = role == "quantity" and "price" not in raw
-            amounts[role], unreadable = self.amounts.read(raw[role], exact=not only_sign)
-            if only_sign and not self.settings.quantity and unreadable.any():
-                amounts[role][unreadable & matches(as_text(raw[role]), r"^[-−(] ?[0-9.,]*[1-9]")] = -1
-            else:
-                faults[role] = unreadable
+            amounts[role], unreadable[role] = self.amounts.read(raw[role], exact=not only_sign)
+        for role in amounts.keys() & {"value", "price"}:
+            self.values_read += int(np.count_nonzero(wanted & ~np.isnan(amounts[role])))
+            self.values_unreadable += int(np.count_nonzero(wanted & unreadable[role]))
+            amounts[role] /= 1 if batch.parts is None else batch.parts
         if "price" in amounts:
-            amounts["value"] = amounts.pop("price") * np.nan_to_num(amounts.get("quantity", 1), nan=1)
+            units = np.nan_to_num(amounts.get("quantity", 1), nan=1)
+            amounts["value"] = np.where(
+                unreadable.get("quantity", False), np.nan, amounts.pop("price") * units
+            )
+        if "quantity" in amounts and unreadable["quantity"].any():
+            is_negative = matches(as_text(raw["quantity"]), r"^[-−(] ?[0-9.,]*[1-9]")
+            amounts["quantity"][unreadable["quantity"] & is_negative] = -1
         if "weight" in amounts:
             weights = amounts["weight"]
-            faults["weight"] |= (weights % 1 > 0) | (weights < 0) | (weights > _HEAVIEST)
-        return {role: masked(values, ~np.isnan(values)) for role, values in amounts.items()}
+            faults["weight"] = (
+                unreadable["weight"] | (weights % 1 > 0) | (weights < 0) | (weights > _HEAVIEST)
+            )
+        if "step" in amounts:
+            faults["step"] = unreadable["step"]
+        return amounts
+
+    def _failed(self, role: str, rows: Bools) -> Bools:
+        if rows.any():
+            self.log.set_aside[FAILED] += int(rows.sum())
+            self.log.notes.append(
+                f"Rows whose {self.names[role]} says that they failed or were cancelled are set aside. "
+                "To choose otherwise, give a --where that names that column."
+            )
+        return rows
 
     def _reject(self, raw: dict[str, pa.Array], role: str, rows: Int64s, batch: Batch) -> None:
         if not len(rows):
@@ -177,6 +332,15 @@ class _Cleaner:
             else:
                 row = ", ".join(columns[other][place] for other in NEEDED)
                 self.log.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
+
+
+def _after_events(events: pa.Array, products: pa.Array) -> pa.Array:
+    """
+    >>> _after_events(to_texts(["view", "login"]), pa.array([11, None])).to_pylist()
+    ['view:11', 'login']
+    """
+    events, products = events.cast(pa.string()), products.cast(pa.string())
+    return pc.coalesce(pc.binary_join_element_wise(events, products, to_texts([":"])[0]), events, products)
 
 
 def _is_total(customers: pa.Array, times: pa.Array) -> Bools:

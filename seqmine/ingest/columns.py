@@ -1,11 +1,12 @@
 """Which column is which."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
 from seqmine.errors import InputError, did_you_mean
+from seqmine.ingest.headerless import advise_columns
+from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.text import cell_text, plain_name, trimmed
 from seqmine.settings import Parsing
 
@@ -13,74 +14,40 @@ NEEDED = ("customer", "time", "item")
 OPTIONAL = ("basket", "label", "quantity", "value", "price", "segment", "weight")
 CLOCK = "clock"
 """The role of a second time column, which holds the time of day."""
+EVENT = "event"
+"""The role of the first of two item columns."""
 
-_ID = "(id|no|num|number|nr|nummer|key|code|ref|uid|uuid|uniqueid|identifier)"
-_PERSON = "(customer|cust|client|cliente|member|household|shopper|buyer|patient|student|case|kunden?)"
-_PRODUCT = "(item|product|prod|article|artikel|produkt|produit|producto|activity|sku)"
-_EVENT = "(invoice|order|transaction|trans|txn|purchase|event|sales?|complete|created|visit|bestell)"
-_WHEN = "(date|time|timestamp|datetime|datum)"
-_SOLD = "(ordered|sold|purchased|bought|billed|invoiced|shipped|delivered|units|pcs)"
-_USUAL = {
-    "customer": {
-        f"{_PERSON}{_ID}?|id{_PERSON}|caseconceptname": 5,
-        f"(user|visitor|account|person|subscriber|loyaltycard|loyalty){_ID}?": 4,
-        f"(session|sequence|seq|trace){_ID}|session|sid": 3,
-        f"({_PERSON}|user)?email(address)?|({_PERSON}|user)name": 1,
-    },
-    "time": {
-        # A customer's own dates, lengths of time, and words that only end like a date.
-        ".*(birth|geburt|signup|registration|expir|timezone|timespent|timetaken|timeon(page|site)).*": 0,
-        ".*(dwell|response|lead|wait|life|cycle|processing|elapsed|pageload)time.*|(lastup|candi|man)date": 0,
-        f"{_EVENT}?({_WHEN}|ts)(utc)?|{_EVENT}(at|on|dt)|timetimestamp|timeframe|tdat|fecha": 5,
-        "zeit(punkt|stempel)?": 5,
-        f".*{_WHEN}(utc)?|{_WHEN}(?!s$|s[^t]).*|day|when|uhrzeit|(paid|placed|occurred|ordered|purchased)(at|on)": 3,
-        "week|month|period|step|position|seq|sequence|order(number|no|num)?|t|eid": 1,
-    },
-    "item": {
-        f"{_PRODUCT}{_ID}?|(stock|material){_ID}|id{_PRODUCT}|upc|ean|gtin|asin|barcode|conceptname": 5,
-        "items|stock|material": 4,
-        f"(line)?{_PRODUCT}(name|description|desc|title)|lineitem(sku)?|description|event(name|type)?|action": 3,
-        "page|url|category|(product|item)(category|type)": 1,
-    },
-    "quantity": {
-        "((line)?item|line|order|invoice|purchase|product|sales?|net)?(quantity|qty)(ordered|sold)?": 5,
-        f"(total|{_SOLD})?(quantity|qty){_SOLD}?": 3,
-        "menge|anzahl|stück(zahl)?|quantit[eéà]|quantidade|cantidad|aantal|qté": 5,
-        f"units{_SOLD}?|pieces|pcs": 3,
-    },
-    "label": {f"(line)?{_PRODUCT}(name|description|desc|title)|description|bezeichnung": 5},
-    "value": {"(sales|line|net)(value|total|amount)|value|amount|revenue|sales|umsatz|betrag": 5},
-    "price": {"(unit|item|lineitem)?price|preis": 5},
-}
-"""How likely each name is. Two columns within one point of the best are a question."""
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _SMALL_NUMBER = re.compile(r"\d{1,6}(\.\d+)?")
-_ABBREVIATED_TIME = re.compile(r"[\W_](ts|dt)$", re.IGNORECASE)
-_WRAPPERS = re.compile(
-    r"^((data|results?|records|rows|orders?|transactions|events|customers)\.)+", re.IGNORECASE
-)
-_LINES = re.compile(r"^((line|order)?_?(items|lines)|products)\.", re.IGNORECASE)
-"""What a nested key may begin with: the list of records, and an order's list of lines."""
+_PAIRS = {
+    "time": " A date and its time of day are joined by a plus.",
+    "item": " An event and a product are joined by a plus.",
+}
 _MOST_LISTED = 40
 
 
-def choose_columns(columns: list[str], example: Sequence[object], settings: Parsing) -> dict[str, int]:
-    """The place of the column in each role. The label may be the catalogue's instead."""
+def choose_columns(
+    columns: list[str], example: Sequence[object], settings: Parsing, minor: Collection[str] = ()
+) -> dict[str, int]:
+    """The place of the column in each role. The label may be the catalogue's instead. See `Table.minor`."""
     chosen: dict[str, int] = {}
     for role in (*NEEDED, *OPTIONAL):
-        name = getattr(settings, role)
+        name = settings.basket_column if role == "basket" else getattr(settings, role)
         if name is None:
             continue
         if not matching(columns, name):
             if role == "time" and name.count("+") == 1:
                 name, clock = name.split("+")
                 chosen[CLOCK] = named_column(columns, clock, "--time")
+            elif role == "item" and name.count("+") == 1:
+                event, name = name.split("+")
+                chosen[EVENT] = named_column(columns, event, "--item")
             elif role == "label" or (role, name) == ("quantity", "none"):
                 continue
         chosen[role] = named_column(columns, name, f"--{role}")
     for role in (*NEEDED, "quantity"):
         if getattr(settings, role) is None:
-            chosen |= _find(columns, example, role, chosen)
+            chosen |= _find(columns, example, role, chosen, minor)
     for one, other in (("customer", "time"), ("customer", "item"), ("time", "item")):
         if chosen[one] == chosen[other]:
             raise InputError(f"--{one} and --{other} both name the column {columns[chosen[one]]!r}.")
@@ -107,10 +74,17 @@ def named_column(columns: list[str], name: str, option: str) -> int:
 
 
 def likeliest(columns: list[str], role: str, taken: Iterable[int] = ()) -> list[int]:
-    scores = {place: _likelihood(name, role) for place, name in enumerate(columns)}
+    scores = {place: likelihood(name, role) for place, name in enumerate(columns)}
     scores |= dict.fromkeys(taken, 0)
     best = max(scores.values(), default=0)
     return [place for place, score in scores.items() if score and score >= best - 1]
+
+
+def time_columns(columns: list[str], taken: Iterable[int]) -> list[int]:
+    """The likeliest. An event's id is its time only beside a sequence's id, as arules has them."""
+    return likeliest(columns, "time", taken) or (
+        matching(columns, "sequenceID") and matching(columns, "eventID")
+    )
 
 
 def roles_named(cells: Iterable[str], settings: Parsing) -> int:
@@ -120,7 +94,7 @@ def roles_named(cells: Iterable[str], settings: Parsing) -> int:
     return sum(
         plain_name(given.split("+")[0]) in names or plain_name(given) in names
         if (given := getattr(settings, role))
-        else any(_likelihood(cell, role) for cell in cells)
+        else any(likelihood(cell, role) for cell in cells)
         for role in NEEDED
     )
 
@@ -130,36 +104,45 @@ def listed(columns: list[str]) -> str:
     return f"The columns are: {', '.join(repr(name[:60]) for name in columns[:_MOST_LISTED])}{more}."
 
 
-@lru_cache(maxsize=1 << 12)
-def _likelihood(name: str, role: str) -> int:
-    """
-    >>> [_likelihood(name, "time") for name in ("InvoiceDate", "click_ts", "units", "birth_date")]
-    [5, 3, 0, 0]
-    """
-    inner = _WRAPPERS.sub("", _ABBREVIATED_TIME.sub("timestamp", name))
-    spellings = map(plain_name, {name, inner, _LINES.sub("", inner), _LINES.sub("item", inner)})
-    return max(
-        next((score for pattern, score in _USUAL[role].items() if re.fullmatch(pattern, spelling)), 0)
-        for spelling in spellings
+def rivals(columns: list[str], role: str, taken: Collection[int]) -> list[int]:
+    """The other columns that could have the role, however unlikely."""
+    roles = (role, "device") if role == "customer" else (role,)
+    return [
+        place
+        for place, name in enumerate(columns)
+        if place not in taken and any(likelihood(name, each) for each in roles)
+    ]
+
+
+def either(columns: list[str], places: Iterable[int]) -> str:
+    return " or ".join(repr(columns[place]) for place in places)
+
+
+def _find(
+    columns: list[str], example: Sequence[object], role: str, chosen: dict[str, int], minor: Collection[str]
+) -> dict[str, int]:
+    taken = [place for other, place in chosen.items() if other in (*NEEDED, EVENT)]
+    places, clocks = (
+        _time_places(columns, example, taken) if role == "time" else (likeliest(columns, role, taken), [])
     )
-
-
-def _find(columns: list[str], example: Sequence[object], role: str, chosen: dict[str, int]) -> dict[str, int]:
-    taken = [place for other, place in chosen.items() if other in NEEDED]
-    places = likeliest(columns, role, taken)
-    if role == "time":
-        places, clocks = _time_places(columns, example, taken)
-        if len(places) == len(clocks) == 1:
-            return {role: places[0], CLOCK: clocks[0]}
+    own = max(
+        (likelihood(columns[place], role) for place in places if columns[place] not in minor), default=0
+    )
+    places = [
+        place for place in places if columns[place] not in minor or likelihood(columns[place], role) > own
+    ]
+    if len(places) == len(clocks) == 1:
+        return {role: places[0], CLOCK: clocks[0]}
     if len(places) > 1:
         if len({columns[place] for place in places}) == 1:
             named_column(columns, columns[places[0]], f"--{role}")
-        names = " or ".join(repr(columns[place]) for place in places)
-        both = ". A date and its time of day are joined by a plus" if role == "time" else ""
-        raise InputError(f"the {role} column could be {names}. Choose with --{role}{both}.")
+        if role in ("customer", "item"):
+            places += rivals(columns, role, taken + places)
+        raise InputError(
+            f"the {role} column could be {either(columns, places)}. Choose with --{role}.{_PAIRS.get(role, '')}"
+        )
     if not places and role in NEEDED:
-        headless = any(re.fullmatch(r"[\d\s:/.T-]+", name) for name in columns)
-        advice = "If the file has no header row, add one." if headless else f"Name it with --{role}."
+        advice = advise_columns(columns) or f"Name it with --{role}."
         raise InputError(f"no column is plainly the {role}. {listed(columns)} {advice}")
     return {role: places[0]} if places else {}
 
@@ -168,13 +151,13 @@ def _time_places(
     columns: list[str], example: Sequence[object], taken: list[int]
 ) -> tuple[list[int], list[int]]:
     """The columns that could be the time, and those with a time of day to go with them."""
-    places = likeliest(columns, "time", taken)
+    places = time_columns(columns, taken)
     if not example:
         return places[:1], []  # Without rows there is nothing to get wrong.
     cells = {
         place: cell_text(cell).strip()
         for place, (name, cell) in enumerate(zip_longest(columns, example[: len(columns)]))
-        if place not in taken and _likelihood(name, "time")
+        if place not in taken and likelihood(name, "time")
     }
     clocks = [place for place, cell in cells.items() if _TIME_OF_DAY.fullmatch(cell)]
     if not (dated := likeliest(columns, "time", taken + clocks)):
@@ -183,8 +166,8 @@ def _time_places(
     if all(
         columns[place].lower().endswith("time") and _SMALL_NUMBER.fullmatch(cells[place]) for place in dated
     ):
-        least = _likelihood(columns[dated[0]], "time") - 2
+        least = likelihood(columns[dated[0]], "time") - 2
         dated = [
-            place for place in cells if place not in clocks and _likelihood(columns[place], "time") >= least
+            place for place in cells if place not in clocks and likelihood(columns[place], "time") >= least
         ]
     return dated, clocks

@@ -93,6 +93,9 @@ def _as_one_query(
         changes["time"] = "CASE WHEN in_utc THEN time ELSE from_wall_clock(time) END"
     if settings.leading_zeros == "ignore":
         changes |= {role: unpadded(role) for role in ("customer", "item")}
+    if len(tables) > 1 and any(table.facts.numbered_customers for table in tables):
+        prefixes = (literal(f"{table.name}:" if table.facts.numbered_customers else "") for table in tables)
+        changes["customer"] = f"[{', '.join(prefixes)}][file + 1] || {changes.get('customer', 'customer')}"
     roles = [table.facts.columns.keys() for table in tables if table.facts.rows]
     # A row must match its copy in a file that lacks a column. Quantities then serve only to tell returns.
     if len({"quantity" in own for own in roles}) > 1:

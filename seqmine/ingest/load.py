@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from seqmine.execution.resources import Resources
 from seqmine.ingest.formats.positional import Positional, sequences_of_lists
+from seqmine.ingest.formats.python_rows import as_columns
 from seqmine.ingest.formats.table import about
 from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
 from seqmine.ingest.sources.files import find_inputs
@@ -29,6 +30,8 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
         source = source.tolist()
     if not isinstance(source, list | tuple) or (source and _is_record(source[0])):
         return _from_tables(source, settings)
+    if columns := as_columns(source, settings):
+        return _from_tables(columns, settings)
     if not all(isinstance(name, str | os.PathLike) for name in source):
         check_options(SequenceSettings.select(settings), bool(settings.items), "a list of customers")
         with about("The list"):

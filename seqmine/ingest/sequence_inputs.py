@@ -12,7 +12,7 @@ from seqmine.sequences.sharding import split_sequences
 from seqmine.settings.base import flag
 from seqmine.settings.baskets import SequenceSettings
 
-_ROW_OPTIONS = ("level", "label", "since", "until", "session_gap")
+_ROW_OPTIONS = ("level", "label", "since", "until", "session_gap", "where")
 """The options that apply. They need the sequences turned into rows."""
 
 

@@ -112,11 +112,10 @@ def collect(source: object, settings: Parsing, resources: Resources, scratch: Pa
     """The clean rows of a list of files, a frame, or `Positional` sequences."""
     collector = Collector(settings, scratch, resources.free_memory() // _HELD_SHARE)
     if isinstance(source, Positional):
-        has_labels = any(each.items.labels is not None for each in source.sources.values())
-        collector.settings = Parsing(date_format="number", label="label" if has_labels else None)
         for name, sequences in source.sources.items():
             collector.add(name, rows_of(sequences, f"{name}:" if len(source.sources) > 1 else ""))
-        return [replace(table, facts=replace(table.facts, columns={})) for table in collector.tables]
+            collector.tables[-1].facts.columns = dict(sequences.ledger.columns)
+        return collector.tables
     if isinstance(source, list) and isinstance(source[0], InputFile):
         for file in source:
             read_file(file, settings, partial(collector.add, file.name))

@@ -1,10 +1,18 @@
 """Sequences as plain Python, to compare with what was written."""
 
+import json
+import re
+from collections import Counter
 from datetime import datetime, timedelta
+from pathlib import Path
 
+import pytest
+
+from seqmine import InputError
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings
 
+CASES = Path(__file__).parent.parent / "cases"
 HEADER = "customer,time,item\n"
 
 
@@ -38,3 +46,29 @@ def entries(sequences):
 
 def read(folder, text, **options):
     return entries(load(write(folder, text), **options))
+
+
+def pair_counts(sequences):
+    """How many customers have each item in a basket before one with each other."""
+    histories = {}
+    for customer, time, item, *_ in entries(sequences):
+        histories.setdefault(customer, []).append((time, item))
+    pairs = ({f"{a} > {b}" for s, a in rows for t, b in rows if s < t} for rows in histories.values())
+    return dict(Counter(pair for each in pairs for pair in each))
+
+
+def check_case(name, sequences):
+    """Against the values in cases.json."""
+    right = json.loads((CASES / "cases.json").read_text())[name]
+    assert (sequences.customers, sequences.baskets) == (right["customers"], right["baskets"])
+    assert pair_counts(sequences) == right["pair_counts"]
+
+
+def proposals(source, **options):
+    """Each option that the refusal spells out with a value, as keywords."""
+    with pytest.raises(InputError) as refusal:
+        load(source, **options)
+    found = re.findall(r"--(\w+) ('[^']*'|[^\s']+?)(?=[.,]?(?:\s|$))", str(refusal.value))
+    offered = [{name: value.strip("'")} for name, value in found if name != "columns"]
+    names = re.search(r"--columns ((?:\w+ ?)+)", str(refusal.value))
+    return [{"columns": names[1].split()} | next(iter(offered), {})] if names else offered

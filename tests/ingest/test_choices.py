@@ -191,8 +191,7 @@ def test_rows_are_not_taken_for_customers():
     frame = pd.DataFrame({"customer": ["a", "a"], "time": [1, 2], "item": ["x", "y"]})
     for rows in (frame.itertuples(), frame.to_records()):
         assert entries(load(rows)) == [("a", 1, "x"), ("a", 2, "y")]
-    with pytest.raises(InputError, match="seems to be rows"):
-        load([("a", date(2024, 1, 15), "x")])
+    assert entries(load([("a", date(2024, 1, 15), "x")])) == [("a", "2024-01-15", "x")]
 
 
 def test_an_unnamed_index_of_dates_is_the_time():

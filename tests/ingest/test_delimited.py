@@ -74,13 +74,13 @@ def test_line_numbers_count_blank_lines_and_those_within_quotes(tmp_path, monkey
 
 
 def test_ids_come_out_as_written(tmp_path):
-    found = read(tmp_path, HEADER + 'NA,1,NULL\n007,1,1E5\n7,1,#12\n17850.0,1,2.10\n="0042",1,12" pan\n')
+    found = read(tmp_path, HEADER + 'NA,1,None\n007,1,1E5\n7,1,#12\n17850.0,1,2.10\n="0042",1,12" pan\n')
     assert found == [
         ("0042", 1, '12" pan'),
         ("007", 1, "1E5"),
         ("17850", 1, "2.10"),
         ("7", 1, "#12"),
-        ("NA", 1, "NULL"),
+        ("NA", 1, "None"),
     ]
 
 

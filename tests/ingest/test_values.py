@@ -105,7 +105,7 @@ def test_readings(tmp_path, written, options, expected):
         (["2024-02-30"], "not a time"),
         (["2024-02-15 25:00"], "not a time"),
         (["2024-02-15 10:00 XYZ"], "not a time"),
-        (["9999-12-31"], "not a time"),
+        (["5024-12-31"], "not a time"),
     ],
 )
 def test_doubtful_times_are_refused(tmp_path, written, message):

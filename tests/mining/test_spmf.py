@@ -62,7 +62,7 @@ def test_item_lines_give_labels(tmp_path):
         (b"1 -1 -2\n1 -1 2", "line 2, .*doesn't end with -2"),
         (b"1 -1 -2 3 -1 -2\n", "line 1, .*something follows -2"),
         (b"1 -1 -2\r\n\r\n1 -3 -2\r\n", "line 3, .*negative"),
-        (b"<0> 1 -1 -2\n", "time stamps"),
+        (b"<0> 1 -1 2 -1 -2\n", "lacks its one time"),
         (b"K\xe4se -1 -2\n", "not UTF-8"),
         (b"\n# nothing\n", "no sequences"),
         (b"", "no sequences"),

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
-from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table
-from seqmine.ingest.values.text import cell_text, coded_text, numbers_of, trimmed
-from seqmine.kernels.arrays import to_arrow
+from seqmine.ingest.formats.table import BATCH_ROWS, SAMPLED_ROWS, Batch, ReadLog, Request, Table, is_list
+from seqmine.ingest.values.text import COLLECTIONS, cell_text, coded_text, trimmed
 
 _READ_BUFFER = 1 << 20
 
@@ -32,8 +31,8 @@ def parquet_table(path: Path) -> Table:
             _refusing_damaged("Parquet"),
             pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BUFFER) as file,
         ):
-            batches = file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names)))
-            yield from _numbered(([batch[name] for name in names] for batch in batches), request, log)
+            batches = file.iter_batches(request.batch_rows, columns=list(dict.fromkeys(names)))
+            yield from _numbered(([batch[name] for name in names] for batch in batches), request)
 
     return Table([trimmed(name) for name in schema.names], example, read)
 
@@ -45,11 +44,20 @@ def arrow_file_table(path: Path) -> Table:
         return stream_table(pa.RecordBatchReader.from_batches(file.schema, batches))
 
 
+def arrow_stream_table(path: Path) -> Table:
+    with _refusing_damaged("Arrow"):
+        return stream_table(pa.ipc.open_stream(pa.memory_map(str(path))))
+
+
 def stream_table(source: Any) -> Table:
     with _refusing_damaged("Arrow"):
         reader = pa.RecordBatchReader.from_stream(source)
         batches = (batch for batch in reader if len(batch))
-        first = next(batches, None)
+        kept, rows = [], 0
+        while rows < SAMPLED_ROWS and (batch := next(batches, None)):
+            kept.append(batch)
+            rows += len(batch)
+        first = pa.concat_batches(kept) if len(kept) > 1 else next(iter(kept), None)
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         with _refusing_damaged("Arrow"):
@@ -58,7 +66,7 @@ def stream_table(source: Any) -> Table:
                 for batch in chain([first] if first else [], batches)
                 for start in range(0, len(batch), BATCH_ROWS)
             )
-            yield from _numbered(slices, request, log)
+            yield from _numbered(slices, request)
 
     fields = enumerate(reader.schema if first else ())
     example = [first[place][0].as_py() if first and _may_be_clock(field) else None for place, field in fields]
@@ -74,11 +82,13 @@ def pandas_table(frame: Any) -> Table:
     series += [frame.index.get_level_values(name).to_series() for name in levels]
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
+        rows = slice(SAMPLED_ROWS if request.is_sample else None)
         columns = [
-            _converted(series[column], request.writer(place)) for place, column in enumerate(request.columns)
+            _converted(series[column].iloc[rows], request.writer(place))
+            for place, column in enumerate(request.columns)
         ]
         table = pa.table(columns, names=[str(place) for place in range(len(columns))])
-        return _numbered((batch.columns for batch in table.to_batches(BATCH_ROWS)), request, log)
+        return _numbered((batch.columns for batch in table.to_batches(BATCH_ROWS)), request)
 
     example = [column.iloc[0] for column in series] if len(frame) else []
     return Table([trimmed(str(name)) for name in [*frame.columns, *levels]], example, read)
@@ -94,40 +104,40 @@ def _converted(series: Any, write: Callable[[object], str]) -> pa.Array | pa.Chu
     elif kind == "categorical" and infer_dtype(series.cat.categories).startswith("mixed"):
         return _converted(series.astype(object), write)
     present = series.dropna() if kind == "mixed" else ()
-    if len(present) and all(
-        isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in present
-    ):
+    if len(present) and all(isinstance(cell, COLLECTIONS) for cell in present):
         cells = zip(series, series.isna(), strict=True)
-        return pa.array([[] if missing else [*map(cell_text, cell)] for cell, missing in cells])
+        lists: list[Any] = [[] if missing else _as_texts(cell) for cell, missing in cells]
+        if any(isinstance(element, list) for cell in lists for element in cell):
+            lists = [[each if isinstance(each, list) else [each] for each in cell] for cell in lists]
+        with _refusing_damaged("lists"):
+            return pa.array(lists)
     if series.dtype != object or kind in ("string", "bytes", "date"):
         with suppress(pa.ArrowException, UnicodeError):
             return pa.array(series, from_pandas=True)
     return coded_text(series.astype(object).where(series.notna(), None).tolist(), write)
 
 
-def _numbered(batches: Iterable[list[pa.Array]], request: Request, log: ReadLog) -> Iterator[Batch]:
+def _as_texts(cell: Any) -> Any:
+    return [*map(_as_texts, cell)] if isinstance(cell, COLLECTIONS) else cell_text(cell)
+
+
+def _numbered(batches: Iterable[list[pa.Array]], request: Request) -> Iterator[Batch]:
     """Number the rows. A list of items becomes a row for each."""
     start = 1
-    for batch in batches:
-        columns = [*map(_without_views, batch)]
-        lines = np.arange(start, start + len(columns[0]))
-        start += len(lines)
-        if request.item is not None and hasattr(items := columns[request.item], "value_lengths"):
-            lengths = numbers_of(items.value_lengths(), np.int64)
-            log.set_aside["no item"] += int(np.count_nonzero(lengths == 0))
-            rows = np.repeat(np.arange(len(items)), lengths)
-            columns = [
-                _without_views(items.flatten()) if each is items else each.take(to_arrow(rows))
-                for each in columns
-            ]
-            lines = lines[rows]
-        yield Batch(columns, lines)
+    for columns in batches:
+        batch = Batch([*map(_without_views, columns)], np.arange(start, start + len(columns[0])))
+        start += len(batch.lines)
+        if request.item is not None and is_list(items := batch.columns[request.item]):
+            batch = batch.explode({request.item: items})
+        yield batch
 
 
 def _without_views(column: pa.Array) -> pa.Array:
     """Polars exports text as views, which few of Arrow's functions take."""
     if pa.types.is_dictionary(column.type) and column.dictionary.type == pa.string_view():
         return pa.DictionaryArray.from_arrays(column.indices, _without_views(column.dictionary))
+    if is_list(column) and column.type.value_type == pa.string_view():
+        return column.cast(pa.large_list(pa.large_string()))
     return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 

@@ -1,9 +1,8 @@
 """A table or a query in a DuckDB or SQLite file, which is opened read-only."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,8 @@ _SQLITE_READING = (
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 )
+_SQLITE_OPENING = {(sqlite3.SQLITE_UPDATE, "sqlite_master"), (sqlite3.SQLITE_PRAGMA, "data_version")}
+"""SQLite asks leave for these when it opens a virtual table, such as `json_each`. They write nothing."""
 
 
 @contextmanager
@@ -53,14 +54,15 @@ def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
             "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
         )
         tables = {name: _quoted(name) for (name,) in sorted(file.execute(listing))}
-        file.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action not in _SQLITE_READING))
-        query = _query(tables, settings, file.execute)
-        cursor = file.execute(query)
-        first, names = cursor.fetchmany(1), [column[0] for column in cursor.description or ()]
+        indexes = file.execute(f"{listing} AND sql LIKE 'CREATE VIRTUAL%'").fetchall()
+        file.set_authorizer(_authorize)
+        query = _query(tables, settings, file.execute, [name for (name,) in indexes])
+        with closing(file.execute(query)) as cursor:
+            first, names = cursor.fetchmany(1), [column[0] for column in cursor.description or ()]
 
         def read(request: Request, log: ReadLog) -> Iterator[Batch]:
             if settings.query:
-                return batches_of(enumerate(chain(first, cursor), 1), request)
+                return batches_of(enumerate(file.execute(query), 1), request)
             # Each cell becomes a Python object, so a table gives only those that are used. An index of those
             # would give them in its own order, and errors would name the wrong row.
             used = ", ".join(_quoted(names[column]) for column in request.columns)
@@ -70,8 +72,18 @@ def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
         yield Table([*map(trimmed, names)], first[0] if first else (), read)
 
 
-def _query(tables: dict[str, str], settings: Parsing, execute: Callable[[str], Any]) -> str:
-    """The query given, or one for the table named, or for the only one whose columns fit."""
+def _authorize(action: int, subject: str | None, *_: object) -> int:
+    is_allowed = action in _SQLITE_READING or (action, subject) in _SQLITE_OPENING
+    return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
+
+
+def _query(
+    tables: dict[str, str], settings: Parsing, execute: Callable[[str], Any], virtual: Collection[str] = ()
+) -> str:
+    """The query given, or one for the table named, or for the only one whose columns fit.
+
+    A `virtual` table, such as a full-text index, gives way to the table that it copies.
+    """
     if settings.query and settings.table:
         raise InputError("give only one of --table and --query.")
     if settings.query:
@@ -81,14 +93,10 @@ def _query(tables: dict[str, str], settings: Parsing, execute: Callable[[str], A
     listed = f"The tables are: {', '.join(map(repr, tables))}."
     wanted = settings.table or next(iter(tables))
     if settings.table is None and len(tables) > 1:
-        headers = {
-            name: execute(f"SELECT * FROM {quoted} LIMIT 0").description for name, quoted in tables.items()
-        }
         fits = [
-            name
-            for name, header in headers.items()
-            if roles_named((each[0] for each in header), settings) == 3
+            name for name, quoted in tables.items() if roles_named(_header(quoted, execute), settings) == 3
         ]
+        fits = [name for name in fits if name not in virtual] or fits
         if len(fits) != 1:
             raise InputError(f"choose a table with --table, or give --query. {listed}")
         wanted = fits[0]
@@ -96,6 +104,19 @@ def _query(tables: dict[str, str], settings: Parsing, execute: Callable[[str], A
         if name.lower() == wanted.lower():
             return f"SELECT * FROM {quoted}"
     raise InputError(f"there is no table {wanted!r}.{did_you_mean(wanted, tables)} {listed}")
+
+
+def _header(table: str, execute: Callable[[str], Any]) -> list[str]:
+    """A view of a table that is gone has no columns."""
+    try:
+        return [column[0] for column in execute(f"SELECT * FROM {table} LIMIT 0").description]
+    except (
+        sqlite3.OperationalError,
+        duckdb.CatalogException,
+        duckdb.BinderException,
+        duckdb.PermissionException,
+    ):
+        return []
 
 
 def _quoted(name: str) -> str:

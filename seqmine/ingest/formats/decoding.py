@@ -65,7 +65,7 @@ def text_file(path: Path, encoding: str | None) -> TextFile:
 def read_lines(stream: TextIO, size: int) -> str:
     """About `size` characters, up to the end of a line."""
     text, rest = stream.read(size), stream.readline(LONGEST_LINE)
-    if len(rest) == LONGEST_LINE:
+    if len(rest) + len(text) - text.rfind("\n") > LONGEST_LINE:
         raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.")
     return text + rest
 

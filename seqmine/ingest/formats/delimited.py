@@ -16,14 +16,17 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from seqmine.errors import InputError
 from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.formats.decoding import TextFile, read_lines
-from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
+from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header, given_names
+from seqmine.ingest.formats.lines import cspade_table, line_table
 from seqmine.ingest.formats.quoting import is_well_quoted, requoted
 from seqmine.ingest.formats.table import NOT_DATA, Batch, ReadLog, Request, Table, batches_of
+from seqmine.ingest.headerless import is_data
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.values.text import TOTAL, as_text
 from seqmine.kernels.arrays import Bytes, Int64s
@@ -33,6 +36,10 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _SEPARATORS = ",;\t|"
+_SIGNS = re.compile(r"[^\w \n\0\"'.,/()\[\]{}+-]+")
+_STAND_IN = "\x1f"
+"""Takes the place of a separator that is not one byte, since the parsers know no others."""
+_REGULAR = 0.9
 _SAMPLE_CHARACTERS = 1 << 17
 _BLOCK_CHARACTERS = 1 << 23
 _MOST_LINES_ADDED = 50
@@ -47,6 +54,8 @@ class _Layout(NamedTuple):
     fields: int
     """In most rows: more than the columns if rows end with a separator."""
     regularity: float
+    written: str
+    """The separator as the file has it."""
 
 
 def delimited_table(file: TextFile, settings: Parsing) -> Table:
@@ -60,43 +69,93 @@ def delimited_table(file: TextFile, settings: Parsing) -> Table:
     if re.match(r"\s*<(\?xml|!doctype|html|table)", sample, re.IGNORECASE):
         raise InputError("it is a web page or XML, not a table. Open it in a spreadsheet and save it as CSV.")
     lines = list(islice(io.StringIO(sample), SAMPLE_ROWS))
-    layouts = []
-    for separator in sorted(settings.separator or _SEPARATORS, key=sample.count, reverse=True):
-        layouts.append(_layout(lines, separator, settings))
-        if layouts[-1].header.roles == len(NEEDED):
-            break
-    layout = max(layouts, key=lambda each: (each.header.roles, each.regularity, len(each.header.columns)))
+    if len(settings.columns) == 1:
+        return line_table(file, settings.columns[0])
+    if not settings.columns and (baskets := cspade_table(file, lines)):
+        return baskets
+    layout = _best_layout(
+        lines,
+        sorted([settings.separator] if settings.separator else _SEPARATORS, key=sample.count, reverse=True),
+        settings,
+    )
+    if not settings.separator and layout.header.roles < len(NEEDED):
+        other = _best_layout(lines, _unusual_separators(lines), settings)
+        is_headerless = (
+            len(other.header.columns) > max(len(layout.header.columns), 2)
+            and other.regularity > _REGULAR
+            and is_data(other.header.columns)
+        )
+        if other.header.roles > max(layout.header.roles, 1) or (is_headerless and not layout.header.roles):
+            layout = other
     header = layout.header
+    given_names(settings.columns, len(header.columns))
     return Table(
         header.columns, header.example, partial(_read, file, layout), "line", layout.separator != ";"
     )
+
+
+def _best_layout(lines: list[str], separators: list[str], settings: Parsing) -> _Layout:
+    layouts = []
+    for separator in separators:
+        layouts.append(_layout(lines, separator, settings))
+        if layouts[-1].header.roles == len(NEEDED) and not settings.columns:
+            break
+    return max(layouts, key=lambda each: (each.header.roles, each.regularity, len(each.header.columns)))
+
+
+def _unusual_separators(lines: list[str]) -> list[str]:
+    """The runs of signs that most lines have, and the space."""
+    lines = [line for line in lines if line.strip()]
+    signs = Counter(sign for line in lines for sign in dict.fromkeys(_SIGNS.findall(line[:1000])))
+    return [*(sign for sign, count in signs.most_common(3) if 2 * count > len(lines)), " "]
 
 
 def _split(lines: Iterable[str], separator: str, quote: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
 
 
-def _layout(lines: list[str], separator: str, settings: Parsing) -> _Layout:
+def _layout(lines: list[str], written: str, settings: Parsing) -> _Layout:
+    separator = written if len(written.encode()) == 1 else _STAND_IN
+    lines = [line.replace(written, separator) for line in lines]
     between = re.escape(separator)
     single_quoted = re.compile(rf"'[^']*'( *{between} *'[^']*')+{between}?\s*")
     quote = "'" if any(single_quoted.fullmatch(line) for line in lines[:20]) else '"'
     reader = _split(lines, separator, quote)
-    numbered = [(row, reader.line_num) for row in reader]
+    try:
+        numbered = [(row, reader.line_num) for row in reader]
+    except csv.Error:
+        raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.") from None
     header = find_header([row for row, _ in numbered] or [[]], settings)
     widths = Counter(len(row) for row, _ in numbered[header.row + 1 :] if row)
     width = len(header.columns)
     usual = max(widths, key=widths.__getitem__, default=width)
     regularity = widths[usual] / max(widths.total(), 1) if width > 1 else -1
-    return _Layout(separator, quote, header, numbered[header.row][1], max(usual, width), regularity)
+    header_lines = numbered[header.row][1] if header.row >= 0 else 0
+    return _Layout(separator, quote, header, header_lines, max(usual, width), regularity, written)
 
 
 def _read(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> Iterator[Batch]:
+    for batch in _read_batches(file, layout, request, log):
+        if layout.written != layout.separator:  # Within quotes, it was no separator.
+            batch = batch._replace(
+                columns=[
+                    pc.replace_substring(each.cast(pa.string()), _STAND_IN, layout.written)
+                    for each in batch.columns
+                ]
+            )
+        yield batch
+
+
+def _read_batches(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> Iterator[Batch]:
+    size = _SAMPLE_CHARACTERS if request.is_sample else _BLOCK_CHARACTERS
     log.notes += file.notes
     with file.open() as stream:
         for _ in range(layout.header_lines):
             stream.readline()
         rows = _Rows(stream, layout, request, log, layout.header_lines)
-        while block := _read_block(stream, layout.quote):
+        while block := _read_block(stream, layout.quote, size):
+            if layout.written != layout.separator:
+                block = block.replace(layout.written, layout.separator)
             if regular := _split_regular(block, layout, request.columns):
                 rows.end_footer()
                 yield Batch(regular.columns, rows.line + regular.lines[:-1])
@@ -107,9 +166,9 @@ def _read(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> It
             log.set_aside[NOT_DATA] += len(rows.footer)
 
 
-def _read_block(stream: TextIO, quote: str) -> str:
+def _read_block(stream: TextIO, quote: str, size: int) -> str:
     """Whole lines, and a few more if they close a quoted field."""
-    lines = [read_lines(stream, _BLOCK_CHARACTERS)]
+    lines = [read_lines(stream, size)]
     is_open = quote in lines[0] and lines[0].count(quote) % 2
     while is_open and len(lines) < _MOST_LINES_ADDED:
         lines.append(read_lines(stream, 0))
@@ -122,7 +181,9 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | No
     text = block.encode(errors="replace") + (b"" if block.endswith("\n") else b"\n")
     data = np.frombuffer(text, np.uint8)
     quotes = np.flatnonzero(data == ord(layout.quote)) if layout.quote in block else np.empty(0, np.int64)
-    if layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
+    if layout.separator == " " and not len(quotes):
+        data = data[(data != ord(" ")) | ~np.isin(np.roll(data, 1), list(b" \n"))]
+    elif layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
         return None
     names = [str(field) for field in range(layout.fields)]
     spare = names[len(layout.header.columns) :]
@@ -201,7 +262,9 @@ class _Rows:
                 taken.append(text)
                 yield requoted(text, self.layout.separator) if len(taken) == 1 and '"' in text else text
             while taken:
-                taken.append(self.stream.readline(LONGEST_LINE))
+                taken.append(
+                    self.stream.readline(LONGEST_LINE).replace(self.layout.written, self.layout.separator)
+                )
                 if not taken[-1]:
                     raise self._unclosed(taken[:-1])
                 yield taken[-1]

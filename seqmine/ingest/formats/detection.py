@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,15 +17,18 @@ from typing import Any
 import pyarrow as pa
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.ingest.formats.arrow import arrow_file_table, parquet_table
-from seqmine.ingest.formats.decoding import text_file
+from seqmine.ingest.formats.arrow import arrow_file_table, arrow_stream_table, parquet_table
+from seqmine.ingest.formats.decoding import TextFile, text_file
 from seqmine.ingest.formats.delimited import delimited_table
 from seqmine.ingest.formats.json_records import json_table
+from seqmine.ingest.formats.spmf_text import SPMF_START, is_spmf_text
 from seqmine.ingest.formats.table import Table, about
+from seqmine.ingest.formats.xes import xes_table
 from seqmine.ingest.limits import check_unpacked
 from seqmine.ingest.sources.data_names import is_data_name
-from seqmine.settings import Parsing
+from seqmine.settings import Compute, Parsing
 
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -34,6 +38,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _JSON_START = re.compile(r'(\s*(//|#|```).*\n)*[\s\x1e]*(\[\s*)?\{\s*["}]')
+_XES_ROOT = re.compile(r"<(\w+:)?log[\s>]")
 _COPY_BYTES = 1 << 22
 _DEEPEST = 3
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
@@ -48,7 +53,7 @@ def read_tables(
     opener = next((opener for mark, opener in _DECOMPRESSORS.items() if re.match(mark, start)), None)
     members = _zip_members(path) if start.startswith(b"PK\x03\x04") else None
     if not opener and members is None:
-        with _open_tables(path, start, settings) as tables:
+        with _open_tables(path, start, settings, work) as tables:
             for table in tables:
                 use(table)
         return None
@@ -77,7 +82,7 @@ def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None
 
 
 @contextmanager
-def _open_tables(path: Path, start: bytes, settings: Parsing) -> Iterator[list[Table]]:
+def _open_tables(path: Path, start: bytes, settings: Parsing, work: Path | None) -> Iterator[list[Table]]:
     is_sqlite = start.startswith(b"SQLite format 3\0")
     if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
         from seqmine.ingest.formats.databases import duckdb_table, sqlite_table
@@ -94,13 +99,36 @@ def _open_tables(path: Path, start: bytes, settings: Parsing) -> Iterator[list[T
         yield [parquet_table(path)]
     elif start.startswith(b"ARROW1"):
         yield [arrow_file_table(path)]
+    elif start.startswith(b"\xff\xff\xff\xff"):
+        yield [arrow_stream_table(path)]
     elif start[257:262] == b"ustar":
         raise InputError("it is a tar archive. Unpack it, and give the folder.")
     else:
-        file = text_file(path, settings.encoding)
-        with file.open() as stream:
-            is_json = _JSON_START.match(stream.read(2000))
-        yield [json_table(file) if is_json else delimited_table(file, settings)]
+        yield [_text_table(path, settings, work)]
+
+
+def _text_table(path: Path, settings: Parsing, work: Path | None) -> Table:
+    file = text_file(path, settings.encoding)
+    with file.open() as stream:
+        start = stream.read(SPMF_START)
+    if _JSON_START.match(start[:2000]):
+        return json_table(file)
+    if start.lstrip().startswith("<") and _XES_ROOT.search(start):
+        return xes_table(path)
+    if is_spmf_text(start):
+        return _spmf_table(file, work)
+    return delimited_table(file, settings)
+
+
+def _spmf_table(file: TextFile, work: Path | None) -> Table:
+    """For SPMF text that was not told before it was opened, as in an archive or a pipe."""
+    from seqmine.ingest.formats.positional import rows_of
+    from seqmine.ingest.formats.spmf import read_spmf
+
+    with Scratch(work) as scratch, file.open() as stream:
+        with (copy := scratch.path / "the text").open("w", encoding="utf-8") as target:
+            shutil.copyfileobj(stream, target)
+        return replace(rows_of(read_spmf(copy, Resources.of(Compute())), ""), numbered_by="customer")
 
 
 def _zip_members(path: Path) -> list[str] | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from statistics import median_low
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 from seqmine.errors import InputError
 from seqmine.ingest.columns import roles_named
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.values.text import trimmed
+from seqmine.ingest.values.text import plain_name, trimmed
 from seqmine.settings import Parsing
 
 SAMPLE_ROWS = 200
@@ -16,7 +16,7 @@ SAMPLE_ROWS = 200
 
 class Header(NamedTuple):
     row: int
-    """Its place among the rows given."""
+    """Its place among the rows given. Without a header, that of the last row above the data."""
     columns: list[str]
     roles: int
     """For how many of customer, time and item it has a name."""
@@ -30,6 +30,8 @@ def find_header(rows: Sequence[Sequence[str]], settings: Parsing) -> Header:
     if not filled:
         raise InputError("it is empty.")
     check_columns(max(filled.values()))
+    if settings.columns:
+        return _given_header(rows, filled, settings)
     roles = {}
     for place in filled:
         roles[place] = roles_named(rows[place], settings)
@@ -45,8 +47,41 @@ def find_header(rows: Sequence[Sequence[str]], settings: Parsing) -> Header:
     columns = [trimmed(cell) for cell in rows[row]]
     while not columns[-1] and not _mostly_filled(below, len(columns) - 1):
         columns.pop()
-    example = [next(filter(str.strip, cells), "") for cells in zip_longest(*below, fillvalue="")]
-    return Header(row, columns, roles[row], example)
+    return Header(row, columns, roles[row], _examples(below))
+
+
+def given_names(names: list[str], width: int) -> list[str]:
+    """Those of `--columns`, which need not reach the last column."""
+    if len(names) > width:
+        raise InputError(f"--columns names {len(names)} columns, and it has {width}.")
+    return [*names, *(f"column{place + 1}" for place in range(len(names), width))]
+
+
+def _given_header(rows: Sequence[Sequence[str]], filled: dict[int, int], settings: Parsing) -> Header:
+    """The data begins below any title, and below a header that has the same names."""
+    widths = {
+        place: max(column for column, cell in enumerate(rows[place], 1) if cell.strip()) for place in filled
+    }
+    width = max(
+        median_high(widths.values()),
+        min(len(settings.columns), median_high(len(rows[place]) for place in filled)),
+    )
+    first = next(place for place, count in filled.items() if count > 1 or width == 1 or place == max(filled))
+    is_header = [*map(plain_name, rows[first][: len(settings.columns)])] == [
+        *map(plain_name, settings.columns)
+    ]
+    row = first if is_header else first - 1
+    columns = given_names(settings.columns[:width], width)
+    return Header(
+        row,
+        columns,
+        roles_named(columns, settings),
+        _examples([rows[place] for place in filled if place > row]),
+    )
+
+
+def _examples(rows: list[Sequence[str]]) -> list[str]:
+    return [next(filter(str.strip, cells), "") for cells in zip_longest(*rows, fillvalue="")]
 
 
 def _has_index(row: Sequence[str]) -> bool:

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from seqmine.ingest.formats.json_blocks import JsonBlock
-from seqmine.ingest.formats.table import Batch, Request
-from seqmine.ingest.values.text import masked, numbers_of
+from seqmine.ingest.formats.table import Batch, Request, list_elements
 from seqmine.kernels.arrays import Int64s, to_arrow
 
 _SAMPLE_RECORDS = 100
@@ -43,15 +42,15 @@ def regular_batch(block: JsonBlock, keys: list[str], request: Request) -> Batch 
         if len(table) != len(block.lines):
             return None
         item = "" if request.item is None else wanted[request.item]
-        columns, lines = _flattened(
-            {name: table[name].combine_chunks() for name in table.schema.names}, block.lines, item
-        )
+        value = "" if request.value is None else wanted[request.value]
+        columns = {name: table[name].combine_chunks() for name in table.schema.names}
+        columns, lines, parts = _flattened(columns, block.lines, np.ones(len(table), np.int64), item, value)
         if not all(key in columns and _is_as_written(block, key, columns[key], amounts) for key in wanted):
             return None
         # A key that some records lack may be spelled another way there.
         names = {name for key in keys for name in ([key] if key in sample[0] else key.split("."))}
         if not any(columns[key].null_count for key in wanted) or has_only_keys(block, names):
-            return Batch([columns[key] for key in wanted], lines)
+            return Batch([columns[key] for key in wanted], lines, parts)
     return None
 
 
@@ -104,7 +103,9 @@ def _leads_to(outer: str, key: str) -> bool:
     return f"{key}.".startswith(f"{outer}.")
 
 
-def _flattened(columns: dict[str, pa.Array], lines: Int64s, item: str) -> tuple[dict[str, pa.Array], Int64s]:
+def _flattened(
+    columns: dict[str, pa.Array], lines: Int64s, parts: Int64s, item: str, value: str
+) -> tuple[dict[str, pa.Array], Int64s, Int64s]:
     """Objects become `outer.inner`. A list on the way to the item gives a row for each element, or one if empty."""
     for key, column in columns.items():
         others = {other: each for other, each in columns.items() if other != key}
@@ -112,16 +113,14 @@ def _flattened(columns: dict[str, pa.Array], lines: Int64s, item: str) -> tuple[
             inner = {
                 f"{key}.{name}": each for name, each in zip(column.type.names, column.flatten(), strict=True)
             }
-            return _flattened(others | inner, lines, item)
+            return _flattened(others | inner, lines, parts, item, value)
         if (
             pa.types.is_list(column.type)
             and _leads_to(key, item)
             and not pa.types.is_list(column.type.value_type)
         ):
-            lengths = numbers_of(column.value_lengths(), np.int64)
-            rows = np.repeat(np.arange(len(lengths)), np.maximum(lengths, 1))
-            filled = lengths[rows] > 0
+            rows, places, lengths = list_elements(column)
             others = {other: each.take(to_arrow(rows)) for other, each in others.items()}
-            elements = column.flatten().take(masked(np.cumsum(filled) - 1, filled))
-            return _flattened(others | {key: elements}, lines[rows], item)
-    return columns, lines
+            parts = parts[rows] * (1 if _leads_to(key, value) else lengths)
+            return _flattened(others | {key: column.flatten().take(places)}, lines[rows], parts, item, value)
+    return columns, lines, parts

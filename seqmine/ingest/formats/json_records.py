@@ -6,6 +6,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
 from seqmine.errors import InputError
 from seqmine.ingest.formats.decoding import TextFile
 from seqmine.ingest.formats.json_blocks import JsonBlock, broken_object, json_blocks
@@ -28,6 +30,9 @@ def json_table(file: TextFile) -> Table:
         _add_examples(record, example)
     if next(records, None):
         example |= _late_examples(file, list(example))
+    # An empty list of objects is no column beside the keys of those that others have.
+    outer = {key.rpartition(".")[0] for key in example}
+    example = {key: cell for key, cell in example.items() if cell != [] or key not in outer}
     keys = list(example)
     if not keys:
         raise InputError(
@@ -63,46 +68,55 @@ def _inner_records(key: str, cells: list[object]) -> Iterator[Record]:
     return (_flat(cell, f"{key}.") if isinstance(cell, dict) else {} for cell in cells)
 
 
-def _lines_of(record: Record, item: str) -> list[Record]:
-    """If the item's key lies within a list of objects, a record for each, with the keys around the list."""
-    if item in record:
-        return [record]
-    for key, cell in record.items():
+def _lines_of(record: Record, item: str, value: str, parts: int = 1) -> list[tuple[Record, int]]:
+    """If the item's key lies within a list of objects, a record for each, with the keys around the list.
+
+    With each comes the number of records that share its value.
+    """
+    for key, cell in () if item in record else record.items():
         if type(cell) is list and cell and item.startswith(f"{key}."):
-            inners = _inner_records(key, cell)
-            return [line for inner in inners for line in _lines_of(record | {key: None} | inner, item)]
-    return [record]
+            parts *= 1 if value.startswith(f"{key}.") else len(cell)
+            inners = (record | {key: None} | inner for inner in _inner_records(key, cell))
+            return [line for inner in inners for line in _lines_of(inner, item, value, parts)]
+    return [(record, parts)]
 
 
 def _read(file: TextFile, keys: list[str], request: Request, log: ReadLog) -> Iterator[Batch]:
     log.notes += file.notes
     for block in json_blocks(file):
-        if batch := regular_batch(block, keys, request):
-            yield batch
-        else:
-            yield from batches_of(_rows(_records(block, log), keys, request, log), request.narrowed())
+        if regular := regular_batch(block, keys, request):
+            yield regular
+            continue
+        parts: list[int] = []
+        for batch in batches_of(_rows(_records(block, log), keys, request, log, parts), request.narrowed()):
+            yield batch._replace(parts=np.array(parts, np.int64))
+            parts.clear()
 
 
 def _rows(
-    records: Iterator[tuple[int, Record]], keys: list[str], request: Request, log: ReadLog
-) -> Iterator[tuple[int, list[object]]]:
+    records: Iterator[tuple[int, Record]], keys: list[str], request: Request, log: ReadLog, parts: list[int]
+) -> Iterator[tuple[int, list[Any]]]:
+    """Adds each row's `Batch.parts` to `parts`. Where no item is asked for, a list stays whole."""
     wanted, known = [keys[column] for column in request.columns], set(keys)
-    if request.item is not None and "." in (inner := wanted[request.item]):
-        records = ((line, each) for line, record in records for each in _lines_of(record, inner))
-    for line, record in records:
-        cells: list[Any] = [*map(record.get, wanted)]
-        if None in cells and not known >= record.keys():
-            respelled = {plain_name(key): cell for key, cell in record.items()}
-            cells = [record.get(key, respelled.get(plain_name(key))) for key in wanted]
-        if list not in map(type, cells):
-            yield line, cells
-            continue
-        lists = [place for place, cell in enumerate(cells) if type(cell) is list]
-        if lists == [request.item] and not any(isinstance(cell, list | dict) for cell in cells[lists[0]]):
-            for item in cells[lists[0]] or [None]:
-                yield line, [item if place == request.item else cell for place, cell in enumerate(cells)]
-        else:
-            log.reject(line, f"{wanted[lists[0]]} is a list", json.dumps(record, ensure_ascii=False))
+    item, value = ("" if place is None else wanted[place] for place in (request.item, request.value))
+    for line, whole in records:
+        for record, sharers in _lines_of(whole, item, value) if "." in item else ((whole, 1),):
+            cells: list[Any] = [*map(record.get, wanted)]
+            if None in cells and not known >= record.keys():
+                respelled = {plain_name(key): cell for key, cell in record.items()}
+                cells = [record.get(key, respelled.get(plain_name(key))) for key in wanted]
+            if request.item is None or list not in map(type, cells):
+                parts.append(sharers)
+                yield line, cells
+                continue
+            lists = [place for place, cell in enumerate(cells) if type(cell) is list]
+            is_item = all(wanted[place] == item for place in lists)
+            if is_item and not any(isinstance(cell, list | dict) for cell in cells[lists[0]]):
+                for element in (elements := cells[lists[0]] or [None]):
+                    parts.append(sharers * len(elements))
+                    yield line, [element if place in lists else cell for place, cell in enumerate(cells)]
+            else:
+                log.reject(line, f"{wanted[lists[0]]} is a list", json.dumps(record, ensure_ascii=False))
 
 
 def _records(block: JsonBlock, log: ReadLog) -> Iterator[tuple[int, Record]]:

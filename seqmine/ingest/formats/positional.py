@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
-from seqmine.ingest.values.text import as_names, coded_text, is_present, numbers_of
+from seqmine.ingest.values.text import COLLECTIONS, as_names, coded_text, is_present, numbers_of
 from seqmine.kernels.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
-
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, range)
 
 
 class Positional(NamedTuple):
@@ -38,22 +36,28 @@ def rows_of(sequences: Sequences, prefix: str) -> Table:
                 to_arrow(histories.times[baskets]),
                 items.ids.take(codes),
                 items.names.take(codes),
+                *([] if shard.values is None else [to_arrow(shard.values)]),
             ]
             yield Batch([columns[column] for column in request.columns], customers.astype(np.int64) + 1)
 
-    return Table(["customer", "position", "item", "label"], (), read)
+    values = {"value": "utility"} if "value" in sequences.ledger.columns else {}
+    labels = {} if sequences.items.labels is None else {"label": "label"}
+    defaults = (
+        {"time": "position", "date_format": "number", "split": "none", "blank": ["none"]} | labels | values
+    )
+    return Table(["customer", "position", "item", "label", *values.values()], (), read, defaults=defaults)
 
 
 def sequences_of_lists(customers: Iterable[object]) -> Sequences:
     """Customers are numbered from 1. A basket is a collection of items, or one item by itself."""
     histories: list[Any] = []
     for number, customer in enumerate(customers, 1):
-        if not isinstance(customer, _COLLECTIONS) or isinstance(customer, set | frozenset):
+        if not isinstance(customer, COLLECTIONS) or isinstance(customer, set | frozenset):
             raise InputError(f"customer {number} is a {type(customer).__name__}, not a list of baskets.")
         histories.append(customer)
     baskets = list(chain.from_iterable(histories))
-    if not set(map(type, baskets)) <= set(_COLLECTIONS):
-        baskets = [basket if isinstance(basket, _COLLECTIONS) else (basket,) for basket in baskets]
+    if not set(map(type, baskets)) <= set(COLLECTIONS):
+        baskets = [basket if isinstance(basket, COLLECTIONS) else (basket,) for basket in baskets]
     ids, codes = _coded(list(chain.from_iterable(baskets)))
     basket_starts = starts_of(np.fromiter(map(len, histories), np.int64, len(histories)))
     basket_of = groups_of(starts_of(np.fromiter(map(len, baskets), np.int64, len(baskets))))
@@ -95,7 +99,7 @@ def sequences_of_lists(customers: Iterable[object]) -> Sequences:
 def _coded(items: list[object]) -> tuple[pa.Array, Int32s]:
     """The sorted ids, and each item's code, or -1 for a blank."""
     kinds = set(map(type, items))
-    if odd := [kind for kind in kinds if issubclass(kind, (*_COLLECTIONS, dict)) or kind.__hash__ is None]:
+    if odd := [kind for kind in kinds if issubclass(kind, (*COLLECTIONS, dict)) or kind.__hash__ is None]:
         raise InputError(f"a basket holds a {odd[0].__name__}, where an item is needed.")
     if any(issubclass(kind, date) for kind in kinds):
         raise InputError(

@@ -1,7 +1,6 @@
 """SPMF sequence files: one customer a line, `-1` after each basket and `-2` last."""
 
 import codecs
-import gzip
 import re
 import zlib
 from itertools import pairwise
@@ -15,7 +14,10 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.ingest.formats import spmf_tokens
+from seqmine.ingest.formats.spmf_marks import apply_marks
+from seqmine.ingest.formats.spmf_text import open_gzip_or_plain
 from seqmine.ingest.formats.spmf_tokens import PADDING, Names, Tokens, tokenize
+from seqmine.ingest.formats.table import about
 from seqmine.kernels.arrays import Int32s, from_arrow, starts_of, take_groups, to_arrow, to_texts
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
@@ -31,7 +33,6 @@ _PROBLEMS = {
     spmf_tokens.NO_END: "it doesn't end with -2",
     spmf_tokens.AFTER_END: "something follows -2",
     spmf_tokens.NEGATIVE: "the only negative numbers allowed are -1 and -2",
-    spmf_tokens.STAMPED: "time stamps such as <1> are not read; give a table of customer, time and item instead",
 }
 
 
@@ -59,14 +60,18 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
         raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
     histories = _join(pieces, ranks[from_arrow(names.indices, np.int32)], resources)
     customers = len(histories.weights)
+    with about(path.name):
+        ids, histories, values, stamps = apply_marks(ids, histories)
     return Sequences(
-        parts=(Shard(histories, to_arrow(np.arange(1, customers + 1)).cast(pa.string())),),
+        parts=(Shard(histories, to_arrow(np.arange(1, customers + 1)).cast(pa.string()), values=values),),
         items=Items(ids, to_texts([labels.get(item, item) for item in ids.to_pylist()]) if labels else None),
         clock=Clock(),
         customers=customers,
         baskets=len(histories.times),
         period=(int(histories.times.min()), int(histories.times.max())),
-        ledger=Ledger(read=rows, accepted=rows),
+        ledger=Ledger(
+            read=rows - stamps, accepted=rows - stamps, columns={} if values is None else {"value": "utility"}
+        ),
     )
 
 
@@ -87,7 +92,7 @@ def _split_file(path: Path, resources: Resources) -> tuple[list[_Piece], dict[st
 def _read_bytes(path: Path, resources: Resources) -> bytearray:
     text, most = bytearray(), resources.free_memory() // _MEMORY_PER_BYTE
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with open_gzip_or_plain(path) as file:
             while block := file.read(_READ_BYTES):
                 text += block
                 if len(text) > most:

@@ -10,9 +10,10 @@ from seqmine.kernels.compiling import lean_kernel, lean_step
 
 PADDING = b"\n" * 8
 """Follows the text, so that its last line ends and a word can be read anywhere in it."""
-DONE, FULL, NO_END, AFTER_END, NEGATIVE, STAMPED = range(6)
+DONE, FULL, NO_END, AFTER_END, NEGATIVE = range(5)
 
-_NEWLINE, _RETURN, _SPACE, _MINUS, _ONE, _TWO, _ANGLE, _HASH, _PERCENT, _AT = b"\n\r -12<#%@"
+_NEWLINE, _RETURN, _SPACE, _MINUS, _ONE, _TWO, _HASH, _PERCENT, _AT = b"\n\r -12#%@"
+_TOTAL_UTILITY = np.uint64(int.from_bytes(b"SUtility", "little"))
 _EACH_BYTE = np.uint64(0x0101010101010101)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -58,7 +59,10 @@ def tokenize(text: Bytes, stop: int, names: Names, out: Tokens) -> tuple[int, in
                 position = 0
             at += outcome == DONE
         elif ended:
-            outcome = AFTER_END
+            if read_word(text, at) != _TOTAL_UTILITY:
+                outcome = AFTER_END
+            while outcome == DONE and text[at] > _SPACE:
+                at += 1
         elif first == _MINUS:
             digit, after = text[np.uint64(at + 1)], text[np.uint64(at + 2)]
             outcome = DONE if _ONE <= digit <= _TWO and after <= _SPACE else NEGATIVE
@@ -72,8 +76,6 @@ def tokenize(text: Bytes, stop: int, names: Names, out: Tokens) -> tuple[int, in
                 customers += 1
                 out.basket_ends[customers] = baskets
             at += 2 + (after == _SPACE)
-        elif first == _ANGLE:
-            outcome = STAMPED
         elif not begun and (first == _HASH or first == _PERCENT or first == _AT):  # noqa: SIM109
             while text[at] != _NEWLINE and text[at] != _RETURN:
                 at += 1

@@ -1,9 +1,10 @@
 """What every format is read as."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -13,10 +14,12 @@ import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.values.text import amount_text, cell_text, coded_text
-from seqmine.kernels.arrays import Int64s
+from seqmine.ingest.values.text import amount_text, cell_text, coded_text, id_text, masked, numbers_of
+from seqmine.kernels.arrays import Int64s, to_arrow
+from seqmine.settings import Parsing
 
 BATCH_ROWS = 1 << 18
+SAMPLED_ROWS = 2_000
 NOT_DATA = "heading, total or note"
 MOST_SHOWN = 5
 _LONGEST_QUOTE = 200
@@ -28,6 +31,24 @@ class Batch(NamedTuple):
     """Those asked for, of any type."""
     lines: Int64s
     """Where each row starts in the file, from 1."""
+    parts: Int64s | None = None
+    """Among how many rows each one's value is shared, if a row with several items became a row for each."""
+
+    def take(self, rows: Int64s) -> "Batch":
+        places = to_arrow(rows)
+        parts = None if self.parts is None else self.parts[rows]
+        return Batch([column.take(places) for column in self.columns], self.lines[rows], parts)
+
+    def explode(self, lists: Mapping[int, pa.Array]) -> "Batch":
+        """A row for each element of the lists, which replace these columns. A row's lists are equally long."""
+        others = [
+            pa.nulls(len(column)) if place in lists else column for place, column in enumerate(self.columns)
+        ]
+        rows, elements, counts = list_elements(next(iter(lists.values())))
+        batch = self._replace(columns=others).take(rows)
+        for place, column in lists.items():
+            batch.columns[place] = column.flatten().take(elements)
+        return batch._replace(parts=counts if batch.parts is None else counts * batch.parts)
 
 
 class Unreadable(NamedTuple):
@@ -44,6 +65,18 @@ class Request(NamedTuple):
     """Which of the columns may hold lists, each element of which makes a row."""
     amounts: tuple[int, ...] = ()
     """Which of them hold amounts."""
+    value: int | None = None
+    """Which of them holds the value or price."""
+    ids: tuple[int, ...] = ()
+    """Which of them hold ids, every digit of which matters."""
+    exact_below: float = 2.0**53
+    """An id that is stored as a larger floating-point number has lost digits."""
+    is_sample: bool = False
+    """Whether only the first batch will be read, which may then be small."""
+
+    @property
+    def batch_rows(self) -> int:
+        return SAMPLED_ROWS if self.is_sample else BATCH_ROWS
 
     def narrowed(self) -> "Request":
         """For rows that have only the columns asked for."""
@@ -51,6 +84,8 @@ class Request(NamedTuple):
 
     def writer(self, place: int) -> Callable[[object], str]:
         """What turns the cells of one of the columns into text."""
+        if place in self.ids:
+            return partial(id_text, exact_below=self.exact_below)
         return amount_text if place in self.amounts else cell_text
 
 
@@ -72,15 +107,55 @@ class Table:
     example: Sequence[object]
     """An early value of each column that may tell its role. Empty if there are no rows."""
     read: Callable[[Request, ReadLog], Iterator[Batch]]
+    """May be called again. A stream that was read to its end then gives only its first rows."""
     place: str = "row"
     """What a batch's `lines` count."""
     decimal_point: bool = True
     """Whether 1.234 is a little over one, unless other amounts show otherwise."""
     member: str = ""
     """Its name within an archive."""
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    """Options that the format or layout settles, unless the user gave them."""
+    minor: frozenset[str] = frozenset()
+    """Columns from outside the file. One of the file's own that is as likely for a role wins over them."""
+    numbered_by: str = ""
+    """A column that only counts the file's rows, so that its values mean other customers in another file."""
 
     def __post_init__(self) -> None:
         check_columns(len(self.columns))
+
+    def completed(self, settings: Parsing) -> Parsing:
+        """The settings, with the `defaults` for those that are unset."""
+        return settings.model_copy(
+            update={name: value for name, value in self.defaults.items() if not getattr(settings, name)}
+        )
+
+
+def sample(table: Table, columns: list[int], item: int | None = None) -> list[pa.Array]:
+    """The first rows of these columns. Lists stay whole, unless they are in the column `item`."""
+    request = Request(columns, 1, columns.index(item) if item in columns else None, is_sample=True)
+    first = next(table.read(request, ReadLog()), None)
+    return [column[:SAMPLED_ROWS] for column in first.columns] if first else [pa.nulls(0) for _ in columns]
+
+
+def is_list(column: pa.Array) -> bool:
+    return hasattr(column, "value_lengths")
+
+
+def list_elements(lists: pa.Array) -> tuple[Int64s, pa.Array, Int64s]:
+    """For each element: its row, its place in `lists.flatten()`, and its list's length.
+
+    An empty list has one element, whose place is null.
+
+    >>> rows, places, lengths = list_elements(pa.array([["a", "b"], [], ["c"]]))
+    >>> rows.tolist(), places.to_pylist(), lengths.tolist()
+    ([0, 0, 1, 2], [0, 1, None, 2], [2, 2, 1, 1])
+    """
+    lengths = numbers_of(lists.value_lengths(), np.int64)
+    counts = np.maximum(lengths, 1)
+    rows = np.repeat(np.arange(len(lists)), counts)
+    filled = lengths[rows] > 0
+    return rows, masked(np.cumsum(filled) - 1, filled), counts[rows]
 
 
 def batches_of(rows: Iterable[tuple[int, Sequence[object]]], request: Request) -> Iterator[Batch]:
@@ -91,7 +166,9 @@ def batches_of(rows: Iterable[tuple[int, Sequence[object]]], request: Request) -
         lines: list[int] = []
         cells: list[list[object]] = [[] for _ in writers]
         # Rows that are let go soon stay in the cache, and cost the garbage collector nothing.
-        while len(lines) < BATCH_ROWS // 4 and (some := list(islice(rows, _ROWS_AT_ONCE))):
+        while len(lines) < min(request.batch_rows, BATCH_ROWS // 4) and (
+            some := list(islice(rows, _ROWS_AT_ONCE))
+        ):
             lines += map(itemgetter(0), some)
             own = [*map(itemgetter(1), some)]
             for found, (column, _) in zip(cells, writers, strict=True):

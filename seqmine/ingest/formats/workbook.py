@@ -14,29 +14,41 @@ from python_calamine import (
     CalamineWorkbook,
     MergedCellsNotSupported,
     SheetTypeEnum,
+    SheetVisibleEnum,
 )
 
 from seqmine.errors import InputError, did_you_mean
-from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header
+from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header, given_names
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, batches_of
 from seqmine.ingest.values.text import cell_text, plain_name
 from seqmine.settings import Parsing
 
 _ALL = "all"
+_EXACT_BELOW = 1e15
+"""A spreadsheet keeps 15 digits of a number."""
 
 
 def workbook_tables(path: Path, settings: Parsing) -> list[Table]:
-    """The sheet named, or the only one whose header fits. `--sheet all` gives every one that does."""
+    """The sheet named, or the only visible one whose header fits. `--sheet all` gives every such one."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            sheets = [_sheet(book, name) for name in _named(names, settings.sheet)]
+            is_visible = {
+                sheet.name: sheet.visible == SheetVisibleEnum.Visible
+                for sheet in book.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+            }
+            sheets = [_sheet(book, name) for name in _named(is_visible, settings.sheet)]
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook: {error}.") from None
     found = [(sheet, header) for sheet in sheets if (header := _header(sheet, settings))]
+    best = max((header.roles for _, header in found), default=-1)
+    hidden = [repr(name) for name, visible in is_visible.items() if not visible]
+    if hidden and best < 1 and not settings.sheet and not settings.columns:
+        raise InputError(
+            f"no visible sheet has a header. To read {' or '.join(hidden)}, name it with --sheet."
+        )
     if not found:
         raise InputError("it is empty.")
-    best = max(header.roles for _, header in found)
     found = [(sheet, header) for sheet, header in found if header.roles == best]
     chosen = [repr(sheet.name) for sheet, _ in found]
     if len(found) > 1 and settings.sheet != _ALL:
@@ -44,10 +56,10 @@ def workbook_tables(path: Path, settings: Parsing) -> list[Table]:
             f"the data could be on sheet {' or '.join(chosen)}. Choose with --sheet, or give --sheet {_ALL}."
         )
     which = f"sheets {' and '.join(chosen)} were" if len(found) > 1 else f"sheet {chosen[0]} was"
-    notes = [f"Only the {which} read."] if len(found) < len(names) else []
+    notes = [f"Only the {which} read."] if len(found) < len(is_visible) else []
     return [
         Table(
-            header.columns,
+            given_names(settings.columns, len(header.columns)) if settings.columns else header.columns,
             header.example,
             partial(_read, sheet, header, notes),
             member=sheet.name if len(found) > 1 else "",
@@ -61,7 +73,8 @@ def _read(
 ) -> Iterator[Batch]:
     log.notes += notes
     rows = islice(enumerate(_rows(sheet), 1), header.row + 1, None)
-    return batches_of(((line, row) for line, row in rows if any(row) or row.count("") < len(row)), request)
+    filled = ((line, row) for line, row in rows if any(row) or row.count("") < len(row))
+    return batches_of(filled, request._replace(exact_below=_EXACT_BELOW))
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -94,9 +107,10 @@ def _filled(rows: Iterator[list[Any]], opening: dict[int, list[tuple[int, int]]]
         yield row
 
 
-def _named(names: list[str], wanted: str | None) -> list[str]:
+def _named(is_visible: dict[str, bool], wanted: str | None) -> list[str]:
+    names = list(is_visible)
     if wanted is None or (wanted == _ALL and _ALL not in names):
-        return names
+        return [name for name in names if is_visible[name]]
     found = [name for name in names if name == wanted]
     found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
     if not found:

@@ -7,10 +7,12 @@ import shutil
 import signal
 import sys
 import time
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePath
 from stat import S_ISREG
 from typing import BinaryIO, NamedTuple
@@ -19,8 +21,9 @@ import psutil
 
 from seqmine.errors import InputError, did_you_mean
 from seqmine.execution.scratch import Scratch
+from seqmine.ingest.formats.spmf_text import SPMF_START, is_spmf_text, open_gzip_or_plain
 from seqmine.ingest.sources import remote
-from seqmine.ingest.sources.data_names import is_data_name, is_finished_name
+from seqmine.ingest.sources.data_names import files_matched, files_under, partitions_of
 
 _QUIET_SECONDS = 0.5
 """A file in a folder counts as whole once it has been left alone for this long."""
@@ -40,18 +43,30 @@ class InputFile:
     stamp: str
     """Changes whenever the file does."""
 
-    @property
+    @cached_property
     def is_spmf(self) -> bool:
-        return self.location.lower().endswith((".spmf", ".spmf.gz"))
+        """Whether it can be read straight into sequences. Other SPMF text, as in a zip or a pipe, is read as rows."""
+        if self.location.lower().endswith((".spmf", ".spmf.gz")):
+            return True
+        if not self.stamp or remote.is_url(self.location):
+            return False
+        with suppress(OSError, EOFError, zlib.error), open_gzip_or_plain(self.location) as file:
+            return is_spmf_text(file.read(SPMF_START).decode("utf-8-sig", "replace"))
+        return False
 
     def content_hash(self) -> str:
-        """SHA-256 of the bytes, followed by those of any changes that SQLite or DuckDB keep beside them."""
+        """SHA-256 of the bytes, followed by those of any changes that SQLite or DuckDB keep beside them.
+
+        Last come the partition folders' values, which are part of the rows.
+        """
         digest = hashlib.sha256()
         with self._unchanged():
             for location in (self.location, *_journals(self.location)):
                 with _open(location) as file:
                     while block := file.read(1 << 20):
                         digest.update(block)
+        for partition in partitions_of(self.location).items():
+            digest.update(ascii(partition).encode())
         return digest.hexdigest()
 
     @contextmanager
@@ -133,33 +148,25 @@ def _expand(name: str) -> tuple[list[str], bool]:
     if name == "-":
         return ["/dev/stdin"], True
     if os.path.isdir(name):
-        return _walk(Path(name).absolute()), False
+        return files_under(str(Path(name).absolute()), _walk), False
     if os.path.exists(name):
         return [os.path.abspath(name)], True
-    matches = [Path(match).absolute() for match in glob.glob(name, recursive=True)]
+    matches = [os.path.abspath(match) for match in glob.glob(name, recursive=True)]
     if not matches:
         folder, base = os.path.split(name)
         others = glob.glob("*", root_dir=folder or ".")
         raise InputError(f"There is no file {name!r}.{did_you_mean(base, others)}")
-    files = [str(path) for path in matches if path.is_file() and is_finished_name(path)]
-    return files + [file for path in matches if path.is_dir() for file in _walk(path)], False
+    found = (
+        (match, os.path.isdir(match)) for match in matches if os.path.isdir(match) or os.path.isfile(match)
+    )
+    return files_matched(os.path.abspath(name), found, _walk), False
 
 
-def _walk(folder: Path) -> list[str]:
-    """The data files at any depth, but for a workspace's store and reports."""
-
+def _walk(folder: str) -> Iterator[tuple[str, list[str], list[str]]]:
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.")
 
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        here = Path(parent)
-        if (here.name, here.parent.name) == ("store", "data") or {"manifest.json", "index.html"} <= {*names}:
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith((".", "_"))]
-        files += [str(here / name) for name in names if is_data_name(PurePath(name))]
-    return files
+    return os.walk(folder, onerror=refuse)
 
 
 def _identity(location: str) -> str:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
+from functools import partial
 from typing import Any, BinaryIO
 
 from seqmine.errors import InputError
-from seqmine.ingest.sources.data_names import is_data_name, is_finished_name
+from seqmine.ingest.sources.data_names import files_matched, files_under
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(::[a-z0-9+.:-]+)?://", re.IGNORECASE)
 _SECRET_PARTS = re.compile(r"(?<=://)[^/]*:.*@|\?.*=.*")
@@ -44,17 +44,15 @@ def expand(url: str) -> tuple[list[str], bool]:
     except ValueError as error:
         raise InputError(f"Cannot use the input: {error}.") from None
     with file_system(url) as (system, path):
+        walk = partial(system.walk, on_error="raise")
         if system.isfile(path):
             return [url], True
-        if re.search(r"[*?\[]", path):
-            found = system.glob(path, detail=True)
-            paths = [name for name, entry in found.items() if entry["type"] == "file"]
-            paths = [name for name in paths if is_finished_name(PurePosixPath(name))]
+        if re.search(r"[*?\[]", path) and not system.isdir(path):
+            found = system.glob(path, detail=True).items()
+            paths = files_matched(path, ((name, entry["type"] == "directory") for name, entry in found), walk)
         else:
             system.info(path)
-            paths = [
-                name for name in system.find(path) if is_data_name(PurePosixPath(name.removeprefix(path)))
-            ]
+            paths = files_under(path, walk)
     # Some file systems keep the host out of their paths, so the URL's own beginning is put back.
     address = url.rstrip("/")
     prefix = address.removesuffix(path.strip("/"))

@@ -80,14 +80,16 @@ class AmountReader:
     """An amount that shows each mark."""
     assumed: dict[str, str] = field(default_factory=dict)
     """An amount with two readings, for each mark by which one was read."""
+    suggests_thousands: bool = False
+    """Whether a column has an amount like 1.234 with a currency, or beside whole numbers."""
 
-    def read(self, column: pa.Array, *, exact: bool = True) -> tuple[Floats, Bools]:
+    def read(self, column: pa.Array, *, exact: bool = True, is_time: bool = False) -> tuple[Floats, Bools]:
         """The amounts, NaN where blank or unreadable, and which are unreadable. Inexact is right in sign."""
         column = widened(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column)
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             column = self._cast(as_text(column))
         if column.type == pa.string():
-            amounts, unreadable = self._read_text(column, exact)
+            amounts, unreadable = self._read_text(column, exact, is_time)
         else:
             amounts = numbers_of(column.cast(pa.float64(), safe=False), np.float64)
             amounts[~is_present(column)] = np.nan
@@ -108,7 +110,7 @@ class AmountReader:
             if self.shown.keys() == {mark}:
                 continue
             point, comma = readings(text)
-            if self.shown or not self.point_by_default:
+            if self.shown or not self.point_by_default or self.suggests_thousands:
                 raise InputError(
                     f"the amount {text!r} could be {point:g} or {comma:g}. "
                     "Give --decimal point for the first, or --decimal comma."
@@ -129,7 +131,7 @@ class AmountReader:
         numbers = cast_if_possible(bare, pa.float64())
         return texts if numbers is bare else numbers
 
-    def _read_text(self, column: pa.Array, exact: bool) -> tuple[Floats, Bools]:
+    def _read_text(self, column: pa.Array, exact: bool, is_time: bool) -> tuple[Floats, Bools]:
         texts, rows = distinct(column)
         point, comma = np.array([readings(text or "") for text in texts]).reshape(-1, 2).T
         if self.given:
@@ -143,6 +145,9 @@ class AmountReader:
             )
             for place in np.flatnonzero((point < comma) | (point > comma))[: int(exact)]:
                 self.assumed.setdefault(mark, texts[place])
+            if exact and not is_time and len(dotted := np.flatnonzero(point < comma)):
+                has_currency = re.search(_CURRENCY, texts[dotted[0]]) is not None
+                self.suggests_thousands |= has_currency or bool(np.any((point == comma) & (point != 0)))
             amounts = np.where(np.isnan(first), second, first)
         blank = np.array(
             [(text or "").lower().strip(_USUAL_SIGNS) in BLANK_WORDS for text in texts], np.bool_

@@ -146,13 +146,13 @@ def _day(year: str, month: str, day: str) -> int:
         return NONE
     whole_year = int(year) if len(year) == 4 else 1969 + (int(year) - 69) % 100
     try:
-        return (date(whole_year, _month(month), int(day)).toordinal() - _EPOCH) * DAY
+        return (date(whole_year, month_number(month), int(day)).toordinal() - _EPOCH) * DAY
     except ValueError:
         return NONE
 
 
 @lru_cache(maxsize=1 << 10)
-def _month(text: str) -> int:
+def month_number(text: str) -> int:
     """0 unless it is a number or begins the name of just one month."""
     if text.isdigit():
         return int(text)

@@ -19,11 +19,15 @@ from seqmine.ingest.limits import LONGEST_FIELD
 from seqmine.kernels.arrays import Array, Bools, Int32s, from_arrow, letters_of, to_arrow, to_texts
 
 BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—"})
-"""What stands for no time or no amount. As an id, each of these is a name."""
+"""What stands for no time or no amount."""
+NULL_WORDS = ("\\N", "NULL", "null", "(null)", "<NA>", "#N/A", "(not set)")
+"""What programs write for a missing name. `NA` and `None` may be names."""
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, range)
 TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totaal|totale)\b", re.IGNORECASE)
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 _SPREADSHEET_FORM = r'^(?:(0|-?[1-9][0-9]*)[.,]0|="(.*)")$'
 """A whole number stored as a fraction, and text that an export shields from Excel as a formula."""
+_INEXACT_IDS = "it holds ids as floating-point numbers too long to be exact. Store them as text."
 _ALL_DIGITS = Context(prec=100)
 
 
@@ -54,6 +58,13 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.hex()
     return cell.isoformat().replace("T", " ") if isinstance(cell, date | time) else str(cell)
+
+
+def id_text(cell: object, exact_below: float) -> str:
+    """Like `cell_text`, but refuses a float that has lost digits."""
+    if isinstance(cell, float) and abs(cell) >= exact_below:
+        raise InputError(_INEXACT_IDS)
+    return cell_text(cell)
 
 
 def amount_text(cell: object) -> str:
@@ -150,7 +161,7 @@ def as_text(column: pa.Array) -> pa.Array:
     lengths = numbers_of(pc.binary_length(column), np.int32)
     if lengths.max(initial=0) > LONGEST_FIELD:
         raise InputError(f"it has a field of {lengths.max():,} bytes, and the limit is {LONGEST_FIELD:,}.")
-    return column if lengths.all() else pc.if_else(to_arrow(lengths > 0), column, pa.nulls(1, pa.string())[0])
+    return without(column, lengths == 0)
 
 
 def as_names(column: pa.Array) -> pa.Array:
@@ -162,9 +173,7 @@ def as_names(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
         sizes = np.abs(numbers_of(column.cast(pa.float64()), np.float64))
         if np.any(sizes >= 2 ** (np.finfo(f"f{column.type.byte_width}").nmant + 1)):
-            raise InputError(
-                "it holds ids as floating-point numbers too long to be exact. Store them as text."
-            )
+            raise InputError(_INEXACT_IDS)
     column = as_text(column)
     if not len(column) or column.null_count == len(column):
         return column
@@ -177,6 +186,24 @@ def as_names(column: pa.Array) -> pa.Array:
         plain = pc.replace_substring_regex(coded.dictionary, _SPREADSHEET_FORM, r"\1\2")
         column = as_text(plain).take(coded.indices)
     return column
+
+
+def is_among(texts: pa.Array, words: Sequence[str]) -> Bools:
+    """Which are one of a few words. Most columns are ruled out by their first letters alone."""
+    if texts.type == pa.string() and len(letters := letters_of(texts)):
+        starts = np.frombuffer(texts.buffers()[1], np.int32, texts.offset + len(texts))[texts.offset :]
+        begins = np.zeros(256, np.bool_)
+        begins[[word.encode()[0] for word in words if word]] = True
+        if begins[letters.take(starts - starts[0], mode="clip")].any():
+            return from_arrow(pc.is_in(texts, to_texts(words)), np.bool_)
+    elif pa.types.is_integer(texts.type) and any(word.lstrip("-").isdigit() for word in words):
+        return is_among(texts.cast(pa.string()), words)
+    return np.zeros(len(texts), np.bool_)
+
+
+def without(column: pa.Array, rows: Bools) -> pa.Array:
+    """With null in these rows."""
+    return pc.if_else(to_arrow(rows), pa.nulls(1, column.type)[0], column) if rows.any() else column
 
 
 def plain_name(name: str) -> str:

@@ -31,7 +31,10 @@ from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.zones import in_utc, without_zones
 from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
 
-_EARLIEST, _LATEST = (int(np.datetime64(year, "us").astype(np.int64)) for year in ("1000", "3000"))
+_SPANS = np.array(["0001", "0001-01-04", "1000", "3000-01-04", "9999", "10000"], "datetime64[us]").astype(
+    np.int64
+)
+"""Where each span of readable dates begins and ends. The first and last hold what systems write for "unknown"."""
 _ORDER_NUMBER = re.compile(r"(order|invoice|transaction|basket|receipt)(id|no|num|number)?")
 _KIND_SAMPLE = 1_000
 _NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£:]"
@@ -107,7 +110,10 @@ class TimeReader:
             else:
                 times = self._dates(as_text(column), lines)
         if times.numbers is None:
-            outside = (times.dates != NONE) & ((times.dates < _EARLIEST) | (times.dates >= _LATEST))
+            odd = np.flatnonzero(
+                (times.dates != NONE) & ((times.dates < _SPANS[2]) | (times.dates >= _SPANS[3]))
+            )
+            outside = odd[np.searchsorted(_SPANS, times.dates[odd], side="right") % 2 == 0]
             times.dates[outside] = NONE
             times.unreadable[outside] = True
         self._note(times, column, lines)
@@ -164,7 +170,7 @@ class TimeReader:
             numbers, present = numbers_of(column, np.int64), is_present(column)
             unreadable = present & (np.abs(numbers) >= -NONE // 2)
         else:
-            amounts, unreadable = self.amounts.read(column)
+            amounts, unreadable = self.amounts.read(column, is_time=True)
             unreadable |= np.abs(amounts) >= -NONE // 2
             if column.type == pa.string():
                 unreadable |= matches(column, _NOT_IN_NUMBER) & ~np.isnan(amounts)
