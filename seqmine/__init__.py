@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from seqmine.api import mine as mine
     from seqmine.comparing import diff as diff
     from seqmine.concepts.api import learn_concept as learn_concept
+    from seqmine.findings.drivers.api import drivers as drivers
     from seqmine.flows.api import rerun as rerun
     from seqmine.flows.api import run as run
     from seqmine.generate import generate_file as generate_file
@@ -36,6 +37,7 @@ _HOMES = {
     "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
     "diff": "seqmine.comparing",
+    "drivers": "seqmine.findings.drivers.api",
     "explain": "seqmine.analysis.explain.api",
     "generate_file": "seqmine.generate",
     "generate_table": "seqmine.generate",

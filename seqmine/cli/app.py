@@ -19,6 +19,7 @@ _COMMANDS = {
     "init": ("init:init", "Show how a file will be read, and write seqmine.toml."),
     "explain": ("explain:explain", "Show one pattern's customers, timing and value."),
     "paths": ("paths:paths", "Show what comes directly next, and where customers drop off."),
+    "drivers": ("drivers:drivers", "Show what comes before an outcome, and who is at risk."),
     "predict": ("predict:predict", "Say what each customer does next."),
     "backtest": ("predict:backtest", "Measure the predictions on held-out baskets."),
     "serve": ("serve:serve", "Mine on a schedule."),

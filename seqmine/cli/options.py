@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from seqmine import settings
+from seqmine.settings.drivers import Scoring
 from seqmine.settings.file import DEFAULT_FILE
 
 
@@ -20,6 +21,7 @@ MiningFlags = Annotated[settings.Mining | None, flags("Patterns")]
 GapFlags = Annotated[settings.Gaps | None, flags("Time constraints")]
 AnalysisFlags = Annotated[settings.Analysis | None, flags("Analysis")]
 FindingFlags = Annotated[settings.Finding | None, flags("Findings")]
+OutcomeFlags = Annotated[Scoring | None, flags("Outcome")]
 PredictionFlags = Annotated[settings.Prediction | None, flags("Prediction")]
 WorkspaceFlags = Annotated[settings.Workspace | None, flags("Workspace")]
 SharingFlags = Annotated[settings.Sharing | None, flags("Sharing")]
@@ -39,6 +41,7 @@ class RunFlags:
     gaps: GapFlags = None
     analysis: AnalysisFlags = None
     finding: FindingFlags = None
+    outcome: OutcomeFlags = None
     prediction: PredictionFlags = None
     workspace: WorkspaceFlags = None
     sharing: SharingFlags = None

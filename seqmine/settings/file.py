@@ -11,6 +11,7 @@ from seqmine.errors import InputError
 from seqmine.settings.analysis import Analysis
 from seqmine.settings.base import Options
 from seqmine.settings.compute import Compute
+from seqmine.settings.drivers import Scoring
 from seqmine.settings.findings import Finding
 from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
@@ -23,7 +24,7 @@ DEFAULT_FILE = Path("seqmine.toml")
 _SECTIONS = ("learn",)
 
 
-class Settings(Sharing, Workspace, Compute, Prediction, Finding, Analysis, Gaps, Mining, Reading):
+class Settings(Sharing, Workspace, Compute, Prediction, Scoring, Finding, Analysis, Gaps, Mining, Reading):
     inputs: Texts = Field([], description="Files, folders or globs to read.")
 
 
@@ -73,4 +74,4 @@ def _read(path: Path) -> dict[str, Any]:
 
     if "inputs" in saved:
         saved["inputs"] = [beside(name) for name in saved["inputs"]]
-    return saved | {name: beside(saved[name]) for name in ("items", "workspace") if name in saved}
+    return saved | {name: beside(saved[name]) for name in ("items", "workspace", "scores") if name in saved}

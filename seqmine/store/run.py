@@ -15,7 +15,7 @@ from seqmine.store.layout import Store
 
 RunSettings = TypeVar("RunSettings", bound=Workspace)
 
-PRIVATE_OPTIONS = {"for_customers"}
+PRIVATE_OPTIONS = {"scores", "for_customers"}
 """They name customers, so the run's record has them and its manifest doesn't."""
 
 

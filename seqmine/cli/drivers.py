@@ -1,0 +1,58 @@
+"""`seqmine drivers`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from seqmine.cli.options import (
+    ComputeFlags,
+    Config,
+    GapFlags,
+    Json,
+    ReadingFlags,
+    WorkspaceFlags,
+    flags,
+    given_flags,
+    settings_from,
+)
+from seqmine.cli.output import note, print_json, say
+from seqmine.settings.drivers import DriverOptions
+from seqmine.settings.mining import Filtering
+
+
+def drivers(
+    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
+    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    output: Annotated[Path | None, Parameter(help="Write the table: .parquet, .csv or .jsonl.")] = None,
+    config: Config = None,
+    json: Json = False,
+    outcome: Annotated[DriverOptions | None, flags("Outcome")] = None,
+    reading: ReadingFlags = None,
+    filtering: Annotated[Filtering | None, flags("Patterns")] = None,
+    gaps: GapFlags = None,
+    workspace: WorkspaceFlags = None,
+    compute: ComputeFlags = None,
+) -> None:
+    """Show what comes before an outcome more or less often than expected.
+
+    Quote an outcome that has spaces or `|` in it.
+    """
+    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.findings.drivers.api import drivers_from, scores_path
+    from seqmine.text.words import plural
+
+    settings = settings_from(config, outcome, reading, filtering, gaps, workspace, compute, inputs=inputs)
+    if output:
+        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items, settings.scores])
+    given = given_flags(outcome, reading, filtering, gaps)
+    found = drivers_from(list(inputs) or None, run, settings, given)
+    if output:
+        found.write(output)
+        note(f"Wrote {plural(len(found.table), 'row')} to {output}.")
+    if scores := scores_path(settings, given):
+        note(f"Wrote {plural(found.write_scores(scores), 'score')} to {scores}.")
+    if json:
+        print_json(found.summary() | {"output": output, "scores": scores})
+    else:
+        say(str(found))

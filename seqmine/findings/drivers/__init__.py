@@ -1,0 +1,1 @@
+"""What comes before an outcome more or less often than expected. docs/drivers.md gives the method."""

@@ -1,0 +1,57 @@
+"""`seqmine.drivers`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from seqmine.analysis.source import open_data
+from seqmine.execution.opening import open_workers
+from seqmine.export import TABLE_FORMATS, check_output
+from seqmine.findings.drivers.pipeline import find_drivers
+from seqmine.findings.drivers.result import Drivers
+from seqmine.settings import Gaps, Settings, load_settings
+from seqmine.settings.drivers import DriverSettings
+
+_QUESTION = ("outcome", "within", "first")
+
+
+def drivers(
+    source: Any = None, *, run: str | Path | None = None, config: str | Path | None = None, **options: Any
+) -> Drivers:
+    """What comes before an `outcome` more or less often than expected.
+
+    The data is `source`, as for `seqmine.mine`, or else a published `run`: by default the latest. `options` are the
+    flags of `seqmine drivers`, with underscores.
+
+    >>> visits = [[["home"], ["cart"], ["pay"]], [["home"], ["help"]], [["home"], ["news"], ["help"]]] * 100
+    >>> drivers(visits, outcome="pay").table["condition"][0].as_py()
+    'cart'
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = load_settings(given, config)
+    found = drivers_from(source, run, settings, given)
+    if path := scores_path(settings, given):
+        found.write_scores(path)
+    return found
+
+
+def scores_path(settings: Settings, given: Mapping[str, Any]) -> str | None:
+    """The settings file's scores are for its own outcome. A call that asks about another must not write over them."""
+    return settings.scores if "scores" in given or not given.keys() & set(_QUESTION) else None
+
+
+def drivers_from(
+    source: Any, run: str | Path | None, settings: Settings, given: Mapping[str, Any]
+) -> Drivers:
+    """`given` holds the options set for this call, as against those from the settings file.
+
+    With no outcome set, a run's own applies.
+    """
+    if scores := scores_path(settings, given):
+        sources = source if isinstance(source, list | tuple) else [source]
+        paths = [str(path) for path in sources if isinstance(path, str | Path)]
+        check_output(scores, TABLE_FORMATS, [*paths, *settings.inputs, settings.items])
+    inherited = [*Gaps.model_fields, *(_QUESTION if settings.outcome is None else ())]
+    sequences, settings = open_data(source, run, settings, given, inherited)
+    with open_workers(settings) as workers:
+        return find_drivers(sequences, DriverSettings.select(settings), workers)

@@ -1,0 +1,169 @@
+"""What is needed of each customer, and a random sample of them that depends on their ids alone."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
+from seqmine.findings.drivers.attributes import attribute_table, segment_column_of
+from seqmine.findings.drivers.outcomes import OutcomeDefinition, first_outcome_times
+from seqmine.kernels.arrays import Array, Bytes, Floats, Int64s, Words, starts_of, take_groups, to_arrow
+from seqmine.kernels.compiling import kernel
+from seqmine.kernels.random import INCREMENT, mix
+from seqmine.sequences.model import Histories, Sequences, Shard
+from seqmine.sequences.sharding import map_shards, sum_shards
+
+MOST_BASKETS = 1_000_000
+MOST_ENTRIES = 5_000_000
+"""The size of the sample, on average. Smaller data is used whole."""
+
+
+class CustomerRecords(NamedTuple):
+    """Some customers, each of whom stands for one."""
+
+    histories: Histories
+    keys: Words
+    """(customers) Random, and the same in every run."""
+    outcome_times: Int64s
+    """(customers) As `first_outcome_times` gives."""
+    paid: Floats
+    """(baskets) Before any return, which nobody could know of at the time. All 0 in data without values."""
+    net: Floats
+    """(baskets) After returns."""
+    attributes: pa.Table
+
+    @property
+    def first_baskets(self) -> Int64s:
+        return self.histories.basket_starts[:-1]
+
+    @property
+    def last_baskets(self) -> Int64s:
+        return self.histories.basket_starts[1:] - 1
+
+
+class RecordReader(NamedTuple):
+    """All that a worker needs to turn a shard into records."""
+
+    outcome: OutcomeDefinition
+    segment_column: str
+    segments: tuple[str, ...]
+
+    @classmethod
+    def of(cls, sequences: Sequences, outcome: OutcomeDefinition) -> "RecordReader":
+        return cls(outcome, segment_column_of(sequences), sequences.segments)
+
+    def read(self, shard: Shard) -> CustomerRecords:
+        histories = shard.histories
+
+        def by_basket(values: Floats | None) -> Floats:
+            if values is None:
+                return np.zeros(len(histories.times))
+            return np.asarray(np.add.reduceat(np.nan_to_num(values), histories.item_starts[:-1]))
+
+        net = by_basket(shard.values)
+        ids = shard.customer_ids.cast(pa.large_string())
+        _, starts, letters = ids.buffers()
+        return CustomerRecords(
+            histories=histories,
+            keys=_hash_texts(
+                np.frombuffer(starts, np.int64, len(ids) + 1, 8 * ids.offset).copy(),
+                np.frombuffer(letters or b"", np.uint8).copy(),
+            ),
+            outcome_times=first_outcome_times(shard, self.outcome),
+            # Rounded, so that a refund leaves no trace in the last bit.
+            paid=(net + by_basket(shard.refunds)).round(6),
+            net=net,
+            attributes=attribute_table(shard, self.segment_column, self.segments),
+        )
+
+
+def sample_customers(sequences: Sequences, reader: RecordReader, workers: Workers) -> CustomerRecords:
+    """In the order of their keys. A history that stands for several customers is repeated."""
+    baskets, entries = sum_shards(_weighted_size, sequences, workers)
+    share = min(1.0, MOST_BASKETS / baskets, MOST_ENTRIES / entries)
+    records = _join(list(map_shards(partial(_sample_shard, reader, share), sequences, workers)))
+    return take_customers(records, np.argsort(records.keys, kind="stable"))
+
+
+def _weighted_size(shard: Shard, _: Resources) -> tuple[float, float]:
+    histories = shard.histories
+    weights = histories.weights.astype(np.float64)
+    sizes = np.diff(histories.basket_starts), np.diff(histories.item_starts[histories.basket_starts])
+    return float((weights * sizes[0]).sum()), float((weights * sizes[1]).sum())
+
+
+def _sample_shard(reader: RecordReader, share: float, shard: Shard, _: Resources) -> CustomerRecords:
+    records = reader.read(shard)
+    uniform = (records.keys >> np.uint64(44)) / 2.0**20
+    copies = np.floor(shard.histories.weights * share + uniform).astype(np.int64)
+    sample = take_customers(records, np.repeat(np.arange(len(copies)), copies))
+    copy_numbers = np.arange(copies.sum()) - np.repeat(starts_of(copies)[:-1], copies)
+    return sample._replace(keys=scramble(sample.keys + copy_numbers.astype(np.uint64)))
+
+
+def take_customers(records: CustomerRecords, customers: Array) -> CustomerRecords:
+    histories, baskets = take_histories(records.histories, customers, records.last_baskets[customers] + 1)
+    attributes = records.attributes
+    return CustomerRecords(
+        histories=histories,
+        keys=records.keys[customers],
+        outcome_times=records.outcome_times[customers],
+        paid=records.paid[baskets],
+        net=records.net[baskets],
+        attributes=attributes.take(to_arrow(customers)) if attributes.num_columns else attributes,
+    )
+
+
+def take_histories(histories: Histories, customers: Array, stops: Int64s) -> tuple[Histories, Int64s]:
+    """These customers' baskets before `stops`, and the numbers that those baskets had."""
+    firsts = histories.basket_starts[customers]
+    basket_starts = starts_of(stops - firsts)
+    baskets = np.arange(basket_starts[-1]) + np.repeat(firsts - basket_starts[:-1], stops - firsts)
+    item_starts, entries = take_groups(histories.item_starts, baskets)
+    taken = Histories(
+        basket_starts=basket_starts,
+        item_starts=item_starts,
+        items=histories.items[entries],
+        times=histories.times[baskets],
+        weights=np.ones(len(customers), np.int64),
+    )
+    return taken, baskets
+
+
+def _join(parts: Sequence[CustomerRecords]) -> CustomerRecords:
+    histories = [part.histories for part in parts]
+    return CustomerRecords(
+        histories=Histories(
+            basket_starts=starts_of(np.concatenate([np.diff(part.basket_starts) for part in histories])),
+            item_starts=starts_of(np.concatenate([np.diff(part.item_starts) for part in histories])),
+            items=np.concatenate([part.items for part in histories]),
+            times=np.concatenate([part.times for part in histories]),
+            weights=np.concatenate([part.weights for part in histories]),
+        ),
+        keys=np.concatenate([part.keys for part in parts]),
+        outcome_times=np.concatenate([part.outcome_times for part in parts]),
+        paid=np.concatenate([part.paid for part in parts]),
+        net=np.concatenate([part.net for part in parts]),
+        attributes=pa.concat_tables([part.attributes for part in parts]),
+    )
+
+
+@kernel
+def scramble(words: Words) -> Words:
+    scrambled = np.empty_like(words)
+    for at in range(len(words)):
+        scrambled[at] = mix(words[at] + INCREMENT)
+    return scrambled
+
+
+@kernel
+def _hash_texts(starts: Int64s, letters: Bytes) -> Words:
+    hashes = np.zeros(len(starts) - 1, np.uint64)
+    for text in range(len(hashes)):
+        for at in range(starts[text], starts[text + 1]):
+            hashes[text] = mix(hashes[text] + INCREMENT + np.uint64(letters[at]))
+    return hashes

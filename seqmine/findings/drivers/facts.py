@@ -1,0 +1,192 @@
+"""Plain facts about activity and attributes: the customers of whom one holds, against the others.
+
+The list of facts is fixed, and its thresholds are quartiles. No outcome picks them, so all customers can test them.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from seqmine.findings.drivers.activity import CustomerActivity
+from seqmine.findings.drivers.attributes import AttributeGroup
+from seqmine.findings.drivers.evidence import upper_tail, z_score
+from seqmine.findings.drivers.follow_up import round_durations
+from seqmine.findings.drivers.moments import (
+    CustomerMoments,
+    after_baskets,
+    after_start,
+    at_times,
+    evidence_moments,
+    follow,
+)
+from seqmine.findings.drivers.rows import DriverRow, ratio_interval
+from seqmine.findings.drivers.wording import Wording
+from seqmine.kernels.arrays import Array, Bools, Floats
+from seqmine.text.words import number, time_in_words
+
+
+class Fact(NamedTuple):
+    condition: str
+    who: str
+    holds: Bools
+    """(moments)"""
+
+
+def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> list[DriverRow]:
+    """Those about the start of a history come first, since they can be acted on soonest."""
+    records, follow_up = activity.records, activity.follow_up
+    start = first_moments(activity)
+    if follow_up.first is not None:
+        landmarks = [(start, f"those {wording.first}", facts) for facts in (_early_facts, _total_facts)]
+        landmarks.append((start, wording.start, _first_basket_facts))
+    elif follow_up.has_one_moment:
+        landmarks = [(start, "", facts) for facts in (_first_basket_facts, _total_facts)]
+    elif follow_up.customers_come_back:
+        early, latest = after_start(records, follow_up.early), at_times(records, follow_up.last_time)
+        landmarks = [
+            (early, f"those {follow_up.in_words(follow_up.early)}", _early_facts),
+            (start, "", _first_basket_facts),
+            (latest, "that", _lull_facts),
+            (latest, "that", _total_facts),
+        ]
+    else:
+        seconds = records.first_baskets[records.first_baskets < records.last_baskets] + 1
+        landmarks = [(start, "", _first_basket_facts), (after_baskets(records, seconds), "", _pace_facts)]
+    is_new = records.histories.times[records.first_baskets] > follow_up.new_after
+    rows = []
+    for candidates, after, facts in landmarks:
+        is_of_new = not is_new.all() and (
+            follow_up.first is not None or facts in (_early_facts, _first_basket_facts)
+        )
+        moments, outcomes = follow(
+            records, candidates.take(is_new[candidates.customers] | (not is_of_new)), follow_up
+        )
+        for fact in facts(activity, moments, wording) if len(outcomes) >= 2 * floor else ():
+            compared = _compare("activity", fact, after, outcomes, follow_up.outcome.is_amount, floor)
+            rows += [row._replace(is_of_new=is_of_new) for row in compared]
+    return rows
+
+
+def attribute_rows(
+    activity: CustomerActivity, groups: list[AttributeGroup], wording: Wording, floor: int
+) -> list[DriverRow]:
+    """Each group against the others whose attribute is known, from the first moment of each customer."""
+    records, follow_up = activity.records, activity.follow_up
+    moments, outcomes = follow(records, first_moments(activity), follow_up)
+    rows = []
+    for group in groups:
+        value = {"is": group.value, "at least": f"{group.value} or more", "at most": f"{group.value} or less"}
+        said = f"{group.column} is {value[group.relation]}"
+        known = group.is_known(records.attributes)[moments.customers]
+        fact = Fact(said, f"whose {said}", group.members(records.attributes)[moments.customers][known])
+        rows += _compare(
+            "attribute", fact, wording.start, outcomes[known], follow_up.outcome.is_amount, floor
+        )
+    return rows
+
+
+def first_moments(activity: CustomerActivity) -> CustomerMoments:
+    records, follow_up = activity.records, activity.follow_up
+    if follow_up.has_one_moment:
+        return evidence_moments(records, follow_up)
+    return after_baskets(records, records.first_baskets)
+
+
+def _first_basket_facts(
+    activity: CustomerActivity, moments: CustomerMoments, wording: Wording
+) -> Iterator[Fact]:
+    first, basket = activity.records.first_baskets[moments.customers], wording.basket.one
+    least, holds = _top_quarter(activity.records.paid[first])
+    worth = f"worth {number(least)} or more"
+    yield Fact(f"a first {basket} {worth}", f"whose first {basket} was {worth}", holds)
+    least, holds = _top_quarter(activity.sizes[first])
+    size = f"{number(least)} or more different {wording.nouns.item.many}"
+    yield Fact(f"a first {basket} of {size}", f"whose first {basket} had {size}", holds)
+
+
+def _early_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
+    said = f"a second {wording.visit.one} within {activity.follow_up.in_words(activity.follow_up.early)} of the first"
+    yield Fact(said, f"{wording.who} had {said}", activity.totals.visits[moments.baskets] > 1)
+
+
+def _total_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
+    follow_up = activity.follow_up
+    when = (
+        wording.early
+        if follow_up.has_one_moment
+        else f" by {time_in_words(follow_up.last_time, follow_up.clock)}"
+    )
+    visits = activity.totals.visits[moments.baskets]
+    least, holds = _top_quarter(visits)
+    if follow_up.first is None or least > 2:
+        said = f"{number(least)} or more {wording.visit.many}{when}"
+        yield Fact(said, f"{wording.who} had {said}", holds)
+    if follow_up.first is None and least > 2:
+        said = f"only one {wording.visit.one}{when}"
+        yield Fact(said, f"{wording.who} had {said}", visits == 1)
+    least, holds = _top_quarter(activity.totals.spend[moments.baskets])
+    said = f"spent {number(least)} or more{when}"
+    yield Fact(said, f"{wording.who} {said}", holds)
+
+
+def _lull_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
+    follow_up = activity.follow_up
+    duration, holds = _longest_quarter(activity.time_since_basket(moments), activity)
+    said = (
+        f"no {wording.visit.one} in the {duration} to {time_in_words(follow_up.last_time, follow_up.clock)}"
+    )
+    yield Fact(said, f"{wording.who} had {said}", holds)
+
+
+def _pace_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
+    duration, holds = _longest_quarter(activity.totals.pauses[moments.baskets], activity)
+    basket, late = wording.basket.one, f"{duration} or more after the first"
+    yield Fact(f"a second {basket} {late}", f"whose second {basket} came {late}", holds)
+
+
+def _top_quarter(values: Array) -> tuple[float, Bools]:
+    """A threshold of two digits, and who reaches it. It is above the lowest value, unless all are equal."""
+    above = values[values > values.min()]
+    least = max(np.sort(values)[len(values) * 3 // 4], above.min() if len(above) else -np.inf)
+    least = float(f"{least:.2g}")
+    return least, values >= least
+
+
+def _longest_quarter(ticks: Array, activity: CustomerActivity) -> tuple[str, Bools]:
+    durations = list(round_durations(activity.follow_up.clock))
+    least = durations[max(np.searchsorted(durations, np.quantile(ticks, 0.75), "right") - 1, 0)]
+    return activity.follow_up.in_words(least), ticks >= least
+
+
+def _compare(
+    kind: Literal["activity", "attribute"],
+    fact: Fact,
+    after: str,
+    outcomes: Floats,
+    is_amount: bool,
+    floor: int,
+) -> list[DriverRow]:
+    """No row if either group is under the floor, or if there is no ratio to give."""
+    own, others = outcomes[fact.holds], outcomes[~fact.holds]
+    if min(len(own), len(others)) < floor or not others.any():
+        return []
+    mean, pairing = outcomes.mean(), len(own) * len(others) / len(outcomes)
+    variance = max(pairing * outcomes.var(), pairing**2 * (own.var() / len(own) + others.var() / len(others)))
+    slope = pairing * (mean if is_amount else mean * (1 - mean))
+    jump = outcomes.std() if is_amount else 1
+    z = float(z_score(pairing * (own.mean() - others.mean()), variance, slope, jump))
+    low, high = ratio_interval(own, others, is_amount)
+    row = DriverRow(
+        kind=kind,
+        condition=fact.condition,
+        who=fact.who,
+        after=after,
+        customers=len(own),
+        observed=float(own.sum()),
+        expected=float(len(own) * others.mean()),
+        ratio_low=low,
+        ratio_high=high,
+        p_value=2 * upper_tail(abs(z)),
+    )
+    return [row]

@@ -1,0 +1,117 @@
+"""From sequences to drivers: sample, plan the follow-up, search, check, and fit the scores."""
+
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
+from seqmine.findings.drivers.activity import CustomerActivity
+from seqmine.findings.drivers.attributes import attribute_groups
+from seqmine.findings.drivers.customers import CustomerRecords, RecordReader, sample_customers
+from seqmine.findings.drivers.facts import activity_rows, attribute_rows, first_moments
+from seqmine.findings.drivers.follow_up import TooLittleDataError, plan_follow_up
+from seqmine.findings.drivers.moments import follow
+from seqmine.findings.drivers.occurrences import Steps
+from seqmine.findings.drivers.outcomes import CHOICES, FEWEST_SHOWN, REPEAT, OutcomeDefinition, parse_outcome
+from seqmine.findings.drivers.patterns import PatternStudy, half_of
+from seqmine.findings.drivers.result import Drivers
+from seqmine.findings.drivers.scoring import TermSources, common_items, fit_scorer
+from seqmine.findings.drivers.search import STRONG_Z, FoundPattern
+from seqmine.findings.drivers.table import driver_table, with_q_values
+from seqmine.findings.drivers.wording import Wording
+from seqmine.sequences.filters import Filters
+from seqmine.sequences.model import UNBOUNDED, Sequences
+from seqmine.settings.drivers import DriverSettings
+from seqmine.settings.values import parse_share
+from seqmine.text.nouns import nouns_of
+
+_NAME_AN_OUTCOME = f"Name an --outcome: this is no data of customers who come back over weeks. {CHOICES}"
+_FLOOR = 20
+_FLOOR_SHARE = 0.001
+
+
+def find_drivers(sequences: Sequences, settings: DriverSettings, workers: Workers) -> Drivers:
+    """With no outcome given, it is `repeat`."""
+    outcome = REPEAT if settings.outcome is None else parse_outcome(settings.outcome, sequences)
+    if settings.outcome is None and nouns_of(sequences).is_process:
+        raise TooLittleDataError(_NAME_AN_OUTCOME)
+    reader = RecordReader.of(sequences, outcome)
+    records = sample_customers(sequences, reader, workers)
+    _require_outcome(outcome, records)
+    follow_up = plan_follow_up(sequences, records, outcome, settings)
+    if settings.outcome is None and not follow_up.customers_come_back:
+        raise TooLittleDataError(_NAME_AN_OUTCOME)
+    # Sums made by several threads would depend on how many there are.
+    with threadpool_limits(1):
+        return _explain(sequences, CustomerActivity(records, follow_up), reader, settings, workers)
+
+
+def _explain(
+    sequences: Sequences,
+    activity: CustomerActivity,
+    reader: RecordReader,
+    settings: DriverSettings,
+    workers: Workers,
+) -> Drivers:
+    records, follow_up, outcome = activity.records, activity.follow_up, activity.follow_up.outcome
+    wording = Wording(sequences, follow_up)
+    _, first_outcomes = follow(records, first_moments(activity), follow_up)
+    if len(first_outcomes) < FEWEST_SHOWN:
+        raise TooLittleDataError(wording.too_few)
+    floor = settings.findings_floor or max(_FLOOR, int(_FLOOR_SHARE * len(records.keys)))
+    filters, gaps = Filters.of(sequences.items, settings), sequences.clock.gaps(settings)
+    attributes = records.attributes.select(
+        [name for name in records.attributes.column_names if name != outcome.column]
+    )
+    groups = list(attribute_groups(attributes, floor))
+
+    study, half = PatternStudy(activity, filters, gaps, floor), half_of(records)
+    searched = study.searched_customers(~half)
+    found = study.search(searched, workers.resources)
+    checked = study.check(found, ~searched, wording)
+    rows = [
+        *with_q_values(checked, dropped=len(found) - len(checked)),
+        *with_q_values(attribute_rows(activity, groups, wording, floor)),
+        *with_q_values(activity_rows(activity, wording, floor)),
+    ]
+    # The searched customers' scores are judged with patterns that were found without them.
+    found_in_rest = study.search(study.searched_customers(half), workers.resources) if _strong(found) else []
+    sources = TermSources(groups, common_items(records, filters.mined), len(sequences.items), gaps)
+    scorer, auc, auc_without_patterns = fit_scorer(
+        activity, reader, sources, [_strong(found), _strong(found_in_rest)]
+    )
+
+    rate = float(parse_share(settings.false_discovery_rate))
+    proven = [row for row in rows if row.q_value <= rate]
+    return Drivers(
+        table=driver_table(rows, rate, sequences.items, wording),
+        outcome=outcome.text,
+        within=follow_up.within,
+        first=settings.first,
+        is_amount=outcome.is_amount,
+        title=wording.title,
+        overview=wording.overview(first_outcomes),
+        customers=len(first_outcomes),
+        observed=float(first_outcomes.sum()),
+        auc=auc,
+        auc_without_patterns=auc_without_patterns,
+        accuracy=wording.accuracy(auc, auc_without_patterns),
+        notes=(*filters.notes, *wording.notes(proven, len(records.keys), sequences.customers, floor)),
+        score_batches=partial(scorer.batches, sequences, Workers(workers.resources)),
+    )
+
+
+def _strong(found: list[FoundPattern]) -> list[Steps]:
+    return [pattern.steps for pattern in found if abs(pattern.z_score) >= STRONG_Z]
+
+
+def _require_outcome(outcome: OutcomeDefinition, records: CustomerRecords) -> None:
+    if outcome.is_amount and not records.paid.any():
+        raise InputError("--outcome spend needs amounts. Name their column with --value or --price.")
+    if outcome.kind == "return" and np.all(records.outcome_times == UNBOUNDED):
+        raise InputError(
+            "--outcome return: nobody returned anything after their first basket. "
+            "A return is a row with a negative --quantity."
+        )

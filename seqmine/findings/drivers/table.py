@@ -1,0 +1,59 @@
+"""Which rows are proven, which are listed, and in what order."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.analysis.significance import q_values
+from seqmine.findings.drivers.result import DRIVERS
+from seqmine.findings.drivers.rows import DriverRow
+from seqmine.findings.drivers.wording import Wording
+from seqmine.kernels.arrays import PATTERN, to_arrow, to_column
+from seqmine.sequences.model import Items
+from seqmine.text.tables import pattern_text
+
+_KINDS = ("pattern", "attribute", "activity")
+_MOST_PROVEN = {"pattern": 12, "attribute": 8, "activity": 8}
+_MOST_UNPROVEN = 3
+
+
+def with_q_values(rows: list[DriverRow], dropped: int = 0) -> list[DriverRow]:
+    """Of one kind, so that plain facts, which are nearly always true, don't ease the test of patterns.
+
+    `dropped` more were tested, and failed.
+    """
+    adjusted = q_values(np.array([row.p_value for row in rows] + [1.0] * dropped, np.float64))[: len(rows)]
+    return [row._replace(q_value=float(q)) for row, q in zip(rows, adjusted, strict=True)]
+
+
+def driver_table(
+    rows: list[DriverRow], false_discovery_rate: float, items: Items, wording: Wording
+) -> pa.Table:
+    """The proven rows by kind, and then a few others. All but facts about activity go by their evidence."""
+    proven, others = [], []
+    for kind in _KINDS:
+        own = [row for row in rows if row.kind == kind]
+        if kind != "activity":
+            own.sort(key=lambda row: row.p_value)
+        proven += [row for row in own if row.q_value <= false_discovery_rate][: _MOST_PROVEN[kind]]
+        others += [row for row in own if row.q_value > false_discovery_rate and row.p_value < 1][
+            :_MOST_UNPROVEN
+        ]
+    rows = proven + others
+    ids = [[[items.ids[item].as_py() for item in step] for step in row.steps or ()] for row in rows]
+    patterns = to_column(ids, PATTERN)
+    has_none = to_arrow(np.array([row.steps is None for row in rows], np.bool_))
+    written = pattern_text(patterns, items).to_pylist()
+    computed: dict[str, list[Any]] = {
+        "text": [wording.sentence(row) for row in rows],
+        "condition": [row.condition or text for row, text in zip(rows, written, strict=True)],
+        "proven": [row.q_value <= false_discovery_rate for row in rows],
+    }
+    columns = [
+        pa.ListArray.from_arrays(patterns.offsets, patterns.values, mask=has_none)
+        if field.name == "pattern"
+        else to_column(computed.get(field.name) or [getattr(row, field.name) for row in rows], field.type)
+        for field in DRIVERS
+    ]
+    return pa.Table.from_arrays(columns, schema=DRIVERS)

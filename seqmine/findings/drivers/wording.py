@@ -1,0 +1,158 @@
+"""Drivers as plain sentences, in the data's own nouns."""
+
+from collections.abc import Iterator, Sequence
+
+from seqmine.findings.drivers.follow_up import FollowUp
+from seqmine.findings.drivers.occurrences import Steps
+from seqmine.findings.drivers.outcomes import FEWEST_SHOWN
+from seqmine.findings.drivers.rows import DriverRow
+from seqmine.kernels.arrays import Floats
+from seqmine.sequences.model import UNBOUNDED, Sequences
+from seqmine.text.nouns import Noun, nouns_of
+from seqmine.text.words import listed, number, path_in_words, percent, time_in_words
+
+_OUTCOME_WORDS = {
+    "repeat": ("coming back", "came back"),
+    "lapse": ("not coming back", "did not come back"),
+    "return": ("a first return", "made their first return"),
+    "spend": ("spending", "spent"),
+}
+_PEOPLE = ("customer", "patient", "student", "member", "visitor", "subscriber", "player", "client", "user")
+_PROCESS_WORDS = {
+    "repeat": ("another step", "had another step"),
+    "lapse": ("no further step", "had no further step"),
+}
+
+
+class Wording:
+    def __init__(self, sequences: Sequences, follow_up: FollowUp) -> None:
+        self.follow_up, self.nouns, self._names = follow_up, nouns_of(sequences), sequences.items.names
+        self.basket = Noun("step", "steps") if self.nouns.is_process else Noun("basket", "baskets")
+        is_order = follow_up.same_visit and not self.nouns.is_process
+        self.visit = Noun("order", "orders") if is_order else self.basket
+        self.who = "that" if self.nouns.is_process and self.nouns.customer.one not in _PEOPLE else "who"
+        self.first = (
+            "" if follow_up.first is None else self._length(follow_up.first + follow_up.is_positional)
+        )
+        self.start = f"their first {self.first or self.basket.one}"
+        """The first moment from which a customer is followed."""
+        self.early = f" in {self.start}" if self.first else ""
+        """With `--first`, words that say when the evidence came."""
+        self._outcome, self._did = self._outcome_words()
+
+    @property
+    def title(self) -> str:
+        within = (
+            "" if self.follow_up.horizon == UNBOUNDED else f" within {self._length(self.follow_up.horizon)}"
+        )
+        return f"What {'comes before' if self.follow_up.outcome.happens_once else 'goes with'} {self._outcome}{within}"
+
+    def overview(self, outcomes: Floats) -> str:
+        """Of each customer's first moment."""
+        customers, did = self.nouns.customer.counted(len(outcomes)), self._did
+        if self.follow_up.outcome.is_amount:
+            return f"On average, {customers} spent {number(outcomes.mean())} each{self._when(self.start)}."
+        count = f"{outcomes.sum():,.0f} ({percent(outcomes.mean())})"
+        return f"Of {customers}, {count} {did}{self._when(self.start)}."
+
+    def path(self, steps: Steps) -> str:
+        return "".join(path_in_words(self._named(steps)))
+
+    def sentence(self, row: DriverRow) -> str:
+        kind = f"new {self.nouns.customer.many}" if row.is_of_new else self.nouns.customer.many
+        customers, when = f"{row.customers:,} {kind} {row.who}", self._when(row.after)
+        mean, usual = row.observed / row.customers, row.expected / row.customers
+        others = "equally active ones" if row.kind == "pattern" else "the others"
+        ratio, low, high = _ratios([row.ratio, row.ratio_low, row.ratio_high])
+        if self.follow_up.outcome.is_amount:
+            return (
+                f"On average, {customers} spent {number(mean)} each{when}, against {number(usual)} for {others}: "
+                f"{ratio} times as much ({low} to {high})."
+            )
+        return (
+            f"Of {customers}, {row.observed:,.0f} ({percent(mean)}) {self._did}{when}, "
+            f"against {percent(usual)} of {others}: {ratio} times as many ({low} to {high})."
+        )
+
+    @property
+    def too_few(self) -> str:
+        advice = (
+            "a shorter --first or --within"
+            if self.follow_up.first
+            else "a shorter --within, or another --outcome"
+        )
+        return f"Fewer than {FEWEST_SHOWN} {self.nouns.customer.many} can be followed up. Give {advice}."
+
+    def accuracy(self, auc: float | None, auc_without_patterns: float | None) -> str:
+        if auc is None or auc_without_patterns is None:
+            return ""
+        what = "who spends more than average" if self.follow_up.outcome.is_amount else "the outcome"
+        return (
+            f"On {self.nouns.customer.many} that the fit never saw, scores predict {what} with an AUC of {auc:.2f}, "
+            f"or {auc_without_patterns:.2f} without patterns (0.5 is chance)."
+        )
+
+    def notes(self, proven: list[DriverRow], sampled: int, customers: int, floor: int) -> Iterator[str]:
+        follow_up, many = self.follow_up, self.nouns.customer.many
+        if any(row.kind == "pattern" for row in proven):
+            yield f"Patterns were sought among some of the {many}. Their figures are from the rest."
+            if follow_up.outcome.is_amount:
+                yield "In those figures the largest amounts are capped, so that a few large buyers decide nothing."
+        elif sampled < 4 * floor:
+            yield f"There are too few {many} to find patterns among some and check them on the rest."
+        else:
+            yield f"Among equally active {many}, no pattern was proven to matter."
+        if any(row.is_of_new for row in proven):
+            yield f"New {many} are those first seen after {time_in_words(follow_up.new_after, follow_up.clock)}."
+        if sampled != customers:
+            yield f"All figures are from a random {sampled:,} of the {customers:,} {many}."
+        if follow_up.outcome.kind == "label" and follow_up.first is None:
+            yield (
+                f"Column {follow_up.outcome.column!r} has no date, so whole histories are evidence. "
+                "If they go on after it was decided, give --first."
+            )
+        if proven:
+            yield "These are associations, and need not be causes. Ranges are 95% intervals."
+
+    def _named(self, steps: Sequence[Sequence[int]]) -> list[list[str]]:
+        return [[self._names[item].as_py() for item in step] for step in steps]
+
+    def _length(self, ticks: int) -> str:
+        follow_up = self.follow_up
+        if follow_up.is_positional and follow_up.pause == follow_up.clock.ticks_per_unit:
+            return self.basket.counted(ticks // follow_up.pause)
+        return follow_up.in_words(ticks)
+
+    def _when(self, after: str) -> str:
+        follow_up = self.follow_up
+        if follow_up.outcome.kind == "label":
+            return ""
+        if follow_up.horizon == UNBOUNDED:
+            return " later" if follow_up.first is None else " after that"
+        horizon = self._length(follow_up.horizon)
+        return f" in the {horizon} after {after}" if after else f" in the next {horizon}"
+
+    def _outcome_words(self) -> tuple[str, str]:
+        """As a noun, and as a verb in the past."""
+        outcome = self.follow_up.outcome
+        if outcome.kind == "label":
+            label = f"{outcome.column} = {outcome.value}"
+            return label, f"had {label}"
+        if outcome.kind == "step":
+            step = "".join(
+                listed([" or ".join(dict.fromkeys(group)) for group in self._named(outcome.step.choices)])
+            )
+            return step, f"{'reached' if self.nouns.is_process else 'first had'} {step}"
+        return (_OUTCOME_WORDS | (_PROCESS_WORDS if self.nouns.is_process else {}))[outcome.kind]
+
+
+def _ratios(values: list[float]) -> list[str]:
+    """With equal decimals, and enough to tell them apart and from 1.
+
+    >>> _ratios([2.04, 1.61, 2.6]), _ratios([1.12, 1.08, 1.16]), _ratios([0.5, 0.31, 0.8])
+    (['2.0', '1.6', '2.6'], ['1.12', '1.08', '1.16'], ['0.50', '0.31', '0.80'])
+    """
+    return [
+        f"{value:,.{2 if values[0] < 2 or min(values) < 1.05 else 1 if values[0] < 20 else 0}f}"
+        for value in values
+    ]
