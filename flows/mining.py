@@ -52,5 +52,5 @@ def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
             predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
         )
         scores = backtest(run, sequences) if run.settings.backtest else None
-    tables = write_report(run, results)
-    return publish_report(run, ingested, results, tables, predictions, scores)
+        reported = write_report(run, results)
+    return publish_report(run, ingested, results, reported, predictions, scores)

@@ -89,10 +89,11 @@ class Patterns:
         return with_lift(table, self.sequences, gaps, Workers.on_threads(self.settings))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Each pattern is a list of lists."""
+        """Each `pattern` is a list of lists, and `text` has it as a person writes it."""
         from seqmine.dataframes import to_frame
+        from seqmine.text.tables import with_text
 
-        return to_frame(self.to_arrow())
+        return to_frame(with_text(self.to_arrow(), self.sequences.items, Resources.of(self.settings)))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
@@ -177,15 +178,17 @@ class Patterns:
         return patterns_html(self)
 
     def __repr__(self) -> str:
+        from seqmine.report.listing import Listing
         from seqmine.text.tables import pattern_text
 
-        top = self.mined.table.slice(0, _SHOWN)
+        listed = Listing(self).table
+        top = listed.slice(0, _SHOWN)
         rows = zip(
             top["count"].to_pylist(),
             pattern_text(top["pattern"], self.sequences.items).to_pylist(),
             strict=True,
         )
-        more = ["         ..."] if len(self) > _SHOWN else []
+        more = ["         ..."] if len(listed) > _SHOWN else []
         return "\n".join(
             [self.headline(), *(f"{count:>12,}  {text}" for count, text in rows), *more, *self.notes]
         )

@@ -12,6 +12,7 @@ from seqmine.progress import activity
 from seqmine.report.folder import write_folder
 from seqmine.report.history import with_history
 from seqmine.report.model import Report
+from seqmine.report.sections import report_sections
 from seqmine.report.summary import manifest_facts, markdown_summary
 from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
@@ -19,7 +20,7 @@ from seqmine.store.publishing import publish
 from seqmine.store.run import Run
 from seqmine.store.uploading import upload_report
 from seqmine.tasks.ingest import Ingested
-from seqmine.tasks.report import Results
+from seqmine.tasks.report import Reported, Results
 from seqmine.tasks.stage import Output, retrying_task
 
 log = logging.getLogger("seqmine")
@@ -30,13 +31,14 @@ def publish_report(
     run: Run[Settings],
     ingested: Ingested,
     results: Results,
-    tables: Output[Path],
+    reported: Reported,
     predictions: Output[Path | None] | None,
     backtest: Output[Backtest | None] | None,
 ) -> PublishedRun:
     """Publish the report, and show its summary as an artifact."""
     activity.debug("publishing")
     sequences, mined = results.sequences.value, results.mined.value
+    tables = reported.tables
     outputs = [output for output in (tables, predictions, backtest) if output]
     report = Report(
         name=run.record.name,
@@ -50,27 +52,29 @@ def publish_report(
         notes=[
             *describe_threshold(run.settings, mined.min_count, sequences.customers),
             *mined.notes,
+            *results.analysed.measures.value.notes,
             *(output.summary["note"] for output in outputs if "note" in output.summary),
         ],
         stages=run.stages,
-        measures=results.analysed.measures.value,
+        views=reported.views.value,
         findings=results.analysed.findings.value,
         backtest=backtest.value if backtest else None,
     )
     report = with_history(report, run, results.sequences.key)
+    sections = report_sections(report)
     facts = {
-        "result": mined.headline(run.settings.patterns, sequences.customers),
-        **manifest_facts(report),
+        "result": report.nouns.reword(mined.headline(run.settings.patterns, sequences.customers)),
+        **manifest_facts(report, sections),
         **ingested.facts,
         "results": {name: digest for output in outputs for name, digest in output.files.items()},
         "prefect_flow_run": flow_run.get_id(),
     }
-    create_markdown_artifact(markdown_summary(report), key="seqmine-summary")
+    create_markdown_artifact(markdown_summary(report, sections), key="seqmine-summary")
     files = [tables.folder / name for name in tables.files]
     return publish(
         run,
         facts,
-        lambda folder, _: write_folder(report, files, folder),
+        lambda folder, _: write_folder(report, sections, files, folder),
         predictions.value if predictions else None,
     )
 

@@ -19,22 +19,21 @@ from seqmine.cli.options import (
     ReadingFlags,
     settings_from,
 )
-from seqmine.cli.output import note, print_columns, print_json, say
+from seqmine.cli.output import note, print_columns, print_json, say, say_sentences
 from seqmine.cli.progress import show_progress
 from seqmine.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from seqmine.findings import Findings
     from seqmine.result import Patterns
     from seqmine.sequences.model import Sequences
 
 
 _TERMINAL_ROWS = 20
-_DIFFERING_ROWS = 10
-_PATTERN_COLUMNS = ("count", "support", "confidence", "lift", "gap_median", "value")
-_JOURNEY_COLUMNS = ("count", "expected", "order_lift", "window", "gap_median", "q_value", "proven")
-_SEGMENT_COLUMNS = ("count", "support", "segment", "segment_lift", "segment_q_value")
+_SEGMENTS_SHOWN = 3
+_PATTERN_COLUMNS = ("count", "support", "confidence", "lift", "gap_median", "value", "utility", "maximal")
 
 
 def mine(
@@ -42,10 +41,12 @@ def mine(
     output: Annotated[
         Path | None, Parameter(help="Write the table: .parquet, .csv, .jsonl or .spmf.")
     ] = None,
-    show: Annotated[int | None, Parameter(help="Rows to print. Default: 20 on a terminal, else all.")] = None,
+    show: Annotated[
+        int | None, Parameter(help="Rows to print. Default: 20 on a terminal, else all that are listed.")
+    ] = None,
     findings: Annotated[
         bool,
-        Parameter(negative=(), help="Give the journeys that habit and the calendar don't explain instead."),
+        Parameter(negative=(), help="Give the findings instead: what chance and the calendar don't explain."),
     ] = False,
     matrix: Annotated[Path | None, Parameter(help="Also write which customer has which pattern.")] = None,
     config: Config = None,
@@ -59,12 +60,14 @@ def mine(
 ) -> None:
     """Mine for a quick look: no Prefect, no workspace.
 
-    In a pattern, `>` means "later", and other purchases may lie between its steps.
+    In a pattern, `>` means "later", and other items may lie between its steps. It prints the commonest
+    patterns without near-duplicates, or with --patterns the very table that --output writes.
     """
     from seqmine.api import mine_source
     from seqmine.execution.resources import Resources
     from seqmine.export import PATTERN_FORMATS, TABLE_FORMATS, check_output, write_table
     from seqmine.ingest import describe_ledger
+    from seqmine.text.nouns import nouns_of
 
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
     if show is not None and show < 0:
@@ -74,66 +77,87 @@ def mine(
             check_output(path, formats, [*settings.inputs, settings.items])
     with show_progress():
         patterns = mine_source(settings.inputs, settings)
-        journeys = patterns.findings() if findings else None
-    notes = journeys.notes if journeys else (patterns.headline(),)
-    for line in dict.fromkeys([*describe_ledger(patterns.sequences.ledger), *patterns.notes, *notes]):
-        note(line)
-    table = journeys.journeys if journeys else patterns.to_arrow()
+        found = patterns.findings() if findings else None
+    notes = [*patterns.notes, *(found.notes if found else [patterns.headline()])]
+    reworded = {text: nouns_of(patterns.sequences).reword(text) for text in notes}
+    for line in dict.fromkeys([*describe_ledger(patterns.sequences.ledger), *notes]):
+        note(reworded.get(line, line))
     if output:
+        table = found.journeys if found else patterns.to_arrow()
         write_table(table, output, PATTERN_FORMATS, resources=Resources.of(settings))
         note(f"Wrote {output}.")
     if matrix:
         patterns.matrix().write(matrix)
         note(f"Wrote {matrix}.")
     if json:
-        print_json(
-            patterns.summary() | {"output": output} | ({"findings": journeys.proven} if journeys else {})
-        )
-    elif len(table) and (show or not output):
-        rows = show if show is not None else _TERMINAL_ROWS if sys.stdout.isatty() else len(table)
-        _print_rows(
-            table.slice(0, rows), patterns.sequences, _JOURNEY_COLUMNS if journeys else _PATTERN_COLUMNS
-        )
-        if rows < len(table):
-            note(f"These are the first {rows:,} of {len(table):,}. For more, use --show or --output.")
-        if not journeys:
-            _print_differences(patterns)
+        print_json(patterns.summary() | {"output": output} | ({"findings": found.proven} if found else {}))
+    elif show or not output:
+        rows = show if show is not None else _TERMINAL_ROWS if sys.stdout.isatty() else sys.maxsize
+        if found:
+            _print_findings(found, patterns.sequences, rows)
+        else:
+            _print_patterns(patterns, rows)
 
 
-def _print_differences(patterns: "Patterns") -> None:
-    if patterns.measures is None or not patterns.sequences.segments:
+def _print_findings(findings: "Findings", sequences: "Sequences", rows: int) -> None:
+    from seqmine.report.findings import finding_sections
+
+    for section in finding_sections(findings, sequences):
+        if section.rows:
+            say_sentences(section.title, [line.text for line in section.headlines[:rows]])
+        if (shown := min(rows, section.rows)) < section.total:
+            note(f"These are the first {shown:,} of {section.total:,}.")
+
+
+def _print_patterns(patterns: "Patterns", rows: int) -> None:
+    from seqmine.report.listing import Listing
+
+    listing = Listing(patterns)
+    table, about = listing.table, listing.about
+    if not len(table):
         return
-    rows = patterns.measures.differing_rows()[:_DIFFERING_ROWS]
-    say(
-        "\nPatterns that differ most between segments:"
-        if len(rows)
-        else "\nNo segment differs by more than chance."
+    _print_rows(listing.head(rows), patterns.sequences)
+    more = f"These are the first {rows:,} of {len(table):,}. For more, use --show or --output." * (
+        rows < len(table)
     )
-    if len(rows):
-        _print_rows(patterns.to_arrow().take(rows), patterns.sequences, _SEGMENT_COLUMNS)
+    if about or more:
+        note(f"{about} {more}".strip())
+    if patterns.measures and patterns.measures.has_segment_test:
+        _print_differences(listing.measured, patterns.measures.segments, patterns.sequences)
 
 
-def _print_rows(table: "pa.Table", sequences: "Sequences", names: tuple[str, ...]) -> None:
+def _print_differences(table: "pa.Table", segments: "pa.Table", sequences: "Sequences") -> None:
+    from seqmine.report import columns
+    from seqmine.report.pattern_columns import clearest_differences, segment_columns
+
+    rows, places = clearest_differences(table, segments, _SEGMENTS_SHOWN)
+    if not rows:
+        say("\nNo segment differs by more than chance.")
+        return
+    say("\nPatterns that differ most between segments:")
+    table = table.take(rows)
+    shown = [
+        columns.patterns("pattern", table["pattern"], sequences.items),
+        *segment_columns(table, segments, places),
+    ]
+    print_columns([[column.heading, *column.texts] for column in shown])
+
+
+def _print_rows(table: "pa.Table", sequences: "Sequences") -> None:
     from seqmine.text.tables import pattern_text
     from seqmine.text.words import duration_in_words, percent
 
-    def waits(gaps: float | list[float]) -> str:
-        return ", ".join(
-            duration_in_words(gap, sequences.clock) for gap in (gaps if isinstance(gaps, list) else [gaps])
-        )
-
     formats: dict[str, Callable[[Any], str]] = {
-        **dict.fromkeys(("count", "expected"), "{:,.0f}".format),
+        "count": "{:,}".format,
         **dict.fromkeys(("support", "confidence"), percent),
-        **dict.fromkeys(("lift", "order_lift", "segment_lift", "value"), "{:,.2f}".format),
-        **dict.fromkeys(("q_value", "segment_q_value"), "{:.2g}".format),
-        "gap_median": waits,
-        "proven": lambda proven: "yes" if proven else "no",
+        **dict.fromkeys(("lift", "value", "utility"), "{:,.2f}".format),
+        "gap_median": lambda gaps: ", ".join(duration_in_words(gap, sequences.clock) for gap in gaps),
+        "maximal": lambda is_maximal: "yes" * is_maximal,
     }
     columns = [["pattern", *pattern_text(table["pattern"], sequences.items).to_pylist()]]
-    for name in names:
-        if name in table.column_names:
-            columns.append([name, *_written(table[name], formats.get(name, str))])
+    for name in _PATTERN_COLUMNS:
+        if name in table.column_names and table[name].null_count < len(table):
+            columns.append([name, *_written(table[name], formats[name])])
     print_columns(columns)
 
 

@@ -3,7 +3,9 @@
 import io
 import json
 import logging
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, repeat
 from typing import Any
@@ -23,6 +25,14 @@ def printable(text: str) -> str:
 def say(text: str = "") -> None:
     """A result, on standard output."""
     print(*map(printable, text.split("\n")), sep="\n")
+
+
+def say_sentences(title: str, sentences: Iterable[str]) -> None:
+    """A list under its heading. On a terminal, lines break between words."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    say(f"\n{title}")
+    for sentence in sentences:
+        say(textwrap.fill(printable(sentence), width, initial_indent="- ", subsequent_indent="  "))
 
 
 def note(text: str) -> None:

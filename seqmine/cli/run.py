@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from seqmine.cli import options
-from seqmine.cli.output import note, print_json, print_table, say
+from seqmine.cli.output import note, print_json, print_table, say, say_sentences
 from seqmine.cli.progress import short_path, show_progress
 from seqmine.settings import Compute, Workspace
 
 if TYPE_CHECKING:
     from seqmine.store.published import PublishedRun
+
+_FROM_HELP = "First stage to compute again. Default: sequences, or simulate for a learning run."
 
 
 def run(
@@ -37,7 +39,13 @@ def rerun(
     run: Annotated[str, Parameter(help="A run's id, the start of one, its folder, or latest.")],
     /,
     *,
-    from_stage: Annotated[str, Parameter(name="--from", help="First stage to compute again.")] = "sequences",
+    from_stage: Annotated[
+        str | None,
+        Parameter(
+            name="--from",
+            help=_FROM_HELP,
+        ),
+    ] = None,
     workspace: options.WorkspaceFlags = None,
     compute: options.ComputeFlags = None,
     config: options.Config = None,
@@ -80,11 +88,10 @@ def _summarise(published: "PublishedRun") -> None:
     say(manifest["result"])
     if manifest["changes"]:
         say(f"Since the last run: {manifest['changes']['headline']}")
-    title = "Journeys worth acting on" if manifest["findings"] else "Common paths"
-    if sentences := manifest["findings"] or manifest["common_paths"]:
-        say(f"\n{title} (other purchases may lie between the steps):")
-        for place, sentence in enumerate(sentences, 1):
-            say(f"{place}. {sentence}")
+    for title, sentences in manifest["headlines"].items():
+        say_sentences(title, sentences)
+    if manifest["absent"]:
+        say("\n" + "\n".join(manifest["absent"]))
     say(f"\nReport: {short_path(published.folder / 'index.html')}")
     if "predictions.parquet" in manifest["results"]:
         say(f"Predictions, which name customers: {short_path(published.store.predictions(manifest['name']))}")

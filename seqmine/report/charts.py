@@ -49,7 +49,6 @@ _BAR_TEMPLATE = {
         "yaxis": {"visible": False, "fixedrange": True},
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "hovermode": False,
-        "meta": "bars",
     },
 }
 

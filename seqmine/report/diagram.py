@@ -1,97 +1,59 @@
-"""The flow diagram of the main journeys."""
+"""The flow diagram of a few journeys, for a notebook."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from seqmine.report import charts
 from seqmine.report.rows import Row, step_text
-from seqmine.text.words import number, plural
+from seqmine.sequences.model import Clock
+from seqmine.text.words import number, window_in_words
 
-Path = tuple[tuple[str, ...], ...]
-"""Baskets of ids: two items may share a label."""
-
-_MOST_JOURNEYS = 10
-_LINE = 16
-"""Pixels for a line of a label."""
+_LABEL_WIDTH, _LABEL_LINES = 28, 2
+_PIXELS_A_BRANCH = 64
 
 
-class DiagramNode(NamedTuple):
-    """The end of a path. Journeys that begin alike share steps, so the steps form trees and no bands cross."""
+def journey_diagram(rows: Sequence[Row], clock: Clock) -> charts.Chart:
+    """Each journey has bands of its own, since each has its own window.
 
-    before: Path
-    text: str
-    customers: int
-    is_exact: bool
-    """Otherwise at least these customers got here, since they went further."""
-
-
-def journey_diagram(rows: Sequence[Row], *, narrow: bool = False) -> charts.Chart:
-    """Bands from each step to the next, as wide as the customers who got that far.
-
-    The last column holds all of a journey's remaining steps. The narrow form, for phones and paper, has two.
+    All who reach a step flow on to the next or stop, so every node is as tall as its number.
     """
-    steps = _steps(rows[:_MOST_JOURNEYS], 2 if narrow else 4)
-    order = {path: place for place, path in enumerate(steps)}
-    paths = sorted(
-        steps, key=lambda path: [order[path[:end]] for end in range(len(path) + 1) if path[:end] in order]
-    )
-    starts: list[Path] = [path for path in paths if len(path) == 1]
-    colours = {path: charts.PALETTE[starts.index(path[:1]) % len(charts.PALETTE)] for path in paths}
-    bands = [path for path in paths if len(path) > 1]
-    width = 18 if narrow else (50, 26, 19)[min(max(map(len, paths)), 4) - 2]
-    labels = [_label(steps[path], width) for path in paths]
-    room = _LINE * max(text.count("<br>") + 1 for text in labels)
+    labels: list[str] = []
+    colours: list[str] = []
+    links: list[tuple[int, int, int]] = []
+
+    def add_node(name: str, count: int, colour: str, source: int | None) -> int:
+        labels.append(f"{charts.wrapped_label(name, _LABEL_WIDTH, _LABEL_LINES)} <b>({number(count)})</b>")
+        colours.append(colour)
+        if source is not None:
+            links.append((source, len(labels) - 1, count))
+        return len(labels) - 1
+
+    for place, row in enumerate(rows):
+        colour, funnel = charts.PALETTE[place % len(charts.PALETTE)], row["funnel"]
+        window = row.get("window", "any")
+        stopped = "no further" if window == "any" else f"no further within {window_in_words(window, clock)}"
+        node = add_node(step_text(row["steps"][0]), funnel[0], colour, None)
+        for step, before, count in zip(row["steps"][1:], funnel, funnel[1:], strict=False):
+            source, node = node, add_node(step_text(step), count, colour, node)
+            if count < before:
+                add_node(stopped, before - count, charts.GREY, source)
+    sources, targets, counts = map(list, zip(*links, strict=True))
     trace = {
         "type": "sankey",
         "arrangement": "fixed",
-        "textfont": {"size": 12 if narrow else 13, "color": charts.INK, "shadow": "none"},
+        "textfont": {"color": charts.INK, "shadow": "none"},
         "node": {
             "label": labels,
-            "color": list(colours.values()),
+            "color": colours,
             "align": "left",
             "sort": "input",
-            "pad": room,
-            "thickness": 10,
+            "pad": 30,
             "line": {"width": 0},
-            "hoverinfo": "none",
         },
         "link": {
-            "source": [paths.index(steps[path].before) for path in bands],
-            "target": [paths.index(path) for path in bands],
-            "value": [steps[path].customers for path in bands],
-            "color": [charts.translucent(colours[path], 0.22) for path in bands],
-            "customdata": [_hover(steps[steps[path].before], steps[path]) for path in bands],
-            "hovertemplate": "%{customdata}<extra></extra>",
+            "source": sources,
+            "target": targets,
+            "value": counts,
+            "color": [charts.translucent(colours[target], 0.22) for target in targets],
         },
     }
-    ends = len(steps.keys() - {step.before for step in steps.values()})
-    margin = {"l": 0, "r": 0, "t": room // 2, "b": room // 2}
-    return charts.chart([trace], ends * (room + 30) + room, margin=margin)
-
-
-def _steps(rows: Sequence[Row], columns: int) -> dict[Path, DiagramNode]:
-    steps: dict[Path, DiagramNode] = {}
-    for row in rows:
-        path = tuple(map(tuple, row["pattern"]))
-        start = 0
-        for end in [*range(1, min(columns, len(path))), len(path)]:
-            text = " → ".join(map(step_text, row["steps"][start:end]))
-            customers = row["funnel"][end - 1] if row.get("funnel") else row["count"]
-            step = DiagramNode(path[:start], text, customers, end == len(path) or bool(row.get("funnel")))
-            steps[path[:end]] = max(steps.get(path[:end], step), step)
-            start = end
-    return steps
-
-
-def _label(step: DiagramNode, width: int) -> str:
-    name = charts.wrapped_label(step.text, width, 3)
-    if not step.is_exact:
-        return name
-    count = f"({number(step.customers)})"
-    fits = len(name.rpartition("<br>")[2]) + len(count) < width
-    return f"{name}{' ' if fits else '<br>'}<b>{count}</b>"
-
-
-def _hover(source: DiagramNode, target: DiagramNode) -> str:
-    path = charts.wrapped_label(f"{source.text} → {target.text}", 36, 8)
-    return f"{path}<br><b>{'' if target.is_exact else 'at least '}{plural(target.customers, 'customer')}</b>"
+    return charts.chart([trace], 2 * len(rows) * _PIXELS_A_BRANCH)

@@ -1,98 +1,99 @@
-"""The patterns that the page carries, as the data behind its table and its detail."""
+"""The data that the page's scripts read: the patterns, the items' own views, and the rows to download."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from seqmine.kernels.arrays import Int64s
 from seqmine.report import plots
+from seqmine.report.charts import Bar
 from seqmine.report.html import json_size
+from seqmine.report.item_views import item_views
 from seqmine.report.model import Report
-from seqmine.report.rows import Row, path_places, rows_at
-from seqmine.report.trend import past_supports
-from seqmine.text.words import date_in_words
+from seqmine.report.pattern_columns import largest_segments
+from seqmine.report.rows import Row, named_rows
+from seqmine.report.section import Section
+from seqmine.report.sheets import with_ids
 
-MOST_PATTERNS = 3000
-MOST_BYTES = 2_500_000
-"""With the chart library's 4.7 MB, this keeps a page under 8 MB."""
-
-
-def explorer_data(run: Report) -> dict[str, Any]:
-    """What assets/patterns.js reads. Long patterns or names lower the number carried."""
-    most = MOST_PATTERNS
-    while True:
-        data = _data(run, rows_at(run.table, _best_places(run, most), run.sequences.items))
-        size = json_size(data)
-        if size <= MOST_BYTES or not most:
-            return data
-        most = int(len(data["columns"]["steps"]) * 0.95 * MOST_BYTES / size)
+MOST_BYTES = 4_000_000
+"""With the rest of the page, this stays under 6 MB."""
+PAGE_ROWS = 100
+"""Of a section other than the patterns."""
+_FINDINGS = 1500
 
 
-def _best_places(run: Report, most: int) -> Int64s:
-    """The commonest patterns, with room kept for paths and for those in which segments differ."""
-    places = [path_places(run.patterns)[: most // 2]]
-    if run.measures:
-        places.append(run.measures.differing_rows()[: most // 10])
-    kept = np.unique(np.concatenate(places))
-    rest = np.setdiff1d(np.arange(min(most, len(run.patterns))), kept)
-    return np.union1d(kept, rest[: most - len(kept)])
+def explorer_data(report: Report, sections: Sequence[Section]) -> dict[str, Any]:
+    """Long patterns or names lower the number of patterns and items carried, the rarest first."""
+    (patterns,) = (section for section in sections if section.id == "patterns")
+    rows = named_rows(report.views.patterns, report.sequences.items)
+    codes: defaultdict[str, int] = defaultdict(lambda: len(codes))
 
+    def coded(pattern: Sequence[Sequence[str]]) -> list[list[int]]:
+        return [[codes[item] for item in step] for step in pattern]
 
-def _data(run: Report, rows: list[Row]) -> dict[str, Any]:
-    names = {
-        item: name
-        for row in rows
-        for ids, labels in zip(row["pattern"], row["steps"], strict=True)
-        for item, name in zip(ids, labels, strict=True)
+    carried: dict[str, list[Any]] = {
+        "patterns": [
+            {
+                "steps": coded(row["pattern"]),
+                "text": patterns.columns[0].texts[place],
+                "values": [_brief(column.values[place]) for column in patterns.columns[1:]],
+                "texts": [column.texts[place] for column in patterns.columns[1:]],
+                "maximal": row["maximal"],
+                "folded": row["folded"],
+                "segments": row.get("segment_counts"),
+                "charts": _charts(report, row, place),
+            }
+            for place, row in enumerate(rows)
+        ],
+        "items": item_views(report, codes.__getitem__),
+        "findings": [
+            {"steps": coded(line.pattern), "section": section.id, "text": line.text}
+            for section in sections
+            if section.is_finding or section.id in ("variants", "changes")
+            for line in section.headlines[:_FINDINGS]
+            if line.pattern
+        ],
     }
-    codes = {item: code for code, item in enumerate(names)}
-    columns: dict[str, list[Any]] = {
-        "steps": [[[codes[item] for item in basket] for basket in row["pattern"]] for row in rows]
-    }
-    for name in ("count", "confidence", "lift", "gap_median", "value", "segment_counts"):
-        if name in run.table.column_names:
-            columns[name] = [_brief(row[name]) for row in rows]
-    if run.measures:
-        clock = run.sequences.clock
-        columns["waits"] = [row["funnel"] and plots.waits_in_words(row, clock) for row in rows]
-    past = past_supports(rows, run.history)
-    columns["charts"] = [_charts(run, row, supports) for row, supports in zip(rows, past, strict=True)]
-    return {
-        "ids": list(names),
-        "names": list(names.values()),
-        "customers": run.sequences.customers,
-        "segments": _segments(run),
-        "columns": columns,
+    while (size := json_size(carried)) > MOST_BYTES:
+        carried = {name: _shortened(part, 0.95 * MOST_BYTES / size) for name, part in carried.items()}
+    items = report.sequences.items
+    names = dict(zip(items.ids.to_pylist(), items.names.to_pylist(), strict=True)) if items.labels else {}
+    segments = report.views.segments.to_pylist()
+    return carried | {
+        "ids": list(codes),
+        "names": [names.get(item, item) for item in codes],
+        "customers": report.sequences.customers,
+        "columns": [[column.heading, column.sheet_heading] for column in patterns.columns[1:]],
+        "segments": [segments[place] | {"place": place} for place in largest_segments(report.views.segments)],
+        "downloads": {each.id: _download(each) for each in sections if each.rows and each is not patterns},
     }
 
 
-def _charts(run: Report, row: Row, past: list[float | None]) -> dict[str, Any]:
+def _shortened(rows: list[Row], share: float) -> list[Row]:
+    """The first of those with one step, and the first of the others."""
+    kinds = [[row for row in rows if (len(row.get("steps", ())) == 1) == single] for single in (False, True)]
+    return [row for kind in kinds for row in kind[: int(share * len(kind))]]
+
+
+def _charts(report: Report, row: Row, place: int) -> dict[str, Any]:
     """By the ids of the page's elements."""
-    charts = {}
-    if len(row.get("funnel") or ()) > 1:
-        charts = {"funnel": plots.funnel_bars(row), "timing": plots.timing_bars(row, run.sequences.clock)}
-    if run.measures and row.get("segment_counts"):
-        charts["by-segment"] = plots.segment_bars(row, run.measures.segments)
-    if past:
-        dates = [date_in_words(each.started) for each in run.history]
-        charts["trend"] = plots.trend_bars(dates, [*past, row["support"]])
-    return {name: [_brief(list(bar)) for bar in bars] for name, bars in charts.items()}
+    charts: dict[str, list[Bar]] = {}
+    if len(row["steps"]) > 1:
+        charts = {"funnel": plots.funnel_bars(row), "timing": plots.timing_bars(row, report.sequences.clock)}
+    if len(report.views.segments):
+        charts["by-segment"] = plots.segment_bars(row, report.views.segments)
+    if report.trend[1:]:
+        charts["trend"] = plots.trend_bars(report.trend, place)
+    return {name: [list(map(_brief, bar)) for bar in bars] for name, bars in charts.items()}
 
 
-def _segments(run: Report) -> list[Row]:
-    """Largest first, each with its place in `segment_counts`."""
-    if run.measures is None:
-        return []
-    segments = run.measures.segments.to_pylist()
-    return [segments[place] | {"place": place} for place in plots.largest_segments(run.measures.segments)]
+def _download(section: Section) -> list[list[Any]]:
+    table = with_ids(section.columns)
+    rows = zip(*(column.values[:PAGE_ROWS] for column in table), strict=True)
+    return [[column.sheet_heading for column in table], *(list(map(_brief, row)) for row in rows)]
 
 
 def _brief(value: Any) -> Any:
-    """Numbers with no more digits than the page shows."""
-    if isinstance(value, list):
-        return [_brief(part) for part in value]
+    """A fraction with no more digits than anyone reads."""
     if not isinstance(value, float):
         return value
-    if not np.isfinite(value):
-        return None
-    return round(value) if abs(value) >= 1000 or value.is_integer() else float(f"{value:.5g}")
+    return float(f"{value:.5g}") if abs(value) < 1000 else round(value, 2) if abs(value) < 1e300 else None

@@ -3,40 +3,60 @@
 import logging
 from dataclasses import replace
 
+import numpy as np
+import pyarrow as pa
+
 from seqmine.analysis.changes.api import run_data
 from seqmine.analysis.changes.comparison import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
-from seqmine.report.model import PastRun, Report
-from seqmine.settings import Gaps, Reading, Settings
-from seqmine.store.manifest import shareable_settings
+from seqmine.kernels.arrays import from_arrow, to_arrow
+from seqmine.report.model import Report
+from seqmine.report.trend import RunCounts, count_trend, trend_runs
+from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun, earlier_runs
 from seqmine.store.run import Run
 
 log = logging.getLogger("seqmine")
 
-_TREND_RUNS = 11
-_COUNTING_OPTIONS = (*Reading.model_fields, *Gaps.model_fields)
-
 
 def with_history(report: Report, run: Run[Settings], sequences_key: str) -> Report:
     """A rerun holds old data, and is compared with nothing."""
-    record, now = run.record, shareable_settings(run.settings)
-    earlier = [] if record.rerun_of else earlier_runs(run.store, record.name, record.started)[:_TREND_RUNS]
+    record = run.record
+    earlier = [] if record.rerun_of else earlier_runs(run.store, record.name, record.started)
     if not earlier:
         return report
-    history = [
-        PastRun(past.started, past.folder / "patterns.parquet")
-        for past in reversed(earlier)
-        if all(past.manifest["settings"].get(option) == now[option] for option in _COUNTING_OPTIONS)
-        and past.is_intact("patterns.parquet")
-    ]
-    report = replace(report, history=history, compared_with=earlier[0].run_id)
+    report = replace(
+        report, trend=_trend(report, earlier, run, sequences_key), compared_with=earlier[0].run_id
+    )
     try:
-        return replace(report, changes=_changes_since(earlier[0], report, run, sequences_key))
+        return replace(
+            report,
+            changes=shareable_changes(_changes_since(earlier[0], report, run, sequences_key), report.least),
+        )
     except SeqmineError as error:
         log.info(str(error))
         note = f"This run could not be compared with the last, {earlier[0].run_id}."
         return replace(report, notes=[*report.notes, note])
+
+
+def shareable_changes(changes: Changes, least: int) -> Changes:
+    """The earlier run may have had a lower threshold, and its rare patterns must not come back as changes."""
+
+    def shareable(table: pa.Table) -> pa.Table:
+        counts = (from_arrow(table[name], np.int64) for name in ("count_before", "count_after"))
+        return table.filter(to_arrow(np.maximum(*counts) >= least))
+
+    return replace(changes, table=shareable(changes.table), unproven=shareable(changes.unproven))
+
+
+def _trend(
+    report: Report, earlier: list[PublishedRun], run: Run[Settings], sequences_key: str
+) -> list[RunCounts]:
+    runs = trend_runs(earlier, run.settings, sequences_key)
+    for past in runs:
+        run.borrow("sequences", str(past.key_of("sequences")))
+    patterns = report.views.patterns["pattern"]
+    return count_trend(patterns, runs, report.sequences, run.settings, run.workers) if runs else []
 
 
 def _changes_since(last: PublishedRun, report: Report, run: Run[Settings], sequences_key: str) -> Changes:

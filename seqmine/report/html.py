@@ -1,4 +1,4 @@
-"""Self-contained pages: templates, styles, scripts and the chart library in one file."""
+"""Self-contained pages: templates, styles and scripts in one file."""
 
 import base64
 import hashlib
@@ -8,20 +8,29 @@ from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from plotly.offline import get_plotlyjs
 
 from seqmine.text import words
 
 
 def render_page(
-    template: str | Template, scripts: Sequence[str] = (), styles: Sequence[str] = (), **context: Any
+    template: str | Template,
+    scripts: Sequence[str] = (),
+    styles: Sequence[str] = (),
+    *,
+    plotly: bool = True,
+    **context: Any,
 ) -> str:
     """Render a template that extends `base.html`, with these files of `assets/` beside the shared ones.
 
-    The page's own policy lets only those scripts run, and lets nothing be fetched.
+    The page's own policy lets only those scripts run, and lets nothing be fetched. Only a page with charts
+    of `charts.py` needs `plotly`, which takes 4.7 MB.
     """
-    # The library comes late, so that the text and the tables work while it loads.
-    sources = [*map(_asset, scripts), get_plotlyjs(), _asset("charts.js")]
+    sources = [_asset(name) for name in ("print.js", *scripts)]
+    if plotly:
+        from plotly.offline import get_plotlyjs
+
+        # It comes late, so that the text and the tables work while it loads.
+        sources += [get_plotlyjs(), _asset("charts.js")]
     policy = "; ".join(
         (
             "default-src 'none'",

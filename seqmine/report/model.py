@@ -4,29 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from seqmine.report.paths import common_paths
-from seqmine.report.rows import Row, proven_journeys
+from seqmine.findings import Findings
+from seqmine.report.trend import RunCounts
+from seqmine.report.views import Views, least_shown
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
+from seqmine.text.nouns import Nouns, nouns_of
 
 if TYPE_CHECKING:
     from seqmine.analysis.changes.comparison import Changes
-    from seqmine.analysis.measures.columns import Measures
-    from seqmine.findings import Findings
     from seqmine.prediction.backtest.scores import Backtest
-
-
-class PastRun(NamedTuple):
-    """An earlier run that counted patterns in the same way."""
-
-    started: datetime
-    patterns: Path
-    """Its published patterns.parquet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,34 +28,26 @@ class Report:
     settings: Settings
     sequences: Sequences
     patterns: pa.Table
-    """By count, descending."""
+    """As published, by `--patterns`. What people read is in `views`."""
     min_count: int
-    levels: Sequence[int] = ()
+    levels: Sequence[int]
     """Frequent patterns of one basket, of two, and so on."""
+    views: Views
+    findings: Findings
     notes: Sequence[str] = ()
     stages: Sequence[Mapping[str, Any]] = ()
     """As in the manifest: `name`, `cached` and `seconds`."""
-    measures: "Measures | None" = None
-    findings: "Findings | None" = None
     changes: "Changes | None" = None
     compared_with: str | None = None
     """The id of the run that `changes` are since."""
     backtest: "Backtest | None" = None
-    history: Sequence[PastRun] = ()
-    """Oldest first."""
+    trend: Sequence[RunCounts] = ()
+    """Of the patterns of `views`: in earlier runs, oldest first, and then in this one."""
 
     @cached_property
-    def table(self) -> pa.Table:
-        """The patterns with their measures: what is published."""
-        return self.patterns if self.measures is None else self.measures.beside(self.patterns)
+    def nouns(self) -> Nouns:
+        return nouns_of(self.sequences)
 
-    @cached_property
-    def paths(self) -> list[Row]:
-        """What stands in for `journeys` where there are none."""
-        if self.journeys:
-            return []
-        return common_paths(self.table, self.min_count, self.sequences, self.settings)
-
-    @cached_property
-    def journeys(self) -> list[Row]:
-        return proven_journeys(self.findings.journeys, self.sequences.items) if self.findings else []
+    @property
+    def least(self) -> int:
+        return least_shown(self.min_count)

@@ -2,37 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.execution.workers import Workers
-from seqmine.report import plots
+from seqmine.findings import Findings
+from seqmine.kernels.arrays import PATTERN, to_column
+from seqmine.report import charts, columns, plots
 from seqmine.report.charts import bars, figure
 from seqmine.report.diagram import journey_diagram
+from seqmine.report.findings import proven_journeys
 from seqmine.report.html import render
-from seqmine.report.model import PastRun
-from seqmine.report.paths import common_paths
-from seqmine.report.rows import Row, named_rows, proven_journeys
-from seqmine.report.trend import past_supports
-from seqmine.settings.analysis import MeasureSettings
-from seqmine.text.words import date_in_words
+from seqmine.report.listing import Listing, main_patterns, measure_rows
+from seqmine.report.pattern_columns import pattern_columns
+from seqmine.report.rows import Row, named_rows
+from seqmine.report.trend import count_trend
+from seqmine.sequences.notation import Written, parse_pattern
+from seqmine.text.nouns import nouns_of
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from seqmine.findings import Findings
     from seqmine.prediction.backtest.scores import Backtest
     from seqmine.result import Patterns
-    from seqmine.sequences.notation import Written
     from seqmine.store.published import PublishedRun
 
 _ROWS_SHOWN = 20
-
-
-def patterns_html(patterns: "Patterns") -> str:
-    rows = named_rows(patterns.mined.table, patterns.sequences.items, _ROWS_SHOWN)
-    return render("notebook.html", patterns=patterns, rows=rows)
+_JOURNEYS_DRAWN = 6
 
 
 @dataclass(frozen=True)
@@ -44,74 +40,93 @@ class Charts:
 
     patterns: "Patterns"
 
-    def journeys(self, findings: "Findings | None" = None) -> Any:
-        """The flow diagram of the proven findings, if any are given, and otherwise of the common paths."""
-        found = self.patterns
-        rows = proven_journeys(findings.journeys, found.sequences.items) if findings else []
-        rows = rows or common_paths(found.to_arrow(), found.min_count, found.sequences, found.settings)
+    def journeys(self, findings: Findings | None = None) -> Any:
+        """The flow diagram of the proven journeys, if any are given, and otherwise of the commonest patterns."""
+        rows = named_rows(proven_journeys(findings)[0], self.patterns.sequences.items) if findings else []
+        if not rows:
+            commonest = main_patterns(self.patterns.mined.closed).slice(0, _JOURNEYS_DRAWN)
+            rows = [row for row in self._measure(commonest["pattern"])[0] if row["steps"][1:]]
         if not rows:
             raise InputError("No pattern has two steps, so there is no journey to draw. Lower the threshold.")
-        return figure(journey_diagram(rows))
+        return figure(journey_diagram(rows[:_JOURNEYS_DRAWN], self.patterns.sequences.clock))
 
-    def funnel(self, pattern: "Written") -> Any:
-        return figure(bars(plots.funnel_bars(self._measure(pattern)[0])))
+    def funnel(self, pattern: Written) -> Any:
+        (row,), _ = self._measure(self._column(pattern))
+        return figure(bars(plots.funnel_bars(row)))
 
-    def timing(self, pattern: "Written") -> Any:
-        row = self._measure(pattern)[0]
+    def timing(self, pattern: Written) -> Any:
+        (row,), _ = self._measure(self._column(pattern))
         if len(row["steps"]) < 2 or not row["funnel"][-1]:
             raise InputError("Timing needs a pattern of several steps that some customer completed.")
         middle_halves = list(zip(row["gap_q1"], row["gap_q3"], strict=True))
         return figure(bars(plots.timing_bars(row, self.patterns.sequences.clock), ranges=middle_halves))
 
-    def segments(self, pattern: "Written") -> Any:
-        row, segments = self._measure(pattern)
+    def segments(self, pattern: Written) -> Any:
+        (row,), segments = self._measure(self._column(pattern))
         if not len(segments):
             raise InputError("There are no segments to compare. Name their column with segment=.")
         return figure(bars(plots.segment_bars(row, segments)))
 
-    def trend(self, pattern: "Written", runs: Sequence["PublishedRun"]) -> Any:
-        """The pattern's support in these published runs, oldest first, and then in this data."""
-        row = self._measure(pattern)[0]
-        history = [
-            PastRun(datetime.fromisoformat(run.manifest["started"]), run.folder / "patterns.parquet")
-            for run in runs
-        ]
-        supports = [*past_supports([row], history)[0], row["funnel"][-1] / self.patterns.customers]
-        return figure(bars(plots.trend_bars([date_in_words(past.started) for past in history], supports)))
+    def trend(self, pattern: Written, runs: Sequence["PublishedRun"]) -> Any:
+        """The pattern's support in the data of these published runs, oldest first, and then in this data."""
+        found = self.patterns
+        trend = count_trend(
+            self._column(pattern), runs, found.sequences, found.settings, Workers.on_threads(found.settings)
+        )
+        return figure(bars(plots.trend_bars(trend, 0)))
 
     def levels(self) -> Any:
-        return figure(plots.level_chart(self.patterns.mined.levels))
+        return figure(bars(plots.level_bars(self.patterns.mined.levels)))
 
     @staticmethod
     def backtest(backtest: "Backtest", items: str = "all") -> Any:
         """Each method's recall on `all`, `new` or `repeat` items."""
-        if not plots.ranked_methods(backtest, items):
+        if not (rows := plots.ranked_methods(backtest, items)):
             raise InputError(
                 f"The backtest has no scores for {items!r} items. It may have all, new and repeat."
             )
-        return figure(plots.backtest_chart(backtest, items))
+        intervals = [(row["recall_low"], row["recall_high"]) for row in rows]
+        is_default = [row["method"] == "default" for row in rows]
+        return figure(bars(plots.recall_bars(rows), ranges=intervals, highlight=is_default))
 
     @staticmethod
     def calibration(backtest: "Backtest") -> Any:
-        return figure(plots.calibration_chart(backtest))
+        bands = plots.calibration_bands(backtest)
+        predicted, observed = ([band[name] for band in bands] for name in ("predicted", "observed"))
+        ends = [0, max(predicted, default=1)]
+        lines = [charts.Line("Observed", predicted, observed), charts.Line("If exact", ends, ends)]
+        drawn = figure(charts.lines(lines, "Predicted chance", "Share that came true"))
+        return drawn.update_xaxes(tickformat=".1~%").update_yaxes(tickformat=".1~%")
 
-    def _measure(self, pattern: "Written") -> tuple[Row, "pa.Table"]:
-        """The pattern's row of measures, and the segments."""
-        from seqmine.analysis.measures.columns import measure_patterns
-        from seqmine.sequences.notation import parse_pattern
-        from seqmine.sequences.patterns import patterns_of
+    def _column(self, pattern: Written) -> pa.ChunkedArray:
+        items = self.patterns.sequences.items
+        ids = [items.ids.take(step).to_pylist() for step in parse_pattern(pattern, items)]
+        return pa.chunked_array([to_column([ids], PATTERN)])
 
-        sequences = self.patterns.sequences
-        baskets = parse_pattern(pattern, sequences.items)
-        settings = self.patterns.settings
-        measures = measure_patterns(
-            sequences, patterns_of([baskets]), MeasureSettings.select(settings), Workers.on_threads(settings)
-        )
-        ids, names = (
-            [column.take(basket).to_pylist() for basket in baskets]
-            for column in (sequences.items.ids, sequences.items.names)
-        )
-        return measures.table.to_pylist()[0] | {"pattern": ids, "steps": names}, measures.segments
+    def _measure(self, column: pa.ChunkedArray) -> tuple[list[Row], pa.Table]:
+        """The patterns' rows of measures, and the segments."""
+        found, table = self.patterns, pa.table({"pattern": column})
+        measures = measure_rows(table, found.sequences, found.settings, Workers.on_threads(found.settings))
+        return named_rows(measures.beside(table), found.sequences.items), measures.segments
 
     def __repr__(self) -> str:
         return "Charts: " + ", ".join(f"{name}()" for name in vars(Charts) if not name.startswith("_"))
+
+
+def patterns_html(patterns: "Patterns") -> str:
+    sequences, listing = patterns.sequences, Listing(patterns)
+    first = listing.head(_ROWS_SHOWN)
+    table = [
+        columns.patterns("Pattern", first["pattern"], sequences.items),
+        *pattern_columns(first, sequences),
+    ]
+    if "maximal" in first.column_names:
+        table.append(columns.flags("Maximal", first["maximal"]))
+    return render(
+        "notebook.html",
+        patterns=patterns,
+        table=table,
+        rows=len(first),
+        about=listing.about,
+        nouns=nouns_of(sequences),
+    )

@@ -1,27 +1,30 @@
-"""What a report says first, in sentences: the data, its faults, and the findings most worth acting on."""
+"""What a report says first: its warnings, the data, and the few things most worth knowing."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-import pyarrow.compute as pc
-
+from seqmine.report.listing import lies_within
 from seqmine.report.model import Report
-from seqmine.report.rows import Row, named_rows
-from seqmine.sequences.model import Clock
-from seqmine.text.words import (
-    Sentence,
-    duration_in_words,
-    listed,
-    number,
-    path_in_words,
-    percent,
-    plural,
-    time_in_words,
-    times,
-    window_in_words,
-)
+from seqmine.report.section import Headline, Section
+from seqmine.report.views import FEWEST_CUSTOMERS
+from seqmine.sequences.filters import Filters
+from seqmine.settings.base import flag
+from seqmine.settings.mining import Filtering
+from seqmine.text.words import number, percent, plural, setting_in_words, time_in_words
 
-HEADLINES = 5
-_REPEATS = 3
+_HEADLINES = 7
+_ENOUGH_FINDINGS = 3
+_FILLERS = (("patterns", "Commonest patterns", 3), ("repeats", "Repeat cycles", 2))
+"""What is merely common, for a shop with few findings: a section, its title here, and how many of its rows."""
+_MOST_OF_A_KIND = {"progressions": 2, "drivers": 2, "shifts": 2, "changes": 2}
+_MUCH_SET_ASIDE = 0.05
+
+
+class HeadlineGroup(NamedTuple):
+    section: Section
+    title: str
+    headlines: list[Headline]
 
 
 class Overview(NamedTuple):
@@ -29,114 +32,105 @@ class Overview(NamedTuple):
     alerts: list[str]
     """What to know before trusting or forwarding the report."""
     checks: list[str]
-    """What was set aside or noticed in the input."""
-    found: str
-    """How many patterns, and how common."""
-    findings: list[Sentence]
-    paths: list[Sentence]
-    """Common paths, where there are no findings. They then lead, with `repeats`."""
-    repeats: list[Sentence]
+    """What was set aside or noticed in the input, and the filters in force."""
+    groups: list[HeadlineGroup]
+    absent: list[str]
+    """Why a kind of finding has none, or why there is no pattern."""
+
+    @property
+    def has_findings(self) -> bool:
+        return any(group.section.is_finding for group in self.groups)
 
 
-def overview(run: Report) -> Overview:
-    items, clock = run.sequences.items, run.sequences.clock
-    repeats = named_rows(run.findings.repeats, items, _REPEATS) if run.findings else []
-    return Overview(
-        _data(run),
-        _alerts(run),
-        _checks(run),
-        _found(run),
-        [_finding(row, clock) for row in run.journeys[:HEADLINES]],
-        [_path(row, clock) for row in run.paths[:HEADLINES]],
-        [_repeat(row, clock) for row in repeats],
+def overview(report: Report, sections: Sequence[Section]) -> Overview:
+    absent = [section.none for section in sections if section.none and not section.rows]
+    if not len(report.views.patterns):
+        absent = [*map(report.nouns.reword, report.notes), *absent]
+    alerts = _alerts(report)
+    absent = [reason for reason in dict.fromkeys(absent) if reason not in alerts]
+    return Overview(_data(report), alerts, _checks(report), _groups(report, sections), absent)
+
+
+def _data(report: Report) -> str:
+    sequences, nouns = report.sequences, report.nouns
+    size = (
+        plural(sequences.ledger.accepted, "event")
+        if nouns.is_process
+        else plural(sequences.baskets, "basket")
     )
-
-
-def _data(run: Report) -> str:
-    sequences = run.sequences
-    totals = (
-        f"{plural(sequences.customers, 'customer')}, {plural(sequences.baskets, 'basket')} "
-        f"and {plural(len(sequences.items), 'different item')}"
-    )
+    kinds = plural(len(sequences.items), f"different {nouns.item.one}", f"different {nouns.item.many}")
+    totals = f"{nouns.customer.counted(sequences.customers)}, {size} and {kinds}"
     if sequences.clock.kind == "number" or not sequences.baskets:
         return f"{totals}."
     first, last = (time_in_words(ticks, sequences.clock) for ticks in sequences.period)
     return f"{totals}, on {first}." if first == last else f"{totals}, from {first} to {last}."
 
 
-def _alerts(run: Report) -> list[str]:
-    alerts = list(run.changes.alerts) if run.changes else []
-    if pc.min(run.patterns["count"]).as_py() == 1:
+def _alerts(report: Report) -> list[str]:
+    alerts = [
+        *(report.changes.alerts if report.changes else ()),
+        *Filters.of(report.sequences.items, report.settings).notes,
+    ]
+    if report.least < FEWEST_CUSTOMERS:
+        shown = (
+            "one customer's own history" if report.least == 1 else f"what only {report.least} customers did"
+        )
         alerts.append(
-            "The threshold was set to one customer. A pattern with a count of 1 is one customer's own "
-            "history, so take care with whom you share this report."
+            f"The threshold was set so low that this report may show {shown}. Take care with whom you share it."
         )
-    return alerts
+    return list(map(report.nouns.reword, alerts))
 
 
-def _checks(run: Report) -> list[str]:
-    ledger = run.sequences.ledger
-    reasons = sorted(ledger.set_aside.items(), key=lambda reason: -reason[1])
-    aside = ledger.read - ledger.accepted
-    if not aside:
-        return [f"All {plural(ledger.read, 'row')} could be used.", *ledger.notes]
-    why = ", ".join(f"{reason} ({number(rows)})" for reason, rows in reasons if rows)
-    return [
-        f"Set aside {number(aside)} of {plural(ledger.read, 'row')} ({percent(aside / ledger.read)}): {why}.",
-        *ledger.notes,
-    ]
-
-
-def _found(run: Report) -> str:
-    settings = run.settings
-    limits = {
-        "at least {} between steps": settings.min_gap,
-        "at most {} between steps": settings.max_gap,
-        "at most {} from first step to last": settings.max_span,
-    }
-    given = [
-        text.format(window_in_words(limit, run.sequences.clock)) for text, limit in limits.items() if limit
-    ]
-    least = f"at least {plural(run.min_count, 'customer')}" + (
-        f", with {''.join(listed(given))}" if given else ""
-    )
-    if not len(run.patterns):
-        return f"No pattern passes the limits and filters and is shared by {least}."
-    return f"{plural(len(run.patterns), 'pattern')} shared by {least}."
-
-
-def _finding(row: Row, clock: Clock) -> Sentence:
-    *before, last = row["steps"]
-    reached, count = row["funnel"][-2:]
-    timing = f", typically in {duration_in_words(row['gap_median'], clock)}"
-    if row["window"] != "any":
-        within = f"within {window_in_words(row['window'], clock)}"
-        timing = f"{timing} (each step {within})" if before[1:] else f" {within}{timing}"
-    return [
-        f"{number(count)} of the {plural(reached, 'customer')} ({percent(count / reached)}) who had ",
-        *path_in_words(before, " and then "),
-        " went on to ",
-        *listed(last),
-        f"{timing}: {times(row['order_lift'])} times as many as expected.",
-    ]
-
-
-def _path(row: Row, clock: Clock) -> Sentence:
-    timing = ""
-    if waits := row.get("gap_median"):
-        timing = (
-            f", {'the last step ' if waits[1:] else ''}typically in {duration_in_words(waits[-1], clock)}"
+def _checks(report: Report) -> list[str]:
+    ledger, checks = report.sequences.ledger, []
+    if filters := Filtering.select(report.settings).model_dump(exclude_defaults=True):
+        given = "; ".join(f"{flag(name)} {setting_in_words(value)}" for name, value in filters.items())
+        checks.append(f"Patterns and findings are filtered: {given}.")
+    if (aside := ledger.read - ledger.accepted) > _MUCH_SET_ASIDE * ledger.read:
+        reasons = sorted(ledger.set_aside.items(), key=lambda reason: -reason[1])
+        why = ", ".join(f"{report.nouns.reword(reason)} ({number(rows)})" for reason, rows in reasons if rows)
+        checks.append(
+            f"Set aside {number(aside)} of {plural(ledger.read, 'row')} ({percent(aside / ledger.read)}): {why}."
         )
-    return [
-        f"{plural(row['count'], 'customer')} ({percent(row['support'])}) went from ",
-        *path_in_words(row["steps"], " to "),
-        f"{timing}.",
-    ]
+    return [*checks, *map(report.nouns.reword, ledger.notes)]
 
 
-def _repeat(row: Row, clock: Clock) -> Sentence:
-    return [
-        f"{percent(row['repeat_rate'])} of the {plural(row['buyers'], 'customer')} who had ",
-        *listed(row["steps"][0]),
-        f" had it again, typically in {duration_in_words(row['gap_median'], clock)}.",
+def _groups(report: Report, sections: Sequence[Section]) -> list[HeadlineGroup]:
+    """The sections take turns, so that each kind that the data has is on the first screen."""
+    by_id = {section.id: section for section in sections}
+    leading = [section for section in sections if section.leads]
+    journeys = by_id["journeys"].headlines[:_HEADLINES] if "journeys" in by_id else ()
+    best = [_best(section, journeys) for section in leading]
+    turns = [headline for turn in zip_longest(*best) for headline in turn if headline][:_HEADLINES]
+    groups = [
+        HeadlineGroup(
+            section,
+            section.headline_title or section.title,
+            [headline for headline in headlines if headline in turns],
+        )
+        for section, headlines in zip(leading, best, strict=True)
     ]
+    if len(turns) < _ENOUGH_FINDINGS:
+        groups += [
+            HeadlineGroup(by_id[name], title, list(by_id[name].headlines[:most]))
+            for name, title, most in _FILLERS
+            if name in by_id
+        ]
+    return [group for group in groups if group.headlines or group.section.id == "changes"]
+
+
+def _best(section: Section, journeys: Sequence[Headline]) -> list[Headline]:
+    """Without a pair that a journey holds, and with follow-ups about different items."""
+    chosen: list[Headline] = []
+    told: set[str] = set()
+    longer = [list(map(frozenset, journey.pattern)) for journey in journeys]
+    for headline in section.headlines:
+        if len(chosen) == _MOST_OF_A_KIND.get(section.id, _HEADLINES):
+            break
+        steps = list(map(frozenset, headline.pattern))
+        if section.id in ("followups", "progressions"):
+            if any(step & told for step in steps) or any(lies_within(steps, journey) for journey in longer):
+                continue
+            told = told.union(*steps)
+        chosen.append(headline)
+    return chosen

@@ -1,61 +1,81 @@
-"""The page of a mining run: what each of its sections is given."""
+"""The page of a mining run: what its templates are given."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from seqmine.report import plots
+import pyarrow.compute as pc
+
+from seqmine.report import columns, plots
 from seqmine.report.command import changed_settings, rerun_command, run_command
-from seqmine.report.diagram import journey_diagram
-from seqmine.report.explorer import explorer_data
+from seqmine.report.explorer import PAGE_ROWS, explorer_data
+from seqmine.report.findings import proven_journeys
 from seqmine.report.html import render_page
+from seqmine.report.listing import KEPT_SHARE, MOST_ORDERED, MOST_SINGLE
 from seqmine.report.model import Report
 from seqmine.report.overview import overview
+from seqmine.report.pattern_columns import pattern_columns
+from seqmine.report.process_map import process_map
 from seqmine.report.rows import named_rows
-from seqmine.report.segments import compare_segments
+from seqmine.report.section import Section
 from seqmine.store.manifest import shareable_settings
 
-_FINDINGS_SHOWN = 20
-_CANDIDATES_SHOWN = 5
-_ROWS_SHOWN = 8
+_FUNNELS = 6
+_FIRST_PATTERNS = 12
 
 
-def render_report(run: Report) -> str:
-    items, main = run.sequences.items, run.journeys or run.paths
-    # Unproven candidates only fill up a short list.
-    shown = min(max(len(run.journeys), _CANDIDATES_SHOWN), _FINDINGS_SHOWN)
+def render_report(report: Report, sections: Sequence[Section]) -> str:
+    explorer = explorer_data(report, sections)
+    ordered = sum(len(pattern["steps"]) > 1 for pattern in explorer["patterns"])
+    carried = len(explorer["patterns"])
     return render_page(
         "patterns.html",
-        scripts=["patterns.js", "detail.js", "table.js"] if len(run.patterns) else [],
+        scripts=["page.js", "search.js", "patterns.js", "items.js", "start.js"],
         styles=["patterns.css"],
-        run=run,
-        clock=run.sequences.clock,
-        overview=overview(run),
-        diagrams=main and (journey_diagram(main), journey_diagram(main, narrow=True)),
-        candidates=named_rows(run.findings.journeys, items, shown) if run.findings else [],
-        repeats=named_rows(run.findings.repeats, items, _ROWS_SHOWN) if run.findings else [],
-        changes=named_rows(run.changes.table, items, _ROWS_SHOWN) if run.changes else [],
-        first_rows=named_rows(run.patterns, items, _ROWS_SHOWN),
-        explorer=explorer_data(run),
-        comparison=compare_segments(run),
-        backtest=_backtest(run),
-        level_chart=plots.level_chart(run.levels),
-        stage_patterns=_stage_patterns(run),
-        settings=shareable_settings(run.settings),
-        changed=changed_settings(run.settings),
-        commands=(rerun_command(run.run_id, run.settings), run_command(run.settings)),
+        plotly=False,
+        report=report,
+        nouns=report.nouns,
+        clock=report.sequences.clock,
+        overview=overview(report, sections),
+        sections=[section for section in sections if section.rows],
+        page_rows=PAGE_ROWS,
+        map=process_map(report),
+        funnels=named_rows(proven_journeys(report.findings)[0].slice(0, _FUNNELS), report.sequences.items),
+        explorer=explorer,
+        first_patterns=_first_patterns(report),
+        kept_share=KEPT_SHARE,
+        is_cut=ordered == MOST_ORDERED
+        or carried - ordered == MOST_SINGLE
+        or carried < len(report.views.patterns),
+        backtest=_backtest(report),
+        level_bars=plots.level_bars(report.levels),
+        stage_patterns=_stage_patterns(report),
+        settings=shareable_settings(report.settings),
+        changed=changed_settings(report.settings),
+        commands=(rerun_command(report.run_id), run_command(report.settings)),
     )
 
 
-def _backtest(run: Report) -> dict[str, Any] | None:
-    if run.backtest is None:
+def _first_patterns(report: Report) -> list[columns.Column]:
+    """For a reader without scripts."""
+    table = report.views.patterns
+    first = table.filter(pc.invert(table["folded"])).slice(0, _FIRST_PATTERNS)
+    return [
+        columns.patterns("Pattern", first["pattern"], report.sequences.items),
+        *pattern_columns(first, report.sequences),
+    ]
+
+
+def _backtest(report: Report) -> dict[str, Any] | None:
+    if report.backtest is None:
         return None
-    kinds = ("all", "new", "repeat")
+    methods = {kind: plots.ranked_methods(report.backtest, kind) for kind in ("all", "new", "repeat")}
     return {
-        "methods": {kind: plots.ranked_methods(run.backtest, kind) for kind in kinds},
-        "charts": {kind: plots.backtest_chart(run.backtest, kind) for kind in kinds},
-        "calibration": plots.calibration_chart(run.backtest),
+        "methods": methods,
+        "bars": {kind: plots.recall_bars(rows) for kind, rows in methods.items()},
+        "bands": plots.calibration_bands(report.backtest),
     }
 
 
-def _stage_patterns(run: Report) -> dict[str, int]:
-    levels = {f"level-{length}": count for length, count in enumerate([*run.levels, 0], 1)}
-    return levels | {"litemsets": levels["level-1"], "maximal": len(run.patterns)}
+def _stage_patterns(report: Report) -> dict[str, int]:
+    levels = {f"level-{length}": count for length, count in enumerate([*report.levels, 0], 1)}
+    return levels | {"litemsets": levels["level-1"], "maximal": len(report.patterns)}

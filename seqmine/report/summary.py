@@ -1,4 +1,4 @@
-"""The report in short: for the manifest, and as Markdown for Prefect's UI."""
+"""The report in short: for the manifest, from which the terminal prints it, and as Markdown for Prefect's UI."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,12 +6,16 @@ from typing import Any
 from seqmine.ingest import describe_ledger
 from seqmine.report.model import Report
 from seqmine.report.overview import overview
-from seqmine.text.words import Name, Sentence, markdown_text
+from seqmine.report.section import Section
+from seqmine.text.words import Name, markdown_text
+
+_COMMON_PATTERNS = 5
 
 
-def manifest_facts(report: Report) -> dict[str, Any]:
-    sequences, said = report.sequences, overview(report)
-    parts = [part for part in (report.measures, report.findings) if part]
+def manifest_facts(report: Report, sections: Sequence[Section]) -> dict[str, Any]:
+    sequences, said = report.sequences, overview(report, sections)
+    (patterns,) = (section for section in sections if section.id == "patterns")
+    groups = [group for group in said.groups if group.headlines]
     return {
         "customers": sequences.customers,
         "baskets": sequences.baskets,
@@ -23,35 +27,27 @@ def manifest_facts(report: Report) -> dict[str, Any]:
         "alerts": said.alerts,
         "notes": [
             *describe_ledger(sequences.ledger),
-            *report.notes,
-            *(note for part in parts for note in part.notes),
+            *map(
+                report.nouns.reword,
+                dict.fromkeys([*report.notes, *report.views.notes, *report.findings.notes]),
+            ),
         ],
-        "findings": ["".join(sentence) for sentence in said.findings],
-        "common_paths": ["".join(sentence) for sentence in said.paths],
+        "headlines": {group.title: [line.text for line in group.headlines] for group in groups},
+        "absent": said.absent,
+        "findings": [line.text for group in groups if group.section.is_finding for line in group.headlines],
+        "common_paths": [line.text for line in patterns.headlines[:_COMMON_PATTERNS]],
         "changes": {"since": report.compared_with, **report.changes.summary()} if report.changes else None,
     }
 
 
-def markdown_summary(run: Report) -> str:
-    said = overview(run)
-    blocks = [f"# {markdown_text(run.name)}", markdown_text(said.data)]
-    blocks += [f"> {markdown_text(alert)}" for alert in said.alerts]
-    blocks += [markdown_text(text) for text in (*said.checks, said.found, *run.notes)]
-    if run.changes:
-        blocks += ["## Since the last run", markdown_text(run.changes.headline)]
-    if said.findings:
-        blocks += _section("Journeys worth acting on", said.findings)
-    else:
-        if run.findings:
-            blocks.append("No journey stands out from what habit and the calendar explain.")
-        blocks += _section("Common paths", said.paths) + _section("Repeat cycles", said.repeats)
-    blocks.append("Other purchases may lie between a pattern's steps.")
-    return "\n\n".join(blocks) + "\n"
-
-
-def _section(title: str, sentences: Sequence[Sentence]) -> list[str]:
-    entries = [f"{place}. {''.join(map(_part, sentence))}" for place, sentence in enumerate(sentences, 1)]
-    return [f"## {title}", "\n".join(entries)] if entries else []
+def markdown_summary(report: Report, sections: Sequence[Section]) -> str:
+    said = overview(report, sections)
+    blocks = [f"# {markdown_text(report.name)}", markdown_text(said.data)]
+    blocks += [f"> {markdown_text(text)}" for text in (*said.alerts, *said.checks)]
+    for group in said.groups:
+        blocks += [f"## {markdown_text(group.title)}", markdown_text(group.section.lead)]
+        blocks.append("\n".join(f"- {''.join(map(_part, line.sentence))}" for line in group.headlines))
+    return "\n\n".join(filter(None, [*blocks, *map(markdown_text, said.absent)])) + "\n"
 
 
 def _part(part: str) -> str:

@@ -10,12 +10,19 @@ from seqmine.analysis.measures.columns import Measures
 from seqmine.execution.resources import Resources
 from seqmine.export import write_table
 from seqmine.findings import Findings, save_findings
+from seqmine.sequences.model import Items
+from seqmine.text.tables import with_text
 
 
 def write_tables(
-    patterns: pa.Table, measures: Measures, findings: Findings, folder: Path, resources: Resources
+    patterns: pa.Table,
+    items: Items,
+    measures: Measures,
+    findings: Findings,
+    folder: Path,
+    resources: Resources,
 ) -> None:
-    table = measures.beside(patterns)
+    table = with_text(measures.beside(patterns), items, resources)
     jobs: list[Callable[[], object]] = [
         lambda: write_table(table, folder / "patterns.csv", resources=resources),
         lambda: write_parquet(table, folder / "patterns.parquet"),

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from seqmine.execution.resources import ONE_THREAD, Resources
 from seqmine.kernels.arrays import from_arrow, letters_of, starts_of, to_arrow, to_texts
 from seqmine.sequences.model import Items
 
@@ -27,6 +28,12 @@ def pattern_text(patterns: Column, items: Items | None = None) -> pa.Array:
         distinct = names.dictionary_encode()
         names = _quoted(_labels(distinct.dictionary, items)).take(distinct.indices)
     return joined(joined(names, baskets, ", "), patterns, " > ")
+
+
+def with_text(table: pa.Table, items: Items, resources: Resources = ONE_THREAD) -> pa.Table:
+    """A pattern table with a last column `text`, each pattern as a person writes it."""
+    texts = resources.map(lambda chunk: pattern_text(chunk, items), table["pattern"].chunks)
+    return table.append_column("text", pa.chunked_array(texts, pa.string()))
 
 
 def relabel(patterns: Column, items: Items) -> pa.Array:

@@ -1,28 +1,38 @@
-"""Runs to report on, made without Prefect."""
+"""Reports made without Prefect."""
 
+import json
+import re
+import zipfile
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 import seqmine
 from seqmine.analysis.changes.comparison import RunData, compare_runs
-from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.report.folder import write_folder
-from seqmine.report.model import PastRun, Report
+from seqmine.report.model import Report
+from seqmine.report.overview import overview
+from seqmine.report.sections import report_sections
 from seqmine.report.tables import write_tables
+from seqmine.report.trend import count_trend
+from seqmine.report.views import ViewSettings, make_views, measure_rows
 
 SHOP = Path(__file__).parents[2] / "data" / "synthetic_shop.csv"
+CASES = Path(__file__).parents[1] / "cases"
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 FORMULA = "=1+1"
 MARKUP = "<b>$5$ %{x} &amp; <a href='https://example.invalid'>link</a>"
 RICH = "<r><t>&</r>"
 
 
-def run_of(source, day=9, **options):
-    found = seqmine.mine(source, **options).measured()
+def report_of(source, day=9, **options):
+    found = seqmine.mine(source, **options)
+    settings, workers = ViewSettings.select(found.settings), Workers.on_threads(found.settings)
     return Report(
         name="patterns",
         run_id=f"run-{day}",
@@ -34,26 +44,36 @@ def run_of(source, day=9, **options):
         levels=found.mined.levels,
         notes=found.mined.notes,
         stages=[{"name": name, "cached": name == "ingest", "seconds": 0.5} for name in ("ingest", "level-2")],
-        measures=found.measures,
+        views=make_views(found.sequences, found.mined.closed, found.min_count, settings, workers),
         findings=found.findings(),
     )
 
 
-def after(before, run, folder):
-    """`run`, compared with `before`, which is published in `folder`."""
-    publish(before, folder)
+def after(before, report):
+    """`report`, compared with `before`."""
     sides = [
         RunData(each.sequences, each.patterns, each.min_count, each.sequences.clock.gaps(each.settings))
-        for each in (before, run)
+        for each in (before, report)
     ]
-    changes = compare_runs(*sides, Workers.on_threads(run.settings))
-    return replace(run, changes=changes, history=[PastRun(before.started, folder / "patterns.parquet")])
+    workers, past = Workers.on_threads(report.settings), SimpleNamespace(**vars(before))
+    trend = count_trend(report.views.patterns["pattern"], [past], report.sequences, report.settings, workers)
+    return replace(report, changes=compare_runs(*sides, workers), trend=trend)
 
 
-def publish(run, folder):
-    write_tables(run.patterns, run.measures, run.findings, folder, Resources.of(run.settings))
-    write_folder(run, [], folder)
+def publish(report, folder):
+    workers = Workers.on_threads(report.settings)
+    measures = measure_rows(report.patterns, report.sequences, report.settings, workers)
+    write_tables(
+        report.patterns, report.sequences.items, measures, report.findings, folder, workers.resources
+    )
+    write_folder(report, report_sections(report), [], folder)
     return folder
+
+
+def headlines(report):
+    """Those of the first screen, by their titles."""
+    groups = overview(report, report_sections(report)).groups
+    return {group.title: [line.text for line in group.headlines] for group in groups}
 
 
 def awkward_rows():
@@ -66,3 +86,31 @@ def awkward_rows():
             day = pd.Timestamp("2025-01-01") + pd.Timedelta(days=customer + 2 * step)
             rows.append((f"secret-{customer}", day, item, segment))
     return pd.DataFrame(rows, columns=["customer", "time", "item", SCRIPT])
+
+
+def log_of(histories, customer="case", item="activity", hours=None):
+    """From each history, as words, to how many take it. An item comes `hours[item]` after the last, or else 1."""
+    rows = []
+    for number, history in enumerate(words for words, count in histories.items() for _ in range(count)):
+        time = pd.Timestamp("2025-01-01") + pd.Timedelta(days=number % 300)
+        for word in history.split() if isinstance(history, str) else history:
+            time += pd.Timedelta(hours=(hours or {}).get(word, 1))
+            rows.append((f"secret-{number}", time, word))
+    return pd.DataFrame(rows, columns=[customer, "time", item])
+
+
+def contents(folder):
+    """Everything in the folder, as text."""
+    for path in folder.iterdir():
+        if path.suffix == ".parquet":
+            table = pq.read_table(path)
+            yield str(table.to_pylist()) + str(table.schema.metadata)
+        elif path.suffix == ".xlsx":
+            with zipfile.ZipFile(path) as archive:
+                yield from (archive.read(name).decode() for name in archive.namelist())
+        else:
+            yield path.read_text(encoding="utf-8")
+
+
+def carried(page):
+    return json.loads(re.search(r'id="page-data" type="application/json">(.*?)</script>', page)[1])

@@ -6,6 +6,7 @@ import pytest
 
 import seqmine
 from seqmine.report.diagram import journey_diagram
+from seqmine.sequences.model import Clock
 from tests.report.runs import SCRIPT, SHOP, awkward_rows
 
 
@@ -36,19 +37,18 @@ def test_charts_show_what_explain_counts(found, shop):
     assert charts.funnel(pattern).data[0].x[-1] == explained.count
     assert 2 * 86400 <= charts.timing(pattern).data[0].x[0] <= 13 * 86400
     assert len(charts.segments(pattern).data[0].x) == len(found.sequences.segments)
-    assert charts.levels().data[0].y == found.mined.levels
+    assert charts.levels().data[0].x == found.mined.levels
     assert any(name.startswith("tent ") for name in charts.journeys(shop.findings).data[0].node.label)
     assert shop.backtest.score("default", "new")["recall"] in charts.backtest(shop.backtest, "new").data[0].x
     drawn = [band["observed"] for band in shop.backtest.calibration.to_pylist() if band["predictions"] >= 20]
     assert list(charts.calibration(shop.backtest).data[0].y) == drawn
 
 
-def test_the_trend_reads_published_runs(found, shop_folder):
-    earlier = SimpleNamespace(
-        manifest={"started": datetime(2026, 1, 9, tzinfo=UTC).isoformat()}, folder=shop_folder
-    )
-    support = found.explain("printer > ink").count / found.customers
-    assert found.charts().trend("printer > ink", [earlier]).data[0].x == (support, support)
+def test_the_trend_counts_in_each_runs_data(found):
+    spring = seqmine.mine(SHOP, until="2025-03-31", min_count=100)
+    earlier = SimpleNamespace(started=datetime(2026, 1, 9, tzinfo=UTC), sequences=spring.sequences)
+    supports = tuple(each.explain("printer > ink").count / each.customers for each in (spring, found))
+    assert found.charts().trend("printer > ink", [earlier]).data[0].x == supports
 
 
 @pytest.mark.parametrize(
@@ -64,17 +64,15 @@ def test_a_chart_of_nothing_says_why(draw, message):
         draw(seqmine.mine([[["a"], ["b"]], [["a"]]], min_count=2).charts())
 
 
-def test_journeys_that_begin_alike_share_a_band_and_none_loses_a_step():
-    def row(text, funnel):
-        steps = [[item] for item in text]
-        return {"pattern": steps, "steps": steps, "funnel": funnel, "count": funnel[-1]}
-
-    rows = [row("abc", [9, 7, 5]), row("xb", [8, 4]), row("abdef", [9, 7, 3, 2, 2])]
-    assert bands(journey_diagram(rows)) == [
-        ("a <b>(9)</b>", "b <b>(7)</b>", 7),
-        ("b <b>(7)</b>", "c <b>(5)</b>", 5),
-        ("b <b>(7)</b>", "d <b>(3)</b>", 3),
-        ("d <b>(3)</b>", "e → f <b>(2)</b>", 2),
-        ("x <b>(8)</b>", "b <b>(4)</b>", 4),
+def test_each_node_of_the_diagram_is_as_tall_as_its_number():
+    rows = [
+        {"steps": [["a"], ["b"], ["c"]], "funnel": [9, 7, 7], "window": "3"},
+        {"steps": [["a"], ["b"]], "funnel": [9, 8]},
     ]
-    assert bands(journey_diagram(rows, narrow=True))[0] == ("a <b>(9)</b>", "b → c <b>(5)</b>", 5)
+    assert bands(journey_diagram(rows, Clock())) == [
+        ("a <b>(9)</b>", "b <b>(7)</b>", 7),
+        ("a <b>(9)</b>", "no further within 3 time<br>units <b>(2)</b>", 2),
+        ("b <b>(7)</b>", "c <b>(7)</b>", 7),
+        ("a <b>(9)</b>", "b <b>(8)</b>", 8),
+        ("a <b>(9)</b>", "no further <b>(1)</b>", 1),
+    ]
