@@ -8,7 +8,7 @@ setup: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,dask,s3]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,dask,postgres,s3]"
 	touch $@
 
 demo: setup

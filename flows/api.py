@@ -1,6 +1,5 @@
 """The flows from Python. Prefect is imported only when one is run."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -8,6 +7,7 @@ from typing import Any, cast
 from seqmine.errors import InputError
 from seqmine.flows.session import run_flow
 from seqmine.settings import Settings, load_settings
+from seqmine.settings.values import check_database_url, is_database_url
 from seqmine.settings.workspace import Repeating
 from seqmine.store.published import LATEST, PublishedRun, open_run
 from seqmine.store.reruns import Repeat, first_stage, repeat_settings
@@ -15,22 +15,18 @@ from seqmine.store.reruns import Repeat, first_stage, repeat_settings
 Place = str | PathLike[str]
 
 
-def run(
-    source: Place | Sequence[Place] | None = None, *, config: str | Path | None = None, **options: Any
-) -> PublishedRun:
-    """Run the mining flow on files, folders or globs, and publish its report, as `seqmine run` does."""
-    if source is not None:
-        places = source if isinstance(source, list | tuple) else [source]
-        if not all(isinstance(place, str | PathLike) for place in places):
-            raise InputError("A run reads files. Save the data to one, or give it to seqmine.mine instead.")
-        options["inputs"] = places
-    return run_mining(load_settings(options, config))
+def run(source: Any = None, *, config: str | Path | None = None, **options: Any) -> PublishedRun:
+    """Run the mining flow on files, a database or a DataFrame, and publish its report, as `seqmine run` does."""
+    return run_mining(load_settings(options, config), source)
 
 
-def run_mining(settings: Settings) -> PublishedRun:
-    require_inputs(settings)
-    flow = "seqmine.flows.mining:mining_flow"
-    return cast(PublishedRun, run_flow(flow, settings.given(), settings.workspace))
+def run_mining(settings: Settings, source: object = None) -> PublishedRun:
+    from seqmine.ingest.saving import saved_inputs
+
+    with saved_inputs(source, settings) as settings:
+        require_inputs(settings)
+        flow = "seqmine.flows.mining:mining_flow"
+        return cast(PublishedRun, run_flow(flow, settings.given(), settings.workspace))
 
 
 def rerun(run: Place = LATEST, **options: Any) -> Repeat:
@@ -50,11 +46,11 @@ def require_inputs(settings: Settings) -> None:
         raise InputError(
             "There is no input. Name a file or folder, or write seqmine.toml with `seqmine init`."
         )
-    for place in (*settings.inputs, settings.items, settings.publish):
+    for place in (*settings.inputs, *settings.join, settings.items, settings.publish):
         if place and "://" in place:
             from seqmine.ingest.sources.remote import without_credentials
 
             try:
-                without_credentials(place)
+                (check_database_url if is_database_url(place) else without_credentials)(place)
             except ValueError as error:
                 raise InputError(f"Cannot run: {error}.") from None

@@ -22,6 +22,7 @@ from seqmine.tasks.prediction import backtest, predict
 from seqmine.tasks.publishing import copy_report, publish_report
 from seqmine.tasks.report import Results, write_report
 from seqmine.tasks.stage import Output
+from seqmine.tasks.warehouse import write_tables
 from seqmine.tasks.workers import fit_shards, start_workers
 
 
@@ -33,6 +34,8 @@ def mining_flow(**options: Any) -> PublishedRun:
         published = mine_and_publish(run, ingest(run))
     if run.settings.publish:
         copy_report(published, run.settings.publish)
+    if run.settings.write_to:
+        write_tables(published, run.settings.write_to)
     return published
 
 

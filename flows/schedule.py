@@ -129,6 +129,7 @@ def _parameters(settings: Settings) -> dict[str, Any]:
         return place if "://" in place else str(Path(place).expanduser().absolute())
 
     paths = {"workspace": whole(settings.workspace), "inputs": [whole(place) for place in settings.inputs]}
+    paths["join"] = [whole(name) if "/" in name or Path(name).exists() else name for name in settings.join]
     return settings.given() | paths | ({"items": whole(settings.items)} if settings.items else {})
 
 

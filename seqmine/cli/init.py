@@ -131,7 +131,9 @@ def _relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
         keeps = "://" in name or name.startswith("~") or os.path.isabs(name)
         return name if keeps else os.path.relpath(name, folder)
 
-    catalogue = {"items": moved(options["items"])} if "items" in options else {}
+    catalogue: dict[str, Any] = {"items": moved(options["items"])} if "items" in options else {}
+    if "join" in options:
+        catalogue["join"] = [moved(name) if os.path.exists(name) else name for name in options["join"]]
     return options | {"inputs": [moved(name) for name in options["inputs"]]} | catalogue
 
 

@@ -6,6 +6,7 @@ unreadable.parquet     file, line, reason, text
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,8 @@ import pyarrow.parquet as pq
 from seqmine.execution.prefetch import write_behind
 from seqmine.ingest.cleaning import TableFacts, clean_table
 from seqmine.ingest.formats.table import Table, Unreadable
+from seqmine.ingest.joins.joining import join_lookups
+from seqmine.ingest.joins.lookup import Lookup
 from seqmine.ingest.values.times import TimeFacts
 from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.sequences.storage import FORMAT, check_format
@@ -44,6 +47,8 @@ class CleanTable:
     facts: TableFacts
     groups: list[RowGroup]
     unreadable: list[Unreadable]
+    no_partner: dict[str, int] = field(default_factory=dict)
+    """As in the `Ledger`."""
 
 
 @dataclass
@@ -55,12 +60,13 @@ class Collector:
     memory_left: int = 0
     tables: list[CleanTable] = field(default_factory=list)
 
-    def add(self, name: str, table: Table) -> None:
+    def add(self, name: str, table: Table, lookups: Sequence[Lookup] = ()) -> None:
+        table, attributes, no_partner = join_lookups(table, lookups, self.settings)
+        attributes = list(dict.fromkeys([*self.settings.attributes, *attributes]))
+        settings = self.settings.model_copy(update={"attributes": attributes})
         with _GroupWriter(self) as groups, write_behind() as start:
-            facts, unreadable = clean_table(
-                table, self.settings, lambda rows: start(partial(groups.add, rows))
-            )
-        self.tables.append(CleanTable(_full_name(name, facts), facts, groups.done, unreadable))
+            facts, unreadable = clean_table(table, settings, lambda rows: start(partial(groups.add, rows)))
+        self.tables.append(CleanTable(_full_name(name, facts), facts, groups.done, unreadable, no_partner))
 
     def save(self) -> None:
         """Needs all the rows to be in the folder."""
@@ -69,6 +75,7 @@ class Collector:
             | {
                 "pieces": {Path(group.rows).name: group.columns for group in table.groups},
                 "unreadable": len(table.unreadable),
+                "no_partner": table.no_partner,
             }
             for table in self.tables
         ]
@@ -90,9 +97,9 @@ def open_ingested(name: str, folder: Path) -> list[CleanTable]:
         groups = [
             RowGroup(columns, folder.absolute() / file) for file, columns in table.pop("pieces").items()
         ]
-        count = table.pop("unreadable")
+        count, no_partner = table.pop("unreadable"), table.pop("no_partner", {})
         facts = TableFacts(**table | {"times": TimeFacts(**table["times"])})
-        tables.append(CleanTable(_full_name(name, facts), facts, groups, rejected[:count]))
+        tables.append(CleanTable(_full_name(name, facts), facts, groups, rejected[:count], no_partner))
         del rejected[:count]
     return tables
 

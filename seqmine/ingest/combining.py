@@ -17,6 +17,8 @@ from seqmine.ingest.baskets.padded_ids import unpadded
 from seqmine.ingest.baskets.selection import CombinedRows
 from seqmine.ingest.baskets.time_zones import define_zone
 from seqmine.ingest.clean_rows import CleanTable
+from seqmine.ingest.columns import named_column
+from seqmine.ingest.formats.table import about
 from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
 from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
 from seqmine.kernels.arrays import to_arrow
@@ -50,7 +52,7 @@ def combine(
     times = reconcile_times(tables, settings)
     ledger = replace(ledger, notes=ledger.notes + times.notes)
     with connect(resources, scratch) as database:
-        attributes = _attributes(tables)
+        attributes = _attributes(tables, settings)
         query = _as_one_query(database, tables, times, attributes, settings)
         roles = {role: name for table in tables[::-1] for role, name in table.facts.columns.items()}
         finds_orders = (
@@ -72,7 +74,12 @@ def _columns_of(tables: list[CleanTable]) -> dict[str, None]:
     return dict.fromkeys(name for table in tables for group in table.groups for name in group.columns)
 
 
-def _attributes(tables: list[CleanTable]) -> tuple[str, ...]:
+def _attributes(tables: list[CleanTable], settings: SequenceSettings) -> tuple[str, ...]:
+    """Files may lack a column of `--attributes`, but not all of them."""
+    for name in settings.attributes:
+        if not any(ATTRIBUTE + name in table.facts.columns for table in tables):
+            with about(tables[0].name):
+                named_column(tables[0].facts.header, name, "--attributes")
     return tuple(name.removeprefix(ATTRIBUTE) for name in _columns_of(tables) if name.startswith(ATTRIBUTE))
 
 

@@ -14,5 +14,9 @@ def describe_ledger(ledger: Ledger) -> list[str]:
     return [
         *([f"Columns: {columns}."] if columns else []),
         f"{rows} Set aside: {reasons}." if reasons else rows,
+        *(
+            f"No partner in {name}: {rows:,} rows, which are kept with its columns blank."
+            for name, rows in ledger.no_partner.items()
+        ),
         *ledger.notes,
     ]

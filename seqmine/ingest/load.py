@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 
+from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
+from seqmine.execution.scratch import Scratch
 from seqmine.ingest.formats.positional import Positional, sequences_of_lists
 from seqmine.ingest.formats.python_rows import as_columns
 from seqmine.ingest.formats.table import about
+from seqmine.ingest.inputs import gather_inputs
 from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
-from seqmine.ingest.sources.files import find_inputs
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 from seqmine.settings.baskets import SequenceSettings
@@ -16,8 +18,27 @@ from seqmine.settings.baskets import SequenceSettings
 
 def load_sequences(source: object, settings: Settings) -> Sequences:
     """From paths, a DataFrame, an Arrow stream, or a list of customers, each a list of baskets."""
+    source = plain_source(source, settings)
+    if not isinstance(source, list | tuple) or is_table(source):
+        return _from_tables(source, settings)
+    if not are_paths(source):
+        _check_options(settings, "a list of customers")
+        with about("The list"):
+            sequences = sequences_of_lists(source)
+        return _from_positions({"the list": sequences}, settings)
+    with Scratch() as scratch:
+        inputs = gather_inputs(source, settings, scratch.path)
+        if not are_spmf({file.name: file.is_spmf for file in inputs.files}):
+            return _from_tables(inputs, settings, inputs.notes)
+    _check_options(settings, "an SPMF file")
+    sources = {file.name: spmf_sequences(file, Resources.of(settings)) for file in inputs.files}
+    return _from_positions(sources, settings, inputs.notes)
+
+
+def plain_source(source: object, settings: Settings) -> object:
+    """A path, an iterator or an array as a list, and rows without names as columns."""
     if isinstance(source, str | os.PathLike):
-        source = [source]
+        return [source]
     if (
         isinstance(source, Iterator)
         and not hasattr(source, "__arrow_c_stream__")
@@ -25,29 +46,29 @@ def load_sequences(source: object, settings: Settings) -> Sequences:
     ):
         source = list(source)
     if fields := getattr(getattr(source, "dtype", None), "names", None):
-        source = {field: source[field] for field in fields}  # type: ignore[index]
-    elif hasattr(source, "tolist"):
+        return {field: source[field] for field in fields}  # type: ignore[index]
+    if hasattr(source, "tolist"):
         source = source.tolist()
-    if not isinstance(source, list | tuple) or (source and _is_record(source[0])):
-        return _from_tables(source, settings)
-    if columns := as_columns(source, settings):
-        return _from_tables(columns, settings)
-    if not all(isinstance(name, str | os.PathLike) for name in source):
-        check_options(SequenceSettings.select(settings), bool(settings.items), "a list of customers")
-        with about("The list"):
-            sequences = sequences_of_lists(source)
-        return _from_positions({"the list": sequences}, settings)
-    files, notes = find_inputs(source, settings.items)
-    if are_spmf({file.name: file.is_spmf for file in files}):
-        check_options(SequenceSettings.select(settings), bool(settings.items), "an SPMF file")
-        sources = {file.name: spmf_sequences(file, Resources.of(settings)) for file in files}
-        return _from_positions(sources, settings, notes)
-    return _from_tables(files, settings, notes)
+    return (
+        isinstance(source, list | tuple) and not is_table(source) and as_columns(source, settings)
+    ) or source
 
 
-def _is_record(row: object) -> bool:
-    """A dictionary or a named tuple, which is a row of a table and not a customer's baskets."""
-    return isinstance(row, dict) or hasattr(row, "_fields")
+def are_paths(source: object) -> bool:
+    return isinstance(source, list | tuple) and all(isinstance(name, str | os.PathLike) for name in source)
+
+
+def is_table(source: object) -> bool:
+    """Dictionaries and named tuples are rows, and not customers' baskets."""
+    if not isinstance(source, list | tuple):
+        return True
+    return bool(source) and (isinstance(source[0], dict) or hasattr(source[0], "_fields"))
+
+
+def _check_options(settings: Settings, kind: str) -> None:
+    check_options(SequenceSettings.select(settings), bool(settings.items), kind)
+    if settings.join:
+        raise InputError(f"--join does not apply to {kind}, which has no columns.")
 
 
 def _from_positions(

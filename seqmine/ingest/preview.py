@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.scratch import Scratch
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import NEEDED, likeliest, matching
+from seqmine.ingest.inputs import gather_inputs
 from seqmine.ingest.load import load_sequences
 from seqmine.ingest.reconciling import reconcile_times
-from seqmine.ingest.sources.files import find_inputs
 from seqmine.ingest.stages import sequences_at_once
 from seqmine.kernels.arrays import Int64s
 from seqmine.sequences.model import Sequences, Shard
@@ -26,10 +27,11 @@ class Preview(NamedTuple):
 
 
 def preview(settings: Settings) -> Preview:
-    files, notes = find_inputs(settings.inputs, settings.items)
-    if any(file.is_spmf for file in files):
-        return Preview(load_sequences(settings.inputs, settings), {}, {})
-    sequences, tables = sequences_at_once(files, settings, notes)
+    with Scratch() as scratch:
+        inputs = gather_inputs(settings.inputs, settings, scratch.path)
+        if any(file.is_spmf for file in inputs.files):
+            return Preview(load_sequences(settings.inputs, settings), {}, {})
+        sequences, tables = sequences_at_once(inputs, settings, inputs.notes)
     found = {
         role: name
         for role, name in sequences.ledger.columns.items()

@@ -8,6 +8,7 @@ from seqmine.errors import InputError
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, matching
 from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable
+from seqmine.ingest.joins.joining import NO_PARTNER
 from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import plain_name
 from seqmine.sequences.model import MICROSECONDS, Clock, Ledger
@@ -89,9 +90,17 @@ def open_ledger(tables: list[CleanTable], notes: tuple[str, ...]) -> Ledger:
         if len(table.unreadable) > table.facts.rows:
             found.append(f"Most rows of {table.name} are unreadable.")
     columns, column_notes = _columns([table for table in tables if table.facts.rows] or tables)
-    return Ledger(
-        read, clean, dict(+set_aside), columns, tuple(dict.fromkeys([*notes, *found, *column_notes]))
-    )
+    no_partner = sum((Counter(table.no_partner) for table in tables), Counter[str]())
+    for name, rows in no_partner.items():
+        if (
+            rows + sum(count for reason, count in set_aside.items() if reason.startswith(NO_PARTNER))
+            >= read - unreadable
+        ):
+            raise InputError(
+                f"No row finds a partner in {name}. Check that the keys are written alike in both tables."
+            )
+    notes = tuple(dict.fromkeys([*notes, *found, *column_notes]))
+    return Ledger(read, clean, dict(+set_aside), columns, notes, dict(no_partner))
 
 
 def _check_decimal_marks(tables: list[CleanTable]) -> None:

@@ -1,11 +1,12 @@
 """Reading in stages, each of which a flow can keep, or all at once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.execution.resources import Resources
@@ -15,7 +16,10 @@ from seqmine.ingest.clean_rows import CleanTable, Collector, open_ingested, writ
 from seqmine.ingest.combining import combine
 from seqmine.ingest.formats.detection import refuse_query
 from seqmine.ingest.formats.positional import Positional, rows_of
-from seqmine.ingest.formats.table import about
+from seqmine.ingest.formats.table import Table, about, sample
+from seqmine.ingest.inputs import Inputs, JoinSource, find_joins, outcome_column, parsing_for, with_attributes
+from seqmine.ingest.joins.advice import advising_joins
+from seqmine.ingest.joins.loading import Lookups
 from seqmine.ingest.reading import frame_table, read_file
 from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
 from seqmine.ingest.sources.files import InputFile, find_file
@@ -37,14 +41,17 @@ class IngestedFile(NamedTuple):
     """The sequences, if it was an SPMF file."""
 
 
-def ingest_file(file: InputFile, settings: Parsing, resources: Resources, folder: Path) -> Sequences | None:
+def ingest_file(
+    file: InputFile, settings: Parsing, resources: Resources, folder: Path, lookups: Lookups | None = None
+) -> Sequences | None:
     """Write one file's clean rows, or else an SPMF file's sequences, which are also returned."""
     if file.is_spmf:
         sequences = spmf_sequences(file, resources)
         save_sequences(sequences, folder, resources)
         return sequences
-    collector = Collector(settings, folder)
-    read_file(file, settings, partial(collector.add, ""), folder)
+    collector = Collector(parsing_for(file, settings), folder)
+    add = partial(collector.add, "", lookups=lookups.for_input(file) if lookups else ())
+    read_file(file, collector.settings, add, folder)
     collector.save()
     return None
 
@@ -99,28 +106,56 @@ def sequences_at_once(
 ) -> tuple[Sequences, list[CleanTable]]:
     """The tables that come with the sequences have their facts, and no longer their rows."""
     own, resources = SequenceSettings.select(settings), Resources.of(settings)
+    if not isinstance(source, Inputs | Positional):
+        with about("The table"):
+            refuse_query(own)
+            source = frame_table(source)
     rows = (
         read_catalogue(find_file(settings.items), CatalogueSettings.select(own)) if settings.items else None
     )
     with Scratch() as scratch:
-        tables = collect(source, own, resources, scratch.path)
+        parsing = with_attributes(own, outcome_column(settings))
+        joins = source.joins if isinstance(source, Inputs) else find_joins(settings.join)
+        tables = collect(source, parsing, resources, scratch.path, joins)
         sequences = combine(tables, catalogue_of(rows, tables, own), own, resources, notes, scratch.path)
+    if isinstance(source, Table):
+        sequences = replace(sequences, id_type=_id_type(source, sequences.ledger.columns["customer"]))
     return sequences, [replace(table, groups=[]) for table in tables]
 
 
-def collect(source: object, settings: Parsing, resources: Resources, scratch: Path) -> list[CleanTable]:
-    """The clean rows of a list of files, a frame, or `Positional` sequences."""
+def _id_type(table: Table, name: str) -> pa.DataType | None:
+    if name not in table.columns:
+        return None
+    (ids,) = sample(table, [table.columns.index(name)])
+    kind = ids.type.value_type if pa.types.is_dictionary(ids.type) else ids.type
+    return kind if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
+
+
+def collect(
+    source: Inputs | Table | Positional,
+    settings: Parsing,
+    resources: Resources,
+    scratch: Path,
+    joins: Sequence[JoinSource] = (),
+) -> list[CleanTable]:
+    """The clean rows of `Inputs`, a frame as a `Table`, or `Positional` sequences."""
     collector = Collector(settings, scratch, resources.free_memory() // _HELD_SHARE)
     if isinstance(source, Positional):
         for name, sequences in source.sources.items():
             collector.add(name, rows_of(sequences, f"{name}:" if len(source.sources) > 1 else ""))
             collector.tables[-1].facts.columns = dict(sequences.ledger.columns)
         return collector.tables
-    if isinstance(source, list) and isinstance(source[0], InputFile):
-        for file in source:
-            read_file(file, settings, partial(collector.add, file.name))
+    lookups = Lookups(joins, settings.encoding, resources)
+    if isinstance(source, Inputs):
+        with advising_joins([] if joins else source.files, settings):
+            for file in source.files:
+                collector.settings = parsing_for(file, settings)
+                read_file(
+                    file,
+                    collector.settings,
+                    partial(collector.add, file.name, lookups=lookups.for_input(file)),
+                )
     else:
         with about("The table"):
-            refuse_query(settings)
-            collector.add("the table", frame_table(source))
+            collector.add("the table", source, lookups.for_input(None))
     return collector.tables

@@ -191,6 +191,8 @@ class Ledger:
     """The column that each option named or found."""
     notes: tuple[str, ...] = ()
     """Sentences for the user, fit for a shared report: no customer ids, no absolute paths."""
+    no_partner: Mapping[str, int] = field(default_factory=dict)
+    """For each joined table, the rows that found no partner in it and were not set aside for that."""
 
     def summary(self) -> dict[str, Any]:
         """All but the notes, as values that JSON can hold."""
@@ -199,7 +201,7 @@ class Ledger:
             "accepted": self.accepted,
             "set_aside": dict(self.set_aside),
             "columns": dict(self.columns),
-        }
+        } | ({"no_partner": dict(self.no_partner)} if self.no_partner else {})
 
 
 @dataclass(frozen=True)
@@ -218,6 +220,15 @@ class Sequences:
     segments: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     """The names of the columns that describe each customer."""
+    id_type: pa.DataType | None = None
+    """The type of the customer ids in the caller's frame, if they are numbers."""
+
+    def callers_ids(self, ids: pa.Array) -> pa.Array:
+        """Customer ids for a result, so that it merges back onto the caller's frame."""
+        try:
+            return ids if self.id_type is None else ids.cast(self.id_type)
+        except pa.ArrowInvalid:
+            raise InputError("The table's customer ids are numbers, and one that was given is not.") from None
 
     def shards(self) -> Iterator[Shard]:
         """Load one shard at a time."""

@@ -11,9 +11,19 @@ from seqmine.settings.values import DurationText, Text, Texts
 
 
 class CatalogueFile(Options):
-    """A stage's key covers the catalogue's content, and not its path."""
+    """A stage's key covers the content of these files, and not their paths."""
 
     items: Text | None = Field(None, description="Item catalogue file, keyed by the item column.")
+    join: Texts = Field(
+        [], description="Further tables, such as orders or customers, joined on the columns that they share."
+    )
+
+    @field_validator("join", mode="before")
+    @classmethod
+    def _names_only(cls, names: object) -> object:
+        if any(hasattr(name, "columns") for name in (names if isinstance(names, list | tuple) else [names])):
+            raise ValueError("give the names of files or tables. Frames can be merged before they are mined")
+        return names
 
 
 class Grouping(Options):

@@ -74,4 +74,8 @@ def _read(path: Path) -> dict[str, Any]:
 
     if "inputs" in saved:
         saved["inputs"] = [beside(name) for name in saved["inputs"]]
+    if "join" in saved:  # A name that is no file's is that of a table.
+        saved["join"] = [
+            beside(name) if "/" in name or Path(beside(name)).exists() else name for name in saved["join"]
+        ]
     return saved | {name: beside(saved[name]) for name in ("items", "workspace", "scores") if name in saved}

@@ -3,13 +3,22 @@
 from pydantic import Field, field_validator
 
 from seqmine.settings.base import Options
-from seqmine.settings.values import Text
+from seqmine.settings.values import Text, check_database_url
 
 
 class Sharing(Options):
     publish: Text | None = Field(
         None, description="Also copy each report to this fsspec URL, such as s3://bucket/reports."
     )
+
+    write_to: Text | None = Field(
+        None, description="Also write each run's tables, flat, to this postgresql:// database."
+    )
+
+    @field_validator("write_to")
+    @classmethod
+    def _write_to_is_a_database(cls, url: str | None) -> str | None:
+        return url and check_database_url(url)
 
     @field_validator("publish")
     @classmethod

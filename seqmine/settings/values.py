@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from fractions import Fraction
 from typing import Annotated, NamedTuple
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, TypeAdapter, ValidationError
 
@@ -71,6 +72,21 @@ def parse_size(text: str) -> int:
 
 def format_size(size: int) -> str:
     return ByteSize(size).human_readable(decimal=True, separator=" ")
+
+
+def is_database_url(name: str) -> bool:
+    return name.startswith(("postgresql://", "postgres://"))
+
+
+def check_database_url(url: str) -> str:
+    """The messages don't quote it."""
+    if not is_database_url(url):
+        raise ValueError("give a URL such as postgresql://user@host/database")
+    if re.search(r"://[^/@]*:[^?]*@|password=", unquote(url), re.IGNORECASE):
+        raise ValueError(
+            "the URL holds a password, which would be recorded. Give it in PGPASSWORD or ~/.pgpass"
+        )
+    return url
 
 
 def _as_text(value: object) -> object:

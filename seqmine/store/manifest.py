@@ -35,6 +35,12 @@ def shareable_settings(settings: Workspace) -> dict[str, Any]:
         values["inputs"] = [public_path(path, workspace) for path in values["inputs"]]
     if values.get("items"):
         values["items"] = public_path(values["items"], workspace)
+    if values.get("join"):  # A bare name may be that of a table.
+        values["join"] = [
+            public_path(name, workspace) if set(name) & set("/.") else name for name in values["join"]
+        ]
+    if values.get("write_to"):
+        values["write_to"] = public_path(values["write_to"], workspace)
     return values
 
 

@@ -70,6 +70,27 @@ class PublishedRun:
             )
         return pq.ParquetFile(path).read()
 
+    def write_to(self, url: str) -> bool:
+        """Add the run's tables, flat, to a PostgreSQL database. Gives False if it has them already."""
+        import pyarrow as pa
+
+        from seqmine.warehouse.flat_tables import flat_tables
+        from seqmine.warehouse.writing import write_run
+
+        names = [
+            name.removesuffix(".parquet") for name in self.manifest["outputs"] if name.endswith(".parquet")
+        ]
+        tables = flat_tables(
+            {name: self.table(name) for name in names}, self.sequences.items, self.sequences.clock
+        )
+        facts = {
+            name: self.manifest[name]
+            for name in ("name", "customers", "baskets", "items", "min_count", "patterns")
+        }
+        return write_run(
+            url, self.run_id, {"runs": pa.Table.from_pylist([{"started": self.started} | facts])} | tables
+        )
+
     def is_intact(self, name: str) -> bool:
         """Whether the report's file of this name is as it was published."""
         path = self.folder / name

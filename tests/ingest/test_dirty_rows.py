@@ -11,9 +11,11 @@ import pytest
 import seqmine
 from seqmine import InputError
 from seqmine.sequences.sharding import split_sequences
+from tests.conftest import ROOT
 from tests.ingest.helpers import HEADER, entries, load, read, write
 from tests.ingest.test_baskets import staged
 
+CASES = ROOT / "tests" / "cases"
 START = date(2024, 1, 1)
 
 
@@ -69,7 +71,7 @@ def test_real_rows_after_a_pause_stay(tmp_path, rows):
 
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Tokyo"])
-@pytest.mark.parametrize("day", ["1900-01-01", "1970-01-01", "1899-12-30", "2099-12-31"])
+@pytest.mark.parametrize("day", ["1900-01-01", "1970-01-01", "1899-12-30", "0001-01-01", "9999-12-31"])
 def test_placeholder_dates_are_set_aside_however_many(tmp_path, day, zone):
     text = HEADER + f"a,2024-05-01 10:00,tent\na,{day} 00:00,stove\nb,{day} 00:00,stove\n"
     sequences = load(write(tmp_path, text), timezone=zone)
@@ -232,3 +234,85 @@ def test_online_retail(public_data):
     assert shard.values[shard.histories.items == jar].sum() == pytest.approx(3937, abs=2)
     assert sequences.items.labels[holder].as_py() == "WHITE HANGING HEART T-LIGHT HOLDER"
     assert holder in sequences.items.find("CREAM HANGING HEART T-LIGHT HOLDER")
+
+
+def counts(source, **options):
+    found = seqmine.mine(source, min_count=1, patterns="all", measures=True, **options).to_arrow()
+    return {" > ".join(map(", ".join, row["pattern"])): row for row in found.to_pylist()}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("placeholder_dates.csv", {}, {"tent > stove": 56}),
+        ("guest_zero.csv", {}, {"kettle > tea": 2, "mug > spoon": 1}),
+        ("order_lines.csv", {}, {"stove, tent": 30}),
+        ("order_lines.csv", {"basket": "none"}, {"tent > stove": 30}),
+        ("corrected", {"overlap": "replace"}, {"tent > stove": 30}),
+        ("padded_ids", {"leading_zeros": "ignore"}, {"tent > stove": 30}),
+    ],
+)
+def test_small_exports(name, options, expected):
+    assert {
+        text: row["count"] for text, row in counts(CASES / name, **options).items() if " " in text
+    } == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "pattern", "value"),
+    [
+        ("two_tills", {}, "tent", 200),
+        ("two_tills", {"basket": "none"}, "tent", 200),
+        ("price_fix", {"overlap": "replace"}, "tent > stove", 140),
+    ],
+)
+def test_values_across_files(name, options, pattern, value):
+    assert counts(CASES / name, value="total", **options)[pattern]["value_per_customer"] == value
+
+
+@pytest.mark.parametrize("name", ["corrected", "price_fix"])
+def test_small_reexports_are_a_question(name):
+    with pytest.raises(InputError, match="--overlap"):
+        load(CASES / name, value="total" if name == "price_fix" else None)
+
+
+ORDERS = "customer,time,item,order_id\n"
+
+
+def test_the_events_of_an_order_keep_their_times(tmp_path):
+    rows = "".join(
+        f"c{n},2024-01-01 10:00,placed,{n}\nc{n},2024-01-0{1 + n} 10:02,shipped,{n}\n" for n in range(4)
+    )
+    assert load(write(tmp_path, ORDERS + rows)).baskets == 8
+
+
+def test_an_order_number_that_is_used_again_joins_nothing(tmp_path):
+    rows = "".join(f"c{n},2024-01-01 10:00:0{line},i{line},{n}\n" for n in range(30) for line in (1, 2))
+    rows += (
+        "c0,2024-03-01 10:00,later,0\nd,2024-01-01 10:00:05,other,1\n,2024-01-01 10:00:09,guest,2\n,,more,3\n"
+    )
+    sequences = load(write(tmp_path, ORDERS + rows))
+    assert (sequences.baskets, sequences.ledger.set_aside) == (3 + 29 + 1, {"no customer": 1})
+    assert ("c3", "2024-01-01 10:00:01", "more") in entries(sequences)
+
+
+def test_one_order_line_with_another_amount_is_a_question(tmp_path):
+    header = "customer,time,item,order_id,total\n"
+    write(tmp_path, header + "".join(f"c{n},{n},x,{n},10\n" for n in range(40)), "1.csv")
+    write(tmp_path, header + "c3,3,x,3,7\nc1,50,y,50,1\n", "2.csv")
+    with pytest.raises(InputError, match="changes or lacks 1 other"):
+        load(tmp_path, value="total")
+    assert sum(value for *_, value in entries(load(tmp_path, value="total", overlap="replace"))) == 398
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_attributes_are_each_customer_s_latest_value(tmp_path, shards):
+    path = write(tmp_path, "customer,time,item,plan,won\na,1,x,old,\na,2,x,new,1\na,3,x,NA,\nb,1,x,,0\n")
+    assert load(path, outcome="won=1").attributes == ("won",)
+    with pytest.raises(InputError, match="no column 'plans' for --attributes"):
+        load(path, attributes="plans")
+    sequences = staged(tmp_path, [path], attributes=["plan", "won"], shards=shards)
+    assert [row for shard in sequences.shards() for row in shard.attributes.to_pylist()] == [
+        {"plan": "new", "won": "1"},
+        {"plan": None, "won": "0"},
+    ]

@@ -110,6 +110,7 @@ def test_public_files(name, public_data, complete_journey, cli):
         row = next(row for row in csv.DictReader(file, delimiter="\t") if row["name"] == name)
     folder = complete_journey if name.startswith("cj-") else public_data
     options = [folder / word if word.endswith(".parquet") else word for word in shlex.split(row["options"])]
+    options += ["--basket", "none"] * (name == "online-retail")  # Its counts are for baskets of equal time.
     command = ["mine", folder / row["file"], *options, "--min-count", row["min_count"], "--json"]
     for kind in ("closed", "maximal", "all"):
         output = ["--output", "all.parquet"] if kind == "all" else []

@@ -28,7 +28,7 @@ def _customers_of(sequences: Sequences, shard: Shard, resources: Resources) -> p
 
 def customer_table(sequences: Sequences, shard: Shard) -> pa.Table:
     """`customer`, and `segment` and `weight` where they were given."""
-    columns = {"customer": shard.customer_ids}
+    columns = {"customer": sequences.callers_ids(shard.customer_ids)}
     if shard.segments is not None:
         columns["segment"] = to_texts(sequences.segments).take(to_arrow(shard.segments))
     if "weight" in sequences.ledger.columns:

@@ -7,6 +7,7 @@ from seqmine.errors import InputError
 from seqmine.ingest.baskets.periods import show_time
 from seqmine.ingest.sql import Database, first_row
 from seqmine.sequences.model import Clock
+from seqmine.text.words import plural
 
 REPEATED, REPLACED = "repeated in another file", "replaced by a later file"
 IS_REPLACED = """
@@ -67,9 +68,9 @@ class Overlap:
         if found:
             earlier, later, rows, first = found
             raise InputError(
-                f"{names[later]} repeats rows of {names[earlier]}, but changes or lacks {rows:,} others of the same "
-                f"period, the first on {show_time(first, clock)}. If it corrects that file, give --overlap replace. "
-                "If the rows of both count, give --overlap add."
+                f"{names[later]} repeats rows of {names[earlier]}, but changes or lacks {plural(rows, 'other')} "
+                f"of the same period, the first on {show_time(first, clock)}. If it corrects that file, "
+                "give --overlap replace. If the rows of both count, give --overlap add."
             )
 
     def replace_earlier_rows(self) -> None:

@@ -12,7 +12,7 @@ from seqmine.errors import InputError, did_you_mean
 from seqmine.ingest.columns import roles_named
 from seqmine.ingest.formats.arrow import stream_table
 from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table, batches_of
-from seqmine.ingest.sql import OFFLINE, literal
+from seqmine.ingest.sql import OFFLINE, Database, identifier, literal
 from seqmine.ingest.values.text import trimmed
 from seqmine.settings import Parsing
 
@@ -22,21 +22,45 @@ _SQLITE_READING = (
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 )
+_SQLITE_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 _SQLITE_OPENING = {(sqlite3.SQLITE_UPDATE, "sqlite_master"), (sqlite3.SQLITE_PRAGMA, "data_version")}
 """SQLite asks leave for these when it opens a virtual table, such as `json_each`. They write nothing."""
 
 
+def table_names(location: str) -> list[str]:
+    """Empty, unless it is a DuckDB or SQLite file on this machine."""
+    path = Path(location)
+    if not path.is_file():
+        return []
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start == b"SQLite format 3\0":
+        with _open_sqlite(path) as database:
+            return [name for (name,) in sorted(database.execute(_SQLITE_TABLES))]
+    if start[8:12] == b"DUCK" and b"\0" in start:
+        with _open_duckdb(path) as (_, tables):
+            return list(tables)
+    return []
+
+
 @contextmanager
-def duckdb_table(path: Path, settings: Parsing) -> Iterator[Table]:
+def _open_duckdb(path: Path) -> Iterator[tuple[Database, dict[str, str]]]:
+    """The database, and each table's name in SQL."""
     with _failures(duckdb.Error), duckdb.connect(config=OFFLINE | {"temp_directory": ""}) as database:
         database.execute(f"ATTACH {literal(str(path))} AS source (TYPE duckdb, READ_ONLY); USE source")
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         database.execute("SET python_enable_replacements = false; SET enable_external_access = false")
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
         tables = {
-            name if schema == "main" else f"{schema}.{name}": f"{_quoted(schema)}.{_quoted(name)}"
+            name if schema == "main" else f"{schema}.{name}": f"{identifier(schema)}.{identifier(name)}"
             for schema, name in database.execute(listing).fetchall()
         }
+        yield database, tables
+
+
+@contextmanager
+def duckdb_table(path: Path, settings: Parsing) -> Iterator[Table]:
+    with _open_duckdb(path) as (database, tables):
         query = _query(tables, settings, database.execute)
         if [each.type for each in database.extract_statements(query)] != [duckdb.StatementType.SELECT]:
             raise InputError("--query must be one SELECT statement.")
@@ -44,17 +68,20 @@ def duckdb_table(path: Path, settings: Parsing) -> Iterator[Table]:
 
 
 @contextmanager
-def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
+def _open_sqlite(path: Path) -> Iterator[sqlite3.Connection]:
     address = f"{path.absolute().as_uri()}?mode=ro"
     with (
         _failures(sqlite3.Error),
         closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as file,
     ):
-        listing = (
-            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-        )
-        tables = {name: _quoted(name) for (name,) in sorted(file.execute(listing))}
-        indexes = file.execute(f"{listing} AND sql LIKE 'CREATE VIRTUAL%'").fetchall()
+        yield file
+
+
+@contextmanager
+def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
+    with _open_sqlite(path) as file:
+        tables = {name: identifier(name) for (name,) in sorted(file.execute(_SQLITE_TABLES))}
+        indexes = file.execute(f"{_SQLITE_TABLES} AND sql LIKE 'CREATE VIRTUAL%'").fetchall()
         file.set_authorizer(_authorize)
         query = _query(tables, settings, file.execute, [name for (name,) in indexes])
         with closing(file.execute(query)) as cursor:
@@ -65,7 +92,7 @@ def sqlite_table(path: Path, settings: Parsing) -> Iterator[Table]:
                 return batches_of(enumerate(file.execute(query), 1), request)
             # Each cell becomes a Python object, so a table gives only those that are used. An index of those
             # would give them in its own order, and errors would name the wrong row.
-            used = ", ".join(_quoted(names[column]) for column in request.columns)
+            used = ", ".join(identifier(names[column]) for column in request.columns)
             rows = file.execute(f"{query.replace('*', used, 1)} NOT INDEXED")
             return batches_of(enumerate(rows, 1), request.narrowed())
 
@@ -117,10 +144,6 @@ def _header(table: str, execute: Callable[[str], Any]) -> list[str]:
         duckdb.PermissionException,
     ):
         return []
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 @contextmanager

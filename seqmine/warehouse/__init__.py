@@ -1,0 +1,1 @@
+"""PostgreSQL through ADBC: the connection, and a run's tables written flat."""
