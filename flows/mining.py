@@ -9,6 +9,7 @@ from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.analysis import analyse
+from seqmine.tasks.drivers import explain_outcome
 from seqmine.tasks.ingest import Ingested, group_sequences, ingest
 from seqmine.tasks.mining import (
     count_level,
@@ -51,9 +52,10 @@ def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
         workers.release()
         mined = select_patterns(run, problem, litemsets, levels)
         results = Results(sequences, mined, analyse(run, sequences, mined))
+        drivers = explain_outcome(run, sequences)
         predictions = (
             predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
         )
         scores = backtest(run, sequences) if run.settings.backtest else None
         reported = write_report(run, results)
-    return publish_report(run, ingested, results, reported, predictions, scores)
+    return publish_report(run, ingested, results, reported, drivers, predictions, scores)

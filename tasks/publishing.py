@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
+from seqmine.findings.drivers.result import DRIVERS_FILE, Drivers
 from seqmine.mining import describe_threshold
 from seqmine.prediction.backtest.scores import Backtest
 from seqmine.progress import activity
@@ -32,6 +33,7 @@ def publish_report(
     ingested: Ingested,
     results: Results,
     reported: Reported,
+    drivers: Output[Drivers | None],
     predictions: Output[Path | None] | None,
     backtest: Output[Backtest | None] | None,
 ) -> PublishedRun:
@@ -39,7 +41,7 @@ def publish_report(
     activity.debug("publishing")
     sequences, mined = results.sequences.value, results.mined.value
     tables = reported.tables
-    outputs = [output for output in (tables, predictions, backtest) if output]
+    outputs = [output for output in (tables, drivers, predictions, backtest) if output]
     report = Report(
         name=run.record.name,
         run_id=run.record.run_id,
@@ -58,6 +60,7 @@ def publish_report(
         stages=run.stages,
         views=reported.views.value,
         findings=results.analysed.findings.value,
+        drivers=drivers.value,
         backtest=backtest.value if backtest else None,
     )
     report = with_history(report, run, results.sequences.key)
@@ -71,6 +74,8 @@ def publish_report(
     }
     create_markdown_artifact(markdown_summary(report, sections), key="seqmine-summary")
     files = [tables.folder / name for name in tables.files]
+    # The drivers' folder may also hold scores, which name customers.
+    files += [drivers.folder / DRIVERS_FILE] * (drivers.value is not None)
     return publish(
         run,
         facts,

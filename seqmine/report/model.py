@@ -17,6 +17,7 @@ from seqmine.text.nouns import Nouns, nouns_of
 
 if TYPE_CHECKING:
     from seqmine.analysis.changes.comparison import Changes
+    from seqmine.findings.drivers.result import Drivers
     from seqmine.prediction.backtest.scores import Backtest
 
 
@@ -37,6 +38,7 @@ class Report:
     notes: Sequence[str] = ()
     stages: Sequence[Mapping[str, Any]] = ()
     """As in the manifest: `name`, `cached` and `seconds`."""
+    drivers: "Drivers | None" = None
     changes: "Changes | None" = None
     compared_with: str | None = None
     """The id of the run that `changes` are since."""

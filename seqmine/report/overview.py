@@ -17,7 +17,7 @@ _HEADLINES = 7
 _ENOUGH_FINDINGS = 3
 _FILLERS = (("patterns", "Commonest patterns", 3), ("repeats", "Repeat cycles", 2))
 """What is merely common, for a shop with few findings: a section, its title here, and how many of its rows."""
-_MOST_OF_A_KIND = {"progressions": 2, "drivers": 2, "shifts": 2, "changes": 2}
+_MOST_OF_A_KIND = {"progressions": 2, "drivers": 3, "shifts": 2, "changes": 2}
 _MUCH_SET_ASIDE = 0.05
 
 
@@ -100,7 +100,7 @@ def _groups(report: Report, sections: Sequence[Section]) -> list[HeadlineGroup]:
     by_id = {section.id: section for section in sections}
     leading = [section for section in sections if section.leads]
     journeys = by_id["journeys"].headlines[:_HEADLINES] if "journeys" in by_id else ()
-    best = [_best(section, journeys) for section in leading]
+    best = [_best(section, journeys, _most_headlines(section, report)) for section in leading]
     turns = [headline for turn in zip_longest(*best) for headline in turn if headline][:_HEADLINES]
     groups = [
         HeadlineGroup(
@@ -119,13 +119,18 @@ def _groups(report: Report, sections: Sequence[Section]) -> list[HeadlineGroup]:
     return [group for group in groups if group.headlines or group.section.id == "changes"]
 
 
-def _best(section: Section, journeys: Sequence[Headline]) -> list[Headline]:
+def _most_headlines(section: Section, report: Report) -> int:
+    is_unasked = section.id == "drivers" and not report.settings.outcome
+    return 1 if is_unasked else _MOST_OF_A_KIND.get(section.id, _HEADLINES)
+
+
+def _best(section: Section, journeys: Sequence[Headline], most: int) -> list[Headline]:
     """Without a pair that a journey holds, and with follow-ups about different items."""
     chosen: list[Headline] = []
     told: set[str] = set()
     longer = [list(map(frozenset, journey.pattern)) for journey in journeys]
     for headline in section.headlines:
-        if len(chosen) == _MOST_OF_A_KIND.get(section.id, _HEADLINES):
+        if len(chosen) == most:
             break
         steps = list(map(frozenset, headline.pattern))
         if section.id in ("followups", "progressions"):

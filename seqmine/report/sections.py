@@ -38,13 +38,17 @@ def report_sections(report: Report) -> list[Section]:
         leading = [
             process.variants_section(report),
             process.steps_section(report),
+            _drivers(report),
             *_beside_usual_path(report),
         ]
     else:
         leading = [
             *findings.finding_sections(found, sequences),
+            _drivers(report),
             findings.repeats_section(found, sequences),
         ]
+    if report.settings.outcome:
+        leading.sort(key=lambda section: not (section and section.id == "drivers"))
     return [
         section for section in (*leading, _changes(report), _patterns(report), _segments(report)) if section
     ]
@@ -56,6 +60,43 @@ def _beside_usual_path(report: Report) -> list[Section]:
     found = replace(found, journeys=process.off_path(found.journeys, usual))
     sections = [findings.journeys_section(found, report.sequences)]
     return [replace(section, leads=not usual, none="") for section in sections]
+
+
+def _drivers(report: Report) -> Section | None:
+    if (drivers := report.drivers) is None:
+        return None
+    table, who = drivers.table.filter(drivers.table["proven"]).slice(0, MOST_ROWS), report.nouns.customer.many
+    rows, figure = table.to_pylist(), columns.amounts if drivers.is_amount else columns.shares
+    write = number if drivers.is_amount else percent
+    rates = [[row[name] / row["customers"] for name in ("observed", "expected")] for row in rows]
+    return Section(
+        id="drivers",
+        title=drivers.title,
+        lead=drivers.overview,
+        columns=[
+            columns.texts("Condition", table["condition"]),
+            columns.counts(who.capitalize(), table["customers"]),
+            figure("Observed", [rate[0] for rate in rates]),
+            figure("Expected", [rate[1] for rate in rates]),
+            columns.times_expected(table["ratio"], ""),
+            columns.texts(
+                "95% interval", ["{ratio_low:.2f} to {ratio_high:.2f}".format_map(row) for row in rows]
+            ),
+        ],
+        total=drivers.proven,
+        file="drivers.parquet",
+        headlines=[
+            Headline(
+                [row["text"]],
+                row["pattern"] or (),
+                [(seen, write(seen)), (usual, f"{write(usual)} expected")],
+            )
+            for row, (seen, usual) in zip(rows, rates, strict=True)
+        ],
+        is_finding=True,
+        none=f"{drivers.title}: nothing stands out. {drivers.overview}",
+        notes=[drivers.accuracy, *drivers.notes],
+    )
 
 
 def _changes(report: Report) -> Section | None:

@@ -32,7 +32,7 @@ def test_two_runs_at_once_share_the_work(prefect_server, shop, tmp_path):
     first, second = (json.loads(run.communicate()[0]) for run in runs)
     assert first["results"] == second["results"]
     for one, other in zip(first["stages"], second["stages"], strict=True):
-        assert one["cached"] or other["cached"] or one["name"] == "analysis"
+        assert one["cached"] or other["cached"] or one["name"] in ("analysis", "report")
     assert open_run(workspace=tmp_path).run_id == max(first, second, key=lambda run: run["started"])["run_id"]
 
 

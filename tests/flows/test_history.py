@@ -31,7 +31,7 @@ def test_a_rerun_needs_no_raw_file_and_leaves_latest_alone(run, shop, cli, compu
     assert open_run(workspace=tmp_path).run_id == new.run_id
     later = seqmine.rerun(old.folder, from_stage="maximal", workspace=tmp_path)
     assert later.identical
-    assert computed(later.repeated) == ["maximal", "analysis", "report"]
+    assert computed(later.repeated) == ["maximal", "analysis", "drivers", "report"]
     refused = cli("rerun", old.run_id, "--from", "ingest")
     assert (refused.status, "has changed or gone" in refused.err) == (2, True)
     assert "Did you mean 'maximal'" in cli("rerun", old.run_id, "--from", "maximl").err

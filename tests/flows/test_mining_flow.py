@@ -17,7 +17,17 @@ from seqmine.generate import generate_table
 from seqmine.store import keys
 
 LEVELS = [f"level-{length}" for length in range(2, 7)]
-STAGES = ["ingest", "sequences", "litemsets", "transform", *LEVELS, "maximal", "analysis", "report"]
+STAGES = [
+    "ingest",
+    "sequences",
+    "litemsets",
+    "transform",
+    *LEVELS,
+    "maximal",
+    "analysis",
+    "drivers",
+    "report",
+]
 
 
 def test_a_run_publishes_what_mine_finds_and_a_second_computes_nothing(run, shop, computed):
