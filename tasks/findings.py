@@ -10,5 +10,5 @@ from seqmine.tasks.stage import Output, Work, stored
 def search_findings(work: Work[FindingSettings], sequences: Output[Sequences]) -> Findings:
     findings = find_all(sequences.value, work.settings, work.workers)
     save_findings(findings, work.folder)
-    work.summary["proven_journeys"] = findings.proven
+    work.summary.update({f"proven_{kind}": search.proven for kind, search in findings.searches.items()})
     return findings

@@ -11,6 +11,8 @@ from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel
 
 _BINS_PER_DOUBLING = 8
+_WEIGHT_OF_GAPS = 2**22
+"""Large, so that a gap's share is a whole number."""
 
 
 class DataProfile(NamedTuple):
@@ -18,11 +20,14 @@ class DataProfile(NamedTuple):
     """(items) Customers who have each."""
     purchases: int
     gaps_below: Floats
-    """How many of the gaps between one basket and the next are under 2^((bin + 1) / 8) ticks."""
+    """The weight of the gaps between one basket and the next that are under 2^((bin + 1) / 8) ticks.
+
+    Each customer's gaps weigh the same in all, so that the quantiles are those of the typical customer.
+    """
     start_together: bool
     """Whether most customers begin at the very first time, as they do where time is a position."""
     untested: int
-    """Customers whose histories are too long to test."""
+    """Customers whose histories are too long to test, or far longer than anyone else's."""
     weighted: bool
 
     def gap_quantile(self, quantile: float) -> float:
@@ -51,7 +56,7 @@ def _add_batch(cuts: list[int], first_time: int, batch: CustomerBatch, totals: F
     _add_histories(batch, np.full(len(buyers), -1, np.int32), buyers, gaps)
     at_first_time = batch.times[batch.basket_starts[:-1]] == first_time
     untested = (batch.tested == 0) & (np.diff(batch.basket_starts) > 1)
-    purchases = np.diff(batch.item_starts[batch.basket_starts])
+    purchases = np.diff(batch.item_starts[batch.basket_starts])[~untested]
     counted = purchases, batch.weights[at_first_time], batch.weights[untested], batch.weights != 1
     others += [values.sum() for values in counted]
 
@@ -64,6 +69,7 @@ def _add_histories(batch: CustomerBatch, last_buyers: Int32s, buyers: Floats, ga
         for item in batch.items[batch.item_starts[first] : batch.item_starts[stop]]:
             buyers[np.uint32(item)] += weight * (last_buyers[np.uint32(item)] != customer)
             last_buyers[np.uint32(item)] = customer
+        share = batch.tested[customer] * (_WEIGHT_OF_GAPS // max(stop - first - 1, 1))
         for basket in range(first + 1, stop):
             gap = batch.times[basket] - batch.times[basket - 1]
-            gaps[int(math.log2(gap) * _BINS_PER_DOUBLING)] += weight
+            gaps[int(math.log2(gap) * _BINS_PER_DOUBLING)] += share

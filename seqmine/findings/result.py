@@ -6,12 +6,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
+from seqmine.text.words import plural
 
-_FORMAT = 1
+_FORMAT = 2
+_SHOWN_ROWS = 10
+_SHOWN_COLUMNS = (
+    "text",
+    "window",
+    "customers",
+    "count",
+    "expected",
+    "ratio",
+    "order_lift",
+    "q_value",
+    "proven",
+)
 
 
 class KindResult(NamedTuple):
@@ -20,6 +32,35 @@ class KindResult(NamedTuple):
     table: pa.Table
     tested: int = 0
     notes: tuple[str, ...] = ()
+    hidden: int = 0
+    obstacle: str = "too few customers have several baskets and the same two items"
+    """These are as in `SearchSummary`."""
+
+
+class SearchSummary(NamedTuple):
+    """How the search for one kind of finding went."""
+
+    tested: int
+    """The tests that the q-values correct for; 0 if the data allowed none."""
+    proven: int
+    hidden: int
+    """Proven ones that the pattern filters left out."""
+    obstacle: str
+    """Why nothing could be tested, if so."""
+
+    def in_words(self, kind: str) -> str:
+        noun = "follow-up" if kind == "followups" else kind.removesuffix("s")
+        if self.proven:
+            more = f" The pattern filters hide {self.hidden:,} more." if self.hidden else ""
+            proven = plural(self.proven, f"{noun} is", f"{noun}s are")
+            return f"{proven} proven, in {plural(self.tested, 'test')}.{more}"
+        if self.hidden:
+            return (
+                f"No {noun} passes the pattern filters, which hide {plural(self.hidden, f'proven {noun}')}."
+            )
+        if not self.tested:
+            return f"No {noun} could be tested: {self.obstacle}."
+        return f"No {noun} is proven: none stands out from chance in {plural(self.tested, 'test')}."
 
 
 @dataclass(frozen=True)
@@ -30,24 +71,40 @@ class Findings:
     """The proven ones, best first, and then the strongest candidates."""
     repeats: pa.Table
     """Items that customers have again, the commonest first."""
+    followups: pa.Table
+    """Items that customers take up after first having another: the proven ones first, by what is at stake."""
+    progressions: pa.Table
+    """Slow moves from one item to another, the proven ones first."""
     floor: int
     """The fewest customers in a journey or a repeat."""
     windows: tuple[str, ...]
-    tested: int
-    """Two-step patterns times windows: what the journeys' q-values correct for."""
+    searches: dict[str, SearchSummary]
+    """For each kind that is tested against chance."""
     notes: tuple[str, ...]
 
     @property
     def proven(self) -> int:
-        return int(pc.sum(self.journeys["proven"], min_count=0).as_py())
+        """Journeys."""
+        return self.searches["journeys"].proven
+
+    @property
+    def tested(self) -> int:
+        """Two-step journeys times windows."""
+        return self.searches["journeys"].tested
+
+    def why_none(self, kind: str) -> str | None:
+        """A sentence on why no finding of this kind is proven, or None if some are."""
+        return None if self.searches[kind].proven else self.searches[kind].in_words(kind)
 
     def __repr__(self) -> str:
-        from seqmine.text.tables import flat_table
-
-        shown = flat_table(self.journeys.slice(0, 20).select(range(9))).to_pandas()
-        return "\n".join(
-            [*self.notes, *([shown.to_string(float_format="{:.3g}".format)] if len(shown) else [])]
-        )
+        lines = list(self.notes)
+        for kind in self.searches:
+            table = getattr(self, kind)
+            if len(table):
+                shown = [name for name in _SHOWN_COLUMNS if name in table.column_names]
+                frame = table.slice(0, _SHOWN_ROWS).select(shown).to_pandas()
+                lines += ["", f".{kind}", frame.to_string(float_format="{:.3g}".format)]
+        return "\n".join(lines)
 
 
 FILES = {
@@ -73,6 +130,7 @@ def load_findings(folder: Path) -> Findings:
         raise InputError(f"The findings in {folder} are from another version of seqmine. Run again.")
     for kind, table in tables.items():
         tables[kind] = table.cast(pa.schema((field.name, _as_saved(field.type)) for field in table.schema))
+    about["searches"] = {kind: SearchSummary(*figures) for kind, figures in about["searches"].items()}
     return Findings(**tables, **about | {name: tuple(about[name]) for name in ("windows", "notes")})
 
 

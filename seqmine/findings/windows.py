@@ -1,6 +1,7 @@
 """The windows in which one step must follow another, scaled to how often customers come."""
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ _ROUND_DURATIONS = [f"{amount}{unit}" for unit, amounts in _ROUND_AMOUNTS.items(
 
 
 class Window(NamedTuple):
-    """The most time between a journey's steps."""
+    """The most time between a finding's steps."""
 
     name: str
     ticks: int
@@ -38,7 +39,7 @@ def choose_windows(sequences: Sequences, settings: FindingSettings, profile: Dat
         if name and ticks < longest.ticks:
             longest = Window(name, ticks)
     names = {
-        clock.ticks(name, "--windows"): name for name in settings.windows or _default_windows(clock, profile)
+        clock.ticks(name, "--windows"): name for name in settings.windows or default_windows(clock, profile)
     }
     limit = min(longest.ticks, sequences.period[1] - sequences.period[0])
     return [Window(names[ticks], ticks) for ticks in sorted(names) if gaps.min_gap <= ticks < limit] + [
@@ -46,14 +47,24 @@ def choose_windows(sequences: Sequences, settings: FindingSettings, profile: Dat
     ]
 
 
-def _default_windows(clock: Clock, profile: DataProfile) -> list[str]:
+def followup_window(clock: Clock, settings: FindingSettings, profile: DataProfile, limit: Window) -> Window:
+    """The longest of `--windows`, or else twice the longest default one; but no longer than the limit."""
+    given = [Window(name, clock.ticks(name, "--windows")) for name in settings.windows]
+    doubled = re.sub(
+        r"^[\d.e+-]+", lambda amount: f"{2 * float(amount[0]):.15g}", default_windows(clock, profile)[-1]
+    )
+    window = max(given or [Window(doubled, clock.ticks(doubled, "--windows"))], key=lambda each: each.ticks)
+    return window if clock.gaps(settings).min_gap <= window.ticks < limit.ticks else limit
+
+
+def default_windows(clock: Clock, profile: DataProfile) -> list[str]:
     """A week, a fortnight and a month where people come back in days; else multiples of the usual gap."""
     usual_gap = profile.gap_quantile(0.5) / clock.ticks_per_unit
     wanted = [usual_gap * multiple for multiple in _GAPS_PER_WINDOW]
     if clock.kind == "number":
         units = [10.0 ** math.floor(math.log10(amount)) for amount in wanted]
         return [f"{round(amount / unit) * unit:.15g}" for amount, unit in zip(wanted, units, strict=True)]
-    if _returns_in_days(clock, profile):
+    if returns_in_days(clock, profile):
         return list(_SHOPPING_WINDOWS)
     seconds = [clock.ticks(name, "--windows") / clock.ticks_per_unit for name in _ROUND_DURATIONS]
     return [_ROUND_DURATIONS[at] for at in np.searchsorted(seconds[:-1], wanted)]
@@ -67,11 +78,11 @@ def same_visit_gap(
     Their order, such as the kiosk and then the pump, is no evidence of a journey. `--min-gap` overrules it.
     """
     hour = 3600 * clock.ticks_per_unit
-    applies = _returns_in_days(clock, profile) and profile.gap_quantile(1e-9) < hour
+    applies = returns_in_days(clock, profile) and profile.gap_quantile(1e-9) < hour
     return hour if applies and not settings.min_gap and windows[0].ticks >= 24 * hour else 0
 
 
-def _returns_in_days(clock: Clock, profile: DataProfile) -> bool:
+def returns_in_days(clock: Clock, profile: DataProfile) -> bool:
     day = DAY * clock.ticks_per_unit
     return (
         clock.kind == "timestamp"

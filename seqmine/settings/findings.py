@@ -1,4 +1,4 @@
-"""Which journeys are tested, and what counts as proof."""
+"""Which findings are tested, and what counts as proof."""
 
 from pydantic import Field, field_validator
 
@@ -14,9 +14,9 @@ class Finding(Options):
         None, ge=2, le=2**62, description="Fewest customers in a finding. Default: 0.5%, and at least 20."
     )
     windows: Texts = Field(
-        [], description="Most times between a journey's steps to test. Default: 7d 14d 30d."
+        [], description="Most times between a finding's steps to test. Default: 7d 14d 30d."
     )
-    false_discovery_rate: ShareText = Field("5%", description="Largest q-value of a proven journey.")
+    false_discovery_rate: ShareText = Field("5%", description="Largest q-value of a proven finding.")
 
     @field_validator("windows")
     @classmethod

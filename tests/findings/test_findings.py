@@ -6,10 +6,8 @@ import pytest
 
 import seqmine
 from seqmine.execution.resources import Resources
-from seqmine.findings import batches, load_findings, save_findings
+from seqmine.findings import batches, load_findings, save_findings, time_slots
 from seqmine.findings.journeys import search
-from seqmine.findings.null_model import seasonality
-from seqmine.findings.relatives import CatalogueRelatives
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.sequences.sharding import split_sequences
@@ -51,7 +49,8 @@ def test_the_sample_has_just_its_planted_journeys(shop_findings):
     assert [journeys[name]["window"] for name in (PAINT, TENT, PRINTER)] == ["7d", "14d", "30d"]
     assert sorted(map(brute_force.spell, journeys[TENT]["similar"])) == ["tent>fuel", "tent>stove"]
     assert 2 <= journeys[TENT]["gap_q1"] / 86400 <= journeys[TENT]["gap_q3"] / 86400 <= 13
-    assert shop_findings.journeys["proven"].to_pylist() == [True] * 6 + [False] * 20
+    assert shop_findings.journeys["proven"].to_pylist() == [True] * 6 + [False]
+    assert shop_findings.journeys["text"][0].as_py() == "espresso maker > grinder > descaler"
     assert shop_findings.floor == 20
     assert "Journeys need 20 customers" in repr(shop_findings)
 
@@ -76,7 +75,7 @@ def test_repeats_are_a_list_of_their_own(shop_findings, shop_days):
     days = [[day for day, basket in history if "milk" in basket] for history in shop_days]
     assert repeats[0]["pattern"] == [["milk"], ["milk"]]
     assert repeats[0]["buyers"] == sum(map(bool, days))
-    assert repeats[0]["gap_median"] / 86400 == np.median([d[1] - d[0] for d in days if len(d) > 1])
+    assert repeats[0]["gap_median"] / 86400 == np.median(np.concatenate(list(map(np.diff, days))))
 
 
 @pytest.mark.parametrize(("shards", "threads"), [(1, 1), (3, 2), (7, 3)])
@@ -156,13 +155,13 @@ def test_catalogue_levels_fold_into_one_journey():
 def test_habits_seasons_and_launches_are_not_journeys(seed):
     findings = findings_of(generate_table(customers=3000, baskets=20, journeys=False, seed=seed))
     assert findings.proven == 0
-    assert len(findings.journeys) == 20
-    assert "No journey is proven" in findings.notes[1]
+    assert all(q_value < 1 for q_value in findings.journeys["q_value"].to_pylist())
+    assert findings.why_none("journeys").startswith("No journey is proven")
 
 
 def test_without_the_calendar_seasons_would_be_journeys(monkeypatch):
-    monkeypatch.setattr(seasonality, "_FEWEST_WEEKS", 1000)
-    monkeypatch.setattr(seasonality, "_SLOTS", 1)
+    monkeypatch.setattr(time_slots, "_FEWEST_WEEKS", 1000)
+    monkeypatch.setattr(time_slots, "_SLOTS", 1)
     rows = generate_table(customers=3000, baskets=20, journeys=False)
     assert "seeds>strawberries" in proven(findings_of(rows, max_items=2))
 
@@ -179,7 +178,7 @@ def test_the_fitted_calendar_accounts_for_seasons_and_launches(monkeypatch):
         [[*sequences.items.find(first), *sequences.items.find(then), 3] for first, then in names]
     )
     monkeypatch.setattr(search, "shortlist_pairs", lambda *_: (pairs, len(pairs)))
-    tested, _ = search._screen_and_test(scope_of(sequences), CatalogueRelatives(sequences.items.ancestors))
+    tested, _ = search._screen_and_test(scope_of(sequences))
     assert [journey.expected for journey in tested] == pytest.approx([j.observed for j in tested], rel=0.05)
     assert len(tested) == 4
 
@@ -211,14 +210,80 @@ def test_a_history_too_long_to_shuffle_counts_but_is_no_evidence(monkeypatch):
     findings = findings_of([[["a"], ["b"]]] * 60 + [[["a"], ["b"], ["c"], ["d"]]] * 40)
     [row] = findings.journeys.to_pylist()
     assert (row["pattern"], row["count"], row["expected"]) == ([["a"], ["b"]], 100, pytest.approx(70, abs=2))
-    assert "40 histories too long" in findings.notes[-1]
+    assert findings.notes[-1].startswith("40 histories are")
 
 
 @pytest.mark.parametrize("customers", [[[["a", "b"]]] * 50, [[["a"], ["b"]]], [[["a"], ["a"]]] * 50])
 def test_too_little_to_test_is_said(customers):
     findings = seqmine.mine(customers, min_count=1).findings()
     assert len(findings.journeys) == 0
-    assert "No journey could be tested" in findings.notes[1]
+    for kind, noun in (("journeys", "journey"), ("followups", "follow-up"), ("progressions", "progression")):
+        assert findings.why_none(kind).startswith(f"No {noun} could be tested")
+        assert findings.why_none(kind) in findings.notes
+
+
+def test_what_a_filter_hides_is_said(shop):
+    findings = findings_of(shop, contains="milk")
+    assert (
+        findings.why_none("journeys")
+        == "No journey passes the pattern filters, which hide 6 proven journeys."
+    )
+    assert findings.searches["followups"].hidden == findings_of(shop).searches["followups"].proven > 0
+    assert findings_of(shop, contains="tent").why_none("journeys") is None
+
+
+def test_a_procedure_is_one_usual_path():
+    main = [["register"], ["triage"], ["test"], ["treat"], ["release"]]
+    variants = [
+        main,
+        [*main[:3], ["scan"], ["review"], *main[3:]],
+        [["refer"], *main],
+        [*main[:2], ["leave"]],
+    ]
+    cases = [case for case, count in zip(variants, (600, 150, 60, 80), strict=True) for _ in range(count)]
+    findings = findings_of(cases + [[["call"], ["book"]]] * 70)
+    rows = [(row["text"], row["usual"]) for row in findings.journeys.to_pylist()]
+    assert rows == [("register > triage > test > treat > release", True), ("call > book", False)]
+    assert all(count < 480 for count in findings.followups["count"].to_pylist())
+
+
+@pytest.mark.parametrize("bots", [1, 30])
+def test_crawlers_leave_the_windows_alone(shop_findings, bots):
+    rows = pd.read_csv(DATA / "synthetic_shop.csv", parse_dates=["date"], usecols=range(3))
+    events = np.arange(20_000)
+    crawl = {
+        "customer_id": 99_900 + events % bots,
+        "date": pd.Timestamp("2025-03-01") + pd.to_timedelta(events, "min"),
+        "product": np.random.default_rng(0).choice(rows["product"].unique(), len(events)),
+    }
+    findings = findings_of(pd.concat([rows, pd.DataFrame(crawl)]))
+    assert findings.windows == shop_findings.windows
+    assert set(findings.followups["window"].to_pylist()) == {"60d"}
+    if bots == 1:
+        assert findings.notes[-1].startswith("1 history is far longer")
+        assert proven(findings).keys() == proven(shop_findings).keys()
+        for kind, columns in (("followups", ["pattern", "count"]), ("progressions", ["pattern", "count"])):
+            assert getattr(findings, kind).select(columns) == getattr(shop_findings, kind).select(columns)
+        cycles = [
+            dict(found.repeats.to_pandas()[["text", "gap_median"]].values)
+            for found in (findings, shop_findings)
+        ]
+        assert cycles[0].items() >= cycles[1].items()
+
+
+def test_a_repeat_is_timed_between_local_days_of_purchase():
+    times = [
+        "2025-01-01 09:00",
+        "2025-01-01 23:00",
+        "2025-01-08 08:00",
+        "2025-01-11 08:00",
+        "2025-01-18 23:30",
+    ]
+    rows = pd.DataFrame([(customer, time, "milk") for customer in range(20) for time in times])
+    [row] = findings_of(
+        rows.set_axis(["customer", "time", "item"], axis=1), timezone="America/Chicago"
+    ).repeats.to_pylist()
+    assert [row[name] / 86400 for name in ("gap_q1", "gap_median", "gap_q3")] == [3, 7, 7]
 
 
 def test_a_window_needs_the_unit_of_the_data(shop):
@@ -230,11 +295,13 @@ def test_helpdesk_follows_its_process(public_data):
     findings = findings_of(
         public_data / "helpdesk.csv", customer="CaseID", time="CompleteTimestamp", item="ActivityID"
     )
-    assert list(proven(findings))[:3] == ["1>8>6", "1>8>9>6", "3>1>8>6"]
+    [(path, row)] = proven(findings).items()
+    assert (path, row["count"], row["usual"]) == ("1>8>6", 3519, True)
+    assert "1>8>9>6" in map(brute_force.spell, row["similar"])
 
 
 @pytest.mark.parametrize("level", ["product_type", "product_category"])
-def test_complete_journey_has_no_journey_of_seasons_or_gasoline(complete_journey, level):
+def test_complete_journey_has_no_journey_of_seasons_but_other_findings(complete_journey, level):
     findings = findings_of(
         complete_journey / "transactions.parquet",
         customer="household_id",
@@ -246,3 +313,11 @@ def test_complete_journey_has_no_journey_of_seasons_or_gasoline(complete_journey
     assert findings.proven == 0
     assert "STUFFING" not in str(findings.journeys["pattern"].to_pylist())
     assert len(findings.repeats) > 200
+    if level == "product_category":
+        cycles = {row["pattern"][0][0]: row["gap_median"] / 86400 for row in findings.repeats.to_pylist()}
+        assert [cycles[name] for name in ("FLUID MILK PRODUCTS", "CAT FOOD", "COFFEE")] == [9, 14, 21]
+    else:
+        assert findings.searches["followups"].proven >= 100
+        assert findings.followups["text"][0].as_py() == "BABY DIAPERS > BABY WIPES"
+        [row] = findings.progressions.filter(findings.progressions["proven"]).to_pylist()
+        assert (row["text"], row["count"]) == ("BABY FOOD - BEGINNER > BABY FOOD JUNIOR ALL BRANDS", 111)

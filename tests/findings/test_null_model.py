@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seqmine.findings.journeys import pair_counts, screening
+from seqmine.findings.journeys import screening
 from seqmine.findings.journeys.p_values import LEAST_LIFT, _z_scores, evaluate_hypotheses
 from seqmine.findings.journeys.permutation_test import Hypothesis, PermutationTest, ScoreSums, sum_scores
 from seqmine.findings.null_model.permutations import SeasonalWeights
-from seqmine.findings.null_model.seasonality import count_sales
+from seqmine.findings.pairs import counting
+from seqmine.findings.time_slots import TimeSlots, count_sales
 from seqmine.findings.windows import Window
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
@@ -71,7 +72,7 @@ def test_the_observed_history_matches_as_the_brute_force_does(seed):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
-    monkeypatch.setattr(pair_counts, "_BLOCK_CELLS", 1 + seed % 9)
+    monkeypatch.setattr(counting, "_BLOCK_CELLS", 1 + seed % 9)
     random = Random(seed)
     customers = [*random_customers(random, customers=30, baskets=8), [(0, set("abcde"))]]
     weights = [random.randint(1, 3) for _ in customers]
@@ -82,8 +83,9 @@ def test_screening_counts_every_pair_in_every_window(seed, monkeypatch):
     )
     scope = scope_of(sequences_of(customers, weights, random.choice([1, 4])), findings_floor=floor, threads=2)
     scope.frequent, scope.evidence_gaps = np.arange(5, dtype=np.int32), GapTicks(min_gap)
-    scope.windows, calendar = [Window("", ticks) for ticks in windows], flat_calendar(5)
-    pairs, tests = screening.shortlist_pairs(scope, calendar, count_sales(scope.batches, calendar))
+    scope.windows, scope.slots = [Window("", ticks) for ticks in windows], TimeSlots(-10, UNBOUNDED, 1)
+    scope.rows, scope.sales = scope.frequent, count_sales(scope.batches, scope.slots, scope.frequent, 6)
+    pairs, tests = screening.shortlist_pairs(scope)
 
     def count(first, second, window):
         pattern = [["abcde"[first]], ["abcde"[second]]]

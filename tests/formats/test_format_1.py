@@ -13,6 +13,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import csv
@@ -54,7 +55,7 @@ def test_runs_compare_as_they_did(runs):
     assert now.select(then.column_names).to_pylist() == then.to_pylist()
 
 
-CHANGED_COLUMNS = {"patterns": {"lift"}, "findings": set(), "repeats": set()}
+CHANGED_COLUMNS = {"patterns": {"lift"}, "findings": set(), "repeats": {"gap_q1", "gap_median", "gap_q3"}}
 """For each table, the columns whose values were changed on purpose. A rerun may also add columns."""
 
 
@@ -66,6 +67,8 @@ def test_a_rerun_gives_the_same_tables(runs, number):
     assert now.manifest["rerun_of"] == then.run_id
     for name, changed in CHANGED_COLUMNS.items():
         old, new = then.table(name), now.table(name)
+        if name == "findings":
+            old = old.filter(pc.less(old["q_value"], 1))  # Candidates with q = 1 are now left out.
         assert {column for column in old.column_names if old[column] != new[column]} == changed, name
     old, new = (csv.read_csv(run.folder / "patterns.csv") for run in (then, now))
     assert {column for column in old.column_names if old[column] != new[column]} == CHANGED_COLUMNS[

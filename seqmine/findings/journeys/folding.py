@@ -30,6 +30,34 @@ def fold(journeys: Iterable[Journey], relatives: CatalogueRelatives) -> list[Jou
     return strongest_first(kept)
 
 
+def fold_usual_path(journeys: list[Journey], level: float, customers: int) -> list[Journey]:
+    """If most customers take a proven journey, put the longest such first, as the usual path.
+
+    A procedure fixes the order of nearly everything in it, so its stages and detours all beat shuffled histories.
+    Its stages are the items of the common journeys that are linked to it. It takes in each pair with one stage,
+    and each longer journey with two.
+    """
+    common = [
+        journey for journey in journeys if journey.q_value <= level and 2 * journey.observed > customers
+    ]
+    if not common:
+        return journeys
+    usual = max(common, key=lambda journey: (len(items_of(journey.steps)), journey.observed))
+    stages = set(items_of(usual.steps))
+    while linked := [journey for journey in common if stages.intersection(items_of(journey.steps))]:
+        stages.update(item for journey in linked for item in items_of(journey.steps))
+        common = [journey for journey in common if journey not in linked]
+
+    def is_variant(journey: Journey) -> bool:
+        return len(stages.intersection(items_of(journey.steps))) >= min(2, len(items_of(journey.steps)) - 1)
+
+    variants = [
+        row.steps for row in journeys if row is not usual and row.q_value <= level and is_variant(row)
+    ]
+    others = [journey for journey in journeys if not is_variant(journey)]
+    return [usual._replace(usual=True, similar=(*variants, *usual.similar)), *others]
+
+
 def _contains(whole: Steps, part: Steps, relatives: CatalogueRelatives) -> bool:
     remaining = map(relatives.of, whole)
     return all(any(step.issuperset(wanted) for step in remaining) for wanted in part)

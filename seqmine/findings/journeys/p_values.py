@@ -43,6 +43,7 @@ class Journey(NamedTuple):
     """The least among its statistics."""
     q_value: float
     similar: tuple[Steps, ...] = ()
+    usual: bool = False
 
     @property
     def excess(self) -> float:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.findings.batches import BatchedCustomers, CustomerBatch
+from seqmine.findings.batches import BatchedCustomers, CustomerBatch, customer_draw
 from seqmine.findings.null_model.permutations import (
     SeasonalWeights,
     ShuffleBuffers,
     assign_row,
     cell_index,
     clear_rows,
-    customer_hash,
     draw_permutation,
     load_history,
     shuffle_buffers,
@@ -154,7 +153,7 @@ def _add_customers(
 ) -> None:
     shuffle, present = buffers.shuffle, buffers.masks.present
     for customer in range(len(batch.tested)):
-        weight, draw = batch.tested[customer], (customer_hash(batch, customer) >> np.uint64(11)) * 2.0**-53
+        weight, draw = batch.tested[customer], customer_draw(batch, customer)
         if not weight or not sample[0] <= draw < sample[1]:
             continue
         first, stop = batch.basket_starts[customer], batch.basket_starts[customer + 1]

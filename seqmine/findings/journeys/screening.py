@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.findings.journeys.pair_counts import PairCounts, PairQuery, count_pairs
-from seqmine.findings.null_model.permutations import SeasonalWeights
+from seqmine.findings.journeys.pair_counts import count_by_window
+from seqmine.findings.pairs.counting import PairCounts
 from seqmine.findings.scope import Scope
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
@@ -21,9 +21,9 @@ _ALWAYS_LISTED, _LEAST_SCORE = 100, 2
 
 
 class _ScreeningTables(NamedTuple):
-    """Items are rows of the seasonal weights here."""
+    """Items are rows of the scope here."""
 
-    query: PairQuery
+    floor: int
     items: Int32s
     """(rows) The code of each."""
     sales: Floats
@@ -33,28 +33,27 @@ class _ScreeningTables(NamedTuple):
     first; and before it."""
 
 
-def _screening_tables(scope: Scope, seasons: SeasonalWeights, sales: Floats) -> _ScreeningTables:
+def _screening_tables(scope: Scope) -> _ScreeningTables:
     windows, gaps = np.array([window.ticks for window in scope.windows]), scope.evidence_gaps
-    slots = np.arange(sales.shape[1])
+    slots = np.arange(scope.slots.total)
 
     def share_within(ticks: int) -> Floats:
         """Two times, each uniform in its slot, differ by a triangular distribution."""
-        beyond = np.clip(ticks / seasons.width - (slots - slots[:, None]), -1, 1)
+        beyond = np.clip(ticks / scope.slots.width - (slots - slots[:, None]), -1, 1)
         return np.asarray(0.5 + beyond - beyond * abs(beyond) / 2)
 
     after = np.array([share_within(ticks) - share_within(gaps.min_gap) + 1e-9 for ticks in windows])
     within = np.ascontiguousarray(np.stack([after, after.transpose(0, 2, 1)], 1))
-    query = PairQuery(rows=seasons.rows, windows=windows, gaps=gaps, floor=scope.floor)
-    return _ScreeningTables(query=query, items=scope.frequent, sales=sales, within=within)
+    return _ScreeningTables(floor=scope.floor, items=scope.frequent, sales=scope.sales, within=within)
 
 
-def shortlist_pairs(scope: Scope, seasons: SeasonalWeights, sales: Floats) -> tuple[Int64s, int]:
+def shortlist_pairs(scope: Scope) -> tuple[Int64s, int]:
     """(pairs, 3) The first item's code, the second's, and the window's index; and the number of tests.
 
     Each pair and window that could reach the floor in some order of the baskets is a test. Pairs with an item that
     a filter names have a shortlist of their own. An item isn't paired with its own catalogue levels.
     """
-    tables, windows, filters = _screening_tables(scope, seasons, sales), len(scope.windows), scope.filters
+    tables, windows, filters = _screening_tables(scope), len(scope.windows), scope.filters
     masks = [mask for mask in (*filters.contains, filters.starts_with, filters.ends_with) if mask is not None]
     favoured, related = (
         np.any([np.zeros_like(filters.mined), *masks], axis=0),
@@ -77,7 +76,7 @@ def shortlist_pairs(scope: Scope, seasons: SeasonalWeights, sales: Floats) -> tu
         return *best(pairs, scores), 2 * windows * len(counted.rows)
 
     pairs, scores, tests = np.empty((0, 3), np.int64), np.empty(0), 0
-    for blocks in count_pairs(scope.batches, tables.query, tables.sales[:-1].sum(1)):
+    for blocks in count_by_window(scope):
         more_pairs, more_scores, more_tests = zip(*scope.workers.resources.map(score, blocks), strict=True)
         pairs, scores = best(np.concatenate([pairs, *more_pairs]), np.concatenate([scores, *more_scores]))
         tests += sum(more_tests)
@@ -100,7 +99,7 @@ def _score_pairs(
     tables: _ScreeningTables, counted: PairCounts, near: Floats, pairs: Int64s, scores: Floats
 ) -> int:
     """Write the pairs and windows that reach the floor the likelier way round, and return how many there are."""
-    size, known, floor = 0, -1, tables.query.floor
+    size, known, floor = 0, -1, tables.floor
     for pair in range(len(counted.rows)):
         row, other = counted.rows[pair], counted.others[pair]
         forward = backward = 0

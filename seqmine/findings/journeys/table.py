@@ -30,6 +30,7 @@ _COLUMNS = {
     "funnel": pa.list_(pa.int64()),
     **dict.fromkeys(_QUARTILES, pa.float64()),
     "similar": pa.list_(PATTERN),
+    "usual": pa.bool_(),
 }
 
 
@@ -57,6 +58,7 @@ def journey_table(journeys: Sequence[Journey], scope: Scope) -> pa.Table:
                 "q_value": journey.q_value,
                 "proven": journey.q_value <= scope.false_discovery_rate,
                 "reverse_count": backward["count"],
+                "usual": journey.usual,
                 "similar": list(map(spell, journey.similar)),
             }
     return pa.table(

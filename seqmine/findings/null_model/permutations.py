@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqmine.findings.batches import CustomerBatch
+from seqmine.findings.batches import CustomerBatch, customer_hash
 from seqmine.kernels.arrays import Bytes, Int32s, Words
 from seqmine.kernels.compiling import lean_step
 from seqmine.kernels.random import INCREMENT, mix
@@ -183,9 +183,3 @@ def weight_index(item: Any, basket_key: Any) -> Any:
 @lean_step
 def cell_index(item: Any, basket_key: Any) -> Any:
     return np.uint32(item + basket_key)
-
-
-@lean_step
-def customer_hash(batch: CustomerBatch, customer: int) -> Any:
-    """A customer's own random word."""
-    return mix(np.uint64(batch.first_customer + customer + 1))

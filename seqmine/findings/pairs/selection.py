@@ -1,0 +1,150 @@
+"""From tested pairs to the rows of a table: filter them, fold near-duplicates, and measure the waits."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqmine.analysis.measures.quartiles import quartiles
+from seqmine.findings.batches import CustomerBatch
+from seqmine.findings.pairs.order import ItemTimes, list_occurrences
+from seqmine.findings.scope import Scope
+from seqmine.kernels.arrays import PATTERN, Array, Bools, Floats, Int64s, starts_of, to_arrow, to_column
+from seqmine.sequences.model import GapTicks
+
+SHORTLIST = 10_000
+_SAMPLE, _ALL_SAMPLES = 2000, 2_000_000
+"""About the most customers on whom one pair, and all together, are measured and compared."""
+_SAME_CUSTOMERS = 0.5
+"""A pair is a near-duplicate of a better one that has this share of its customers."""
+
+
+class PairSamples(NamedTuple):
+    """Customers who have each of some pairs: all of them, or else those whose draw is under the pair's rate."""
+
+    rates: Floats
+    starts: Int64s
+    """(pairs + 1)"""
+    customers: Floats
+    """(occurrences, 2) Their draw, by which they are known in every pair, and their weight."""
+    waits: Floats
+    """(3, pairs) Quartiles, in seconds or the data's own unit."""
+    values: Floats
+    """(pairs) The median that was spent on the second item; NaN if unknown."""
+
+
+def passing(scope: Scope, pairs: Int64s) -> Bools:
+    """Which pairs of rows the pattern filters keep."""
+    filters = scope.filters
+    return filters.passing(scope.frequent[pairs], lambda mask: mask) & filters.is_within_limits([[0], [1]])
+
+
+def shortlist(scope: Scope, scored: Iterable[tuple[Int64s, Floats]], columns: int = 2) -> Int64s:
+    """The best-scored rows of all batches. Each begins with a pair, and the rest is carried along.
+
+    The pairs that the filters keep have a list of their own. An item isn't paired with its own catalogue levels.
+    """
+    related = scope.rows[scope.sequences.items.ancestors].astype(np.int64)
+    barred = np.concatenate([related, related[:, ::-1]]) @ np.array([2**32, 1])
+    rows, scores = np.empty((0, columns), np.int64), np.empty(0)
+
+    def best() -> Int64s:
+        keys = rows[:, 0] << 32 | rows[:, 1]
+        ranked = np.lexsort((keys, -scores))
+        ranked = ranked[~np.isin(keys[ranked], barred)]
+        passes = passing(scope, rows[ranked, :2])
+        return np.concatenate([ranked[passes][:SHORTLIST], ranked[~passes][:SHORTLIST]])
+
+    for more_rows, more_scores in scored:
+        rows, scores = np.concatenate([rows, more_rows]), np.concatenate([scores, more_scores])
+        if len(rows) > 16 * SHORTLIST:
+            kept = best()
+            rows, scores = rows[kept], scores[kept]
+    return rows[best()]
+
+
+def sample_pairs(
+    scope: Scope,
+    item_times: Callable[[CustomerBatch], ItemTimes],
+    gaps: GapTicks,
+    pairs: Int64s,
+    counts: Array,
+) -> PairSamples:
+    size = min(_SAMPLE, _ALL_SAMPLES / max(len(pairs), 1))
+    # With weights, the counts don't say how many histories there are to draw from.
+    rates = np.ones(len(pairs)) if scope.profile.weighted else np.minimum(1, size / counts)
+    found = list_occurrences(scope, item_times, gaps, pairs, rates) if len(pairs) else np.empty((0, 5))
+    numbers, _, weights, waits, values = found.T
+
+    def quartiles_of(column: Floats) -> Floats:
+        known = ~np.isnan(column)
+        starts = starts_of(np.bincount(numbers[known].astype(np.int64), minlength=len(pairs)))
+        return quartiles(column[known], starts, weights[known].astype(np.int64))
+
+    return PairSamples(
+        rates=rates,
+        starts=np.searchsorted(numbers, np.arange(len(pairs) + 1)),
+        customers=found[:, 1:3],
+        waits=quartiles_of(waits) / scope.sequences.clock.ticks_per_unit,
+        values=quartiles_of(values)[1],
+    )
+
+
+def fold_pairs(scope: Scope, pairs: Int64s, samples: PairSamples, best_first: Int64s) -> dict[int, list[int]]:
+    """Of the pairs numbered in `best_first`, each that is kept, with its near-duplicates.
+
+    Those are its reverse, and the pairs of mostly the same customers that share a first or second item with it or
+    with another of them. An item stands for its catalogue levels too.
+    """
+    codes, folded = scope.frequent[pairs].tolist(), dict[int, list[int]]()
+    kept_with: dict[tuple[int, int], list[int]] = defaultdict(list)
+    kept_as: dict[tuple[int, int], int] = {}
+    customers: dict[int, set[float]] = {}
+
+    def is_covered(own: list[tuple[float, float]], kept: int) -> bool:
+        rate, theirs = samples.rates[kept], customers[kept]
+        shared = sum(weight for draw, weight in own if draw in theirs)
+        return shared > 0 and shared >= _SAME_CUSTOMERS * sum(weight for draw, weight in own if draw < rate)
+
+    for pair in best_first.tolist():
+        (first, second), own = (
+            codes[pair],
+            samples.customers[slice(*samples.starts[pair : pair + 2])].tolist(),
+        )
+        sharing = dict.fromkeys(kept_with[0, first] + kept_with[1, second])
+        kept = next((kept for kept in sharing if is_covered(own, kept)), kept_as.get((second, first), pair))
+        if kept == pair:
+            folded[pair], customers[pair], kept_as[first, second] = [], {draw for draw, _ in own}, pair
+        else:
+            folded[kept].append(pair)
+        for step, item in enumerate((first, second) if kept != kept_as.get((second, first)) else ()):
+            for relative in scope.relatives.of([item]):
+                kept_with[step, relative].append(kept)
+    return folded
+
+
+def pair_table(
+    scope: Scope, pairs: Int64s, folded: dict[int, list[int]], figures: dict[str, Array], waits: Floats
+) -> pa.Table:
+    """A row for each key of `folded`. `figures` and `waits` are for all the pairs. NaN becomes null."""
+    ids, rows = scope.sequences.items.ids.to_pylist(), np.array(list(folded), np.int64)
+    patterns = [[[ids[first]], [ids[second]]] for first, second in scope.frequent[pairs].tolist()]
+    figures = figures | dict(zip(("gap_q1", "gap_median", "gap_q3"), waits, strict=True))
+    similar = [[patterns[other] for other in others] for others in folded.values()]
+    return pa.table(
+        {
+            "pattern": to_column([patterns[row] for row in folded], PATTERN),
+            **{name: _column(values[rows]) for name, values in figures.items()},
+            "similar": to_column(similar, pa.list_(PATTERN)),
+        }
+    )
+
+
+def _column(values: Array) -> pa.Array:
+    if values.dtype.kind == "U":
+        return to_column(values.tolist(), pa.string())
+    column = to_arrow(values)
+    return pc.if_else(to_arrow(np.isnan(values)), pa.nulls(len(column), column.type), column)
