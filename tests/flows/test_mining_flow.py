@@ -42,7 +42,9 @@ def test_a_run_publishes_what_mine_finds_and_a_second_computes_nothing(run, shop
     assert {"index.html", "patterns.csv", "patterns.parquet"} <= second.manifest["outputs"].keys()
     assert first.manifest["inputs"][0]["sha256"] == hashlib.sha256(shop.read_bytes()).hexdigest()
     assert (first.manifest["customers"], first.manifest["min_count"]) == (60, 10)
-    for name in STAGES:
+    # This shop is too small for drivers, so that stage stores nothing.
+    assert "drivers.parquet" not in first.manifest["outputs"]
+    for name in set(STAGES) - {"drivers"}:
         files = [str(path) for path in first.store.stages.glob(f"{name}/**/*.parquet")]
         assert duckdb.execute("SELECT count(*) FROM read_parquet(?)", [files[0]]).fetchone()
 
