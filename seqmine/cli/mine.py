@@ -90,13 +90,18 @@ def mine(
         patterns.matrix().write(matrix)
         note(f"Wrote {matrix}.")
     if json:
-        print_json(patterns.summary() | {"output": output} | ({"findings": found.proven} if found else {}))
+        print_json(patterns.summary() | {"output": output} | (_proven_counts(found) if found else {}))
     elif show or not output:
         rows = show if show is not None else _TERMINAL_ROWS if sys.stdout.isatty() else sys.maxsize
         if found:
             _print_findings(found, patterns.sequences, rows)
         else:
             _print_patterns(patterns, rows)
+
+
+def _proven_counts(findings: "Findings") -> dict[str, int]:
+    """`findings` is the number of journeys."""
+    return {"findings": findings.proven} | {kind: search.proven for kind, search in findings.searches.items()}
 
 
 def _print_findings(findings: "Findings", sequences: "Sequences", rows: int) -> None:

@@ -1,6 +1,7 @@
 """Follow-ups, progressions, journeys and repeat cycles, as sections of a report."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seqmine.findings import Findings
 from seqmine.report import columns
@@ -18,10 +19,77 @@ from seqmine.text.words import (
     window_in_words,
 )
 
+_ORDERS = {"matters": "matters", "either": "either way", "unclear": "unclear"}
+
 
 def finding_sections(findings: Findings, sequences: Sequences) -> list[Section]:
     """Those that passed a test."""
-    return [journeys_section(findings, sequences)]
+    kinds = followups_section, progressions_section, journeys_section
+    return [kind(findings, sequences) for kind in kinds]
+
+
+def followups_section(findings: Findings, sequences: Sequences) -> Section:
+    nouns, clock, (table, total) = nouns_of(sequences), sequences.clock, _proven(findings.followups)
+    who, item = nouns.customer.many, nouns.item.one
+    worth = columns.counts("Extra value", table["extra_value"], "what those beyond the expected spent on it.")
+    return Section(
+        id="followups",
+        title="Follow-ups",
+        lead=f"After first having one {item}, {who} take up another more than activity and season explain.",
+        columns=[
+            columns.patterns("Follow-up", table["pattern"], sequences.items),
+            _windows(table, clock, "the time allowed after first having the first."),
+            columns.counts(
+                who.capitalize(), table["customers"], "those who had the first, and not yet the second."
+            ),
+            columns.counts("Took it up", table["count"]),
+            columns.amounts(
+                "Expected", table["expected"], f"how many would, if they chose as other {who} did then."
+            ),
+            columns.times_expected(
+                table["ratio"], "a cautious estimate, since the best of many pairs owe something to luck."
+            ),
+            *([worth] if any(worth.values) else []),
+            columns.waits("Typical wait", table["gap_median"], clock, "the median time between the two."),
+            columns.texts(
+                "Order",
+                map(_ORDERS.get, table["order"].to_pylist()),
+                "whether the reverse is rarer. With “either way”, each leads to the other.",
+            ),
+        ],
+        total=total,
+        file="followups.parquet",
+        headlines=[
+            _followup(row, nouns, clock) for row in _sure_and_large(named_rows(table, sequences.items))
+        ],
+        is_finding=True,
+        none=nouns.reword(findings.why_none("followups") or ""),
+    )
+
+
+def progressions_section(findings: Findings, sequences: Sequences) -> Section:
+    nouns, clock, (table, total) = nouns_of(sequences), sequences.clock, _proven(findings.progressions)
+    who = nouns.customer.many
+    return Section(
+        id="progressions",
+        title="Progressions",
+        lead=f"{who.capitalize()} move on from one {nouns.item.one} to another, however slowly, in any season.",
+        columns=[
+            columns.patterns("Progression", table["pattern"], sequences.items),
+            columns.counts(who.capitalize(), table["customers"], "those who had both."),
+            columns.counts(
+                "In this order", table["count"], "those whose dates for the second are the later."
+            ),
+            columns.counts("In reverse", table["reverse_count"]),
+            columns.waits("Typical wait", table["gap_median"], clock, "the median time between the two."),
+            columns.q_values(table["q_value"]),
+        ],
+        total=total,
+        file="progressions.parquet",
+        headlines=[_progression(row, nouns, clock) for row in named_rows(table, sequences.items)],
+        is_finding=True,
+        none=nouns.reword(findings.why_none("progressions") or ""),
+    )
 
 
 def journeys_section(findings: Findings, sequences: Sequences) -> Section:
@@ -51,7 +119,7 @@ def journeys_section(findings: Findings, sequences: Sequences) -> Section:
         file="findings.parquet",
         headlines=[_journey(row, nouns, clock) for row in named_rows(table, sequences.items)],
         is_finding=True,
-        none=nouns.reword(next((note for note in findings.notes if note.startswith("No journey")), "")),
+        none=nouns.reword(findings.why_none("journeys") or ""),
     )
 
 
@@ -84,13 +152,19 @@ def repeats_section(findings: Findings, sequences: Sequences) -> Section:
 
 
 def proven_journeys(findings: Findings) -> tuple[pa.Table, int]:
-    """The best, and how many there are."""
-    return _proven(findings.journeys)
+    """The best, and how many there are. The usual path of a procedure is no discovery, and is left out."""
+    return _proven(findings.journeys.filter(pc.invert(findings.journeys["usual"])))
 
 
 def _proven(table: pa.Table) -> tuple[pa.Table, int]:
     proven = table.filter(table["proven"])
     return proven.slice(0, MOST_ROWS), len(proven)
+
+
+def _sure_and_large(rows: list[Row]) -> list[Row]:
+    """The rows come by what is at stake. A headline must also be believed, so the rank of its evidence is added."""
+    by_evidence = sorted(range(len(rows)), key=lambda place: rows[place]["q_value"])
+    return [rows[place] for _, place in sorted(enumerate(by_evidence), key=sum)]
 
 
 def _windows(table: pa.Table, clock: Clock, meaning: str) -> columns.Column:
@@ -109,6 +183,33 @@ def _expected(row: Row) -> str:
 
 def _against_expected(row: Row) -> list[tuple[float, str]]:
     return [(row["count"], f"{number(row['count'])} did"), (row["expected"], _expected(row))]
+
+
+def _followup(row: Row, nouns: Nouns, clock: Clock) -> Headline:
+    first, second = row["steps"]
+    sentence = [
+        "After first having ",
+        *listed(first),
+        f", {number(row['count'])} of {nouns.customer.counted(row['customers'])} "
+        f"({percent(row['count'] / row['customers'])}) took up ",
+        *listed(second),
+        f"{_within(row, clock)}, against {_expected(row)}.",
+        " It works both ways." if row["order"] == "either" else "",
+    ]
+    return Headline(sentence, row["pattern"], _against_expected(row))
+
+
+def _progression(row: Row, nouns: Nouns, clock: Clock) -> Headline:
+    sentence = [
+        f"{number(row['count'])} of the {nouns.customer.counted(row['customers'])} who had both moved on from ",
+        *path_in_words(row["steps"], " to "),
+        f", typically over {duration_in_words(row['gap_median'], clock)}.",
+    ]
+    bars = [
+        (row[name], f"{number(row[name])} {what}")
+        for name, what in (("count", "did"), ("reverse_count", "in reverse"))
+    ]
+    return Headline(sentence, row["pattern"], bars)
 
 
 def _journey(row: Row, nouns: Nouns, clock: Clock) -> Headline:

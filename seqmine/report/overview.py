@@ -17,7 +17,7 @@ _HEADLINES = 7
 _ENOUGH_FINDINGS = 3
 _FILLERS = (("patterns", "Commonest patterns", 3), ("repeats", "Repeat cycles", 2))
 """What is merely common, for a shop with few findings: a section, its title here, and how many of its rows."""
-_MOST_OF_A_KIND = {"progressions": 2, "drivers": 3, "shifts": 2, "changes": 2}
+_MOST_OF_A_KIND = {"followups": 5, "progressions": 2, "drivers": 3, "shifts": 2, "changes": 2}
 _MUCH_SET_ASIDE = 0.05
 
 

@@ -273,7 +273,11 @@ def test_without_scripts_the_answer_leads_and_no_heading_is_empty(visit, shop, s
     ("options", "first", "said"),
     [
         ({"exclude": "carier bag"}, "Check this first. --exclude: the data has no item 'carier bag'", ""),
-        ({"contains": "milk"}, "Patterns and findings are filtered: --contains milk.", "journey"),
+        (
+            {"contains": "milk"},
+            "Patterns and findings are filtered: --contains milk.",
+            "which hide 6 proven journeys",
+        ),
         ({"min_support": "100%", "findings_floor": 700}, "No finding in this data", "No pattern reaches 680"),
     ],
 )
