@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.ingest.baskets.build import sequences_of_rows
 from seqmine.ingest.baskets.item_codes import Catalogue
@@ -21,6 +22,7 @@ from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
 from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
 from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
+from seqmine.ingest.usual_names import likelihood
 from seqmine.kernels.arrays import to_arrow
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.storage import ATTRIBUTE
@@ -54,6 +56,8 @@ def combine(
     with connect(resources, scratch) as database:
         attributes = _attributes(tables, settings)
         query = _as_one_query(database, tables, times, attributes, settings)
+        for role in ("customer", "item"):
+            _check_same_kind(database, query, tables, role)
         roles = {role: name for table in tables[::-1] for role, name in table.facts.columns.items()}
         finds_orders = (
             settings.basket is None and times.clock.kind == "timestamp" and "step" not in _columns_of(tables)
@@ -68,6 +72,23 @@ def combine(
             order_column=roles.get("order") if finds_orders else None,
         )
         return sequences_of_rows(database, rows, catalogue, settings, resources, scratch, folder)
+
+
+def _check_same_kind(database: Database, query: str, tables: list[CleanTable], role: str) -> None:
+    """Files may name a column differently, but ids in one and names in another would never meet."""
+    names = [table.facts.columns.get(role, "") for table in tables]
+    scores = [likelihood(name, role) for name in names]
+    filled = [file for file, table in enumerate(tables) if table.facts.rows]
+    one, other = (pick(filled, key=scores.__getitem__, default=0) for pick in (max, min))
+    if scores[one] - scores[other] < 2:
+        return
+    ids = f"SELECT {role} FROM ({query}) WHERE {role} IS NOT NULL AND {scores}[file + 1] ="
+    if not first_row(database, f"{ids} {scores[one]} INTERSECT {ids} {scores[other]} LIMIT 1"):
+        raise InputError(
+            f"The {role} column is {names[one]!r} in {tables[one].name} and {names[other]!r} in "
+            f"{tables[other].name}, and no {role} is in both. Export the same column, or if it is the same, "
+            "give it one name."
+        )
 
 
 def _columns_of(tables: list[CleanTable]) -> dict[str, None]:

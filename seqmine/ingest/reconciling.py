@@ -16,6 +16,8 @@ from seqmine.settings.baskets import SequenceSettings
 
 UNREADABLE = "unreadable"
 _MOST_UNREADABLE_PERCENT = 1
+_FEW_UNREADABLE = 4
+"""More than these, and more than a file's readable rows, would be a period gone missing."""
 _MOST_DECIMALS = 9
 _FEWEST_SWAPPED = 6
 """So many days that all fall before the 13th are no accident."""
@@ -86,9 +88,10 @@ def open_ledger(tables: list[CleanTable], notes: tuple[str, ...]) -> Ledger:
     found = [note for table in tables for note in table.facts.notes]
     if shown:
         found.append(f"The first unreadable row is at {shown[0][0]}.")
-    for table in tables if len(tables) > 1 else ():
-        if len(table.unreadable) > table.facts.rows:
-            found.append(f"Most rows of {table.name} are unreadable.")
+    for table in tables:
+        if len(table.unreadable) > max(table.facts.rows, _FEW_UNREADABLE):
+            own = [(f"{table.facts.place} {row.line}", row) for row in table.unreadable[:MOST_SHOWN]]
+            raise InputError(describe_unreadable(f"Most rows of {table.name} are unreadable", own))
     columns, column_notes = _columns([table for table in tables if table.facts.rows] or tables)
     no_partner = sum((Counter(table.no_partner) for table in tables), Counter[str]())
     for name, rows in no_partner.items():

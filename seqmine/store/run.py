@@ -1,5 +1,6 @@
 """A run in progress: its claim on the store, and the stages that it has been through."""
 
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -15,8 +16,19 @@ from seqmine.store.layout import Store
 
 RunSettings = TypeVar("RunSettings", bound=Workspace)
 
-PRIVATE_OPTIONS = {"scores", "for_customers"}
-"""They name customers, so the run's record has them and its manifest doesn't."""
+
+def private_options(settings: Workspace) -> set[str]:
+    """They may name customers, so the run's record has them and its manifest doesn't."""
+    private = {"scores", "for_customers"}
+    if where := getattr(settings, "where", None):
+        from seqmine.ingest.usual_names import likelihood
+        from seqmine.ingest.values.text import plain_name
+
+        customer = plain_name(getattr(settings, "customer", None) or "")
+        words = [*re.findall(r"\w+", where), *re.findall(r'"([^"]+)"', where)]
+        if any(likelihood(word, "customer") or plain_name(word) == customer for word in words):
+            private.add("where")
+    return private
 
 
 class Run(Generic[RunSettings]):
@@ -75,7 +87,7 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
     store = Store.create(settings.workspace)
     discard_abandoned(store)
     record = RunRecord.begin(settings.name, kind)
-    record.private_settings = settings.model_dump(mode="json", include=PRIVATE_OPTIONS)
+    record.private_settings = settings.model_dump(mode="json", include=private_options(settings))
     run = Run(store, record, settings)
     with store.lock(record.run_id):
         record.save(store)

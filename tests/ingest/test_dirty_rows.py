@@ -11,6 +11,8 @@ import pytest
 import seqmine
 from seqmine import InputError
 from seqmine.sequences.sharding import split_sequences
+from seqmine.settings import Settings
+from seqmine.store.manifest import shareable_settings
 from tests.conftest import ROOT
 from tests.ingest.helpers import HEADER, entries, load, read, write
 from tests.ingest.test_baskets import staged
@@ -316,3 +318,23 @@ def test_attributes_are_each_customer_s_latest_value(tmp_path, shards):
         {"plan": "new", "won": "1"},
         {"plan": None, "won": "0"},
     ]
+
+
+def test_a_catalogue_that_lost_its_zeros_is_a_question(tmp_path):
+    rows = write(tmp_path, HEADER + "a,1,001\na,2,002\na,3,003\na,4,100\n")
+    options = {"items": write(tmp_path, "item,kind\n1,x\n2,x\n3,y\n100,y\n", "kinds.csv"), "level": "kind"}
+    with pytest.raises(InputError, match="3 items are in the catalogue only with other leading zeros"):
+        load(rows, **options)
+    assert [item for *_, item in entries(load(rows, leading_zeros="ignore", **options))] == [*"xxyy"]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_shown"),
+    [
+        ({"where": "customer_id <> 'bot-7'"}, False),
+        ({"where": "\"Card Holder\" <> 'bot-7'", "customer": "card holder"}, False),
+        ({"where": "store = 7"}, True),
+    ],
+)
+def test_a_condition_on_customers_is_kept_out_of_the_manifest(options, is_shown):
+    assert ("where" in shareable_settings(Settings(**options))) == is_shown

@@ -92,3 +92,18 @@ def test_more_stored_files_than_may_be_open_at_once(tmp_path):
         assert staged(tmp_path, files).baskets == 300
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_one_small_file_that_is_unreadable_stops_the_run(tmp_path):
+    files = exports(tmp_path, ROWS * 10, [("a", "soon", "x", 1)] * 5)
+    with pytest.raises(InputError, match=r"Most rows of 0001\.csv are unreadable"):
+        load(files)
+
+
+def test_files_with_ids_in_one_and_names_in_the_other_are_refused(tmp_path):
+    write(tmp_path, "customer,time,sku\na,1,17\n", "1.csv")
+    write(tmp_path, "customer,time,description\na,2,tent\n", "2.csv")
+    with pytest.raises(InputError, match="no item is in both"):
+        load(tmp_path)
+    write(tmp_path, "customer,time,description\na,2,17\n", "2.csv")
+    assert len(load(tmp_path).items) == 1

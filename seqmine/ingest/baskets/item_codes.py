@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.ingest.baskets.customers import BLANKS
+from seqmine.ingest.baskets.padded_ids import check_catalogue_padding
 from seqmine.ingest.sql import Database, first_row, literal
 from seqmine.kernels.arrays import Int32s, from_arrow
 from seqmine.sequences.model import Items
@@ -92,6 +93,7 @@ def _members(database: Database, catalogue: Catalogue) -> str:
         CREATE OR REPLACE TABLE catalogue AS SELECT product, max(COLUMNS(* EXCLUDE (product)))
         FROM catalogue_rows WHERE product IS NOT NULL GROUP BY product
     """)
+    check_catalogue_padding(database)
     joined = "products LEFT JOIN catalogue USING (product)"
     label = "coalesce(catalogue.label, products.label)"
     selects = []

@@ -2,7 +2,7 @@
 
 from seqmine.ingest.baskets.stray_times import FalseTimes
 from seqmine.ingest.sql import Database, first_row
-from seqmine.sequences.model import MICROSECONDS
+from seqmine.sequences.model import MICROSECONDS, UNBOUNDED
 
 _LONGEST_ORDER = 15 * 60 * MICROSECONDS
 _MOST_LONG_SHARE = 0.05
@@ -42,7 +42,8 @@ def by_found_order(database: Database, rows: str, false_times: FalseTimes) -> st
     # Most exports have no such order, and hashes are quicker to group.
     database.execute(f"""
         CREATE TABLE uneven_orders AS
-        SELECT hash(basket) AS key FROM ({source}) GROUP BY key HAVING min(time) < max(time) OR bool_or(time IS NULL)
+        SELECT hash(basket) AS key FROM ({source})
+        GROUP BY key HAVING min(coalesce(time, -{UNBOUNDED})) < max(coalesce(time, {UNBOUNDED}))
     """)
     if not first_row(database, "FROM uneven_orders LIMIT 1"):
         return None

@@ -42,3 +42,17 @@ def check_padding(database: Database, role: str, table: str, rows: str, names: l
             f"{pairs:,} {role} ids are written with leading zeros{where}, like 007 and 7. Give --leading-zeros "
             f"ignore if those are the same {role}, or --leading-zeros keep if they are not."
         )
+
+
+def check_catalogue_padding(database: Database) -> None:
+    """Ask if the catalogue has most of the products that it seems to lack, but for leading zeros."""
+    missing, found = first_row(
+        database,
+        f"""SELECT count(*), count(*) FILTER ({unpadded("product")} IN (SELECT {unpadded("product")} FROM catalogue))
+        FROM products ANTI JOIN catalogue USING (product)""",
+    )
+    if found >= _FEWEST_PAIRS and 2 * found > missing:
+        raise InputError(
+            f"{found:,} items are in the catalogue only with other leading zeros, like 007 and 7. Give "
+            "--leading-zeros ignore if those are the same item, or else take them out of the catalogue."
+        )
