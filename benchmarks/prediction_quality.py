@@ -27,6 +27,10 @@ def journey():
     return {"source": path, "customer": "household_id", "time": "transaction_timestamp", "item": "product_id"}
 
 
+def journey_types():
+    return journey() | {"items": complete_journey("products"), "level": "product_type"}
+
+
 def helpdesk():
     return {
         "source": PUBLIC_DATA / "helpdesk.csv",
@@ -55,7 +59,17 @@ CASES = {
     "quest": (quest, {"holdout": "last-basket"}),
     "shop": (shop, {}),
     "shop-steps": (shop, {"holdout": "every-step"}),
+    "retail-within": (retail, {"within": "14d"}),
+    "journey-within": (journey, {"within": "14d"}),
+    "journey-types-within": (journey_types, {"within": "14d"}),
+    "shop-within": (shop, {"within": "14d"}),
 }
+BASELINES = [
+    ("all", "personal frequency"),
+    ("all", "decayed personal frequency"),
+    ("new", "recent popularity"),
+]
+WITHIN_BASELINES = [("all", "own purchase rate"), ("all", "time-decayed personal frequency"), *BASELINES[:2]]
 
 
 def report(name):
@@ -64,15 +78,16 @@ def report(name):
     result = seqmine.backtest(**data(), **options)
     print(f"\n{name}, {time.perf_counter() - start:.0f} s. {result.description}")
     table = result.to_pandas().query("items != 'repeat'")
-    print(
-        table[["items", "method", "recall", "hit_rate", "lead_low", "lead_high"]]
-        .round(4)
-        .to_string(index=False)
-    )
-    for items, rival in (("all", "personal frequency"), ("new", "recent popularity")):
-        ratio = result.score(items=items)["recall"] / result.score(rival, items)["recall"]
-        print(f"Recall of {items} items: {ratio:.3f} times that of {rival}")
+    measures = ["average_precision"] if result.within else ["hit_rate", "lead_low", "lead_high"]
+    print(table[["items", "method", "recall", *measures]].round(4).to_string(index=False))
+    measure = "average_precision" if result.within else "recall"
+    for items, baseline in WITHIN_BASELINES if result.within else BASELINES:
+        if theirs := result.score(baseline, items)[measure]:
+            print(
+                f"{measure} of {items} items: {result.score(items=items)[measure] / theirs:.3f} times {baseline}"
+            )
     bands = result.calibration.to_pandas()
+    print(bands.round(3).to_string(index=False))
     error = np.average(abs(bands["predicted"] - bands["observed"]), weights=bands["predictions"])
     print(f"Mean calibration error: {error:.3f}", flush=True)
 

@@ -1,6 +1,7 @@
 """`seqmine predict` and `seqmine backtest`."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,7 +52,8 @@ def predict(
 ) -> None:
     """Say what each customer does next, by what a published run learned.
 
-    A new file is read as the run's inputs were, unless reading options say otherwise.
+    With --within, say who will buy what in that time. A new file is read as the run's inputs were, unless
+    reading options say otherwise.
     """
     from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.prediction import api
@@ -148,8 +150,16 @@ def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
         }
     else:
         columns |= {"item": table["label"].to_pylist(), "reason": table["reason"].to_pylist()}
+        for name in ("last_purchase", "due") if predictions.settings.within else ():
+            columns[name.replace("_", " ")] = [_time_text(time) for time in table[name].to_pylist()]
         figures = {"probability": map(percent, table["probability"].to_pylist())}
     print_table([*columns, *figures], zip(*columns.values(), *figures.values(), strict=True), len(columns))
+
+
+def _time_text(time: datetime | float | None) -> str:
+    from seqmine.text.words import date_in_words
+
+    return "" if time is None else date_in_words(time) if isinstance(time, datetime) else f"{time:,.15g}"
 
 
 def _with_interval(row: dict[str, Any], name: str) -> str:
@@ -164,13 +174,16 @@ def _print_backtest(result: "Backtest") -> None:
 
     for kind, group in groupby(result.table.to_pylist(), key=lambda row: row["items"]):
         rows = list(group)
-        say(
-            f"{kind.capitalize()} items, in {plural(rows[0]['baskets'], 'basket')} (95% intervals in brackets)"
+        count = rows[0]["baskets"]
+        scored = (
+            f"bought by {plural(count, 'customer')}" if result.within else f"in {plural(count, 'basket')}"
         )
+        say(f"{kind.capitalize()} items, {scored} (95% intervals in brackets)")
         if rows[0]["baskets"]:
             print_table(
                 [
                     "method",
+                    *(["average precision"] if result.within else []),
                     *(f"{name}@{result.top}" for name in ("recall", "NDCG", "hit rate")),
                     "coverage",
                     "default's lead in recall",
@@ -178,6 +191,7 @@ def _print_backtest(result: "Backtest") -> None:
                 [
                     [
                         row["method"],
+                        *([f"{row['average_precision']:.4f}"] if result.within else []),
                         *(_with_interval(row, measure) for measure in MEASURES),
                         percent(row["coverage"]),
                         "" if row is rows[0] else _with_interval(row, "lead"),

@@ -67,6 +67,8 @@ def predict_from(
             raise InputError(f"{flag(name)} cannot change what was mined. {advice}")
     inherited = {*Reading.model_fields, *MiningSettings.model_fields} - _NOT_FOR_A_NEW_FILE
     settings = inherit_settings(mined_with, inherited, current, options)
+    if options.get("within") and settings.applies_rule:
+        raise InputError("--within applies to --method model, not to the pattern rule.")
     if source is not None and settings.level and not settings.items:
         raise InputError(
             f"The run was mined by {', '.join(settings.level)}: give its catalogue with --items."

@@ -13,12 +13,14 @@ _ENTRIES_A_BATCH = 1_000_000
 
 
 class PredictionPoints(NamedTuple):
-    """Points in some `Histories`. What comes next at a point is its `stop` basket."""
+    """Points in some `Histories`. The outcome at a point is the baskets from `stops` up to `ends`."""
 
     customers: Int64s
     """(points)"""
     stops: Int64s
     """(points) The customer's baskets before this one are known."""
+    ends: Int64s
+    """(points) One more than `stops` where the next basket is predicted. A horizon may hold any number, or none."""
     now: Int64s
     """(points) Ticks. Never before the last known basket, and never the time of the next."""
 
@@ -77,7 +79,24 @@ def points_after(histories: Histories, cutoff: int) -> tuple[PredictionPoints, B
     customers = groups_of(histories.basket_starts)[stops].astype(np.int64)
     first = stops == stops_after(histories, cutoff)[customers]
     now = np.where(first, cutoff, histories.times[stops - 1])
-    return PredictionPoints(customers=customers, stops=stops, now=now), first
+    return PredictionPoints(customers=customers, stops=stops, ends=stops + 1, now=now), first
+
+
+def points_within(histories: Histories, now: int, horizon: int) -> PredictionPoints:
+    """A point for every customer known by `now`, whether or not they come again within the horizon."""
+    stops = stops_after(histories, now)
+    points = PredictionPoints(
+        customers=np.arange(len(stops)),
+        stops=stops,
+        ends=stops_after(histories, now + horizon),
+        now=np.full(len(stops), now),
+    )
+    return points.take(stops > histories.basket_starts[:-1])
+
+
+def last_time(histories: Histories, until: int) -> int:
+    """What "now" would be, had the data ended at `until`: its last time by then."""
+    return int(histories.times[histories.times <= until].max(initial=histories.times.min()))
 
 
 def pair_keys(owners: Array, items: Int32s) -> Int64s:
@@ -91,9 +110,10 @@ def item_keys(histories: Histories) -> Int64s:
 
 
 def outcome_keys(histories: Histories, points: PredictionPoints) -> Int64s:
-    """The point and item of each entry of the baskets that came next, ascending."""
-    starts, entries = take_groups(histories.item_starts, points.stops)
-    return pair_keys(groups_of(starts), histories.items[entries])
+    """The point and item of everything in the outcomes, ascending and without repeats."""
+    starts, entries = spans(histories.item_starts[points.stops], histories.item_starts[points.ends])
+    keys = np.sort(pair_keys(groups_of(starts), histories.items[entries]))
+    return keys[np.diff(keys, prepend=-1) > 0]
 
 
 def labels_of(outcomes: Int64s, points: Array, items: Int32s) -> Bools:
@@ -111,15 +131,15 @@ def ranks_within(customers: Array) -> Int64s:
     return np.arange(1, len(customers) + 1) - starts_of(np.bincount(customers))[customers]
 
 
-def split_points(histories: Histories, points: PredictionPoints, top: int = 1) -> list[PredictionPoints]:
-    """Consecutive batches, each of a size that is quick to score for lists of `top` items."""
+def split_points(histories: Histories, points: PredictionPoints, top: int = 1) -> list[slice]:
+    """Consecutive batches of the points, each of a size that is quick to score for lists of `top` items."""
     totals = starts_of(entries_known(histories, points.customers, points.stops))
     most = max(1, min(_POINTS_A_BATCH, _PREDICTIONS_A_BATCH // top))
     batches, start = [], 0
     while start < len(points.stops):
         fitting = int(np.searchsorted(totals, totals[start] + _ENTRIES_A_BATCH, side="right")) - 1
         stop = max(start + 1, min(start + most, fitting))
-        batches.append(points.take(slice(start, stop)))
+        batches.append(slice(start, stop))
         start = stop
     return batches
 

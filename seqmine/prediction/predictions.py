@@ -1,7 +1,8 @@
 """Predictions for any number of customers, made a batch at a time."""
 
+import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -24,12 +25,15 @@ from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings.prediction import ModelSettings, PredictSettings
 from seqmine.text.tables import flat_table
+from seqmine.text.words import time_in_words, window_in_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 1024
 _ROWS_A_BATCH = 1 << 15
+
+log = logging.getLogger("seqmine")
 
 
 class PredictionMethod(Protocol):
@@ -89,12 +93,13 @@ class Predictions:
     def _stream(self) -> Iterator[pa.RecordBatch]:
         """At least one batch. Each has as many customers as have lately filled one."""
         resources, size = self.resources, _FIRST_CUSTOMERS
+        callers_ids = self.scoring_set.sequences.callers_ids
         for ids, histories in self.scoring_set.groups():
             start = 0
             while start < max(len(ids), 1):
                 bounds = np.minimum(start + size * np.arange(2 * resources.threads + 1), len(ids))
                 jobs = [
-                    (ids[first:stop], take_customers(histories, np.arange(first, stop)))
+                    (callers_ids(ids[first:stop]), take_customers(histories, np.arange(first, stop)))
                     for first, stop in pairwise(bounds.tolist())
                     if first < stop or not len(ids)
                 ]
@@ -114,8 +119,8 @@ class Predictor:
     measures: pa.Table | None = None
     """The patterns' table, if it has their funnels and gaps."""
     fit: Callable[[Sequences, CodedPatterns, ModelSettings, Workers], NextItemModel] = fit_model
-    _model: NextItemModel | None = None
-    """What `fit` gave, once it has been needed."""
+    _models: dict[str | None, NextItemModel] = field(default_factory=dict)
+    """What `fit` has given, by horizon."""
 
     def predict(
         self, settings: PredictSettings, workers: Workers, customers: Sequences | None = None
@@ -125,11 +130,22 @@ class Predictor:
         scoring_set = ScoringSet.of(sequences, customers or sequences, settings)
         method: PredictionMethod
         if settings.applies_rule:
+            if settings.within:
+                log.info(
+                    "The pattern rule takes no --within. Its limits are those of --max-gap and --max-span."
+                )
             steps = measure_steps(patterns, self.measures, sequences, sequences.clock.gaps(settings), workers)
             method = PatternRule(patterns, steps, settings, scoring_set)
         else:
-            self._model = self._model or self.fit(
-                sequences, patterns, ModelSettings.select(settings), workers
-            )
-            method = ModelScorer(self._model, sequences.clock, settings, scoring_set)
+            if settings.within not in self._models:
+                self._models[settings.within] = self.fit(
+                    sequences, patterns, ModelSettings.select(settings), workers
+                )
+            method = ModelScorer(self._models[settings.within], sequences.clock, settings, scoring_set)
+            if settings.within:
+                clock = scoring_set.sequences.clock
+                log.info(
+                    f"Chances are of buying within {window_in_words(settings.within, clock)} after "
+                    f"{time_in_words(method.now, clock)}, whether or not the customer comes at all."
+                )
         return Predictions(method, scoring_set, settings, workers.resources)

@@ -34,6 +34,10 @@ class ScoringSet:
     """Customer ids. Empty for everyone."""
     target: int | None
     """The code of the outcome asked about."""
+    is_own: bool
+    """Whether they are the run's customers."""
+    scores_absent: bool
+    """Whether a chosen customer whom the data lacks is scored as a new one. Nothing says when such a one will come."""
 
     @classmethod
     def of(cls, run: Sequences, customers: Sequences, settings: Predicting) -> Self:
@@ -56,7 +60,15 @@ class ScoringSet:
         codes = from_arrow(pc.index_in(customers.items.ids, value_set=ids), np.int32)
         cleaned = (unicodedata.normalize("NFC", name.strip()) for name in settings.for_customers)
         target = None if settings.target is None else parse_pattern([settings.target], items)[0][0]
-        return cls(customers, items, codes, tuple(dict.fromkeys(cleaned)), target)
+        return cls(
+            customers,
+            items,
+            codes,
+            tuple(dict.fromkeys(cleaned)),
+            target,
+            customers is run,
+            not settings.within,
+        )
 
     @property
     def now(self) -> int:
@@ -76,9 +88,10 @@ class ScoringSet:
         if absent:
             named = ", ".join(map(repr, list(absent)[:_NAMED_IN_A_NOTE]))
             more = ", ..." if len(absent) > _NAMED_IN_A_NOTE else ""
+            fate = "Taken as new" if self.scores_absent else "Left out"
             log.info(
-                f"Taken as new, since the data doesn't have them: {plural(len(absent), 'customer')} ({named}{more})."
+                f"{fate}, since the data doesn't have them: {plural(len(absent), 'customer')} ({named}{more})."
             )
-            nothing = np.zeros(len(absent), np.int64)
-            blank = shard.histories
-            yield to_texts(list(absent)), known_at(blank, nothing, nothing)
+            if self.scores_absent:
+                nothing = np.zeros(len(absent), np.int64)
+                yield to_texts(list(absent)), known_at(shard.histories, nothing, nothing)

@@ -42,7 +42,7 @@ def measure_steps(
     if len(rows := np.arange(done, len(patterns.basket_starts) - 1)):
         rest, sample = (
             take_patterns(patterns, rows),
-            sequences_of(sample_customers(sequences, workers), sequences),
+            sequences_of(sample_customers(sequences, workers).histories, sequences),
         )
         funnels.append(count_steps(sequences, rest, gaps, workers))
         medians.append(total_matches(sample, rest, gaps, Workers(workers.resources)).gap_quartiles[1])

@@ -21,6 +21,7 @@ _SCORES = {
     "ndcg": "NDCG",
     "hit_rate": "Hit rate",
     "coverage": "Coverage",
+    "average_precision": "Average precision",
 }
 
 
@@ -44,8 +45,19 @@ def sheets(report: Report, sections: Sequence[Section]) -> Iterator[tuple[str, l
     if report.backtest:
         table = report.backtest.table
         kinds = [columns.texts("Method", table["method"]), columns.texts("Items", table["items"])]
-        scores = [columns.shares(heading, table[name]) for name, heading in _SCORES.items()]
-        yield "Backtest", [*kinds, columns.counts("Baskets", table["baskets"]), *scores]
+        scores = [
+            columns.shares(heading, table[name])
+            for name, heading in _SCORES.items()
+            if name in table.column_names
+        ]
+        yield (
+            "Backtest",
+            [
+                *kinds,
+                columns.counts("Buyers" if report.backtest.within else "Baskets", table["baskets"]),
+                *scores,
+            ],
+        )
     settings = shareable_settings(report.settings)
     yield (
         "Settings",

@@ -17,7 +17,8 @@ class ListLength(Options):
         None,
         ge=1,
         le=1000,
-        description="Predictions for each customer, or customers for a --target. Default: 10 items, else all.",
+        description="Predictions for each customer, or customers for a --target. Default: 10 items, else all. "
+        "A backtest lists at most a fifth of the items by default.",
     )
 
 
@@ -25,7 +26,7 @@ class Predicting(Horizon, ListLength):
     method: Literal["model", "patterns"] | None = Field(
         None,
         description="Rank next items with the fitted model, or apply the patterns as rules. "
-        "Default: model, unless --prefix-length, --similarity or --target is given.",
+        "Default: model, unless --prefix-length, --similarity, or --target without --within is given.",
     )
     prefix_length: int | None = Field(
         None,
@@ -51,7 +52,8 @@ class Predicting(Horizon, ListLength):
     def applies_rule(self) -> bool:
         if self.method is not None:
             return self.method == "patterns"
-        return any(option is not None for option in (self.prefix_length, self.similarity, self.target))
+        target = None if self.within else self.target
+        return any(option is not None for option in (self.prefix_length, self.similarity, target))
 
 
 class Backtesting(Horizon, ListLength):
@@ -63,7 +65,7 @@ class Backtesting(Horizon, ListLength):
     cutoff: Text | None = Field(
         None,
         description="Last day that a backtest learns from, or a duration back from the end, such as 30d. "
-        "Default: the last fifth of the baskets is held out.",
+        "Default: the last fifth of the baskets is held out, or the last --within.",
     )
 
 
@@ -72,11 +74,11 @@ class Prediction(Backtesting, Predicting):
     backtest: bool = Field(False, description="Also test the predictions, and show the result in the report.")
 
 
-class ModelSettings(Gaps, Filtering):
+class ModelSettings(Horizon, Gaps, Filtering):
     """What a fitted model depends on, beside the sequences and their patterns."""
 
 
-class PredictSettings(Predicting, ModelSettings):
+class PredictSettings(ModelSettings, Predicting):
     """What predictions depend on."""
 
 

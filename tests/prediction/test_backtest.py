@@ -190,3 +190,21 @@ def test_the_default_matches_the_markov_chain_on_a_process_log(public_data):
     columns = {"customer": "CaseID", "time": "CompleteTimestamp", "item": "ActivityID"}
     result = seqmine.backtest(public_data / "helpdesk.csv", holdout="every-step", top=1, **columns)
     assert result.score()["hit_rate"] >= result.score("Markov chain")["hit_rate"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("items", "given", "top", "note"),
+    [
+        (4, None, 1, "has 1 item"),
+        (10, None, 2, "has 2 items"),
+        (60, None, 10, None),
+        (4, 10, 10, "has them all"),
+    ],
+)
+def test_a_list_is_much_shorter_than_the_catalogue(items, given, top, note):
+    draw = random.Random(0)
+    customers = [[[str(draw.randrange(items))] for _ in range(4)] for _ in range(200)]
+    result = seqmine.backtest(customers, holdout="last-basket", top=given)
+    assert result.top == top
+    assert result.score()["recall"] == pytest.approx(min(1, top / items), abs=0.1)
+    assert [note in line for line in result.notes if "list" in line] == [True] * bool(note)

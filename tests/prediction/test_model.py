@@ -32,7 +32,7 @@ def test_each_customer_gets_ten_distinct_items_in_order_of_probability(shop, lis
 
 
 def test_threads_shards_and_row_order_change_nothing(shop_file, listed):
-    shuffled = pd.read_csv(shop_file).sample(frac=1, random_state=0)
+    shuffled = pd.read_csv(shop_file, dtype={"customer_id": str}).sample(frac=1, random_state=0)
     again = seqmine.mine(shuffled, shards=3).predict(threads=4).to_pandas()
     pd.testing.assert_frame_equal(again, listed, check_exact=True)
 
@@ -129,3 +129,10 @@ def test_one_day_of_data_is_refused():
 def test_bad_requests_say_what_is_wrong(shop, source, options, message):
     with pytest.raises(seqmine.InputError, match=message):
         shop.predict(source, **options)
+
+
+@pytest.mark.parametrize("method", ["model", "patterns"])
+def test_predictions_merge_back_onto_a_frame_with_numeric_ids(method):
+    frame = visits(*((number, f"2025-01-0{day}", "ab"[day % 2]) for number in range(9) for day in (1, 2, 3)))
+    found = seqmine.mine(frame).predict(method=method, top=1).to_pandas()
+    assert len(frame.merge(found, left_on="customer_id", right_on="customer")) == len(frame)

@@ -28,7 +28,7 @@ def describe(customers, weights, top, **mining):
     histories, items, now = sequences.parts[0].histories, len(sequences.items), sequences.period[1]
     resources = Resources(2, 2**40)
     known = signals.FeatureContext(
-        count_item_statistics(histories, items, now, 3, resources), None, None, GapTicks(), True
+        count_item_statistics(histories, items, now, 3, resources), None, None, GapTicks(), True, 0.0
     )
     described = find_candidates(
         histories,
@@ -128,7 +128,7 @@ def test_the_sample_does_not_depend_on_the_shards():
     draw = random.Random(0)
     customers = [customer for _ in range(60) for customer in random_customers(draw)]
     whole, split = (
-        sample_customers(sequences_of(customers, shards=shards), Workers(Resources(2, 2**40)), 700)
+        sample_customers(sequences_of(customers, shards=shards), Workers(Resources(2, 2**40)), 700).histories
         for shards in (1, 7)
     )
     assert 100 < len(whole.weights) < len(customers)

@@ -1,5 +1,6 @@
 """Mining and fitting on earlier baskets, and scoring the predictions of later ones beside simple baselines."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,15 +8,18 @@ import pyarrow as pa
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
+from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s
 from seqmine.mining import mine_sequences
 from seqmine.prediction.backtest.holdout import Holdout, hold_out
 from seqmine.prediction.backtest.scores import (
-    SCORES,
+    AVERAGE_PRECISION,
+    WITH_INTERVALS,
     Backtest,
+    average_precision,
     calibration_table,
     mean_with_interval,
     measure_lists,
+    scores_schema,
 )
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import CandidateItems, column_quota, find_candidates, model_quota
@@ -26,7 +30,6 @@ from seqmine.prediction.features.signals import FeatureContext
 from seqmine.prediction.model.fitting import fit_model, training_sample
 from seqmine.prediction.model.ranker import NextItemModel, plain_scores
 from seqmine.prediction.points import (
-    PredictionPoints,
     item_keys,
     known_at,
     labels_of,
@@ -40,8 +43,9 @@ from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import DEFAULT_TOP, BacktestSettings, ModelSettings
-from seqmine.text.words import plural
+from seqmine.text.words import plural, window_in_words
 
+_OWN_RATE = "own purchase rate"
 _BASELINES = {
     "patterns alone": signals.CONFIDENCE,
     "personal frequency": signals.COUNT,
@@ -50,52 +54,86 @@ _BASELINES = {
     "Markov chain": signals.MARKOV,
     "co-purchase": signals.CUSTOMER_COSINE,
 }
-METHODS = ("default", "default without patterns", *_BASELINES)
+_BASELINES_WITHIN = {
+    _OWN_RATE: signals.COUNT,
+    "time-decayed personal frequency": signals.TIME_DECAYED,
+    **{
+        name: _BASELINES[name]
+        for name in ("personal frequency", "decayed personal frequency", "recent popularity")
+    },
+}
+_DEFAULTS = ("default", "default without patterns")
 KINDS = ("all", "repeat", "new")
 
+_ITEMS_A_PLACE = 5
 _BASELINE_LIMITS = NeighbourLimits(neighbours=50, latest=200)
 _ABLATION = "The default without patterns reads no mined pattern. It keeps all else, the Markov chain too."
 
 
+class _Lists(NamedTuple):
+    """One method's lists of one kind of item. Each is (items listed)."""
+
+    points: Int64s
+    ranks: Int64s
+    items: Int32s
+    scores: Array
+    labels: Bools
+
+
 class _Evaluated(NamedTuple):
-    """How the lists for some points fared."""
+    """The lists for some points, and what they should have held."""
 
     sizes: Int64s
-    """(kinds, points) Items of each kind in the next basket."""
-    measures: Floats
-    """(kinds, methods, measures, points)"""
-    listed: dict[tuple[str, str], Array]
-    """The distinct items listed, by kind and method."""
-    forecasts: Floats
-    """(3, predictions) The default's probability, whether the item came, and the customer's weight."""
+    """(kinds, points) Items of each kind in the outcome."""
+    lists: dict[tuple[str, str], _Lists]
+    """By kind and method. The default's scores are its probabilities."""
 
 
 def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Workers) -> Backtest:
-    holdout, top = hold_out(sequences, settings, workers), settings.top or DEFAULT_TOP
+    holdout = hold_out(sequences, settings, workers)
     earlier, resources = holdout.earlier, workers.resources
     mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
     wanted = Filters.of(earlier.items, settings).mined
     holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
     model = fit_model(earlier, mined.coded, ModelSettings.select(settings), workers)
     activity.debug("Predicting the held-out baskets")
-    baselines = baseline_context(
-        model.context, only_items(training_sample(earlier, workers), wanted), mined.coded, resources
-    )
+    catalogue = model.context.statistics.features.popularity > 0
+    top, top_notes = _list_length(settings.top, int(catalogue.sum()))
+    baselines = model.context
+    if not settings.within:
+        sample = only_items(training_sample(earlier, workers).histories, wanted)
+        baselines = baseline_context(model.context, sample, mined.coded, resources)
     evaluated = resources.map(
-        lambda points: _evaluate(holdout.histories, points, model, baselines, top),
+        partial(_evaluate, holdout, model, baselines, top),
         split_points(holdout.histories, holdout.points, top),
     )
-    probabilities, labels, weights = np.concatenate([part.forecasts for part in evaluated], axis=1)
+    weights = holdout.histories.weights[holdout.points.customers]
+    default = _joined(evaluated, ("all", "default"))
     found = (
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        _tabulate(holdout, evaluated, baselines.statistics.features.popularity > 0),
-        calibration_table(probabilities, labels, weights),
-        top,
-        f"{holdout.description} {found}",
-        (*holdout.notes, _ABLATION),
+        table=_tabulate(holdout, evaluated, catalogue, top, scores_schema(settings.within)),
+        calibration=calibration_table(default.scores, default.labels, weights[default.points]),
+        top=top,
+        description=f"{holdout.description} {found}",
+        notes=(*holdout.notes, *top_notes, _ABLATION),
+        within=settings.within and window_in_words(settings.within, sequences.clock),
     )
+
+
+def _list_length(given: int | None, items: int) -> tuple[int, list[str]]:
+    """And a note on it. A list with much of the catalogue in it is right whatever the method."""
+    top = given or max(1, min(DEFAULT_TOP, items // _ITEMS_A_PLACE))
+    if top >= items:
+        return top, [
+            f"There are only {plural(items, 'item')}, so every list has them all, and only NDCG says much."
+        ]
+    if not given and top < DEFAULT_TOP:
+        return top, [
+            f"Each list has {plural(top, 'item')}, since there are only {items}. --top changes that."
+        ]
+    return top, []
 
 
 def baseline_context(
@@ -116,62 +154,91 @@ def baseline_context(
 
 
 def _evaluate(
-    histories: Histories, points: PredictionPoints, model: NextItemModel, baselines: FeatureContext, top: int
+    holdout: Holdout, model: NextItemModel, baselines: FeatureContext, top: int, batch: slice
 ) -> _Evaluated:
-    known = known_at(histories, points.customers, points.stops)
-    outcomes = outcome_keys(histories, points)
+    points = holdout.points.take(batch)
+    known = known_at(holdout.histories, points.customers, points.stops)
+    outcomes = outcome_keys(holdout.histories, points)
     repeats = np.isin(outcomes, item_keys(known))
-    sizes = np.array(
-        [
-            np.bincount(keys >> 32, minlength=len(points.stops))
-            for keys in (outcomes, outcomes[repeats], outcomes[~repeats])
-        ]
-    )
+    sizes = [
+        np.bincount(keys >> 32, minlength=len(points.stops))
+        for keys in (outcomes, outcomes[repeats], outcomes[~repeats])
+    ]
     own, features = build_features(known, points.now, model.context, model_quota(top))
-    others = find_candidates(
-        known, points.now, baselines, column_quota([*_BASELINES.values(), signals.POPULARITY], top)
-    )
-    default_scores = model.ranker.scores(features)
-    methods: list[tuple[CandidateItems, Array, Bools | bool]] = [
-        (own, default_scores, True),
-        (own, plain_scores(model.ranker.plain, features), ~own.by_patterns),
-        *((others, others.signals[column], True) for column in _BASELINES.values()),
-    ]
-
-    measures, listed = np.empty((len(KINDS), len(METHODS), 3, len(points.stops))), {}
-    for method, (found, scores, eligible) in enumerate(methods):
-        for kind, allowed in enumerate((eligible, ~found.new & eligible, found.new & eligible)):
+    methods: dict[str, tuple[CandidateItems, Array, Bools | bool]] = {
+        _DEFAULTS[0]: (own, model.ranker.scores(features), True),
+        _DEFAULTS[1]: (own, plain_scores(model.ranker.plain, features), ~own.by_patterns),
+        **{
+            name: (*scored, True)
+            for name, scored in _score_baselines(known, points.now, baselines, top).items()
+        },
+    }
+    lists = {}
+    for method, (found, scores, eligible) in methods.items():
+        for kind, allowed in zip(KINDS, (eligible, ~found.new & eligible, found.new & eligible), strict=True):
             owners, ranks, rows = found.best(scores, top, allowed)
-            labels = labels_of(outcomes, owners, found.items[rows])
-            measures[kind, method] = measure_lists(owners, ranks, labels, sizes[kind], top)
-            listed[KINDS[kind], METHODS[method]] = np.unique(found.items[rows])
+            listed = (
+                model.ranker.probabilities(features, scores, rows) if method in _DEFAULTS else scores[rows]
+            )
+            lists[kind, method] = _Lists(
+                points=owners + batch.start,
+                ranks=ranks,
+                items=found.items[rows],
+                scores=listed,
+                labels=labels_of(outcomes, owners, found.items[rows]),
+            )
+    return _Evaluated(sizes=np.array(sizes), lists=lists)
 
-    owners, _, rows = own.best(default_scores, top)
-    forecasts = [
-        model.ranker.probabilities(features, default_scores, rows),
-        labels_of(outcomes, owners, own.items[rows]),
-        known.weights[owners],
-    ]
-    return _Evaluated(sizes=sizes, measures=measures, listed=listed, forecasts=np.array(forecasts))
+
+def _score_baselines(
+    known: Histories, now: Int64s, context: FeatureContext, top: int
+) -> dict[str, tuple[CandidateItems, Array]]:
+    columns = _BASELINES_WITHIN if context.horizon else _BASELINES
+    found = find_candidates(known, now, context, column_quota([*columns.values(), signals.POPULARITY], top))
+    scored: dict[str, tuple[CandidateItems, Array]] = {
+        name: (found, found.signals[column]) for name, column in columns.items()
+    }
+    if context.horizon:
+        tenures = (now - known.times[known.basket_starts[:-1]]) / context.statistics.recent
+        periods = np.repeat(np.maximum(tenures, context.horizon), np.diff(found.starts))
+        scored[_OWN_RATE] = found, found.signals[signals.COUNT] / periods
+    return scored
 
 
-def _tabulate(holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools) -> pa.Table:
+def _joined(evaluated: list[_Evaluated], key: tuple[str, str]) -> _Lists:
+    return _Lists(*map(np.concatenate, zip(*(part.lists[key] for part in evaluated), strict=True)))
+
+
+def _tabulate(
+    holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools, top: int, schema: pa.Schema
+) -> pa.Table:
     """`catalogue` flags the items of the earlier baskets."""
-    sizes = np.concatenate([part.sizes for part in evaluated], axis=-1)
-    measures = np.concatenate([part.measures for part in evaluated], axis=-1)
+    customers = holdout.points.customers
+    weights = holdout.histories.weights[customers]
     rows: list[dict[str, Any]] = []
-    for kind, scored, values in zip(KINDS, sizes > 0, measures, strict=True):
-        customers = holdout.points.customers[scored]
-        figures: list[list[float]] = [[] for _ in METHODS]
-        if scored.any():
-            weights = holdout.histories.weights[customers]
-            leads = values[0, :1] - values[:, :1]
-            values = np.concatenate([values, leads], axis=1)
-            means = mean_with_interval(values[..., scored].reshape(-1, len(customers)), customers, weights)
-            figures = means.T.reshape(len(METHODS), -1).tolist()
-            for method, row in zip(METHODS, figures, strict=True):
-                listed = np.unique(np.concatenate([part.listed[kind, method] for part in evaluated]))
-                row.append(np.count_nonzero(catalogue[listed]) / np.count_nonzero(catalogue))
-        for method, row in zip(METHODS, figures, strict=True):
-            rows.append(dict(zip(SCORES.names, [method, kind, len(customers), *row], strict=False)))
-    return pa.Table.from_pylist(rows, SCORES)
+    for kind, sizes in zip(KINDS, np.concatenate([part.sizes for part in evaluated], axis=1), strict=True):
+        scored, measures = sizes > 0, []
+        own = [
+            {"method": method, "items": kind, "baskets": int(scored.sum())}
+            for of, method in evaluated[0].lists
+            if of == kind
+        ]
+        rows += own
+        if not scored.any():
+            continue
+        for row in own:
+            lists = _joined(evaluated, (kind, str(row["method"])))
+            measures.append(measure_lists(lists.points, lists.ranks, lists.labels, sizes, top)[:, scored])
+            row["coverage"] = np.count_nonzero(catalogue[np.unique(lists.items)]) / np.count_nonzero(
+                catalogue
+            )
+            if AVERAGE_PRECISION in schema.names:
+                positives = int(np.sum(sizes * weights))
+                row[AVERAGE_PRECISION] = average_precision(
+                    lists.scores, lists.labels, weights[lists.points], positives
+                )
+        values = np.concatenate([[*values, measures[0][0] - values[0]] for values in measures])
+        means = mean_with_interval(values, customers[scored], weights[scored])
+        for row, figures in zip(own, means.T.reshape(len(own), -1).tolist(), strict=True):
+            row.update(zip(WITH_INTERVALS, figures, strict=True))
+    return pa.Table.from_pylist(rows, schema)

@@ -12,13 +12,20 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.ingest.baskets.periods import period_of
 from seqmine.kernels.arrays import Int64s
-from seqmine.prediction.points import PredictionPoints, before_stops, points_after, stops_after
-from seqmine.prediction.sampling import sample_customers
+from seqmine.prediction.points import (
+    PredictionPoints,
+    before_stops,
+    last_time,
+    points_after,
+    points_within,
+    stops_after,
+)
+from seqmine.prediction.sampling import sample_customers, without_outliers
 from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
 from seqmine.sequences.sharding import map_shards, shard_sources
 from seqmine.settings import Reading
 from seqmine.settings.prediction import Backtesting
-from seqmine.text.words import plural, time_in_words
+from seqmine.text.words import plural, time_in_words, window_in_words
 
 _LEARNED_SHARE = 0.8
 _MOST_POINTS = 20_000
@@ -48,12 +55,24 @@ class _Earlier:
 
 
 def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> Holdout:
-    sample, notes = sample_customers(sequences, workers), []
-    if settings.holdout == "last-basket":
+    customers, notes, unit = sample_customers(sequences, workers), [], "basket"
+    is_everyone = customers.histories.weights.sum() == sequences.customers
+    sample = without_outliers(customers).histories
+    cutoff: int | None
+    if settings.within:
+        if settings.holdout != "date":
+            raise InputError(f"--within does not apply to --holdout {settings.holdout}.")
+        horizon = sequences.clock.ticks(settings.within, "--within")
+        cutoff = _cutoff_before_horizon(settings, horizon, sequences, sample)
+        points, unit = points_within(sample, cutoff, horizon), "customer"
+        held = f"the {window_in_words(settings.within, sequences.clock)} after {time_in_words(cutoff, sequences.clock)}"
+    elif settings.holdout == "last-basket":
         if settings.cutoff:
             raise InputError("--cutoff does not apply to --holdout last-basket.")
         cutoff, stops = None, _stops(sample, None)
-        points = PredictionPoints(customers=np.arange(len(stops)), stops=stops, now=sample.times[stops - 1])
+        points = PredictionPoints(
+            customers=np.arange(len(stops)), stops=stops, ends=stops + 1, now=sample.times[stops - 1]
+        )
         held = "each customer's last basket"
         notes.append("Other customers' later baskets were learned from, which flatters most methods.")
     else:
@@ -66,7 +85,7 @@ def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> H
 
     known = points.stops > sample.basket_starts[points.customers]
     earlier = _before(sequences, cutoff, workers)
-    if earlier is None or not known.any():
+    if earlier is None or not (points.ends > points.stops)[known].any():
         raise InputError(
             f"There is nothing to test by holding out {held}: no customer has both a basket to learn from and "
             f"one to predict. {_period(sequences)} Try another --cutoff or --holdout."
@@ -74,11 +93,14 @@ def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> H
     if not known.all():
         notes.append(f"Not scored, since no history leads to them: {plural((~known).sum(), 'first basket')}.")
     points = points.take(known)
-    if len(points.stops) > _MOST_POINTS or sample.weights.sum() < sequences.customers:
+    if len(points.stops) > _MOST_POINTS or not is_everyone:
         chosen = np.random.default_rng(0).permutation(len(points.stops))[:_MOST_POINTS]
         points = points.take(np.sort(chosen))
-        notes.append("The baskets scored are a random sample of those held out.")
-    description = f"Held out {held}, and predicted {plural(len(points.stops), 'basket')}."
+        notes.append(f"The {unit}s scored are a random sample of those held out.")
+    predicted = plural(len(points.stops), unit)
+    if settings.within:
+        predicted = f"for {predicted}, of whom {np.count_nonzero(points.ends > points.stops):,} came"
+    description = f"Held out {held}, and predicted {predicted}."
     return Holdout(earlier, sample, points, description, tuple(notes))
 
 
@@ -113,7 +135,7 @@ def _size_before(cutoff: int | None, shard: Shard, _: Resources) -> tuple[int, i
 
 def _cutoff(text: str | None, sequences: Sequences, sample: Histories) -> int:
     """The last tick to learn from."""
-    clock, (start, end) = sequences.clock, sequences.period
+    clock, start, end = sequences.clock, sequences.period[0], int(sample.times.max())
     if not text:
         learned = np.quantile(sample.times, _LEARNED_SHARE, method="lower")
         return int(min(learned, sample.times[sample.times < end].max(initial=start)))
@@ -128,6 +150,25 @@ def _cutoff(text: str | None, sequences: Sequences, sample: Histories) -> int:
     if cutoff is None or not start <= cutoff < end:
         raise InputError(
             f"--cutoff {text} leaves nothing to learn from or nothing to test. {_period(sequences)}"
+        )
+    return cutoff
+
+
+def _cutoff_before_horizon(
+    settings: Backtesting, horizon: int, sequences: Sequences, sample: Histories
+) -> int:
+    """The last time with a basket that is learned from. A whole horizon follows it."""
+    start, end = int(sample.times.min()), int(sample.times.max())
+    if 3 * horizon > end - start:
+        raise InputError(
+            f"A backtest of --within {settings.within} needs three times that much data. {_period(sequences)}"
+        )
+    cutoff = last_time(
+        sample, _cutoff(settings.cutoff, sequences, sample) if settings.cutoff else end - horizon
+    )
+    if cutoff + horizon > end:
+        raise InputError(
+            f"--cutoff {settings.cutoff} leaves less than --within {settings.within} to test. {_period(sequences)}"
         )
     return cutoff
 

@@ -13,15 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MEASURES = ("recall", "ndcg", "hit_rate")
-SCORES = pa.schema(
-    [
-        ("method", pa.string()),
-        ("items", pa.string()),
-        ("baskets", pa.int64()),
-        *((measure + end, pa.float64()) for measure in (*MEASURES, "lead") for end in ("", "_low", "_high")),
-        ("coverage", pa.float64()),
-    ]
-)
+WITH_INTERVALS = tuple(measure + end for measure in (*MEASURES, "lead") for end in ("", "_low", "_high"))
+AVERAGE_PRECISION = "average_precision"
 CALIBRATION = pa.schema(
     [("predicted", pa.float64()), ("observed", pa.float64()), ("predictions", pa.int64())]
 )
@@ -38,6 +31,8 @@ class Backtest:
     top: int
     description: str
     notes: tuple[str, ...]
+    within: str | None = None
+    """The horizon in words, if purchases within one were predicted, and not the next basket."""
 
     def to_arrow(self) -> pa.Table:
         return self.table
@@ -54,6 +49,7 @@ class Backtest:
         return {
             "description": self.description,
             "top": self.top,
+            "within": self.within,
             "notes": list(self.notes),
             "scores": self.table.to_pylist(),
             "calibration": self.calibration.to_pylist(),
@@ -62,11 +58,12 @@ class Backtest:
     @classmethod
     def from_summary(cls, summary: Mapping[str, Any]) -> Self:
         return cls(
-            pa.Table.from_pylist(summary["scores"], SCORES),
+            pa.Table.from_pylist(summary["scores"], scores_schema(summary.get("within"))),
             pa.Table.from_pylist(summary["calibration"], CALIBRATION),
             summary["top"],
             summary["description"],
             tuple(summary["notes"]),
+            summary.get("within"),
         )
 
     def __repr__(self) -> str:
@@ -74,6 +71,24 @@ class Backtest:
 
     def _repr_html_(self) -> str:
         return self.to_pandas().round(3).to_html(index=False)
+
+
+def scores_schema(within: str | None) -> pa.Schema:
+    """Only with a horizon are customers compared with one another, which average precision measures."""
+    figures = (*WITH_INTERVALS, "coverage", *([AVERAGE_PRECISION] if within else []))
+    names = [("method", pa.string()), ("items", pa.string()), ("baskets", pa.int64())]
+    return pa.schema([*names, *((figure, pa.float64()) for figure in figures)])
+
+
+def average_precision(scores: Array, labels: Bools, weights: Int64s, positives: int) -> float:
+    """Of all the lists as one ranking. `positives` counts the purchases, listed or not. Equal scores share a place.
+
+    >>> average_precision(np.array([0.9, 0.5, 0.5]), np.array([False, True, True]), np.array([2, 1, 1]), 4)
+    0.25
+    """
+    places = np.unique(-scores, return_inverse=True)[1]
+    hits, listed = np.bincount(places, weights * labels), np.bincount(places, weights)
+    return float(np.sum(hits * np.cumsum(hits) / np.cumsum(listed)) / positives)
 
 
 def measure_lists(baskets: Array, ranks: Int64s, labels: Bools, sizes: Int64s, top: int) -> Floats:

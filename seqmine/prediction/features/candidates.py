@@ -30,8 +30,8 @@ from seqmine.prediction.features.top_k import TIE_BREAK, TopRows, best_rows, kee
 from seqmine.sequences.model import Histories
 
 NO_ITEMS = np.empty(0, np.int32)
-_REPEAT_QUOTAS = (25, 50, 0, 0, 0, 0, 0, 0, 0)
-_NEW_QUOTAS = (0, 0, 10, 15, 20, 5, 10, 0, 20)
+_REPEAT_QUOTAS = (25, 50, 0, 0, 0, 0, 0, 0, 0, 0)
+_NEW_QUOTAS = (0, 0, 10, 15, 20, 5, 10, 0, 20, 0)
 """By column of the signals."""
 
 

@@ -28,7 +28,7 @@ _FROM_PATTERNS = (
 PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM_PATTERNS), None)
 """No other feature depends on a mined pattern."""
 USUAL_SIZE, INITIAL_SCORE = 1, CUSTOMER_FEATURES + 18
-"""Two of the features. Boosting starts from the second: half the logarithm of a rough chance."""
+"""Two of the features. Boosting starts from the second: half the logarithm of a rough chance, or of its odds."""
 _FIRST_SIGNALS = (signals.COUNT, signals.RECENT_POPULARITY, signals.TIME_DECAYED, signals.TIME_SINCE_LAST)
 # Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
 _OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, *_FIRST_SIGNALS, signals.POPULARITY})
@@ -40,7 +40,7 @@ def build_features(
     """Each customer's candidates, and their features as (features, rows)."""
     statistics = context.statistics
     if not context.calendar:
-        now = _at_last_basket(histories, histories.times)
+        now = at_last_basket(histories, histories.times)
     found = find_candidates(histories, now, context, quota)
     own, item = found.signals, ItemFeatures(*(column.take(found.items) for column in statistics.features))
     customer = np.repeat(_customer_features(histories, now, statistics.recent), np.diff(found.starts), axis=1)
@@ -53,6 +53,10 @@ def build_features(
         rows += [item.latest_popularity, item.recent_adoption, item.repeat_rate, item.repeaters]
         rows += _averages(own, customer, item)
         rows += [np.log(chance) / 2, item.time_since_sold, *seasonal[:2], *_timing(own, customer, item)]
+        if context.horizon:
+            visits = np.repeat(_visit_rates(histories, now, statistics.recent), np.diff(found.starts), axis=1)
+            rows[INITIAL_SCORE], *more = _within_horizon(own, customer, visits, chance, context.horizon)
+            rows += more
     rows += [own[column] for column in (*_OTHER_SIGNALS, *_FROM_PATTERNS)]
     return found, np.array(rows, np.float32)
 
@@ -95,6 +99,31 @@ def _timing(own: Float32s, customer: Float32s, item: ItemFeatures) -> list[Array
         age - idle,
         item.recent_popularity / item.popularity,
     ]
+
+
+def _visit_rates(histories: Histories, now: Int64s, recent: int) -> Float32s:
+    """(3, customers) Baskets in a recent period, decaying quickly and slowly, and the time that the first counts."""
+    owners = groups_of(histories.basket_starts)
+    ages = (now[owners] - histories.times) / recent
+    tenures = np.append(ages, 0)[histories.basket_starts[:-1]]
+    decays = signals.TIME_DECAY, 3 * signals.TIME_DECAY
+    # One more period without a purchase keeps a newcomer's rate from being huge.
+    exposures = [decay * -np.expm1(-tenures / decay) + 1 for decay in decays]
+    visits = [np.bincount(owners, np.exp(-ages / decay), len(now)) for decay in decays]
+    return np.array([*np.divide(visits, exposures), exposures[0]], np.float32)
+
+
+def _within_horizon(
+    own: Float32s, customer: Float32s, visits: Float32s, chance: Array, horizon: float
+) -> list[Array]:
+    """The initial score, and the features that say whether the customer comes at all.
+
+    The initial score takes purchases to be a Poisson process, at the mean of two rough rates.
+    """
+    (quick, slow, exposure), (_, _, _, idle, usual_gap, _) = visits, customer
+    by_visits, by_purchases = chance * ((quick + slow) / 2 + 0.02), own[signals.TIME_DECAYED] / exposure
+    odds = np.expm1(np.minimum(horizon * (by_visits + by_purchases) / 2, 5))
+    return [np.log(odds) / 2, odds, quick, slow, idle / usual_gap, by_visits, by_purchases]
 
 
 def _seasonal(
@@ -157,8 +186,8 @@ def _customer_features(histories: Histories, now: Int64s, recent: int) -> Float3
             [
                 baskets,
                 entries / baskets,
-                _at_last_basket(histories, sizes),
-                np.where(baskets > 0, (now - _at_last_basket(histories, histories.times)) / recent, np.nan),
+                at_last_basket(histories, sizes),
+                np.where(baskets > 0, (now - at_last_basket(histories, histories.times)) / recent, np.nan),
                 spans / recent / (baskets - 1),
                 np.where(baskets > 1, (entries - distinct) / (entries - first_sizes), np.nan),
             ],
@@ -166,6 +195,6 @@ def _customer_features(histories: Histories, now: Int64s, recent: int) -> Float3
         )
 
 
-def _at_last_basket(histories: Histories, values: Array) -> Int64s:
+def at_last_basket(histories: Histories, values: Array) -> Int64s:
     """Zero for a customer with no basket."""
     return np.where(np.diff(histories.basket_starts), np.append(0, values)[histories.basket_starts[1:]], 0)

@@ -22,8 +22,9 @@ CONFIDENCE = 5  # The best confidence among the rules that apply.
 OPEN_CONFIDENCE = 6  # The same, among open rules: the item has not come since their steps last did.
 POPULARITY = 7
 RECENT_POPULARITY = 8
-QUICKLY_DECAYED = 9
-TIME_DECAYED = 10  # Baskets with the item, decaying over two recent periods.
+TIME_DECAYED = 9  # Baskets with the item, decaying by `TIME_DECAY`.
+# Those below select none.
+QUICKLY_DECAYED = 10
 BASKET_SHARE = 11  # The share of each of those baskets that the item was, decaying slowly.
 BASKETS_SINCE_LAST = 12  # 1 for the last basket.
 BASKETS_SINCE_FIRST = 13
@@ -48,6 +49,8 @@ BY_PATTERNS, BY_OTHERS = np.float32(1), np.float32(2)
 
 SLOW_DECAY, DECAY, _QUICK_DECAY = 0.97, 0.9, 0.6
 """What a basket counts for, against the one after it."""
+TIME_DECAY = 2
+"""The recent periods over which a basket's weight falls to 1/e."""
 _LEAST_WEIGHT = 1e-30
 """Single precision must not lose an item that was last had long ago."""
 
@@ -61,6 +64,8 @@ class FeatureContext(NamedTuple):
     gaps: GapTicks
     calendar: bool
     """Whether customers share a calendar. If each has a clock of their own, now is their last basket."""
+    horizon: float
+    """How far ahead purchases are predicted, in recent periods. 0 for the next basket, whenever it comes."""
 
 
 class SignalTable(NamedTuple):
@@ -97,7 +102,7 @@ def add_history_signals(
     for basket in range(stop - 1, first - 1, -1):
         back, age = stop - basket, (now - histories.times[basket]) / recent
         items = histories.items[histories.item_starts[basket] : histories.item_starts[basket + 1]]
-        in_time, share = np.exp(-age / 2), slowly / len(items)
+        in_time, share = np.exp(-age / TIME_DECAY), slowly / len(items)
         for item in items:
             signals = table.signals[row_of(table, item)]
             if not signals[COUNT]:

@@ -13,7 +13,6 @@ from seqmine.prediction.features.matrix import (
 )
 from seqmine.prediction.model.forest import Forest, add_trees, forest_of
 from seqmine.prediction.model.ranker import (
-    LEAST_SLOPE,
     Ranker,
     calibrating_features,
     pattern_features,
@@ -30,49 +29,58 @@ _SHARED: dict[str, Any] = {
     "use_missing": False,
     "enable_bundle": False,
     "is_enable_sparse": False,
-    "bin_construct_sample_cnt": 5000,
+    "bin_construct_sample_cnt": 1_000_000,  # All the rows: a sample of them would move the bins.
     "lambda_l2": 20,
     "max_delta_step": 4,  # A leaf of positives that were thought very unlikely would overshoot.
     "verbose": -1,
     "seed": 0,
 }
+# Many small steps, so that a few more rows change the result little.
 _PLAIN = _SHARED | {
-    "num_iterations": 50,
-    "learning_rate": 0.15,
-    "num_leaves": 16,
-    "max_bin": 31,
+    "num_iterations": 100,
+    "learning_rate": 0.08,
+    "num_leaves": 20,
+    "max_bin": 63,
     "feature_fraction": 0.35,
 }
 _PATTERNED = _SHARED | {"num_iterations": 15, "learning_rate": 0.3, "num_leaves": 8, "max_bin": 63}
 _CALIBRATOR = _SHARED | {
-    "num_iterations": 30,
+    "num_iterations": 40,
     "learning_rate": 0.3,
-    "num_leaves": 6,
+    "num_leaves": 3,
     "min_sum_hessian_in_leaf": 10,
     "monotone_constraints": [1] + [0] * CUSTOMER_FEATURES,
 }
+_LEAST_SLOPE = 0.5
+"""The calibrator adds a rising function to this much of the score, so it can flatten but never reorder."""
 _HUGE = 1e30
 
 
-def fit_ranker(training: TrainingSet) -> Ranker:
-    features, labels, weights = training.features, training.labels, training.ranking_weights.copy()
-    # Positives and negatives each weigh 1 on average, whatever the sampling.
-    for kind in (labels, ~labels):
-        weights[kind] *= kind.sum() / (weights[kind].sum() or 1)
+def fit_ranker(without_patterns: TrainingSet, training: TrainingSet, has_horizon: bool) -> Ranker:
+    """With a horizon the scores are log odds already, and need no calibrator."""
 
-    rows = ~training.by_patterns
-    offsets = features[INITIAL_SCORE] + training.offsets
-    own = features[PLAIN_FEATURES].compress(rows, axis=1)
-    plain = _boost(_PLAIN, own, labels[rows], weights[rows], offsets[rows])
-    scores = plain_scores(plain, features)
+    def boost(parameters: dict[str, Any], rows: TrainingSet, features: Float32s, scores: Float32s) -> Forest:
+        labels, weights = rows.labels, rows.ranking_weights.copy()
+        # Weights average 1. Where only the order matters, positives' and negatives' each do.
+        for kind in [np.ones_like(labels)] if has_horizon else [labels, ~labels]:
+            weights[kind] *= kind.sum() / (weights[kind].sum() or 1)
+        return _boost(parameters, features, labels, weights, scores + rows.offsets)
 
-    own = pattern_features(features, scores)
-    patterned = _boost(_PATTERNED, own, labels, weights, scores + training.offsets)
-    scores = add_trees(patterned, own, scores)
+    features = without_patterns.features
+    # A customer's rows rise and fall together, so they are less evidence than their number says.
+    penalty = {"lambda_l2": float(np.clip(without_patterns.labels.sum() / 200, 20, 150))}
+    plain = boost(_PLAIN | penalty, without_patterns, features[PLAIN_FEATURES], features[INITIAL_SCORE])
 
-    own = calibrating_features(features, scores, np.arange(len(labels)))
-    calibrator = _boost(_CALIBRATOR, own, labels, training.weights, LEAST_SLOPE * scores)
-    return Ranker(plain=plain, patterned=patterned, calibrator=calibrator)
+    scores = plain_scores(plain, training.features)
+    features = pattern_features(training.features, scores)
+    patterned = boost(_PATTERNED | (penalty if has_horizon else {}), training, features, scores)
+    if has_horizon:
+        return Ranker(plain=plain, patterned=patterned, calibrator=forest_of({"tree_info": []}), slope=1.0)
+
+    scores = add_trees(patterned, features, scores)
+    features = calibrating_features(training.features, scores, np.arange(len(scores)))
+    calibrator = _boost(_CALIBRATOR, features, training.labels, training.weights, _LEAST_SLOPE * scores)
+    return Ranker(plain=plain, patterned=patterned, calibrator=calibrator, slope=_LEAST_SLOPE)
 
 
 def _boost(

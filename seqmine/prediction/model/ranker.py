@@ -14,9 +14,6 @@ from seqmine.prediction.features.matrix import (
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.prediction.model.forest import Forest, add_trees
 
-LEAST_SLOPE = 0.5
-"""The calibrator adds a rising function to this much of the score, so it can flatten but never reorder."""
-
 
 class Ranker(NamedTuple):
     """Three boosted forests. Each corrects the one before, starting from the `INITIAL_SCORE`."""
@@ -27,15 +24,17 @@ class Ranker(NamedTuple):
     """Reads only those, and the score so far."""
     calibrator: Forest
     """Turns a score into a probability, given the customer's features."""
+    slope: float
+    """The calibrator's trees are added to this much of the score."""
 
     def scores(self, features: Float32s) -> Float32s:
         plain = plain_scores(self.plain, features)
         return add_trees(self.patterned, pattern_features(features, plain), plain)
 
     def probabilities(self, features: Float32s, scores: Float32s, rows: Int64s) -> Floats:
-        """These rows' chances of being in the next basket. For one customer they rise with the score."""
+        """These rows' chances of being bought. For one customer they rise with the score."""
         context = calibrating_features(features, scores, rows)
-        log_odds = add_trees(self.calibrator, context, LEAST_SLOPE * context[0])
+        log_odds = add_trees(self.calibrator, context, self.slope * context[0])
         chances: Floats = 1 / (1 + np.exp(-log_odds.astype(np.float64)))
         return chances
 
@@ -45,6 +44,8 @@ class NextItemModel(NamedTuple):
     ranker: Ranker
     waits: Floats
     """(rules) The time within which three in four went on to the item. NaN if the rule is never a reason."""
+    usual_gaps: Floats
+    """(items) For due dates, in recent periods. Empty without a horizon."""
 
 
 def plain_scores(trees: Forest, features: Float32s) -> Float32s:

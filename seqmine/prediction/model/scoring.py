@@ -2,11 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from seqmine.kernels.arrays import to_arrow
 from seqmine.prediction.features.candidates import NO_ITEMS, model_quota
 from seqmine.prediction.features.item_statistics import with_more_items
-from seqmine.prediction.features.matrix import build_features
+from seqmine.prediction.features.matrix import at_last_basket, build_features
+from seqmine.prediction.model.due_dates import due_dates
 from seqmine.prediction.model.ranker import NextItemModel
 from seqmine.prediction.model.reasons import Reasons
 from seqmine.prediction.points import only_items
@@ -41,24 +43,37 @@ class ModelScorer:
             gaps=clock.gaps(settings),
         )
         self._reasons = Reasons(self._context, model.waits, scoring_set.items.names.to_pylist(), clock)
+        self._usual_gaps = np.append(model.usual_gaps, np.full(items - len(model.usual_gaps), np.nan))
+        # The run's own customers are scored as of the model's last time, which no outlier moves. Nobody is known to
+        # have bought since the run ended, so an older file's customers have been away until then.
+        self.now = (
+            now if scoring_set.is_own else max(scoring_set.now, now) if context.horizon else scoring_set.now
+        )
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
-        scoring_set, now = self._scoring_set, np.full(len(ids), self._scoring_set.now)
+        scoring_set, baskets = self._scoring_set, np.diff(histories.basket_starts)
+        now = np.where(baskets, np.maximum(self.now, at_last_basket(histories, histories.times)), self.now)
         found, features = build_features(only_items(histories, self._wanted), now, self._context, self._quota)
         allowed = found.new if self._new_only else np.ones(len(found.items), np.bool_)
         if scoring_set.target is not None:
             allowed &= found.items == scoring_set.target
         scores = self._ranker.scores(features)
         best = found.best(scores, self._top, allowed)
-        items, baskets = to_arrow(found.items[best.rows]), np.diff(histories.basket_starts)[best.groups]
-        return pa.record_batch(
-            {
-                "customer": ids.take(to_arrow(best.groups)),
-                "rank": to_arrow(best.ranks),
-                "item": scoring_set.items.ids.take(items),
-                "label": scoring_set.items.names.take(items),
-                "probability": to_arrow(self._ranker.probabilities(features, scores, best.rows)),
-                "new": to_arrow(found.new[best.rows]),
-                "reason": self._reasons.of(found.signals[:, best.rows], baskets),
-            }
-        )
+        codes = found.items[best.rows]
+        columns = {
+            "customer": ids.take(to_arrow(best.groups)),
+            "rank": to_arrow(best.ranks),
+            "item": scoring_set.items.ids.take(to_arrow(codes)),
+            "label": scoring_set.items.names.take(to_arrow(codes)),
+            "probability": to_arrow(self._ranker.probabilities(features, scores, best.rows)),
+            "new": to_arrow(found.new[best.rows]),
+            "reason": self._reasons.of(found.signals[:, best.rows], baskets[best.groups]),
+        }
+        if self._context.horizon:
+            dates = due_dates(
+                histories, best.groups, codes, self._usual_gaps, self._context.statistics.recent
+            )
+            for name, ticks in dates._asdict().items():
+                times = scoring_set.sequences.clock.to_arrow(ticks.data)
+                columns[name] = pc.if_else(to_arrow(ticks.mask), pa.nulls(len(times), times.type), times)
+        return pa.record_batch(columns)
