@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s
+from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s
 from seqmine.mining import mine_sequences
 from seqmine.prediction.backtest.holdout import Holdout, hold_out
 from seqmine.prediction.backtest.scores import (
@@ -64,6 +64,7 @@ _BASELINES_WITHIN = {
 }
 _DEFAULTS = ("default", "default without patterns")
 KINDS = ("all", "repeat", "new")
+_CALIBRATED = KINDS[0], _DEFAULTS[0]
 
 _ITEMS_A_PLACE = 5
 _BASELINE_LIMITS = NeighbourLimits(neighbours=50, latest=200)
@@ -71,13 +72,18 @@ _ABLATION = "The default without patterns reads no mined pattern. It keeps all e
 
 
 class _Lists(NamedTuple):
-    """One method's lists of one kind of item. Each is (items listed)."""
+    """How one method's lists of one kind of item fared."""
 
-    points: Int64s
-    ranks: Int64s
+    measures: Floats
+    """(points, measures)"""
     items: Int32s
+    """The distinct items listed."""
     scores: Array
+    """(rows) Of the items listed. Rows are kept only for average precision and calibration."""
     labels: Bools
+    """(rows)"""
+    points: Int32s
+    """(rows)"""
 
 
 class _Evaluated(NamedTuple):
@@ -108,12 +114,12 @@ def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Work
         split_points(holdout.histories, holdout.points, top),
     )
     weights = holdout.histories.weights[holdout.points.customers]
-    default = _joined(evaluated, ("all", "default"))
+    default = _joined(evaluated, _CALIBRATED)
     found = (
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        table=_tabulate(holdout, evaluated, catalogue, top, scores_schema(settings.within)),
+        table=_tabulate(holdout, evaluated, catalogue, scores_schema(settings.within)),
         calibration=calibration_table(default.scores, default.labels, weights[default.points]),
         top=top,
         description=f"{holdout.description} {found}",
@@ -175,17 +181,20 @@ def _evaluate(
     }
     lists = {}
     for method, (found, scores, eligible) in methods.items():
-        for kind, allowed in zip(KINDS, (eligible, ~found.new & eligible, found.new & eligible), strict=True):
-            owners, ranks, rows = found.best(scores, top, allowed)
-            listed = (
-                model.ranker.probabilities(features, scores, rows) if method in _DEFAULTS else scores[rows]
-            )
+        for kind, size, allowed in zip(
+            KINDS, sizes, (np.ones_like(found.new), ~found.new, found.new), strict=True
+        ):
+            owners, ranks, rows = found.best(scores, top, allowed & eligible)
+            labels = labels_of(outcomes, owners, found.items[rows])
+            kept = slice(None if model.context.horizon or (kind, method) == _CALIBRATED else 0)
             lists[kind, method] = _Lists(
-                points=owners + batch.start,
-                ranks=ranks,
-                items=found.items[rows],
-                scores=listed,
-                labels=labels_of(outcomes, owners, found.items[rows]),
+                measures=measure_lists(owners, ranks, labels, size, top).T,
+                items=np.unique(found.items[rows]),
+                scores=model.ranker.probabilities(features, scores, rows[kept])
+                if method in _DEFAULTS
+                else scores[rows[kept]],
+                labels=labels[kept].copy(),
+                points=(owners[kept] + batch.start).astype(np.int32),
             )
     return _Evaluated(sizes=np.array(sizes), lists=lists)
 
@@ -209,9 +218,7 @@ def _joined(evaluated: list[_Evaluated], key: tuple[str, str]) -> _Lists:
     return _Lists(*map(np.concatenate, zip(*(part.lists[key] for part in evaluated), strict=True)))
 
 
-def _tabulate(
-    holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools, top: int, schema: pa.Schema
-) -> pa.Table:
+def _tabulate(holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools, schema: pa.Schema) -> pa.Table:
     """`catalogue` flags the items of the earlier baskets."""
     customers = holdout.points.customers
     weights = holdout.histories.weights[customers]
@@ -228,7 +235,7 @@ def _tabulate(
             continue
         for row in own:
             lists = _joined(evaluated, (kind, str(row["method"])))
-            measures.append(measure_lists(lists.points, lists.ranks, lists.labels, sizes, top)[:, scored])
+            measures.append(lists.measures[scored].T)
             row["coverage"] = np.count_nonzero(catalogue[np.unique(lists.items)]) / np.count_nonzero(
                 catalogue
             )

@@ -29,6 +29,8 @@ from seqmine.text.words import plural, time_in_words, window_in_words
 
 _LEARNED_SHARE = 0.8
 _MOST_POINTS = 20_000
+_MOST_LISTED = 1_000_000
+"""With a horizon, every method's lists are held in memory together."""
 
 
 class Holdout(NamedTuple):
@@ -93,8 +95,9 @@ def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> H
     if not known.all():
         notes.append(f"Not scored, since no history leads to them: {plural((~known).sum(), 'first basket')}.")
     points = points.take(known)
-    if len(points.stops) > _MOST_POINTS or not is_everyone:
-        chosen = np.random.default_rng(0).permutation(len(points.stops))[:_MOST_POINTS]
+    most = min(_MOST_POINTS, _MOST_LISTED // (settings.top or 1)) if settings.within else _MOST_POINTS
+    if len(points.stops) > most or not is_everyone:
+        chosen = np.random.default_rng(0).permutation(len(points.stops))[:most]
         points = points.take(np.sort(chosen))
         notes.append(f"The {unit}s scored are a random sample of those held out.")
     predicted = plural(len(points.stops), unit)
