@@ -4,7 +4,7 @@ from typing import Any
 
 from seqmine.flows.parameters import flow_with
 from seqmine.flows.run_lock import without_overlap
-from seqmine.mining import Level
+from seqmine.mining import Level, Mined
 from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
@@ -12,11 +12,13 @@ from seqmine.tasks.analysis import analyse
 from seqmine.tasks.drivers import explain_outcome
 from seqmine.tasks.ingest import Ingested, group_sequences, ingest
 from seqmine.tasks.mining import (
+    Problem,
     count_level,
     find_litemsets,
-    has_next_level,
+    mine_by_value,
     pose_problem,
     select_patterns,
+    should_count_level,
     transform,
 )
 from seqmine.tasks.prediction import backtest, predict
@@ -40,17 +42,21 @@ def mining_flow(**options: Any) -> PublishedRun:
     return published
 
 
+def apriori_all(run: Run[Settings], problem: Problem) -> Output[Mined]:
+    litemsets = find_litemsets(run, problem)
+    transformed = transform(run, problem, litemsets)
+    levels: list[Output[Level]] = []
+    while should_count_level(run, problem, litemsets, levels):
+        levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
+    problem.workers.release()
+    return select_patterns(run, problem, litemsets, levels)
+
+
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
     sequences = fit_shards(run, group_sequences(run, ingested))
-    with start_workers(run) as workers:
-        problem = pose_problem(run, sequences, workers)
-        litemsets = find_litemsets(run, problem)
-        transformed = transform(run, problem, litemsets)
-        levels: list[Output[Level]] = []
-        while has_next_level(problem, litemsets, levels):
-            levels.append(count_level(run, problem, litemsets, transformed, levels, length=len(levels) + 2))
-        workers.release()
-        mined = select_patterns(run, problem, litemsets, levels)
+    with start_workers(run):
+        problem = pose_problem(run, sequences)
+        mined = mine_by_value(run, problem) if run.settings.by_value else apriori_all(run, problem)
         results = Results(sequences, mined, analyse(run, sequences, mined))
         drivers = explain_outcome(run, sequences)
         predictions = (

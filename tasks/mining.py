@@ -1,4 +1,4 @@
-"""The stages of AprioriAll."""
+"""The stages of AprioriAll, and mining by value."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from seqmine import mining
-from seqmine.execution.workers import Workers
 from seqmine.mining import Level, Litemsets, Mined, Query, Transformed, storage
+from seqmine.mining.depth_first import results
 from seqmine.mining.sharded.shard_files import write_columns
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Options, Settings
-from seqmine.settings.mining import MiningSettings, QuerySettings, Selecting
+from seqmine.settings.mining import MiningSettings, QuerySettings, SelectionSettings, Valuing
 from seqmine.store.keys import content_key
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage
@@ -23,20 +23,17 @@ class Problem:
     """The data and what is sought in it. A support and the count that it comes to share one key."""
 
     def __init__(
-        self,
-        sequences: Output[Sequences],
-        settings: QuerySettings,
-        workers: Workers,
-        min_count: int,
-        notes: Sequence[str] = (),
+        self, run: Run[Settings], sequences: Output[Sequences], min_count: int, notes: Sequence[str] = ()
     ) -> None:
         self.min_count = min_count
         self.notes = tuple(notes)
         """On how the threshold was chosen."""
-        self.workers = workers
-        self.key = content_key(sequences.key, min_count, settings.model_dump(mode="json"), self.notes)
+        self.workers = run.workers
         self._sequences = sequences
-        self._settings = settings
+        self._settings = QuerySettings.select(run.settings)
+        self._max_listed = mining.listing_limit(SelectionSettings.select(run.settings))
+        sought = self._settings.model_dump(mode="json")
+        self.key = content_key(sequences.key, min_count, sought, self._max_listed, self.notes)
 
     @property
     def sequences(self) -> Sequences:
@@ -44,11 +41,11 @@ class Problem:
 
     @cached_property
     def query(self) -> Query:
-        return Query.of(self.sequences, self._settings, self.min_count, self.workers)
+        return Query.of(self.sequences, self._settings, self.min_count, self.workers, self._max_listed)
 
 
-def pose_problem(run: Run[Settings], sequences: Output[Sequences], workers: Workers) -> Problem:
-    at_count = partial(Problem, sequences, QuerySettings.select(run.settings), workers)
+def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
+    at_count = partial(Problem, run, sequences)
     if stated := mining.stated_min_count(run.settings, sequences.summary["customers"]):
         return at_count(stated)
     chosen = choose_threshold(run, at_count(mining.LOWEST_PUBLISHED)).summary
@@ -67,10 +64,18 @@ def _load_litemsets(folder: Path, problem: Problem) -> Litemsets:
     return storage.load_litemsets(folder, problem.sequences.items)
 
 
+def find_litemsets(run: Run[Settings], problem: Problem) -> Output[Litemsets]:
+    """Sets that explode are counted to the end only for `--patterns all`, so all kinds share the usual output."""
+    litemsets = count_litemsets(run, problem, may_stop=True)
+    if run.settings.patterns == "all" and not litemsets.value.is_complete:
+        return count_litemsets(run, problem, may_stop=False)
+    return litemsets
+
+
 @stage("litemsets", reads=Options, load=_load_litemsets, load_with_input=True)
-def find_litemsets(work: Work[Options], problem: Problem) -> Litemsets:
+def count_litemsets(work: Work[Options], problem: Problem, *, may_stop: bool) -> Litemsets:
     """The item sets that enough customers have in one basket."""
-    litemsets = mining.find_litemsets(problem.sequences, problem.query)
+    litemsets = mining.find_litemsets(problem.sequences, problem.query, may_stop=may_stop)
     storage.save_litemsets(litemsets, problem.sequences.items, work.folder)
     work.summary["patterns"] = len(litemsets)
     return litemsets
@@ -89,9 +94,17 @@ def transform(work: Work[Options], problem: Problem, litemsets: Output[Litemsets
     return transformed if len(transformed.parts) == 1 else None
 
 
-def has_next_level(problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]) -> bool:
-    last = levels[-1].value if levels else mining.first_level(litemsets.value)
-    return mining.has_next_level(last, problem.query)
+def should_count_level(
+    run: Run[Settings], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
+) -> bool:
+    frequent = _all_levels(litemsets, levels)
+    return mining.should_count_level(
+        problem.sequences, litemsets.value, frequent, problem.query, run.settings.patterns
+    )
+
+
+def _all_levels(litemsets: Output[Litemsets], levels: list[Output[Level]]) -> list[Level]:
+    return [mining.first_level(litemsets.value), *(level.value for level in levels)]
 
 
 @stage("level-{length}", reads=Options, load=storage.load_level)
@@ -117,16 +130,23 @@ def _load_mined(folder: Path, problem: Problem) -> Mined:
     return storage.load_mined(folder, problem.sequences.items)
 
 
-@stage("maximal", reads=Selecting, load=_load_mined, load_with_input=True)
+@stage("maximal", reads=SelectionSettings, load=_load_mined, load_with_input=True)
 def select_patterns(
-    work: Work[Selecting], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
+    work: Work[SelectionSettings], problem: Problem, litemsets: Output[Litemsets], levels: list[Output[Level]]
 ) -> Mined:
     """The maximal, closed or all patterns, as a table."""
-    frequent = [mining.first_level(litemsets.value), *(level.value for level in levels)]
-    mined = mining.select_patterns(
-        problem.sequences, litemsets.value, frequent, problem.query, work.settings.patterns
-    )
+    frequent = _all_levels(litemsets, levels)
+    mined = mining.select_patterns(problem.sequences, litemsets.value, frequent, problem.query, work.settings)
     mined = replace(mined, notes=problem.notes + mined.notes)
+    storage.save_mined(mined, work.folder)
+    work.summary["patterns"] = len(mined.table)
+    return mined
+
+
+@stage("value", reads=Valuing, load=_load_mined, load_with_input=True)
+def mine_by_value(work: Work[Valuing], problem: Problem) -> Mined:
+    """The patterns of enough utility, as a table."""
+    mined = results.mine_by_value(problem.sequences, problem.query, work.settings)
     storage.save_mined(mined, work.folder)
     work.summary["patterns"] = len(mined.table)
     return mined

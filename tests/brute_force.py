@@ -4,7 +4,7 @@ A customer is a list of (time, set of items). A pattern is a tuple of sorted tup
 """
 
 import math
-from itertools import combinations
+from itertools import combinations, pairwise
 
 
 def parse_customers(text):
@@ -41,6 +41,22 @@ def supports(customer, pattern, min_gap=0, max_gap=math.inf, max_span=math.inf, 
         return False
 
     return fits(0, -1, None)
+
+
+def utility(customer, values, pattern, min_gap=0, max_gap=math.inf, max_span=math.inf, max_skip=math.inf):
+    """The value of the customer's most valuable occurrence, or None. `values` has {item: value} for each basket."""
+    worths = [
+        sum(values[index][item] for index, step in zip(indexes, pattern, strict=True) for item in step)
+        for indexes in combinations(range(len(customer)), len(pattern))
+        if all(customer[index][1].issuperset(step) for index, step in zip(indexes, pattern, strict=True))
+        and customer[indexes[-1]][0] - customer[indexes[0]][0] <= max_span
+        and all(
+            min_gap <= customer[later][0] - customer[earlier][0] <= max_gap
+            and later - earlier - 1 <= max_skip
+            for earlier, later in pairwise(indexes)
+        )
+    ]
+    return max(worths, default=None)
 
 
 def count(customers, pattern, weights=None, **gaps):

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,12 +98,22 @@ FRESH = {
     "many-visitors": Input(shapes.many_visitors, 225),
     "few-patterns": Input(shapes.few_patterns, 9000),
 }
-INPUTS = STANDARD | FRESH
+LONG_PATHS = {
+    "monitor": Input(lambda _: shapes.with_monitor(_spmf_collection("bms1")), 60, "BIDE+"),
+    "drop-outs": Input(partial(shapes.process, cases=20_000, steps=60), 200, "BIDE+"),
+    "skipped-steps": Input(partial(shapes.process, cases=5_000, steps=40, optional=8), 100, "BIDE+"),
+    "noisy-path": Input(partial(shapes.process, cases=5_000, steps=30, optional=3, noise=4), 100, "BIDE+"),
+    "wide-steps": Input(
+        partial(shapes.process, cases=3_000, steps=20, optional=4, noise=2, width=3), 60, "BIDE+"
+    ),
+}
+"""Only their closed and maximal patterns can be listed."""
+INPUTS = STANDARD | FRESH | LONG_PATHS
 
 
 def files_of(name: str, seed: int) -> Files:
     """Writes the files unless they are there."""
-    stem = f"{name}-{seed}" if name in FRESH else name
+    stem = name if name in STANDARD else f"{name}-{seed}"
     paths = Files(*(WORK / f"{stem}.{end}" for end in ("spmf", "dense.spmf", "effspm.txt", "ids.npy")))
     if not all(path.exists() for path in paths):
         WORK.mkdir(exist_ok=True)

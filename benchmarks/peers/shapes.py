@@ -73,6 +73,36 @@ def huge_ids(seed: int) -> Purchases:
     return purchases._replace(items=ids[purchases.items - 1])
 
 
+def with_monitor(purchases: Purchases, sessions: int = 100, pages: int = 30) -> Purchases:
+    """With the identical sessions that an uptime monitor makes, on pages of its own."""
+    times = np.tile(np.arange(pages), sessions)
+    customers = np.repeat(np.arange(sessions), pages) + purchases.customers.max() + 1
+    added = customers, times, times + purchases.items.max() + 1
+    return ordered_purchases(*map(np.concatenate, zip(purchases[:3], added, strict=True)))
+
+
+def process(
+    seed: int, cases: int, steps: int, optional: int = 0, noise: int = 0, width: int = 1
+) -> Purchases:
+    """Cases on one path, with `width` items a step. Some drop out, skip `optional` steps or have `noise` events."""
+    random = np.random.default_rng(seed)
+    taken = (
+        np.arange(steps)
+        < np.where(random.random(cases) < 0.3, random.integers(1, steps, cases), steps)[:, None]
+    )
+    taken[:, random.choice(np.arange(1, steps), optional, replace=False)] &= (
+        random.random((cases, optional)) < 0.8
+    )
+    customers, places = (np.repeat(each, width) for each in np.nonzero(taken))
+    items = places * width + np.arange(len(places)) % width
+    stray = cases * noise
+    return ordered_purchases(
+        np.append(customers, random.integers(0, cases, stray)),
+        np.append(2 * places, 2 * random.integers(0, steps, stray) + 1),
+        np.append(items, steps * width + _zipf(300, 0.5, stray, random)) + 1,
+    )
+
+
 def _lengths(count: int, median: float, spread: float, random: np.random.Generator) -> Int64s:
     return np.ceil(random.lognormal(np.log(median), spread, count)).astype(np.int64)
 

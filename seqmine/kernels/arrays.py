@@ -114,6 +114,12 @@ def from_arrow(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> A
     return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.empty(0, dtype)
 
 
+def as_bytes(starts: Int64s, flat: Int32s) -> pa.Array:
+    """Each group as one string of bytes, which Arrow can hash and sort."""
+    buffers = [None, pa.py_buffer(starts * 4), pa.py_buffer(np.ascontiguousarray(flat, np.int32))]
+    return pa.Array.from_buffers(pa.large_binary(), len(starts) - 1, buffers)
+
+
 def letters_of(texts: pa.Array) -> Bytes:
     """The UTF-8 of an array of `pa.string()`, end to end and not copied."""
     if not len(texts):

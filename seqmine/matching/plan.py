@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Int32s, Int64s, from_arrow, starts_of, take_groups
+from seqmine.kernels.arrays import Int32s, Int64s, as_bytes, from_arrow, starts_of, take_groups
 from seqmine.sequences.patterns import CodedPatterns
 
 _FIRST_ITEM_STEP = 2
@@ -54,7 +54,7 @@ def _plan(patterns: CodedPatterns, rows: Int64s) -> Plan:
     )
     step_of_item[-1], item_steps = 1, _FIRST_ITEM_STEP + int(np.count_nonzero(used[:-1]))
 
-    distinct = pc.dictionary_encode(_as_bytes(set_starts, members))
+    distinct = pc.dictionary_encode(as_bytes(set_starts, members))
     steps, sets = step_of_item[firsts], from_arrow(distinct.indices, np.int32)
     steps[several] = item_steps + sets
     examples = np.empty(len(distinct.dictionary), np.int64)
@@ -82,7 +82,7 @@ def pattern_keys(patterns: CodedPatterns) -> pa.Array:
     """Each pattern as bytes: for each item, twice its code plus 2, and 1 more if it ends its basket."""
     marked = (patterns.items + 1) * 2
     marked[patterns.item_starts[1:] - 1] += 1
-    return _as_bytes(patterns.item_starts[patterns.basket_starts], marked)
+    return as_bytes(patterns.item_starts[patterns.basket_starts], marked)
 
 
 def split_by_size(starts: Int64s, size: int) -> list[tuple[int, int]]:
@@ -97,9 +97,3 @@ def split_by_size(starts: Int64s, size: int) -> list[tuple[int, int]]:
         ranges.append((start, stop))
         start = stop
     return ranges
-
-
-def _as_bytes(starts: Int64s, flat: Int32s) -> pa.Array:
-    """Each group as one string of bytes, which Arrow can hash and sort."""
-    buffers = [None, pa.py_buffer(starts * 4), pa.py_buffer(np.ascontiguousarray(flat, np.int32))]
-    return pa.Array.from_buffers(pa.large_binary(), len(starts) - 1, buffers)

@@ -1,13 +1,14 @@
 """AprioriAll: litemsets, transform, a level for each length, and the maximal filter."""
 
-from seqmine.mining.k_sequences import first_level, has_next_level, next_level
+from seqmine.mining.api import mine_sequences
+from seqmine.mining.k_sequences import first_level, next_level, should_count_level
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets, find_litemsets
-from seqmine.mining.pipeline import mine_sequences
-from seqmine.mining.query import Query, stated_min_count
-from seqmine.mining.selection import Mined, select_patterns
+from seqmine.mining.mined import Mined
+from seqmine.mining.query import LOWEST_PUBLISHED, Query, listing_limit, stated_min_count
+from seqmine.mining.selection import select_patterns
 from seqmine.mining.sharded.rounds import Transformed
-from seqmine.mining.threshold import LOWEST_PUBLISHED, choose_min_count, choose_threshold, describe_threshold
+from seqmine.mining.threshold import choose_min_count, choose_threshold, describe_threshold
 from seqmine.mining.transformation import transform
 
 __all__ = [
@@ -22,10 +23,11 @@ __all__ = [
     "describe_threshold",
     "find_litemsets",
     "first_level",
-    "has_next_level",
+    "listing_limit",
     "mine_sequences",
     "next_level",
     "select_patterns",
+    "should_count_level",
     "stated_min_count",
     "transform",
 ]

@@ -16,6 +16,18 @@ def push_down_filters(histories: Histories, filters: Filters) -> Histories:
     """Each customer keeps one unbroken run of baskets, which may be empty."""
     if not filters.on_patterns:
         return histories
+    kept = useful_baskets(histories, filters)
+    item_starts, entries = take_groups(histories.item_starts, np.flatnonzero(kept))
+    return Histories(
+        basket_starts=starts_of(kept)[histories.basket_starts],
+        item_starts=item_starts,
+        items=histories.items[entries],
+        times=histories.times[kept],
+        weights=histories.weights,
+    )
+
+
+def useful_baskets(histories: Histories, filters: Filters) -> Bools:
     owners = groups_of(histories.basket_starts)
     first, stop = histories.basket_starts[:-1][owners], histories.basket_starts[1:][owners]
     kept = np.ones(len(owners), np.bool_)
@@ -34,11 +46,4 @@ def push_down_filters(histories: Histories, filters: Filters) -> Histories:
     for items in filters.contains:
         before = holding_before(items)
         kept &= before[stop] > before[first]
-    item_starts, entries = take_groups(histories.item_starts, np.flatnonzero(kept))
-    return Histories(
-        basket_starts=starts_of(kept)[histories.basket_starts],
-        item_starts=item_starts,
-        items=histories.items[entries],
-        times=histories.times[kept],
-        weights=histories.weights,
-    )
+    return kept

@@ -3,6 +3,7 @@
 A level goes in rounds by the size of the litemset added: `p > a,b` is counted only if `p > a` and `p > b` are frequent.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_me
 from seqmine.mining.counting.support import CandidateSets, Counted
 from seqmine.mining.level import Level, row_bytes
 from seqmine.mining.litemsets import Litemsets, Supersets
+from seqmine.mining.long_paths import is_exploding, may_search_depth_first
 from seqmine.mining.pattern_trie import Subpatterns
 from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import Transformed, listed
-from seqmine.sequences.model import UNBOUNDED
+from seqmine.sequences.model import UNBOUNDED, Sequences
+from seqmine.settings.mining import PatternKind
 
 _GRAIN = 5_000
 _FEW_CANDIDATES = 20_000
@@ -29,6 +32,17 @@ def first_level(litemsets: Litemsets) -> Level:
 
 def has_next_level(level: Level, query: Query) -> bool:
     return bool(len(level)) and level.length < min(query.filters.max_length, query.filters.max_items)
+
+
+def should_count_level(
+    sequences: Sequences, litemsets: Litemsets, levels: Sequence[Level], query: Query, kind: PatternKind
+) -> bool:
+    """Whether there is a next level, and it is the best way to the patterns of this kind."""
+    if not litemsets.is_complete or not has_next_level(levels[-1], query):
+        return False
+    if kind == "all" or not may_search_depth_first(sequences, query):
+        return True
+    return not is_exploding(levels, query, litemsets.repeats)
 
 
 def next_level(

@@ -1,6 +1,6 @@
 """Stage 1: the item sets that lie inside some basket of at least `min_count` customers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from seqmine.mining.counting.occurrences import Occurrences, count_items, keep_s
 from seqmine.mining.counting.support import Counted
 from seqmine.mining.filter_pushdown import push_down_filters
 from seqmine.mining.level import Level, row_bytes
+from seqmine.mining.long_paths import is_exploding, may_search_depth_first
 from seqmine.mining.pattern_trie import PatternTrie, Subpatterns
 from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import ShardMaker, Transformed
@@ -50,6 +51,8 @@ class Litemsets:
     """Beside each of those items, the litemset that lacks it: `MISSING`, for a single."""
     singles: Transformed | None = field(default=None, repr=False)
     """The baskets in which these were found: those still in memory spare `transform` making them again."""
+    is_complete: bool = True
+    """If not, the larger sets were exploding, and only the singles are here."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -74,6 +77,13 @@ class Litemsets:
     @cached_property
     def rarest_subsets(self) -> Int32s:
         return np.maximum.reduceat(self.subsets, self.starts[:-1])
+
+    @cached_property
+    def repeats(self) -> Bools:
+        """Which have the same count as one of their subsets."""
+        return np.asarray(
+            (self.rarest_subsets != MISSING) & (self.counts[self.rarest_subsets] == self.counts)
+        )
 
     @property
     def is_rarest_subset(self) -> Array:
@@ -132,10 +142,13 @@ def _keep_singles(
     return keep_singles(histories, single_of, keep_empty, here.resources)
 
 
-def find_litemsets(sequences: Sequences, query: Query, counts: Int64s | None = None) -> Litemsets:
+def find_litemsets(
+    sequences: Sequences, query: Query, counts: Int64s | None = None, *, may_stop: bool = False
+) -> Litemsets:
     """Apriori, one size at a time. A set is a sequence of singles in one basket, rarest first.
 
-    `counts` are those of `count_customers`, if already known.
+    `counts` are those of `count_customers`, if already known. With `may_stop`, it gives up where
+    a depth-first search would do better.
     """
     counts = count_customers(sequences, query) if counts is None else counts
     frequent = np.flatnonzero(counts >= query.min_count)
@@ -144,6 +157,8 @@ def find_litemsets(sequences: Sequences, query: Query, counts: Int64s | None = N
     singles = single_baskets(sequences, single_items, query)
     levels = [Level.first(counts[single_items].astype(np.int32))]
     while len(levels[0]) > 1 and len(levels) < query.filters.max_items and singles.has_pairs:
+        if may_stop and may_search_depth_first(sequences, query) and is_exploding(levels, query):
+            return replace(_number(levels[:1], single_items, singles, query), is_complete=False)
         larger = _count_larger(singles, levels, query)
         if len(levels) == 1:
             larger = _without_ancestors(larger, single_items, sequences)

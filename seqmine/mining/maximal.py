@@ -1,4 +1,4 @@
-"""Stage 4: which patterns pass the filters, and which of those lie within another."""
+"""Which of the levels' patterns pass the filters, and which of those lie within another."""
 
 from functools import partial
 from typing import Any

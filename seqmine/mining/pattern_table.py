@@ -21,8 +21,8 @@ from seqmine.kernels.bits import BLOCK, copy_block
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.pattern_trie import PatternTrie
-from seqmine.sequences.model import Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.model import Items, Sequences
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
 
 _BATCH_BYTES = 1 << 30
 """Arrow's offsets are 32 bits wide."""
@@ -59,11 +59,9 @@ def build_table(
     sequences: Sequences,
     resources: Resources,
 ) -> pa.Table:
-    """`counts` has the true count of these nodes, their prefixes and their last litemsets."""
-    items = sequences.items
-    names = {"pattern": items.ids} | ({} if items.labels is None else {"labels": items.labels})
-    texts = {column: _litemset_text(litemsets, text) for column, text in names.items()}
-    parents, lasts = trie.parents, trie.lasts
+    """`counts` has the true count of these nodes and their prefixes."""
+    texts = {column: _litemset_text(litemsets, text) for column, text in _names(sequences.items).items()}
+    parents = trie.parents
 
     def batches(part: Int64s) -> list[pa.RecordBatch]:
         basket_starts, baskets = trie.litemsets_of(part)
@@ -75,21 +73,52 @@ def build_table(
             advice = "Raise --min-count, use --patterns maximal, or raise --memory-limit."
             resources.require(most * len(sizes) * resources.threads, "The pattern table", advice)
         text = {column: _text(basket_starts, baskets, texts[column], *sizes[column]) for column in sizes}
-        count, figures = np.empty(len(part), np.int64), np.empty((3, len(part)))
-        _rule_figures(part, counts, parents, lasts, sequences.customers, count, figures)
-        lengths = np.diff(basket_starts).astype(np.int32)
-        columns = {
-            "pattern": text.pop("pattern"),
-            "count": to_arrow(count),
-            "support": to_arrow(figures[0]),
-            "length": to_arrow(lengths),
-            "confidence": _where(lengths > 1, figures[1]),
-            "lift": _where(lengths > 1, figures[2]),
-        }
-        return [pa.record_batch(columns | text)]
+        return [_batch(text, basket_starts, counts[part], counts[parents[part]], sequences.customers)]
 
     parts = (nodes[start : start + _BATCH_ROWS] for start in range(0, max(len(nodes), 1), _BATCH_ROWS))
     return pa.Table.from_batches([batch for made in resources.map(batches, parts) for batch in made])
+
+
+def coded_table(
+    patterns: CodedPatterns, counts: Array, prefix_counts: Array, sequences: Sequences
+) -> pa.Table:
+    """The same table, for patterns that aren't in a trie of litemsets."""
+    batches = []
+    for start in range(0, max(len(counts), 1), _BATCH_ROWS):
+        rows = np.arange(start, min(start + _BATCH_ROWS, len(counts)))
+        part = take_patterns(patterns, rows)
+        text = {
+            column: _lists(part.basket_starts, _lists(part.item_starts, names.take(to_arrow(part.items))))
+            for column, names in _names(sequences.items).items()
+        }
+        batches.append(
+            _batch(text, part.basket_starts, counts[rows], prefix_counts[rows], sequences.customers)
+        )
+    return pa.Table.from_batches(batches)
+
+
+def _names(items: Items) -> dict[str, pa.Array]:
+    return {"pattern": items.ids} | ({} if items.labels is None else {"labels": items.labels})
+
+
+def _batch(
+    text: dict[str, pa.Array], basket_starts: Int64s, counts: Array, prefix_counts: Array, customers: int
+) -> pa.RecordBatch:
+    """Lift takes a pass over the data, so it is left for `analysis` to fill."""
+    lengths = np.diff(basket_starts).astype(np.int32)
+    columns = {
+        "pattern": text["pattern"],
+        "count": to_arrow(counts.astype(np.int64)),
+        "support": to_arrow(counts / customers),
+        "length": to_arrow(lengths),
+        "confidence": _where(lengths > 1, counts / np.maximum(prefix_counts, 1)),
+        "lift": pa.nulls(len(counts), pa.float64()),
+    }
+    return pa.record_batch(columns | text)
+
+
+def _lists(starts: Array, members: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32, copy=False)), members)
 
 
 def _where(valid: Bools, values: Floats) -> pa.Array:
@@ -114,8 +143,7 @@ def _text(
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]
     )
-    basket_ends = to_arrow(basket_starts.astype(np.int32))
-    return pa.ListArray.from_arrays(basket_ends, pa.ListArray.from_arrays(to_arrow(item_ends), items))
+    return _lists(basket_starts, _lists(item_ends, items))
 
 
 @lean_kernel
@@ -147,22 +175,3 @@ def _write(
             copy_block(text[source + shift :], names.letters[source:])
             source += BLOCK
         item_ends[basket + 1] = entries
-
-
-@lean_kernel
-def _rule_figures(
-    nodes: Int64s,
-    counts: Int32s,
-    parents: Int32s,
-    lasts: Indexes,
-    customers: int,
-    count: Array,
-    figures: Floats,
-) -> None:
-    """Support, and the confidence and lift of the last basket given the rest."""
-    for row in range(len(nodes)):
-        node = nodes[row]
-        count[row] = counts[node]
-        confidence = counts[node] / max(counts[parents[node]], 1)
-        figures[0, row], figures[1, row] = counts[node] / customers, confidence
-        figures[2, row] = confidence * customers / counts[lasts[node] + 1]

@@ -58,7 +58,7 @@ class PatternTrie:
         """The litemsets of each node."""
         starts = starts_of(np.searchsorted(self.level_starts, nodes, side="right") - 1)
         rows = Lists(starts, np.empty(starts[-1], np.uint32))
-        _follow_parents(self.parents, self.lasts, nodes, rows)
+        follow_parents(self.parents, self.lasts, nodes, rows)
         return rows
 
     def links(self, subsets: Subpatterns, resources: Resources) -> Iterator[Subpatterns]:
@@ -84,7 +84,7 @@ class PatternTrie:
 
 
 @lean_kernel
-def _follow_parents(parents: Int32s, lasts: Indexes, nodes: Int64s, rows: Lists) -> None:
+def follow_parents(parents: Int32s, lasts: Indexes, nodes: Int64s, rows: Lists) -> None:
     for row in range(len(nodes)):
         node = np.uint32(nodes[row])
         for at in range(rows.starts[row + 1] - 1, rows.starts[row] - 1, -1):

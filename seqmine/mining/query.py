@@ -11,11 +11,14 @@ from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
-from seqmine.settings.mining import QuerySettings, Threshold
+from seqmine.settings.mining import QuerySettings, SelectionSettings, Threshold
 from seqmine.settings.values import parse_share
 
 MAX_CUSTOMERS = 2**31 - 2
 """Counts are 32 bits wide."""
+LOWEST_PUBLISHED = 5
+"""A report is passed on, and what fewer customers did may identify them."""
+LEAST_LISTED = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Query:
     gaps: GapTicks
     filters: Filters
     max_patterns: int
+    max_listed: int
+    """How many patterns may be found on the way to the `max_patterns` that may be kept."""
     workers: Workers
 
     @property
@@ -36,7 +41,14 @@ class Query:
         return self.gaps.max_skip < UNBOUNDED
 
     @classmethod
-    def of(cls, sequences: Sequences, settings: QuerySettings, min_count: int, workers: Workers) -> Self:
+    def of(
+        cls,
+        sequences: Sequences,
+        settings: QuerySettings,
+        min_count: int,
+        workers: Workers,
+        max_listed: int = 0,
+    ) -> Self:
         if sequences.customers > MAX_CUSTOMERS:
             raise InputError(f"The weights add up to {sequences.customers:,}; the most is {MAX_CUSTOMERS:,}.")
         return cls(
@@ -44,15 +56,21 @@ class Query:
             sequences.clock.gaps(settings),
             Filters.of(sequences.items, settings),
             settings.max_patterns,
+            max_listed or settings.max_patterns,
             workers,
         )
+
+
+def listing_limit(settings: SelectionSettings) -> int:
+    """A query's `max_listed`."""
+    return settings.max_patterns if settings.patterns == "all" else max(settings.max_patterns, LEAST_LISTED)
 
 
 def stated_min_count(settings: Threshold, customers: int) -> int | None:
     """The threshold, unless it has to be searched for."""
     if settings.min_support is not None:
         return max(1, math.ceil(parse_share(settings.min_support) * customers))
-    return settings.min_count
+    return settings.min_count or (LOWEST_PUBLISHED if settings.by_value else None)
 
 
 class TooManyPatternsError(BudgetError):
@@ -68,15 +86,15 @@ class Budget:
     """Frequent patterns before this stage."""
     stage: str
     fits: str = ""
-    """An option under which the query would have ended before this stage."""
+    """An option under which mining would have ended before this stage."""
 
     def announce(self) -> None:
         activity.debug("Counting %s, at a threshold of %s", self.stage, f"{self.query.min_count:,}")
 
     def allow_patterns(self, more: int, bytes_each: int) -> None:
-        if self.found + more > self.query.max_patterns:
+        if self.found + more > self.query.max_listed:
             raise TooManyPatternsError(
-                f"More than {self.query.max_patterns:,} patterns are frequent (--max-patterns), "
+                f"More than {self.query.max_listed:,} patterns are frequent (--max-patterns), "
                 f"at {self.stage}. {self._advice('--max-patterns')}"
             )
         self.allow_bytes(more * bytes_each)
@@ -90,10 +108,10 @@ class Budget:
     def _advice(self, limit: str) -> str:
         fits = (
             f"{self.fits} would stop before it, at {self.found:,} patterns. Or raise"
-            if self.fits
+            if self.fits and self.found <= self.query.max_patterns
             else "Raise"
         )
         return (
             f"{fits} --min-count above {self.query.min_count:,} (or --min-support), "
-            f"let --top-k 1000 choose it, or raise {limit}."
+            f"give no threshold to get one that fits, or raise {limit}."
         )

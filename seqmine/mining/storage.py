@@ -13,8 +13,8 @@ from seqmine.kernels.arrays import from_arrow, to_arrow
 from seqmine.mining.counting.occurrences import Occurrences
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
+from seqmine.mining.mined import Mined
 from seqmine.mining.query import Query
-from seqmine.mining.selection import Mined
 from seqmine.mining.sharded.rounds import ShardMaker, Transformed
 from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.mining.sharded.shard_files import (
@@ -29,6 +29,8 @@ from seqmine.progress import activity
 from seqmine.sequences.model import Items
 from seqmine.sequences.patterns import code_patterns
 
+_INCOMPLETE = "incomplete"
+
 
 def save_litemsets(litemsets: Litemsets, items: Items, folder: Path) -> None:
     columns = {
@@ -38,6 +40,8 @@ def save_litemsets(litemsets: Litemsets, items: Items, folder: Path) -> None:
         "subsets": list_column(litemsets.starts, litemsets.subsets),
     }
     write_columns(columns, folder / "litemsets.parquet")
+    if not litemsets.is_complete:
+        (folder / _INCOMPLETE).touch()
 
 
 def load_litemsets(folder: Path, items: Items) -> Litemsets:
@@ -47,6 +51,7 @@ def load_litemsets(folder: Path, items: Items) -> Litemsets:
         list_starts(table["items"]),
         from_arrow(pc.index_in(pc.list_flatten(table["items"]), value_set=items.ids), np.int32),
         from_arrow(pc.list_flatten(table["subsets"]), np.int32),
+        is_complete=not (folder / _INCOMPLETE).exists(),
     )
 
 

@@ -1,6 +1,7 @@
 """Choosing the threshold: as stated, or the k-th highest count."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,19 +13,22 @@ from seqmine.kernels.arrays import Int32s
 from seqmine.mining.k_sequences import first_level, has_next_level, next_level
 from seqmine.mining.litemsets import Litemsets, count_customers, find_litemsets
 from seqmine.mining.maximal import passing
-from seqmine.mining.query import Query, TooManyPatternsError, stated_min_count
-from seqmine.mining.selection import one_basket_each
+from seqmine.mining.mined import one_basket_each
+from seqmine.mining.pipeline import mine_frequent
+from seqmine.mining.query import Query, listing_limit, stated_min_count
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences
-from seqmine.settings.mining import MiningSettings, Threshold
+from seqmine.settings.mining import MiningSettings, SelectionSettings, Threshold
+from seqmine.text.words import plural
 
 AUTOMATIC_K = 1000
 AUTOMATIC_LITEMSETS = 2_000_000
 """Where baskets are wide and sequences scarce, the automatic threshold stays high enough to keep within this."""
 LOWEST = 2
 """A count of 1 is one customer's history, not a pattern."""
-LOWEST_PUBLISHED = 5
-"""A report is passed on, and what fewer customers did may identify them."""
+_AUTOMATIC_LISTED = 4_000_000
+_MOST_TIES = 10_000
+"""Ties with the k-th count are followed until they are this many, to learn whether they explode."""
 _LARGEST_DROP, _SMALLEST_DROP = 0.5, 0.9
 
 
@@ -41,15 +45,17 @@ def choose_threshold(
     stated = stated_min_count(settings, sequences.customers)
     if stated is not None:
         return ChosenThreshold(stated)
-    query, automatic = Query.of(sequences, settings, floor, workers), not settings.top_k
-    filters = query.filters
-    if (
-        automatic
-        and min(filters.max_length, filters.max_items) > 1
-        and not one_basket_each(sequences, workers)
-    ):
-        query = replace(query, filters=replace(filters, min_length=max(filters.min_length, 2)))
-    min_count = _kth_count(sequences, query, settings.top_k or AUTOMATIC_K, automatic=automatic)
+    query, k = Query.of(sequences, settings, floor, workers, listing_limit(settings)), settings.top_k
+    if k:
+        min_count, _ = _kth_count(sequences, query, k, automatic=False)
+    else:
+        query = replace(query, max_listed=min(query.max_listed, _AUTOMATIC_LISTED))
+        min_count, fits = _kth_count(sequences, _for_sequences(sequences, query), AUTOMATIC_K, automatic=True)
+        if not fits or query.max_patterns < query.max_listed:
+            fitting = _fitting_count(sequences, replace(query, min_count=min_count), settings)
+            if fitting > min_count:
+                note = f"Too many patterns reach {plural(min_count, 'customer')}, so the threshold was raised to fit."
+                return ChosenThreshold(fitting, (note,))
     workers.release()
     if min_count == floor > LOWEST and sequences.customers > 1:
         note = (
@@ -75,11 +81,34 @@ def describe_threshold(settings: Threshold, min_count: int, customers: int) -> t
     )
 
 
-def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -> int:
-    """Lower a trial threshold until k patterns reach it, but not below the query's. The steps affect only the time."""
+def _for_sequences(sequences: Sequences, query: Query) -> Query:
+    """Passing only patterns of two baskets or more, if there can be any."""
+    filters = query.filters
+    if min(filters.max_length, filters.max_items) == 1 or one_basket_each(sequences, query.workers):
+        return query
+    return replace(query, filters=replace(filters, min_length=max(filters.min_length, 2)))
+
+
+def _fitting_count(sequences: Sequences, query: Query, settings: SelectionSettings) -> int:
+    """The query's threshold, or a higher one at which mining ends. Above all the customers it must."""
+    step = 1
+    while query.min_count <= sequences.customers:
+        query.workers.release()
+        with suppress(BudgetError):
+            mine_frequent(sequences, query, settings)
+            break
+        query, step = replace(query, min_count=min(query.min_count + step, sequences.customers + 1)), 2 * step
+    return query.min_count
+
+
+def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -> tuple[int, bool]:
+    """Lower a trial threshold until k patterns reach it, but not below the query's. The steps affect only the time.
+
+    Also gives whether all the patterns that reach it were listed, so that mining is known to fit.
+    """
     item_counts = count_customers(sequences, query)
     commonest, floor = int(item_counts.max(initial=0)), query.min_count
-    most_litemsets = min(query.max_patterns, AUTOMATIC_LITEMSETS) if automatic else query.max_patterns
+    most_litemsets = min(query.max_listed, AUTOMATIC_LITEMSETS) if automatic else query.max_listed
     too_high, had = commonest + 1, 0
     too_low, step = floor - 1, _SMALLEST_DROP**3
     while too_high > floor:
@@ -88,22 +117,21 @@ def _kth_count(sequences: Sequences, query: Query, k: int, *, automatic: bool) -
         query.workers.release()
         try:
             litemsets = find_litemsets(
-                sequences, replace(query, min_count=trial, max_patterns=most_litemsets), item_counts
+                sequences, replace(query, min_count=trial, max_listed=most_litemsets), item_counts
             )
-            counts = _highest_counts(sequences, litemsets, replace(query, min_count=trial), k)
-        except BudgetError as error:
+            counts, listed = _highest_counts(sequences, litemsets, replace(query, min_count=trial), k)
+        except BudgetError:
             if trial < too_high - 1:
                 too_low = trial
                 continue
-            if automatic and litemsets is None and isinstance(error, TooManyPatternsError):
-                # With no threshold that fits, mining at this one says what else would.
-                return too_high if too_high <= commonest else trial
-            raise
+            if not automatic:
+                raise
+            return (too_high, True) if litemsets is None and too_high <= commonest else (trial, False)
         if len(counts) == k:
-            return int(counts.min())
+            return int(counts.min()), listed
         step = _next_step(trial / too_high, had, len(counts), k)
         too_high, had = trial, len(counts)
-    return floor
+    return floor, True
 
 
 def _next_step(step: float, had: int, have: int, k: int) -> float:
@@ -114,16 +142,19 @@ def _next_step(step: float, had: int, have: int, k: int) -> float:
     return min(max(aimed, _LARGEST_DROP), _SMALLEST_DROP)
 
 
-def _highest_counts(sequences: Sequences, litemsets: Litemsets, query: Query, k: int) -> Int32s:
-    """Those of the top k passing patterns. Once k are known, only a higher count can matter."""
+def _highest_counts(sequences: Sequences, litemsets: Litemsets, query: Query, k: int) -> tuple[Int32s, bool]:
+    """Those of the top k passing patterns, and whether all that tie with the last were listed."""
     transformed = transform(sequences, litemsets, query)
-    level, found = first_level(litemsets), 0
+    level, found, unlisted = first_level(litemsets), 0, 0
     counts = np.empty(0, np.int32)
     while True:
         counts = np.sort(np.concatenate([counts, level.counts[passing(level, litemsets, query)]]))[-k:]
         if len(counts) == k:
-            query = replace(query, min_count=int(counts[0]) + 1)
+            # Only a higher count can change the k-th.
+            if np.count_nonzero(level.counts >= counts[0]) > k + _MOST_TIES:
+                unlisted = int(counts[0])
+            query = replace(query, min_count=max(int(counts[0]), unlisted + 1))
         if not has_next_level(level, query):
-            return counts
+            return counts, len(counts) < k or counts[0] > unlisted
         found += len(level)
         level = next_level(transformed, litemsets, level, query, found)

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from seqmine.errors import did_you_mean
-from seqmine.kernels.arrays import Array, Bools
+from seqmine.kernels.arrays import Array, Bools, groups_of
 from seqmine.sequences.model import UNBOUNDED, Items
+from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings.base import flag
 from seqmine.settings.mining import Filtering
 
@@ -72,6 +73,19 @@ class Filters:
             passes &= holding(self.ends_with)[patterns[:, -1]]
         for items in self.contains:
             passes &= holding(items)[patterns].any(axis=1)
+        return passes
+
+    def passing_patterns(self, patterns: CodedPatterns) -> Bools:
+        """`passing`, for patterns of any lengths."""
+        lengths, steps = np.diff(patterns.basket_starts), groups_of(patterns.item_starts)
+
+        def holding(mask: Bools) -> Bools:
+            return np.bincount(steps[mask[patterns.items]], minlength=len(patterns.item_starts)) > 0
+
+        passes = np.empty(len(lengths), np.bool_)
+        for length in np.unique(lengths):
+            rows = lengths == length
+            passes[rows] = self.passing(patterns.basket_starts[:-1][rows, None] + np.arange(length), holding)
         return passes
 
     def is_within_limits(self, steps: Sequence[Sequence[int]]) -> bool:

@@ -1,6 +1,6 @@
 """Which patterns are sought."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -29,12 +29,31 @@ class Gaps(Options):
         return self
 
 
-class Threshold(Options):
+class Valuing(Options):
+    alternatives: ClassVar[tuple[str, ...]] = ("min_value", "top_value")
+
+    min_value: Annotated[float, Field(allow_inf_nan=False)] | None = Field(
+        None, description="Mine by value: all patterns whose utility is at least this."
+    )
+    top_value: Count | None = Field(None, description="Mine by value: the k patterns of highest utility.")
+
+    @property
+    def by_value(self) -> bool:
+        return self.min_value is not None or self.top_value is not None
+
+
+class Threshold(Valuing):
     alternatives = ("min_support", "min_count", "top_k")
 
     min_support: ShareText | None = Field(None, description="Least share of customers: 2% or 0.02.")
     min_count: Count | None = Field(None, description="Least number of customers.")
     top_k: Count | None = Field(None, description="Set the threshold to the k-th highest count.")
+
+    @model_validator(mode="after")
+    def _one_ranking(self) -> Self:
+        if self.top_k and self.by_value:
+            raise ValueError("--top-k ranks by count. With --min-value or --top-value, use --min-count")
+        return self
 
 
 class Selecting(Options):
@@ -60,7 +79,7 @@ class Filtering(Options):
 
 
 class PatternLimit(Options):
-    max_patterns: Count = Field(20_000_000, description="Stop when more patterns than this are frequent.")
+    max_patterns: Count = Field(20_000_000, description="Stop when more patterns than this would be kept.")
 
 
 class Mining(PatternLimit, Filtering, Selecting, Threshold):
@@ -71,5 +90,9 @@ class QuerySettings(PatternLimit, Filtering, Gaps):
     """What decides which patterns are frequent, apart from the threshold."""
 
 
-class MiningSettings(QuerySettings, Selecting, Threshold):
+class SelectionSettings(PatternLimit, Selecting):
+    """Which of the frequent patterns are kept, and how many may be."""
+
+
+class MiningSettings(QuerySettings, SelectionSettings, Threshold):
     """All that mining reads."""

@@ -9,7 +9,7 @@ from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, 
 from seqmine.settings import Settings
 
 
-def sequences_of(customers, weights=None, shards=1):
+def sequences_of(customers, weights=None, shards=1, values=None):
     weights = weights or [1] * len(customers)
     ids = sorted({item for customer in customers for _, items in customer for item in items})
 
@@ -22,7 +22,10 @@ def sequences_of(customers, weights=None, shards=1):
             np.array([time for time, _ in baskets], np.int64),
             np.array([weights[index] for index in chosen], np.int64),
         )
-        return Shard(histories, pa.array([str(index) for index in chosen]))
+        spent = values and np.array(
+            [basket[item] for index in chosen for basket in values[index] for item in sorted(basket)], float
+        )
+        return Shard(histories, pa.array([str(index) for index in chosen]), values=spent)
 
     parts = np.array_split(np.arange(len(customers)), min(shards, len(customers)))
     times = [time for customer in customers for time, _ in customer]
@@ -37,10 +40,10 @@ def sequences_of(customers, weights=None, shards=1):
     )
 
 
-def mined(customers, weights=None, shards=1, **options):
+def mined(customers, weights=None, shards=1, values=None, **options):
     settings = Settings.parse(options)
     with open_workers(settings) as workers:
-        return mine_sequences(sequences_of(customers, weights, shards), settings, workers)
+        return mine_sequences(sequences_of(customers, weights, shards, values), settings, workers)
 
 
 def counts_of(table):

@@ -20,7 +20,7 @@ def test_an_explosion_under_a_4_gib_cap_exits_with_status_3(tmp_path, separator,
     path = tmp_path / "one.spmf"
     path.write_text(separator.join(ITEMS) + " -1 -2\n")
     done = subprocess.run(
-        [sys.executable, "-m", "seqmine", "mine", path, "--min-count", "1"],
+        [sys.executable, "-m", "seqmine", "mine", path, "--min-count", "1", "--patterns", "all"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
         capture_output=True,
         text=True,
@@ -36,19 +36,22 @@ def test_the_option_that_the_refusal_names_fits(customer, option):
     with pytest.raises(
         BudgetError, match=f"--{option.replace('_', '-')} 2 would stop before it, at 1,830 patterns"
     ):
-        mined(customers, min_count=1, max_patterns=2000)
+        mined(customers, min_count=1, max_patterns=2000, patterns="all")
     assert len(mined(customers, min_count=1, max_patterns=1830, patterns="all", **{option: 2}).table) == 1830
 
 
 def test_the_memory_limit_stops_a_search():
     with pytest.raises(BudgetError, match=r"level \d needs .* memory limit of 1.0 MB"):
-        mined(parse_customers(MANY_BASKETS), min_count=1, memory_limit="1MB")
+        mined(parse_customers(MANY_BASKETS), min_count=1, memory_limit="1MB", patterns="all")
 
 
 def test_top_k_steps_around_a_threshold_that_would_explode():
     customers = parse_customers("|".join([ONE_BASKET] * 6 + ["x y"] * 8 + ["z"] * 9))
-    result = mined(customers, top_k=4, max_patterns=1000)
-    assert (result.min_count, result.table["pattern"].to_pylist()) == (8, [[["z"]], [["x"], ["y"]]])
+    result = mined(customers, top_k=4, max_patterns=1000, patterns="all")
+    assert (result.min_count, result.table["pattern"].to_pylist()) == (
+        8,
+        [[["z"]], [["x"]], [["y"]], [["x"], ["y"]]],
+    )
 
 
 def test_the_automatic_threshold_counts_only_sequences():

@@ -26,12 +26,12 @@ def test_each_stage_needs_only_what_the_last_one_stored(tmp_path_factory, shards
         )
         folder = stored(storage.save_transformed, mining.transform(sequences, litemsets, query))
         levels = [mining.first_level(litemsets)]
-        while mining.has_next_level(levels[-1], query):
+        while mining.should_count_level(sequences, litemsets, levels, query, settings.patterns):
             level = mining.next_level(
                 storage.load_transformed(folder, query), litemsets, levels[-1], query, 0
             )
             levels.append(storage.load_level(stored(storage.save_level, level)))
-        chosen = mining.select_patterns(sequences, litemsets, levels, query, settings.patterns)
+        chosen = mining.select_patterns(sequences, litemsets, levels, query, settings)
         loaded, direct = (
             storage.load_mined(stored(storage.save_mined, chosen), items),
             mining.mine_sequences(sequences, settings, query.workers),

@@ -87,7 +87,7 @@ def test_partial_counts_stay_within_their_bound(monkeypatch):
 def test_an_explosion_in_shards_is_refused():
     customers = brute_force.parse_customers("|".join([" ".join(map(str, range(60)))] * 3))
     with pytest.raises(seqmine.BudgetError, match="More than 50,000 patterns"):
-        mined(customers, shards=3, min_count=2, max_patterns=50_000)
+        mined(customers, shards=3, min_count=2, max_patterns=50_000, patterns="all")
 
 
 def test_shards_that_fit_are_loaded_twice_however_many_the_rounds(monkeypatch):

@@ -38,7 +38,7 @@ def build_index(shard: Occurrences, gaps: GapTicks | None, slots: int, resources
     def describe(span: tuple[int, int]) -> None:
         _list_scans(shard, span, mode == EARLIEST, np.full(litemsets, -1), scans, scanned)
         if len(reach_starts):
-            _find_reach(shard, span, gaps, reach_starts, reach_stops, span_stops)
+            find_reach(shard.basket_starts, shard.times, span, gaps, reach_starts, reach_stops, span_stops)
 
     resources.map(describe, split(shard.singles.starts[shard.basket_starts], resources))
     is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
@@ -92,8 +92,9 @@ def _list_scans(
 
 
 @lean_kernel
-def _find_reach(
-    shard: Occurrences,
+def find_reach(
+    basket_starts: Int64s,
+    times: Int64s,
     span: tuple[int, int],
     gaps: GapTicks,
     starts: Indexes,
@@ -104,9 +105,8 @@ def _find_reach(
 
     With times 0, 1, 5, 9 and gaps from 2 to 5, the starts are 2, 2, 3, 4 and the stops 3, 3, 4, 4.
     """
-    times = shard.times
     for customer in range(span[0], span[1]):
-        first, end = shard.basket_starts[customer], shard.basket_starts[customer + 1]
+        first, end = basket_starts[customer], basket_starts[customer + 1]
         start = stop = span_stop = first
         for basket in range(first, end):
             while start < end and is_too_soon(times, basket, start, gaps):

@@ -1,0 +1,165 @@
+"""The two depth-first searches from end to end: from sequences to a table of patterns."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
+from seqmine.kernels.arrays import Array, Bools, Floats, Int64s, to_arrow
+from seqmine.matching import count_steps
+from seqmine.matching.plan import prefix_order
+from seqmine.mining.depth_first.closed import search_closed
+from seqmine.mining.depth_first.containment import closed_among, maximal_among
+from seqmine.mining.depth_first.database import Database, gather
+from seqmine.mining.depth_first.search import code_symbols, passing_nodes, prefix_counts, symbols_of
+from seqmine.mining.depth_first.utility_bounds import NEVER
+from seqmine.mining.depth_first.valuable import search_valuable
+from seqmine.mining.mined import Mined, check_kept, commonest
+from seqmine.mining.pattern_table import coded_table
+from seqmine.mining.query import Query, TooManyPatternsError
+from seqmine.progress import activity
+from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import CodedPatterns, take_patterns
+from seqmine.settings.mining import SelectionSettings, Valuing
+from seqmine.text.words import plural
+
+_MOST_UNITS, _MOST_DECIMALS = 2**60, 6
+"""Values are added as whole numbers, so that the order of the sums doesn't matter."""
+
+
+def select_depth_first(
+    sequences: Sequences, query: Query, settings: SelectionSettings, levels: tuple[int, ...]
+) -> Mined:
+    """The closed or maximal patterns. `levels` are the sizes of those that were listed first."""
+    activity.debug("Searching depth first, at a threshold of %s", f"{query.min_count:,}")
+    database, _ = gather(sequences, query)
+    nodes = search_closed(database, query)
+    closed = closed_among(nodes, _passing(nodes, database, query), same_customers=not query.gaps.limits_steps)
+    kept = closed if settings.patterns == "closed" else maximal_among(nodes, closed)
+    check_kept(int(kept.sum()), lambda: nodes["count"][closed], settings)
+    note = (
+        "Customers share long paths, with too many frequent patterns inside them to list, "
+        f"so the {settings.patterns} patterns were found directly."
+    )
+    notes = [note] if kept.any() else [f"No pattern that reaches {_customers(query)} passes the filters."]
+    rows, patterns = _in_order(nodes, kept, nodes["count"], database)
+    return Mined(
+        table=_table(nodes, rows, patterns, sequences, query),
+        min_count=query.min_count,
+        levels=levels,
+        notes=(*query.filters.notes, *notes),
+        code=lambda: patterns,
+        find_closed=partial(_marked_table, nodes, closed, database, sequences, _on_threads(query)),
+    )
+
+
+def mine_by_value(sequences: Sequences, query: Query, settings: Valuing) -> Mined:
+    """All patterns of enough utility: the sum, over customers, of the value of the most valuable occurrence."""
+    activity.debug("Searching by value")
+    database, values = gather(sequences, query, valued=True)
+    if len(values) < len(database.items):
+        raise InputError("Mining by value needs each row's value. Name its column with --value or --price.")
+    scale = _scale(values, database)
+    least = NEVER + 1 if settings.min_value is None else math.ceil(Fraction(str(settings.min_value)) * scale)
+    nodes, least = search_valuable(
+        database,
+        np.rint(values * float(scale)).astype(np.int64),
+        _barred_pairs(sequences, database),
+        query,
+        min(max(least, NEVER + 1), -NEVER),
+        settings.top_value,
+    )
+    kept = _passing(nodes, database, query) & (nodes["score"] >= least)
+    if kept.sum() > query.max_patterns:
+        raise TooManyPatternsError(
+            f"{kept.sum():,} patterns are valuable enough, which is more than {query.max_patterns:,} "
+            "(--max-patterns). Raise --min-value, or lower --top-value."
+        )
+    rows, patterns = _in_order(nodes, kept, nodes["score"], database)
+    return Mined(
+        table=_with_utility(nodes, scale, rows, _table(nodes, rows, patterns, sequences, query)),
+        min_count=query.min_count,
+        levels=(),
+        notes=(*query.filters.notes, _describe_value(nodes["score"][rows] / float(scale), query, settings)),
+        code=lambda: patterns,
+        find_closed=partial(_marked_table, nodes, kept, database, sequences, _on_threads(query)),
+    )
+
+
+def _passing(nodes: Array, database: Database, query: Query) -> Bools:
+    return np.append(False, passing_nodes(nodes, np.arange(1, len(nodes)), database, query.filters))
+
+
+def _in_order(nodes: Array, kept: Bools, ranks: Array, database: Database) -> tuple[Int64s, CodedPatterns]:
+    """The kept nodes and their patterns: by falling rank and count, shorter first, and then by their items."""
+    rows = np.flatnonzero(kept)
+    patterns = code_symbols(symbols_of(nodes, rows), database)
+    order = prefix_order(patterns)
+    keys = np.diff(patterns.basket_starts), -nodes["count"][rows], -ranks[rows]
+    order = order[np.lexsort([key[order] for key in keys])]
+    return rows[order], take_patterns(patterns, order)
+
+
+def _table(
+    nodes: Array, rows: Int64s, patterns: CodedPatterns, sequences: Sequences, query: Query
+) -> pa.Table:
+    if query.filters.on_patterns:
+        # Filters narrowed the data, which leaves a prefix's count too low.
+        before = count_steps(sequences, patterns, query.gaps, query.workers)[patterns.basket_starts[1:] - 2]
+    else:
+        before = prefix_counts(nodes, rows)
+    return coded_table(patterns, nodes["count"][rows], before, sequences)
+
+
+def _marked_table(
+    nodes: Array, kept: Bools, database: Database, sequences: Sequences, query: Query
+) -> pa.Table:
+    rows, patterns = _in_order(nodes, kept, nodes["count"], database)
+    shown = np.flatnonzero(commonest(np.diff(patterns.basket_starts) > 1))
+    table = _table(nodes, rows[shown], take_patterns(patterns, shown), sequences, query)
+    return table.append_column("maximal", to_arrow(maximal_among(nodes, kept)[rows[shown]]))
+
+
+def _on_threads(query: Query) -> Query:
+    """For work that is put off until the query's workers may have gone."""
+    return replace(query, workers=Workers(query.resources))
+
+
+def _scale(values: Floats, database: Database) -> Fraction:
+    """Units in 1: a million, unless the sum of all values would then overflow."""
+    total = float((np.abs(values) * database.weights[database.owners]).sum())
+    return Fraction(10) ** min(_MOST_DECIMALS, math.floor(math.log10(_MOST_UNITS / max(total, 1))))
+
+
+def _barred_pairs(sequences: Sequences, database: Database) -> Int64s:
+    """An item, and a catalogue value that always accompanies it."""
+    pairs = sequences.items.ancestors[np.isin(sequences.items.ancestors, database.codes).all(axis=1)]
+    return np.sort(np.sort(np.searchsorted(database.codes, pairs), axis=1) @ [len(database.codes), 1])
+
+
+def _with_utility(nodes: Array, scale: Fraction, rows: Int64s, table: pa.Table) -> pa.Table:
+    utility = nodes["score"][rows]
+    shares = np.divide(nodes["largest"][rows], utility, out=np.zeros(len(rows)), where=utility > 0)
+    return table.append_column("utility", to_arrow(utility / float(scale))).append_column(
+        "largest_share", to_arrow(shares)
+    )
+
+
+def _describe_value(utilities: Floats, query: Query, settings: Valuing) -> str:
+    if len(utilities):
+        return f"Mined by value: utilities run from {utilities[0]:,.2f} down to {utilities[-1]:,.2f}."
+    if settings.min_value is None:
+        return f"No pattern that passes the filters reaches {_customers(query)}. Lower --min-count."
+    return (
+        f"No pattern of at least {_customers(query)} is worth {settings.min_value:,.2f}. "
+        "Lower --min-value or --min-count, or let --top-value choose the value."
+    )
+
+
+def _customers(query: Query) -> str:
+    return plural(query.min_count, "customer")

@@ -1,0 +1,102 @@
+from random import Random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import seqmine
+from seqmine.mining.depth_first import search
+from tests import brute_force
+from tests.mining.helpers import counts_of, mined, random_customers
+from tests.mining.test_against_brute_force import random_options
+
+SHOP = pa.Table.from_pylist(
+    [
+        {"customer": f"c{number}", "time": time, "item": item, "value": value}
+        for number in range(40)
+        for time, (item, value) in enumerate(
+            [("milk", 1.1), ("bread", 2.2)]
+            + [("tent", 100), ("stove", 50)] * (number < 5)
+            + [("boat", 9000)] * (number == 0)
+        )
+    ]
+)
+
+
+def test_mining_by_value_equals_the_brute_force(monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_ROWS", 1)
+    for seed in range(300):
+        random = Random(seed)
+        customers, options = random_customers(random, basket_size=2), random_options(random)
+        amounts = [0, 1, 2, 3, 20] + [-4] * (seed % 3 == 0)
+        values = [
+            [{item: random.choice(amounts) for item in sorted(items)} for _, items in history]
+            for history in customers
+        ]
+        weights = [random.randint(1, 3) if seed % 4 == 0 else 1 for _ in customers]
+        options |= {"top_k": None, "min_count": random.randint(1, 3), "patterns": "all"}
+        gaps = {name: limit for name, limit in options.items() if name.endswith(("gap", "span", "skip"))}
+        counts, _ = brute_force.mine(customers, weights=weights, **options)
+        utilities, largest = {}, {}
+        for pattern in counts:
+            own = [
+                brute_force.utility(*customer, pattern, **gaps)
+                for customer in zip(customers, values, strict=True)
+            ]
+            utilities[pattern] = sum(
+                weight * (worth or 0) for weight, worth in zip(weights, own, strict=True)
+            )
+            largest[pattern] = max(worth for worth in own if worth is not None)
+        if seed % 2:
+            options["top_value"] = top = random.randint(1, 12)
+            least = min(sorted(utilities.values())[-top:], default=0)
+        else:
+            options["min_value"] = least = random.randint(-1, 50)
+        table = mined(customers, weights, 1 + seed % 3, values, threads=random.randint(1, 2), **options).table
+        found = counts_of(table)
+        assert found == {
+            pattern: count for pattern, count in counts.items() if utilities[pattern] >= least
+        }, seed
+        assert table["utility"].to_pylist() == sorted(map(utilities.get, found), reverse=True)
+        shares = [largest[pattern] / utilities[pattern] if utilities[pattern] > 0 else 0 for pattern in found]
+        assert table["largest_share"].to_pylist() == pytest.approx(shares)
+
+
+def test_a_rare_costly_journey_leads_but_not_one_customers():
+    [row] = seqmine.mine(SHOP, value="value", top_value=1).to_arrow().to_pylist()
+    assert (row["pattern"], row["count"]) == ([["milk"], ["bread"], ["tent"], ["stove"]], 5)
+    assert (row["utility"], row["largest_share"]) == (766.5, 0.2)
+    assert (
+        seqmine.mine(SHOP, value="value", top_value=1, min_count=1).to_arrow()["utility"][0].as_py() == 9153.3
+    )
+
+
+def test_an_item_never_shares_a_step_with_its_own_category(tmp_path):
+    (catalogue := tmp_path / "items.csv").write_text(
+        "item,kind\nmilk,food\nbread,food\ntent,camp\nstove,camp\nboat,camp\n"
+    )
+    options = {"value": "value", "items": catalogue, "level": ["item", "kind"], "min_count": 5}
+    by_value, by_count = (
+        seqmine.mine(SHOP, **options, **how).mined.table for how in ({"min_value": 0}, {"patterns": "all"})
+    )
+    assert counts_of(by_value) == counts_of(by_count)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_value": 1}, "--value or --price"),
+        ({"top_value": 1, "top_k": 1}, "--top-k ranks by count"),
+        ({"top_value": 1, "min_value": 1}, "only one of"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, message):
+    with pytest.raises(seqmine.InputError, match=message):
+        seqmine.mine([[["a"], ["b"]]] * 5, **options)
+
+
+def test_it_is_a_stage_of_the_flow(prefect_server, tmp_path):
+    pq.write_table(SHOP, rows := tmp_path / "rows.parquet")
+    published = seqmine.run(rows, workspace=tmp_path, value="value", min_value=750)
+    assert "value" in [stage["name"] for stage in published.manifest["stages"]]
+    assert published.patterns["utility"].to_pylist() == [766.5, 761, 755.5, 750]
