@@ -83,11 +83,11 @@ def test_row_order_locale_and_machine_zone_change_nothing(tmp_path):
 
 def test_init_writes_down_what_the_data_settled(cli, tmp_path):
     header = 'CustomerID,Invoice "Date",SKU,Description\n'
-    write(tmp_path, header + "".join(f"{n},02/13/2024,1,tent\n{n},02/14/2024,2,stove\n" for n in range(3)))
+    write(tmp_path, header + "".join(f"{n},02/13/2024,1,tent\n{n},02/14/2024,2,stove\n" for n in range(8)))
     (tmp_path / "job").mkdir()
     status, out, _ = cli("init", "export.csv", "--config", "job/seqmine.toml")
     assert status == 0
-    for shown in ("customer = CustomerID", "6 read, 6 accepted", "median 2", "--min-support 60%"):
+    for shown in ("customer = CustomerID", "16 read, 16 accepted", "median 2", "--min-support 60%"):
         assert shown in out
     assert tomllib.loads((tmp_path / "job/seqmine.toml").read_text()) == {
         "inputs": ["../export.csv"],
