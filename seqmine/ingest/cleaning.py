@@ -10,36 +10,27 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.execution.prefetch import read_ahead
-from seqmine.ingest.column_checks import BlankCheck, EventCheck, event_column
+from seqmine.ingest.column_checks import BlankCheck, EventCheck
 from seqmine.ingest.columns import (
     CLOCK,
     EVENT,
     NEEDED,
-    OPTIONAL,
-    choose_columns,
-    likeliest,
-    matching,
-    named_column,
 )
 from seqmine.ingest.formats.table import (
     MOST_SHOWN,
     NOT_DATA,
     Batch,
     ReadLog,
-    Request,
     Table,
     Unreadable,
     about,
     describe_unreadable,
-    sample,
 )
 from seqmine.ingest.layouts import as_rows
-from seqmine.ingest.layouts.list_cells import split_items
-from seqmine.ingest.statuses import FAILED, have_failed, status_columns, transition_ranks
-from seqmine.ingest.usual_names import likelihood
+from seqmine.ingest.roles import AMOUNTS, EVENT_KINDS, assign_roles, is_unasked, request_for, shown_names
+from seqmine.ingest.statuses import FAILED, have_failed, transition_ranks
 from seqmine.ingest.values.amounts import AmountReader
 from seqmine.ingest.values.dates import NONE
-from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import (
     NULL_WORDS,
     TOTAL,
@@ -61,9 +52,7 @@ from seqmine.progress import activity
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing
 
-_EVENT_KINDS = "event kinds"
 _NAMES = ("customer", "item", EVENT, "basket", "label", "segment")
-_AMOUNTS = ("quantity", "value", "price", "weight", "step")
 _UNREADABLE_PER_VALUE = 9
 _HEAVIEST = 10**12
 _MOST_UNREADABLE = 200_000
@@ -96,23 +85,13 @@ def clean_table(
     header = table.columns
     table = as_rows(table, settings)
     settings = table.completed(settings)
-    chosen = choose_columns(table.columns, table.example, settings, table.minor)
-    if "value" in chosen:
-        chosen.pop("price", None)
-    if settings.time and CLOCK in chosen and _breaks_ties(table, chosen, settings):
-        chosen["step"] = chosen.pop(CLOCK)
-    table, filtering = split_items(table, settings.split), list[int]()
-    if settings.where:
-        from seqmine.ingest.where import filtered
-
-        table, filtering = filtered(table, chosen["item"], settings)
-    chosen |= _unasked_columns(table, chosen, settings, filtering)
+    table, chosen = assign_roles(table, settings)
     names = {role: table.columns[place] for role, place in chosen.items()}
-    facts = TableFacts(table.member, table.place, header, _shown_names(names))
+    facts = TableFacts(table.member, table.place, header, shown_names(names))
     facts.numbered_customers = names["customer"] == table.numbered_by
     cleaner, blanks = _Cleaner(table, settings, names), BlankCheck(table, chosen, settings)
     log = ReadLog()  # Apart from the cleaner's, since the table is read on another thread.
-    for batch in read_ahead(table.read(_request(chosen), log)):
+    for batch in read_ahead(table.read(request_for(chosen), log)):
         if len(rows := cleaner.clean(batch)):
             keep(rows)
             blanks.add(rows)
@@ -131,69 +110,12 @@ def clean_table(
     return facts, sorted(log.unreadable + cleaner.log.unreadable)
 
 
-def _breaks_ties(table: Table, chosen: dict[str, int], settings: Parsing) -> bool:
-    """Whether the second column of `--time` orders rows of equal time, and is not their time of day."""
-    first, second = sample(table, [chosen["time"], chosen[CLOCK]])
-    if pa.types.is_temporal(second.type) or matches(as_text(second), ":").any():
-        return False
-    times = TimeReader(table.columns[chosen["time"]], settings.date_format, AmountReader(None, True))
-    times.read(first, None, np.arange(len(first)), np.ones(len(first), np.bool_))
-    is_named_so = likelihood(table.columns[chosen[CLOCK]], "step") > 0
-    return is_named_so or (
-        second.null_count < len(second) and (times.facts.has_clock or times.facts.kind == PLAIN)
-    )
-
-
-def _unasked_columns(
-    table: Table, chosen: dict[str, int], settings: Parsing, filtering: list[int]
-) -> dict[str, int]:
-    """The columns that are read besides those with an option of their own."""
-    found = {
-        f"{ATTRIBUTE}{name}": named_column(table.columns, name, "--attributes")
-        for name in settings.attributes
-        if matching(table.columns, name)
-    }
-    nested = [place for place, cell in enumerate(table.example) if isinstance(cell, list | dict)]
-    orders = likeliest(table.columns, "order", [*chosen.values(), *nested])
-    if orders and "basket" not in chosen:
-        found["order"] = max(orders, key=lambda place: likelihood(table.columns[place], "order"))
-    if (events := event_column(table, chosen, settings)) is not None:
-        found[_EVENT_KINDS] = events
-    return found | status_columns(table.columns, chosen | found, filtering + nested)
-
-
-def _shown_names(names: dict[str, str]) -> dict[str, str]:
-    shown = {
-        role: name
-        for role, name in names.items()
-        if role in (*NEEDED, *OPTIONAL, CLOCK, "order") or role.startswith(ATTRIBUTE)
-    }
-    if EVENT in names:
-        shown["item"] = f"{names[EVENT]}+{names['item']}"
-    if "step" in names:
-        shown["time"] += f"+{names['step']}"
-    return shown
-
-
-def _request(chosen: dict[str, int]) -> Request:
-    places = {role: place for place, role in enumerate(chosen)}
-    needed = ("basket", "item") if "basket" in chosen else NEEDED
-    return Request(
-        columns=list(chosen.values()),
-        least_fields=max(chosen[role] for role in needed) + 1,
-        item=places["item"],
-        amounts=tuple(places[role] for role in _AMOUNTS if role in places),
-        value=places.get("value", places.get("price")),
-        ids=tuple(places[role] for role in ("customer", "item", "basket") if role in places),
-    )
-
-
 class _Cleaner:
     def __init__(self, table: Table, settings: Parsing, names: dict[str, str]) -> None:
         self.names, self.log = names, ReadLog()
         self.amounts = AmountReader(settings.decimal, table.decimal_point)
         self.times = TimeReader(names["time"], settings.date_format, self.amounts)
-        self.events = EventCheck(names.get(_EVENT_KINDS, ""), names["item"])
+        self.events = EventCheck(names.get(EVENT_KINDS, ""), names["item"])
         self.null_words = (
             [word for word in settings.blank if word != "none"] if settings.blank else NULL_WORDS
         )
@@ -202,6 +124,12 @@ class _Cleaner:
 
     def clean(self, batch: Batch) -> pa.Table:
         raw = dict(zip(self.names, batch.columns, strict=True))
+        # Of the columns that nobody asked for, those with lists or fields tell nothing.
+        raw = {
+            role: cells
+            for role, cells in raw.items()
+            if not (is_unasked(role) and pa.types.is_nested(cells.type))
+        }
         clean = {"line": to_arrow(batch.lines)} | self._name_columns(raw, batch)
         # A row that will be set aside anyway, such as a total, is not called unreadable as well.
         wanted = is_present(clean["item"]) & is_present(clean["customer"])
@@ -214,7 +142,7 @@ class _Cleaner:
         dropped &= wanted
         self.log.set_aside[NOT_DATA] += int(dropped.sum())
         wanted &= ~dropped
-        for role in (role for role in _AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
+        for role in (role for role in AMOUNTS if role in raw and raw.keys() & {"value", "price"}):
             with about(f"column {self.names[role]!r}"):
                 self.amounts.learn(raw[role])
         with about(f"column {self.names['time']!r}"):
@@ -229,8 +157,8 @@ class _Cleaner:
         for role, unreadable in faults.items():
             self._reject(raw, role, np.flatnonzero(unreadable & wanted & ~dropped), batch)
             dropped |= unreadable & wanted
-        if _EVENT_KINDS in raw:
-            self.events.add(raw[_EVENT_KINDS].filter(to_arrow(wanted & ~dropped)))
+        if EVENT_KINDS in raw:
+            self.events.add(raw[EVENT_KINDS].filter(to_arrow(wanted & ~dropped)))
         # A cancellation with a negative quantity stays, as the return of an earlier row.
         is_return = amounts["quantity"] < 0 if "quantity" in amounts else np.False_
         for role in (role for role in raw if role.startswith("status")):
@@ -278,7 +206,7 @@ class _Cleaner:
     ) -> dict[str, Floats]:
         """NaN where unknown. An unreadable value or quantity costs the row its value, and nothing more."""
         amounts, unreadable = {}, {}
-        for role in (role for role in _AMOUNTS if role in raw):
+        for role in (role for role in AMOUNTS if role in raw):
             only_sign = role == "quantity" and "price" not in raw
             amounts[role], unreadable[role] = self.amounts.read(raw[role], exact=not only_sign)
         for role in amounts.keys() & {"value", "price"}:

@@ -23,6 +23,7 @@ _PAIRS = {
     "time": " A date and its time of day are joined by a plus.",
     "item": " An event and a product are joined by a plus.",
 }
+_IF_ABSENT = {"time": " If there is none, and the rows are in order, add a column that numbers them."}
 _MOST_LISTED = 40
 
 
@@ -142,7 +143,7 @@ def _find(
             f"the {role} column could be {either(columns, places)}. Choose with --{role}.{_PAIRS.get(role, '')}"
         )
     if not places and role in NEEDED:
-        advice = advise_columns(columns) or f"Name it with --{role}."
+        advice = advise_columns(columns) or f"Name it with --{role}.{_IF_ABSENT.get(role, '')}"
         raise InputError(f"no column is plainly the {role}. {listed(columns)} {advice}")
     return {role: places[0]} if places else {}
 

@@ -23,10 +23,10 @@ def advise_columns(row: Sequence[str]) -> str:
     >>> advise_columns(["1", "11", "4", "1710322200"]).partition("--")[2]
     'columns customer item column3 time'
     """
-    if not is_data(row):
+    if not is_data(row) or (len(row) == 2 and not row[0].startswith("[")):
         return ""
-    if row[0].startswith("[") or len(row) < 3:
-        split = "" if row[0].startswith("[") else f" --split {'space' if ' ' in row[0] else ','}"
+    if row[0].startswith("[") or len(row) == 1:
+        split = "" if row[0].startswith("[") else " --split space"
         return (
             f"If it has no header row, and each line is a customer's sequence, give --columns sequence{split}"
         )

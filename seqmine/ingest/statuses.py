@@ -14,7 +14,8 @@ from seqmine.kernels.arrays import Bools, from_arrow, to_arrow
 
 FAILED = "failed or cancelled"
 _FAILURE = re.compile(
-    "(wc|payment|order)?(failed|failure|declined|denied|rejected|void|voided|cancell?ed|storniert|fehlgeschlagen)"
+    "(wc|payment|order|card)?"
+    "(fail(ed.*|ure)?|declined.*|denied|rejected|unsuccessful|void(ed)?|cancell?ed.*|storniert|fehlgeschlagen)"
 )
 _TRANSITIONS = (
     "completed?|end(ed)?|finish(ed)?",

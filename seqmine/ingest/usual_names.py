@@ -53,6 +53,7 @@ _USUAL = {
     "activity": {f"(activity|event|task|step|action)({_ID}|name|type)?|conceptname": 5},
     "status": {
         "(order|payment|transaction|txn|charge|financial|invoice|purchase|sales?|booking|line|item)(status|state)": 5,
+        "(payment|transaction|txn|charge)(result|outcome)": 5,
         "status|state": 3,
     },
     "lifecycle": {"lifecycle(transition|state|status)?|transition": 5, "eventtype|status|state|phase": 1},

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.ingest.columns import matching, named_column
+from seqmine.ingest.first_lines import FirstLines
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, sample
 from seqmine.ingest.sql import OFFLINE, Database, literal
 from seqmine.ingest.values.amounts import AmountReader
@@ -50,7 +51,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _MOST_TRIALS = 100
 
 
-def filtered(table: Table, item: int, settings: Parsing) -> tuple[Table, list[int]]:
+def filtered(table: Table, item: int, order: int | None, settings: Parsing) -> tuple[Table, list[int]]:
     """The table with the rows that meet the condition, and the columns that the condition names."""
     with _database() as database:
         query, uses = _parse(database, settings.where or "", table.columns)
@@ -60,21 +61,32 @@ def filtered(table: Table, item: int, settings: Parsing) -> tuple[Table, list[in
             for place, cells in zip(uses, samples, strict=True)
         ]
         kinds = _binding_kinds(database, query, dict(zip(uses, samples, strict=True)), likely)
-    return replace(table, read=partial(_read, table, settings, query, kinds)), list(uses)
+    return replace(table, read=partial(_read, table, settings, query, kinds, order)), list(uses)
 
 
 def _read(
-    table: Table, settings: Parsing, query: str, kinds: dict[int, Kind], request: Request, log: ReadLog
+    table: Table,
+    settings: Parsing,
+    query: str,
+    kinds: dict[int, Kind],
+    order: int | None,
+    request: Request,
+    log: ReadLog,
 ) -> Iterator[Batch]:
     own = len(request.columns)
     numbers = [place for place, kind in enumerate(kinds.values(), own) if kind == "number"]
-    wider = request._replace(columns=[*request.columns, *kinds], amounts=(*request.amounts, *numbers))
+    orders, first_lines = [] if order is None else [order], FirstLines()
+    wider = request._replace(
+        columns=[*request.columns, *kinds, *orders], amounts=(*request.amounts, *numbers)
+    )
     reader = _CellReader(table, settings)
     with _database() as database:
         for batch in table.read(wider, log):
-            cells = dict(zip(kinds, batch.columns[own:], strict=True))
+            cells = dict(zip(kinds, batch.columns[own:], strict=False))
             if request.item is not None:  # Only this copy of a list has become its elements.
                 cells[request.columns[request.item]] = batch.columns[request.item]
+            if orders:
+                cells = first_lines.filled(cells, batch.columns[-1])
             columns = {place: reader.read(place, kind, cells[place]) for place, kind in kinds.items()}
             rows = _rows_kept(database, query, columns, len(batch.lines))
             log.set_aside[FILTERED] += len(batch.lines) - len(rows)

@@ -108,6 +108,7 @@ def test_rows_that_are_only_counted_are_other_customers_in_another_file(tmp_path
         ('id,sequence\nu,"<{a},{b},{c}>"\n', {}),
         ('id,sequence,times\nu,"[c,a,b]","[3,1,2]"\n', {"time": "times"}),
         ('id,sequence,time\nu,"[a,b,c]","[50,9,20]"\n', {}),
+        ('id,sequence\nu,"[a,b,c]"\nv,[]\nTotal,3\n', {}),
         ("id,step_1,step_2,step_3,step_4\nu,a,b,c,\n", {}),
         ("id,week 3,week 1,week 2\nu,c,a,b\n", {}),
         ("id,Feb,Jan,Mar\nu,b,a,c\n", {}),
@@ -139,6 +140,25 @@ def test_numbered_columns_go_together(tmp_path):
     assert read(tmp_path, text, price="Price") == expected
 
 
+def test_spaces_after_commas_are_no_separator(tmp_path):
+    assert len(read(tmp_path, "customer, date, Item 1, Item 2\na, 2024-01-15, x, y\n")) == 2
+
+
+def test_a_title_above_spmf_text_is_named(tmp_path):
+    with pytest.raises(InputError, match="line 1, is not an SPMF sequence"):
+        read(tmp_path, "My data\n1 -1 2 -1 -2\n")
+
+
+@pytest.mark.parametrize("names", ["Item,Item.1", "product,product2"])
+def test_the_first_item_column_may_have_no_number(tmp_path, names):
+    assert read(tmp_path, f"customer,time,{names}\na,1,x,y\n") == [("a", 1, "x"), ("a", 1, "y")]
+
+
+def test_other_numbers_in_names_make_no_item_columns(tmp_path):
+    with pytest.raises(InputError, match="no column is plainly the item"):
+        read(tmp_path, "customer,time,ean8,ean13\na,1,x,y\n")
+
+
 def test_numbered_columns_beside_an_item_are_left_alone(tmp_path):
     assert read(tmp_path, "customer,time,sku,category1,category2,2023,2024\na,1,x,p,q,5,6\n") == [
         ("a", 1, "x")
@@ -154,6 +174,8 @@ def test_numbered_columns_beside_an_item_are_left_alone(tmp_path):
         ("[1, 2]\n[1, 2]\n", {"1 > 2": 2}),
         ('[["a"], ["b"]]\n', {"a > b": 1}),
         ("1 2\n1 2 2 2 2\n1\n", {"1 > 2": 2, "2 > 2": 1}),
+        ("a;b\na;b;b\na;b;b;b\n", {"a > b": 3, "b > b": 2}),
+        ('bought,kind\n"[1,2]",x\n', {"1 > 2": 1}),
         ('user_id,sequence\nu,"[1,2]"\nu,"[1,2]"\n', {"1 > 2": 2}),
         ('id,items\nu,"[1,2]"\n', {"1 > 2": 1}),
     ],

@@ -131,13 +131,15 @@ def test_a_column_of_words_is_no_value(tmp_path):
         read(tmp_path, "customer,time,item,note\na,1,x,red\na,2,x,blue\n", value="note")
 
 
-def test_an_order_column_is_never_a_question_or_an_error():
-    for orders in ([1e18, 2e18], [{"id": 1}, {"id": 2}], [[1], [2]]):
+def test_a_column_that_nobody_asked_for_is_never_an_error():
+    for orders in ([1e18, 1e18], [{"id": 1}, {"id": 2}], [[1], [2]]):
         rows = {
             "customer": ["a", "a"],
             "time": [1, 2],
             "item": ["x", "y"],
             "order": orders,
+            "action": orders,
+            "status": orders,
             "invoice": [1, 2],
         }
         assert load(pa.table(rows)).baskets == 2
@@ -275,6 +277,7 @@ def test_the_question_names_what_stands_between(tmp_path, between):
         ["pot, large", "pot, small", "pot", "pan, large"],
         ["Home|Kitchen|Pots", "Home|Garden", "Home"],
         ["{3F2504E0-4F89-11D3-9A0C-0305E82C3301}"],
+        ['{"sku": 1, "size": 2}'],
         ["[SALE] mug", "[NEW] pot [large]"],
     ],
 )
@@ -341,3 +344,10 @@ def test_a_broken_view_and_a_text_index_do_not_hide_the_table(tmp_path):
 def test_the_first_and_last_day_of_the_calendar_are_placeholders(tmp_path, timezone):
     text = HEADER + "a,0001-01-01 00:00,x\na,9999-12-31 23:59:59,x\na,2024-01-15 10:00,y\n"
     assert load(write(tmp_path, text), timezone=timezone).ledger.set_aside == {"placeholder date": 2}
+
+
+def test_only_some_cells_may_have_brackets_but_none_may_list_objects():
+    rows = {"customer": "a", "time": [1, 2]}
+    assert len(entries(load(rows | {"item": ["x", '["y", "z"]']}))) == 3
+    with pytest.raises(InputError, match="lists of JSON objects"):
+        load(rows | {"item": ["x", '[{"sku": "y"}]']})

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from seqmine import InputError
+from seqmine.ingest.formats import delimited
 from tests.ingest.helpers import CASES, entries, load, write
 
 FRAME = pd.DataFrame(
@@ -106,3 +107,12 @@ def test_anything_but_a_condition_on_the_row_is_refused(tmp_path, condition, mes
     with pytest.raises(InputError, match=message):
         load(FRAME, where=condition.format(folder=tmp_path))
     assert [*tmp_path.iterdir()] == [other]
+
+
+@pytest.mark.parametrize("characters", [1, 1000])
+def test_an_orders_first_line_speaks_for_its_others(tmp_path, monkeypatch, characters):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", characters)
+    path = write(
+        tmp_path, "Name,customer,time,item,paid\n1,a,1,x,yes\n1,,,y,\n1,,,z,\n2,a,2,x,no\n2,,,y,\n3,a,3,w,\n"
+    )
+    assert [row[2] for row in entries(load(path, basket="Name", where="paid = 'yes'"))] == ["x", "y", "z"]

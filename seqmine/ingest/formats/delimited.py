@@ -7,12 +7,12 @@ that one odd row costs little and every row has its line number.
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -20,42 +20,21 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from seqmine.errors import InputError
-from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.formats.decoding import TextFile, read_lines
-from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header, given_names
+from seqmine.ingest.formats.dialect import SEPARATORS, STAND_IN, Dialect, find_dialect, split_rows
+from seqmine.ingest.formats.header import SAMPLE_ROWS, given_names
 from seqmine.ingest.formats.lines import cspade_table, line_table
 from seqmine.ingest.formats.quoting import is_well_quoted, requoted
 from seqmine.ingest.formats.table import NOT_DATA, Batch, ReadLog, Request, Table, batches_of
-from seqmine.ingest.headerless import is_data
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.values.text import TOTAL, as_text
 from seqmine.kernels.arrays import Bytes, Int64s
 from seqmine.settings import Parsing
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-_SEPARATORS = ",;\t|"
-_SIGNS = re.compile(r"[^\w \n\0\"'.,/()\[\]{}+-]+")
-_STAND_IN = "\x1f"
-"""Takes the place of a separator that is not one byte, since the parsers know no others."""
-_REGULAR = 0.9
 _SAMPLE_CHARACTERS = 1 << 17
 _BLOCK_CHARACTERS = 1 << 23
+_RAGGED = 0.6
 _MOST_LINES_ADDED = 50
-
-
-class _Layout(NamedTuple):
-    separator: str
-    quote: str
-    header: Header
-    header_lines: int
-    """Lines up to the end of the header."""
-    fields: int
-    """In most rows: more than the columns if rows end with a separator."""
-    regularity: float
-    written: str
-    """The separator as the file has it."""
 
 
 def delimited_table(file: TextFile, settings: Parsing) -> Table:
@@ -73,90 +52,46 @@ def delimited_table(file: TextFile, settings: Parsing) -> Table:
         return line_table(file, settings.columns[0])
     if not settings.columns and (baskets := cspade_table(file, lines)):
         return baskets
-    layout = _best_layout(
-        lines,
-        sorted([settings.separator] if settings.separator else _SEPARATORS, key=sample.count, reverse=True),
-        settings,
-    )
-    if not settings.separator and layout.header.roles < len(NEEDED):
-        other = _best_layout(lines, _unusual_separators(lines), settings)
-        is_headerless = (
-            len(other.header.columns) > max(len(layout.header.columns), 2)
-            and other.regularity > _REGULAR
-            and is_data(other.header.columns)
-        )
-        if other.header.roles > max(layout.header.roles, 1) or (is_headerless and not layout.header.roles):
-            layout = other
-    header = layout.header
+    dialect = find_dialect(lines, settings)
+    header = dialect.header
     given_names(settings.columns, len(header.columns))
+    advice = (
+        f"Its lines differ in length. If each is a customer's sequence, give --columns sequence --split "
+        f"{shlex.quote(dialect.written)}. If it is a table, name its columns with --customer, --time and --item."
+    )
     return Table(
-        header.columns, header.example, partial(_read, file, layout), "line", layout.separator != ";"
+        header.columns,
+        header.example,
+        partial(_read, file, dialect),
+        place="line",
+        decimal_point=dialect.separator != ";",
+        if_unnamed=advice if 0 <= dialect.regularity < _RAGGED else "",
     )
 
 
-def _best_layout(lines: list[str], separators: list[str], settings: Parsing) -> _Layout:
-    layouts = []
-    for separator in separators:
-        layouts.append(_layout(lines, separator, settings))
-        if layouts[-1].header.roles == len(NEEDED) and not settings.columns:
-            break
-    return max(layouts, key=lambda each: (each.header.roles, each.regularity, len(each.header.columns)))
-
-
-def _unusual_separators(lines: list[str]) -> list[str]:
-    """The runs of signs that most lines have, and the space."""
-    lines = [line for line in lines if line.strip()]
-    signs = Counter(sign for line in lines for sign in dict.fromkeys(_SIGNS.findall(line[:1000])))
-    return [*(sign for sign, count in signs.most_common(3) if 2 * count > len(lines)), " "]
-
-
-def _split(lines: Iterable[str], separator: str, quote: str) -> "Reader":
-    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
-
-
-def _layout(lines: list[str], written: str, settings: Parsing) -> _Layout:
-    separator = written if len(written.encode()) == 1 else _STAND_IN
-    lines = [line.replace(written, separator) for line in lines]
-    between = re.escape(separator)
-    single_quoted = re.compile(rf"'[^']*'( *{between} *'[^']*')+{between}?\s*")
-    quote = "'" if any(single_quoted.fullmatch(line) for line in lines[:20]) else '"'
-    reader = _split(lines, separator, quote)
-    try:
-        numbered = [(row, reader.line_num) for row in reader]
-    except csv.Error:
-        raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.") from None
-    header = find_header([row for row, _ in numbered] or [[]], settings)
-    widths = Counter(len(row) for row, _ in numbered[header.row + 1 :] if row)
-    width = len(header.columns)
-    usual = max(widths, key=widths.__getitem__, default=width)
-    regularity = widths[usual] / max(widths.total(), 1) if width > 1 else -1
-    header_lines = numbered[header.row][1] if header.row >= 0 else 0
-    return _Layout(separator, quote, header, header_lines, max(usual, width), regularity, written)
-
-
-def _read(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> Iterator[Batch]:
-    for batch in _read_batches(file, layout, request, log):
-        if layout.written != layout.separator:  # Within quotes, it was no separator.
+def _read(file: TextFile, dialect: Dialect, request: Request, log: ReadLog) -> Iterator[Batch]:
+    for batch in _read_batches(file, dialect, request, log):
+        if dialect.written != dialect.separator:  # Within quotes, it was no separator.
             batch = batch._replace(
                 columns=[
-                    pc.replace_substring(each.cast(pa.string()), _STAND_IN, layout.written)
+                    pc.replace_substring(each.cast(pa.string()), STAND_IN, dialect.written)
                     for each in batch.columns
                 ]
             )
         yield batch
 
 
-def _read_batches(file: TextFile, layout: _Layout, request: Request, log: ReadLog) -> Iterator[Batch]:
+def _read_batches(file: TextFile, dialect: Dialect, request: Request, log: ReadLog) -> Iterator[Batch]:
     size = _SAMPLE_CHARACTERS if request.is_sample else _BLOCK_CHARACTERS
     log.notes += file.notes
     with file.open() as stream:
-        for _ in range(layout.header_lines):
+        for _ in range(dialect.header_lines):
             stream.readline()
-        rows = _Rows(stream, layout, request, log, layout.header_lines)
-        while block := _read_block(stream, layout.quote, size):
-            if layout.written != layout.separator:
-                block = block.replace(layout.written, layout.separator)
-            if regular := _split_regular(block, layout, request.columns):
+        rows = _Rows(stream, dialect, request, log, dialect.header_lines)
+        while block := _read_block(stream, dialect.quote, size):
+            if dialect.written != dialect.separator:
+                block = block.replace(dialect.written, dialect.separator)
+            if regular := _split_regular(block, dialect, request.columns):
                 rows.end_footer()
                 yield Batch(regular.columns, rows.line + regular.lines[:-1])
                 rows.line += int(regular.lines[-1]) - 1
@@ -176,24 +111,24 @@ def _read_block(stream: TextIO, quote: str, size: int) -> str:
     return "".join(lines)
 
 
-def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | None:
+def _split_regular(block: str, dialect: Dialect, wanted: list[int]) -> Batch | None:
     """The columns, if every row is whole. The lines count from the block's first, and end with the next block's."""
     text = block.encode(errors="replace") + (b"" if block.endswith("\n") else b"\n")
     data = np.frombuffer(text, np.uint8)
-    quotes = np.flatnonzero(data == ord(layout.quote)) if layout.quote in block else np.empty(0, np.int64)
-    if layout.separator == " " and not len(quotes):
+    quotes = np.flatnonzero(data == ord(dialect.quote)) if dialect.quote in block else np.empty(0, np.int64)
+    if dialect.separator == " " and not len(quotes):
         data = data[(data != ord(" ")) | ~np.isin(np.roll(data, 1), list(b" \n"))]
-    elif layout.separator == " " or not is_well_quoted(data, quotes, layout.separator, layout.quote):
+    elif dialect.separator == " " or not is_well_quoted(data, quotes, dialect.separator, dialect.quote):
         return None
-    names = [str(field) for field in range(layout.fields)]
-    spare = names[len(layout.header.columns) :]
+    names = [str(field) for field in range(dialect.fields)]
+    spare = names[len(dialect.header.columns) :]
     used = list(dict.fromkeys([names[column] for column in wanted] + spare))
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(data),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             arrow_csv.ParseOptions(
-                delimiter=layout.separator, quote_char=layout.quote, newlines_in_values=bool(len(quotes))
+                delimiter=dialect.separator, quote_char=dialect.quote, newlines_in_values=bool(len(quotes))
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(used, pa.string()), include_columns=used
@@ -203,7 +138,7 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | No
         return None
     rows = len(table)
     is_plain = rows == np.count_nonzero(data == ord("\n"))
-    lines = np.arange(1, rows + 2) if is_plain else _row_lines(data, quotes, layout)
+    lines = np.arange(1, rows + 2) if is_plain else _row_lines(data, quotes, dialect)
     if not rows or len(lines) != rows + 1:
         return None
     if any(as_text(table[name].combine_chunks()).null_count < rows for name in spare):
@@ -211,23 +146,23 @@ def _split_regular(block: str, layout: _Layout, wanted: list[int]) -> Batch | No
     return Batch([table[names[column]].combine_chunks() for column in wanted], lines)
 
 
-def _row_lines(data: Bytes, quotes: Int64s, layout: _Layout) -> Int64s:
+def _row_lines(data: Bytes, quotes: Int64s, dialect: Dialect) -> Int64s:
     """The lines of a block with blank ones or quoted line ends. None at all if a quote swallows rows."""
     line_starts = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
     firsts = np.flatnonzero(np.searchsorted(quotes, line_starts) % 2 == 0)
     starts = line_starts[firsts]
     for row in np.flatnonzero(np.diff(firsts) > 1):
-        if _are_rows(data[starts[row] : starts[row + 1]].tobytes().decode().split("\n"), layout):
+        if _are_rows(data[starts[row] : starts[row + 1]].tobytes().decode().split("\n"), dialect):
             return firsts[:0]
     return np.append(firsts[:-1][np.diff(starts) > 1], firsts[-1]) + 1
 
 
-def _are_rows(lines: list[str], layout: _Layout) -> bool:
+def _are_rows(lines: list[str], dialect: Dialect) -> bool:
     """Whether the lines of one row begin like rows of their own, and not like an address or a remark."""
-    least = max(len(layout.header.columns) - 1, 1)
+    least = max(len(dialect.header.columns) - 1, 1)
     first = list(islice((line for line in lines if line.strip()), 2))
     return len(first) == 2 and all(
-        line.count(layout.separator) >= least and re.search(r"\d", line) for line in first
+        line.count(dialect.separator) >= least and re.search(r"\d", line) for line in first
     )
 
 
@@ -236,7 +171,7 @@ class _Rows:
     """Rows of irregular blocks."""
 
     stream: TextIO
-    layout: _Layout
+    dialect: Dialect
     request: Request
     log: ReadLog
     line: int
@@ -254,24 +189,24 @@ class _Rows:
 
     def of(self, block: str) -> Iterator[tuple[int, list[str]]]:
         """A row that the block leaves open is finished from the stream."""
-        width = len(self.layout.header.columns)
+        width = len(self.dialect.header.columns)
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
             for text in io.StringIO(block):
                 taken.append(text)
-                yield requoted(text, self.layout.separator) if len(taken) == 1 and '"' in text else text
+                yield requoted(text, self.dialect.separator) if len(taken) == 1 and '"' in text else text
             while taken:
                 taken.append(
-                    self.stream.readline(LONGEST_LINE).replace(self.layout.written, self.layout.separator)
+                    self.stream.readline(LONGEST_LINE).replace(self.dialect.written, self.dialect.separator)
                 )
                 if not taken[-1]:
                     raise self._unclosed(taken[:-1])
                 yield taken[-1]
 
         try:
-            for cells in _split(lines(), self.layout.separator, self.layout.quote):
-                if len(taken) > 1 and _are_rows(taken, self.layout):
+            for cells in split_rows(lines(), self.dialect.separator, self.dialect.quote):
+                if len(taken) > 1 and _are_rows(taken, self.dialect):
                     raise self._unclosed(taken)
                 if len(cells) == width or self._fit_to_header(cells, "".join(taken)):
                     if self.footer:
@@ -284,7 +219,7 @@ class _Rows:
 
     def _fit_to_header(self, cells: list[str], text: str) -> bool:
         """Pad a row that only lacks blank fields at its end. Account for any other."""
-        width, line = len(self.layout.header.columns), self.line + 1
+        width, line = len(self.dialect.header.columns), self.line + 1
         filled = [cell for cell in cells if cell.strip(" \t\x1a\0")]
         if not filled:
             return False
@@ -298,7 +233,7 @@ class _Rows:
                 cells += [""] * (width - len(cells))
                 return True
             self.log.reject(line, "the file ends in the middle of a row", text)
-        elif any(text.count(other) >= width - 1 for other in _SEPARATORS if other != self.layout.separator):
+        elif any(text.count(other) >= width - 1 for other in SEPARATORS if other != self.dialect.separator):
             self.log.reject(line, "another separator than the header's", text.rstrip())
         elif len(cells) == 1 or TOTAL.match(filled[0]) or text.startswith("# "):
             self.log.set_aside[NOT_DATA] += 1

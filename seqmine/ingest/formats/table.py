@@ -118,6 +118,8 @@ class Table:
     """Options that the format or layout settles, unless the user gave them."""
     minor: frozenset[str] = frozenset()
     """Columns from outside the file. One of the file's own that is as likely for a role wins over them."""
+    if_unnamed: str = ""
+    """What to advise if no column has a name that is sought."""
     numbered_by: str = ""
     """A column that only counts the file's rows, so that its values mean other customers in another file."""
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, is_list
 from seqmine.ingest.values.text import NULL_WORDS, as_text, distinct, is_among, is_text, matches, without
-from seqmine.kernels.arrays import letters_of, to_arrow, to_column
+from seqmine.kernels.arrays import Bools, letters_of, to_arrow, to_column
 
 _SEPARATORS = {",": ",", ";": ";", "|": "|", "\n": "newline", " + ": "+", " > ": ">", " ": "space"}
 """Those that are looked for, each with its spelling for `--split`."""
@@ -23,8 +23,10 @@ _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _FLAT = rf"(?:{_QUOTED}|[^\[\]{{}}])*"
 _LIST = rf"(?s)^<?[\[{{](?:{_FLAT}|(?:[\s,]*[\[{{]{_FLAT}[\]}}])+\s*)(?:[\]}}],?\s*[\[{{]{_FLAT})*[\]}}]>?$"
 _UUID = r"^\{[0-9A-Fa-f-]{32,36}\}$"
+_OBJECT = r"""\{\s*["'][^"']*["']\s*:"""
 _TOKEN = re.compile(rf"(?:{_QUOTED})(?=\s*[,\]}})\s])|[\[\]{{}}]|[^\[\]{{}},\s][^\[\]{{}},]*", re.DOTALL)
 _CELLS_LOOKED_AT = 20_000
+_SOME_CELLS = 0.05
 _LEAST_SHARE = 1 / 3
 """Of the later parts of cells, so many must begin some cell for the cells to be taken for lists."""
 
@@ -40,25 +42,41 @@ def _read(table: Table, split: str | None, request: Request, log: ReadLog) -> It
         if request.item is not None:
             items = batch.columns[request.item]
             if are_lists is None and len(cells := _texts(items[:_CELLS_LOOKED_AT])):
-                are_lists = are_bracketed(cells)
-                if not are_lists and (batch.parts is None or batch.parts.max() == 1):
-                    _ask_if_lists(cells, table.columns[request.columns[request.item]])
-            while are_lists and is_list(items := items if is_list(items) else as_lists(items, split)):
+                name = table.columns[request.columns[request.item]]
+                are_lists = _are_lists(
+                    cells, name, is_split=batch.parts is not None and batch.parts.max() > 1
+                )
+            if are_lists:
+                batch = batch.explode({request.item: as_lists(items, split)})
+            if is_list(items := batch.columns[request.item]):  # Of a list of lists.
                 batch = batch.explode({request.item: items})
-                if not is_list(items := batch.columns[request.item]):
-                    break
         yield batch
+
+
+def _are_lists(cells: pa.Array, name: str, is_split: bool) -> bool:
+    """Some exports put brackets only around several items."""
+    if matches(cells, rf"^\[\s*{_OBJECT}").any():
+        raise InputError(
+            f"cells of {name!r} are lists of JSON objects. Save the table as JSON Lines, in which each "
+            "object is a row, or give --split none to keep each cell as one item."
+        )
+    if are_bracketed(cells) or np.mean(_is_bracketed(cells) & matches(cells, ",")) > _SOME_CELLS:
+        return True
+    if not is_split:
+        _ask_if_lists(cells, name)
+    return False
 
 
 def are_bracketed(column: pa.Array) -> bool:
     """Whether nearly every cell is a list in brackets or braces. A few may be totals, headings or cut short."""
     cells = _texts(column)
-    lists = (
-        np.count_nonzero(matches(cells, _LIST) & ~matches(cells, _UUID))
-        if matches(cells[:50], r"^<?[\[{]").any()
-        else 0
-    )
-    return bool(lists and lists >= 0.95 * len(cells) - (lists > 1))
+    lists = int(np.count_nonzero(_is_bracketed(cells)))
+    return lists > 0 and lists >= (1 - _SOME_CELLS) * len(cells) - (lists > 1)
+
+
+def _is_bracketed(cells: pa.Array) -> Bools:
+    found = matches(cells, r"^<?[\[{]")
+    return matches(cells, _LIST) & ~matches(cells, f"{_UUID}|{_OBJECT}") if found.any() else found
 
 
 def as_lists(column: pa.Array, split: str | None) -> pa.Array:

@@ -1,6 +1,7 @@
 """One sequence a row: a cell that lists a customer's items, or their baskets, in order."""
 
 from functools import partial
+from shlex import quote
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,15 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.ingest.columns import likeliest, matching, time_columns
 from seqmine.ingest.formats.table import Table, is_list, list_elements, sample
+from seqmine.ingest.headerless import is_data
 from seqmine.ingest.layouts.list_cells import are_bracketed, as_lists
 from seqmine.ingest.layouts.unfolding import POSITION, Unfolding, unfolded
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.text import as_text, cast_if_possible, is_text, matches, numbers_of
+from seqmine.ingest.values.text import as_text, cast_if_possible, is_text, matches, numbers_of, without
 from seqmine.kernels.arrays import Int64s, from_arrow, to_arrow
 from seqmine.settings import Parsing
 
+_MOST_SEARCHED = 100
 _ARROWS = ("->", "→", ">")
 
 
@@ -24,10 +27,7 @@ def sequence_rows(table: Table, settings: Parsing) -> Table | None:
     columns = table.columns
     if settings.split == "none":
         return None
-    if settings.item:
-        places = matching(columns, settings.item)
-    else:
-        places = likeliest(columns, "item") or likeliest(columns, "sequence") or likeliest(columns, "steps")
+    places = matching(columns, settings.item) if settings.item else _likeliest_lists(table, settings)
     times = matching(columns, settings.time) if settings.time else time_columns(columns, places)
     if len(places) != 1 or (settings.time not in (None, POSITION) and not times):
         return None
@@ -61,7 +61,7 @@ def sequence_rows(table: Table, settings: Parsing) -> Table | None:
     if not (is_named_so or is_nested or listed or settings.item or likelihood(name, "steps")):
         raise InputError(
             f"{name!r} holds lists, and no column is plainly the time. If each list is a basket, name the time "
-            f"with --time. If each is a customer's whole sequence, give --item {name!r}."
+            f"with --time. If each is a customer's whole sequence, give --item {quote(name)}."
         )
     timed = [
         time for time in times if time in listed and (settings.time or _ascends(as_lists(listed[time], None)))
@@ -77,6 +77,26 @@ def sequence_rows(table: Table, settings: Parsing) -> Table | None:
         else {"item": name, "time": POSITION, "date_format": "number"}
     )
     return unfolded(table, unfolding, settings, defaults | {"split": "none"})
+
+
+def _likeliest_lists(table: Table, settings: Parsing) -> list[int]:
+    """By name. In a table with neither items nor times, which would be refused, the first column of lists."""
+    columns = table.columns
+    items = likeliest(columns, "item")
+    if items and likelihood(columns[items[0]], "item") > 1:
+        return items
+    if named := likeliest(columns, "sequence") or likeliest(columns, "steps"):
+        return named
+    if (
+        items
+        or settings.time
+        or time_columns(columns, ())
+        or is_data(columns)
+        or len(columns) > _MOST_SEARCHED
+    ):
+        return items
+    cells = sample(table, list(range(len(columns))))
+    return [place for place, column in enumerate(cells) if is_list(column) or are_bracketed(column)][:1]
 
 
 def _is_single(table: Table, place: int) -> bool:
@@ -104,6 +124,9 @@ def _ascends(lists: pa.Array) -> bool:
 def _unfold(
     names: list[str], split: str | None, cells: list[pa.Array], lines: Int64s
 ) -> tuple[Int64s, list[pa.Array]]:
+    if not split and not is_list(cells[0]):  # A total or a note is no sequence of one item.
+        is_stray = ~matches(as_text(cells[0]), r"^<?[\[{]")
+        cells = [without(as_text(column), is_stray) for column in cells]
     lists = [as_lists(column, split) for column in cells]
     lengths = [numbers_of(each.value_lengths(), np.int64) for each in lists]
     for name, own in zip(names[1:], lengths[1:], strict=True):

@@ -33,6 +33,7 @@ _NUMBERED = re.compile(r"(\D*?[^\W\d_])[\W_]*(\d{1,4})(\D*)")
 _PERIOD_WORD = re.compile(
     r"period|week|month|year|day|quarter|wave|age|time|semester|term|round|stage|state|status|visit|[apqstvwxy]"
 )
+_ITEM_WORDS = ("item", "product", "article")
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _MONTH_WORD = r"(?P<month>[^\W\d_]{3,10})"
 _CALENDAR = [
@@ -52,12 +53,14 @@ _DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:[ T]
 def item_columns(table: Table, settings: Parsing) -> Table | None:
     """Columns with the same numbers, such as `Qty 1` beside `Item 1`, go along. Numbered events are in order."""
     groups = _numbered_groups(table.columns)
+    groups = {stem: places for stem, places in groups.items() if max(places) - min(places) < len(places)}
     if settings.item:
         stems = [stem for stem in groups if plain_name(stem) == plain_name(settings.item)]
     else:
         scores = {stem: max(likelihood(stem, "item"), likelihood(stem, "activity")) for stem in groups}
         stems = [stem for stem, score in scores.items() if score and score == max(scores.values())]
     singles = matching(table.columns, settings.item) if settings.item else likeliest(table.columns, "item")
+    singles = [place for place in singles if not any(place in places.values() for places in groups.values())]
     if not stems or (singles and (settings.item or likelihood(table.columns[singles[0]], "item") > 1)):
         return None
     stem, numbers = stems[0], sorted(groups[stems[0]])
@@ -116,6 +119,14 @@ def _numbered_groups(columns: list[str]) -> dict[str, dict[int, int]]:
         if match := _NUMBERED.fullmatch(name):
             stem = stems.setdefault(plain_name(match[1] + match[3]), match[1] + match[3])
             groups[stem][int(match[2])] = place
+    for stem, places in groups.items():
+        # The first may have no number, as in Item, Item 2; and pandas reads a repeated name as Item.1.
+        if (
+            plain_name(stem) in _ITEM_WORDS
+            and min(places) in (1, 2)
+            and len(first := matching(columns, stem)) == 1
+        ):
+            places[min(places) - 1] = first[0]
     return {stem: places for stem, places in groups.items() if len(places) > 1}
 
 
