@@ -23,13 +23,10 @@ def advise_columns(row: Sequence[str]) -> str:
     >>> advise_columns(["1", "11", "4", "1710322200"]).partition("--")[2]
     'columns customer item column3 time'
     """
-    if not is_data(row) or (len(row) == 2 and not row[0].startswith("[")):
+    if row and row[0].startswith("["):
+        return "If it has no header row, and each line is a customer's sequence, give --columns sequence"
+    if not is_data(row) or len(row) < 3:
         return ""
-    if row[0].startswith("[") or len(row) == 1:
-        split = "" if row[0].startswith("[") else " --split space"
-        return (
-            f"If it has no header row, and each line is a customer's sequence, give --columns sequence{split}"
-        )
     # Of several numbers that could be times, the first is more often a long id.
     times = [place for place, cell in enumerate(row) if _TIME.fullmatch(cell)]
     time = next((place for place in times if not row[place].isdigit()), times[-1] if times else 1)

@@ -71,4 +71,8 @@ def proposals(source, **options):
     found = re.findall(r"--(\w+) ('[^']*'|[^\s']+?)(?=[.,]?(?:\s|$))", str(refusal.value))
     offered = [{name: value.strip("'")} for name, value in found if name != "columns"]
     names = re.search(r"--columns ((?:\w+ ?)+)", str(refusal.value))
-    return [{"columns": names[1].split()} | next(iter(offered), {})] if names else offered
+    return (
+        [{"columns": names[1].split()} | next((each for each in offered if "split" in each), {})]
+        if names
+        else offered
+    )

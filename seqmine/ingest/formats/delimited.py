@@ -55,9 +55,10 @@ def delimited_table(file: TextFile, settings: Parsing) -> Table:
     dialect = find_dialect(lines, settings)
     header = dialect.header
     given_names(settings.columns, len(header.columns))
+    split = "space" if len(header.columns) == 1 else shlex.quote(dialect.written)
     advice = (
-        f"Its lines differ in length. If each is a customer's sequence, give --columns sequence --split "
-        f"{shlex.quote(dialect.written)}. If it is a table, name its columns with --customer, --time and --item."
+        f"If each line is a customer's sequence, give --columns sequence --split "
+        f"{split}. If it is a table, name its columns with --customer, --time and --item."
     )
     return Table(
         header.columns,
@@ -65,7 +66,7 @@ def delimited_table(file: TextFile, settings: Parsing) -> Table:
         partial(_read, file, dialect),
         place="line",
         decimal_point=dialect.separator != ";",
-        if_unnamed=advice if 0 <= dialect.regularity < _RAGGED else "",
+        if_unnamed=advice if dialect.regularity < _RAGGED else "",
     )
 
 

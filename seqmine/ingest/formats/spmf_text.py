@@ -17,6 +17,8 @@ def is_spmf_text(start: str) -> bool:
     >>> is_spmf_text("@CONVERTED\n<3> 1[2] -1 -2 SUtility:2\n"), is_spmf_text("1 20240313 -1\n")
     (True, False)
     """
+    if "\0" in start:
+        return False
     lines = [line for line in start.splitlines() if not _NOTE.fullmatch(line)]
     if len(lines) == 1 and len(start) > SPMF_START // 2:
         return lines[0].count(" -1 ") > 1 and "," not in lines[0]
