@@ -8,8 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
+from seqmine.ingest.sources.files import find_inputs
 from seqmine.store.files import hash_file
 from seqmine.store.uploading import upload_report
+from tests.ingest.helpers import write
 from tests.scale.cases import unequal_customers
 
 ROWS = unequal_customers()
@@ -61,6 +63,21 @@ def s3(endpoint, monkeypatch, tmp_path):
 @pytest.mark.parametrize("url", ["s3://shop/exports", "s3://shop/exports/*.parquet"])
 def test_a_folder_or_glob_on_s3_gives_the_local_result(s3, url):
     assert seqmine.mine(url, min_count=40).to_arrow().equals(seqmine.mine(ROWS, min_count=40).to_arrow())
+
+
+@pytest.mark.parametrize("pattern", ["2024-*", "[2024]/", "", "**/*.csv"])
+def test_s3_gives_the_same_files_as_a_disk(s3, tmp_path, pattern):
+    names = ["2024-01.csv", "2024-02/a.csv", "2024-02/_temporary/a.csv", "[2024]/b.csv", "2/c.csv"]
+    for name in [
+        *names,
+        *(f"reports/run/{name}" for name in ("manifest.json", "index.html", "patterns.csv")),
+    ]:
+        s3.pipe(f"shop/x/{name}", write(tmp_path, "1", name).read_bytes())
+    on_disk, on_s3 = (
+        [file.location.removeprefix(root) for file in find_inputs([root + pattern]).files]
+        for root in (f"{tmp_path}/", "s3://shop/x/")
+    )
+    assert on_s3 == on_disk
 
 
 def test_a_run_reads_and_publishes_on_s3_and_records_no_credentials(s3, cli, prefect_server, tmp_path):
