@@ -59,6 +59,8 @@ def _data(report: Report) -> str:
         else plural(sequences.baskets, "basket")
     )
     kinds = plural(len(sequences.items), f"different {nouns.item.one}", f"different {nouns.item.many}")
+    if nouns.item.one == "event":
+        kinds = plural(len(sequences.items), "kind of event", "kinds of event")
     totals = f"{nouns.customer.counted(sequences.customers)}, {size} and {kinds}"
     if sequences.clock.kind == "number" or not sequences.baskets:
         return f"{totals}."
@@ -110,7 +112,7 @@ def _groups(report: Report, sections: Sequence[Section]) -> list[HeadlineGroup]:
         )
         for section, headlines in zip(leading, best, strict=True)
     ]
-    if len(turns) < _ENOUGH_FINDINGS:
+    if len(turns) < (1 if report.nouns.is_process else _ENOUGH_FINDINGS):
         groups += [
             HeadlineGroup(by_id[name], title, list(by_id[name].headlines[:most]))
             for name, title, most in _FILLERS
@@ -125,7 +127,7 @@ def _most_headlines(section: Section, report: Report) -> int:
 
 
 def _best(section: Section, journeys: Sequence[Headline], most: int) -> list[Headline]:
-    """Without a pair that a journey holds, and with follow-ups about different items."""
+    """Findings about different items, and no pair that a journey holds."""
     chosen: list[Headline] = []
     told: set[str] = set()
     longer = [list(map(frozenset, journey.pattern)) for journey in journeys]
@@ -133,9 +135,12 @@ def _best(section: Section, journeys: Sequence[Headline], most: int) -> list[Hea
         if len(chosen) == most:
             break
         steps = list(map(frozenset, headline.pattern))
-        if section.id in ("followups", "progressions"):
-            if any(step & told for step in steps) or any(lies_within(steps, journey) for journey in longer):
-                continue
-            told = told.union(*steps)
+        items = frozenset[str]().union(*steps)
+        is_pair = section.id in ("followups", "progressions")
+        if is_pair and any(lies_within(steps, journey) for journey in longer):
+            continue
+        if (is_pair or section.id == "journeys") and 2 * len(items & told) >= len(items):
+            continue
+        told |= items
         chosen.append(headline)
     return chosen
