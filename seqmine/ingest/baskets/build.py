@@ -75,7 +75,7 @@ def sequences_of_rows(
     segments = segment_names(database) if settings.segment else ()
     empty = Sequences((), selected.items, clock, 0, 0, (0, 0), ledger, segments, rows.attributes)
     shards = group_rows(
-        database, with_basket_times(purchases, settings, rows.clock), contents, count, scratch
+        database, with_basket_times(purchases, settings, rows.clock), contents, count, scratch, resources
     )
     sequences, longest = _with_shards(empty, shards, folder, temporary)
     ids, notes = outliers(longest)

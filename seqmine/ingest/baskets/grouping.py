@@ -1,6 +1,6 @@
 """Accepted rows, grouped by customer and time.
 
-DuckDB sorts all the rows once, on disk if it must. Shards are cut from the sorted stream, between customers.
+For several shards, DuckDB sorts the rows by customer, on disk if it must, and the stream is cut between customers.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.execution.resources import Resources
+from seqmine.ingest.baskets.sorting import sort_rows
 from seqmine.ingest.sql import Database, first_row
-from seqmine.kernels.arrays import Array, Bools, Int64s, from_arrow, starts_of
-from seqmine.sequences.model import Histories, Returns, Shard
+from seqmine.kernels.arrays import from_arrow, starts_of
+from seqmine.sequences.model import Returns, Shard
 
 _VALUE_DECIMALS = 9
 _BATCH_ROWS = 1 << 18
@@ -42,7 +43,7 @@ def shards_needed(entries: int, resources: Resources) -> int:
 
 
 def group_rows(
-    database: Database, rows: str, contents: ShardContents, shards: int, scratch: Path
+    database: Database, rows: str, contents: ShardContents, shards: int, scratch: Path, resources: Resources
 ) -> Iterator[Shard]:
     """Needs the tables `customers` and `codes`."""
     stops = _shard_ends(database, shards)
@@ -59,14 +60,20 @@ def group_rows(
             # The sort takes all of DuckDB's memory until its last row is read, so nothing can run beside it.
             file = files.enter_context(pa.OSFile(str(_spill(listing.to_arrow_reader(_BATCH_ROWS), scratch))))
             customers = pa.ipc.open_stream(file)
-        # Values are sorted too, so that their sum doesn't depend on the order of the rows.
         amounts = "".join(f", coalesce({name}, 0) AS {name}" for name in contents.amounts)
         entries = database.sql(f"""
             SELECT number, time, code {amounts}
-            FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item) ORDER BY ALL
-        """).to_arrow_reader(_BATCH_ROWS)
-        for own_entries, own_customers in zip(_cut(entries, stops), _cut(customers, stops), strict=True):
-            yield _shard(own_entries, pa.Table.from_batches(own_customers), contents, returns)
+            FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item)
+            {"ORDER BY number" * (len(stops) > 1)}
+        """)
+        # A whole table is made on all threads, and a stream on one.
+        batches = (
+            entries.to_arrow_reader(_BATCH_ROWS)
+            if len(stops) > 1
+            else _emptying(entries.to_arrow_table(_BATCH_ROWS).to_batches())
+        )
+        for own_entries, own_customers in zip(_cut(batches, stops), _cut(customers, stops), strict=True):
+            yield _shard(own_entries, pa.Table.from_batches(own_customers), contents, returns, resources)
 
 
 def _numbered_returns(database: Database, rows: str) -> Returns:
@@ -106,6 +113,11 @@ def _shard_ends(database: Database, shards: int) -> list[int]:
     ]
 
 
+def _emptying(batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    while batches:
+        yield batches.pop()
+
+
 def _cut(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[pa.RecordBatch]]:
     """The rows of the customers before each stop."""
     run: list[pa.RecordBatch] = []
@@ -122,29 +134,18 @@ def _cut(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[p
 
 
 def _shard(
-    batches: list[pa.RecordBatch], customers: pa.Table, contents: ShardContents, returns: Returns | None
+    batches: list[pa.RecordBatch],
+    customers: pa.Table,
+    contents: ShardContents,
+    returns: Returns | None,
+    resources: Resources,
 ) -> Shard:
     """Empties `batches`, to free their memory."""
-    entries = pa.Table.from_batches(batches)
-    batches.clear()
-    numbers, times = from_arrow(entries["number"], np.int32), from_arrow(entries["time"], np.int64)
-    codes = from_arrow(entries["code"], np.int32)
-    amounts = {name: from_arrow(entries[name], np.float64) for name in contents.amounts}
-    del entries
-    opens_customer = _changes(numbers)
-    opens_basket = opens_customer | _changes(times)
-    opens_entry = opens_basket | _changes(codes)
-    for name in contents.amounts:
-        amounts[name] = (
-            np.add.reduceat(amounts[name], np.flatnonzero(opens_entry)).round(_VALUE_DECIMALS) + 0.0
-        )
-    histories = Histories(
-        basket_starts=_starts(opens_customer[opens_basket]),
-        item_starts=_starts(opens_basket[opens_entry]),
-        items=codes[opens_entry],
-        times=times[opens_basket],
-        weights=from_arrow(customers["weight"], np.int64),
-    )
+    first, weights = customers["number"][0].as_py(), from_arrow(customers["weight"], np.int64)
+    histories, sums = sort_rows(batches, first, weights, contents.amounts, resources)
+    amounts = {
+        name: own.round(_VALUE_DECIMALS) + 0.0 for name, own in zip(contents.amounts, sums, strict=True)
+    }
     attributes = {name: customers[f"attribute_{number}"] for number, name in enumerate(contents.attributes)}
     return Shard(
         histories,
@@ -152,16 +153,6 @@ def _shard(
         segments=from_arrow(customers["segment_code"], np.int32) if contents.has_segments else None,
         values=amounts.get("value"),
         refunds=amounts.get("refund"),
-        returns=None if returns is None else returns.of_customers(int(numbers[0]), int(numbers[-1]) + 1),
+        returns=None if returns is None else returns.of_customers(first, first + len(weights)),
         attributes=pa.table(attributes) if attributes else None,
     )
-
-
-def _changes(values: Array) -> Bools:
-    changed = np.ones(len(values), np.bool_)
-    np.not_equal(values[1:], values[:-1], out=changed[1:])
-    return changed
-
-
-def _starts(opens: Bools) -> Int64s:
-    return np.flatnonzero(np.append(opens, True))
