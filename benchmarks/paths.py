@@ -17,12 +17,14 @@ import pyarrow.parquet as pq
 
 _PAGES, _MEAN_LENGTH = 50, 10
 _TIMED = """
-import json, resource, sys, time
+import json, re, sys, time
 {job}
 job(sys.argv[1])
 start = time.perf_counter()
 steps = job(sys.argv[2])
-print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, steps]))
+seconds = time.perf_counter() - start
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
+print(json.dumps([seconds, int(peak[1]) / 2**20, steps]))
 """
 _SEQMINE = """
 import seqmine

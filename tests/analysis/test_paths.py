@@ -101,6 +101,7 @@ def random_case(seed):
 def test_direct_steps_equal_plain_sql(seed, monkeypatch):
     if seed > 3:
         monkeypatch.setattr(counting, "_BYTES_PER_WAIT", Resources.of(Settings()).memory_limit // 100)
+    monkeypatch.setattr(counting, "_CELLS_PER_BLOCK", 5 * seed)
     rows, ask = random_case(seed)
     found = ask()
     assert steps_of(found) == sql_steps(rows)

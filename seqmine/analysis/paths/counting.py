@@ -1,7 +1,8 @@
 """Counting the items that lie a given number of baskets from an item.
 
-A shard's baskets are listed by item. Each item's neighbours are then counted in arrays as long as the list of
-items, so the memory follows the steps that occur and not the pairs of items.
+The origins are taken in blocks, each with a table of its origins by all items that is small enough for the cache.
+A log's few items make one block for each thread, which reads the baskets in order. A shop's many make a block of
+each, so the memory follows the steps that occur and not the pairs of items.
 """
 
 from functools import partial
@@ -21,6 +22,7 @@ from seqmine.sequences.sharding import map_shards
 _BYTES_PER_STEP = 100
 _BYTES_PER_WAIT = 64
 _JOBS_PER_THREAD = 4
+_CELLS_PER_BLOCK = 2**14
 
 
 class Origins(NamedTuple):
@@ -44,13 +46,15 @@ class StepCounts(NamedTuple):
     """(4, origins) Customers; baskets; those that are a history's first; those with no basket at the offset."""
 
 
-class _ItemIndex(NamedTuple):
+class _OriginIndex(NamedTuple):
     histories: Histories
     owners: Int32s
     """(baskets) Each one's customer."""
+    width: int
+    """The origins in a block."""
     starts: Int64s
-    baskets: Indexes
-    """Item i is in `baskets[starts[i]:starts[i + 1]]`, if it is an origin."""
+    places: Indexes
+    """Block b has `places[starts[b]:starts[b + 1]]`: each a basket and an origin that it has, by basket."""
 
 
 def count_neighbours(sequences: Sequences, origins: Origins, min_count: int, workers: Workers) -> StepCounts:
@@ -116,16 +120,29 @@ def _step_counts(rows: Int64s, totals: Int64s) -> StepCounts:
     return StepCounts(keys=rows[0], customers=rows[1], times=rows[2], occurrences=rows[3], totals=totals)
 
 
-def _index(shard: Shard, origins: Origins, resources: Resources) -> tuple[_ItemIndex, list[tuple[int, int]]]:
-    """And ranges of the origins that are about as much work each."""
-    histories, wanted = keep_items(shard.histories, origins.kept), np.zeros(len(origins.kept), np.bool_)
-    wanted[origins.items] = True
-    starts, baskets = _list_baskets(histories, wanted)
-    work = starts_of(np.diff(starts)[origins.items])
-    jobs = split_by_size(work, int(work[-1]) // (_JOBS_PER_THREAD * resources.threads) + 1)
-    return _ItemIndex(
-        histories=histories, owners=groups_of(histories.basket_starts), starts=starts, baskets=baskets
-    ), jobs
+def _index(
+    shard: Shard, origins: Origins, resources: Resources
+) -> tuple[_OriginIndex, list[tuple[int, int]]]:
+    """And ranges of the blocks that are about as much work each."""
+    histories, items = keep_items(shard.histories, origins.kept), len(origins.kept)
+    width = max(1, min(_CELLS_PER_BLOCK // items, -(-len(origins.items) // resources.threads)))
+    numbers = np.argsort(origins.items, kind="stable")
+    of_item = starts_of(np.bincount(origins.items, minlength=items))
+    starts = starts_of(
+        np.add.reduceat(
+            _count_items(histories.items, items)[origins.items], np.arange(0, len(numbers), width)
+        )
+    )
+    resources.require(int(starts[-1]) * 8, "Counting the steps")
+    places = _list_places(histories, of_item, numbers, numbers // width, starts)
+    index = _OriginIndex(
+        histories=histories,
+        owners=groups_of(histories.basket_starts),
+        width=width,
+        starts=starts,
+        places=places,
+    )
+    return index, split_by_size(starts, int(starts[-1]) // (_JOBS_PER_THREAD * resources.threads) + 1)
 
 
 def _count_shard(
@@ -149,107 +166,121 @@ def _time_shard(
 ) -> Waits:
     index, jobs = _index(shard, origins, resources)
     waits, order = layout.allocate(np.minimum(layout.sizes, len(index.owners)), resources), np.argsort(keys)
-    key_starts = np.searchsorted(keys[order], np.arange(len(origins.items) + 1) * len(origins.kept))
-    reached = keys[order] % len(origins.kept)
+    cells = index.width * len(origins.kept)
+    key_starts, own_cells = (
+        np.searchsorted(keys[order], np.arange(len(index.starts)) * cells),
+        keys[order] % cells,
+    )
     resources.map(
-        lambda job: _time(
-            index, origins, *job, key_starts, reached, order, np.full(len(origins.kept), -1), waits
-        ),
-        jobs,
+        lambda job: _time(index, origins, *job, key_starts, own_cells, order, np.full(cells, -1), waits), jobs
     )
     return waits
 
 
 @kernel
-def _list_baskets(histories: Histories, wanted: Bools) -> tuple[Int64s, Indexes]:
-    starts = np.zeros(len(wanted) + 1, np.int64)
-    for item in histories.items:
-        starts[np.uint32(item) + 1] += wanted[np.uint32(item)]
-    starts = np.cumsum(starts)
-    cursors, baskets, basket = starts.copy(), np.empty(starts[-1], np.uint32), np.uint64(0)
-    for entry in range(len(histories.items)):
-        basket += np.uint64(histories.item_starts[basket + np.uint64(1)] == entry)
-        item = np.uint32(histories.items[entry])
-        if wanted[item]:
-            baskets[np.uint64(cursors[item])] = basket
-            cursors[item] += 1
-    return starts, baskets
+def _count_items(items: Int32s, size: int) -> Int64s:
+    counts = np.zeros(size, np.int64)
+    for item in items:
+        counts[np.uint32(item)] += 1
+    return counts
 
 
 @kernel
-def _count(index: _ItemIndex, origins: Origins, first: int, stop: int, least: int, totals: Int64s) -> Int64s:
-    """(steps, 4) The key, customers, times and occurrences of each step from these origins."""
+def _list_places(
+    histories: Histories, of_item: Int64s, numbers: Int64s, blocks: Int64s, starts: Int64s
+) -> Indexes:
+    """Item i is that of the origins `numbers[of_item[i]:of_item[i + 1]]`, which are in those `blocks`."""
+    cursors, places, basket = starts.copy(), np.empty((starts[-1], 2), np.uint32), np.uint64(0)
+    for entry in range(len(histories.items)):
+        basket += np.uint64(histories.item_starts[basket + np.uint64(1)] == entry)
+        item = np.uint32(histories.items[entry])
+        for at in range(np.uint64(of_item[item]), np.uint64(of_item[item + 1])):
+            block = np.uint64(blocks[at])
+            place = np.uint64(cursors[block])
+            places[place, 0], places[place, 1], cursors[block] = basket, numbers[at], cursors[block] + 1
+    return places
+
+
+@kernel
+def _count(
+    index: _OriginIndex, origins: Origins, first: int, stop: int, least: int, totals: Int64s
+) -> Int64s:
+    """(steps, 4) The key, customers, times and occurrences of each step from these blocks."""
     histories, items = index.histories, len(origins.kept)
-    sums, last_owners = np.zeros((items, 3), np.int64), np.full(items, -1)
-    reached, rows, size = np.empty(items, np.uint32), np.empty((items, 4), np.int64), 0
-    for origin in range(first, stop):
-        item, offset, distinct, last_owner = origins.items[origin], origins.offsets[origin], 0, -1
-        customers = baskets = firsts = lacking = 0
-        for basket in index.baskets[index.starts[item] : index.starts[item + 1]]:
-            owner, other = index.owners[basket], basket + offset
+    # For each cell, and each origin: the last customer who was counted plus 1, and then the sums.
+    sums, own = np.zeros((index.width * items, 4), np.int64), np.zeros((index.width, 5), np.int64)
+    reached, rows, size = np.empty(len(sums), np.uint32), np.empty((len(sums), 4), np.int64), 0
+    for block in range(first, stop):
+        base, distinct = block * index.width, 0
+        for place in range(np.uint64(index.starts[block]), np.uint64(index.starts[block + 1])):
+            basket, origin = index.places[place, 0], index.places[place, 1]
+            owner, other, row = (
+                np.uint32(index.owners[basket]),
+                basket + origins.offsets[origin],
+                np.uint32(origin - base),
+            )
             weight, start = histories.weights[owner], histories.basket_starts[owner]
-            customers, last_owner = customers + weight * (owner != last_owner), owner
-            baskets, firsts = baskets + weight, firsts + weight * (basket == start)
+            own[row, 1] += weight * (own[row, 0] != owner + 1)
+            own[row, 2] += weight
+            own[row, 3] += weight * (basket == start)
+            own[row, 0] = owner + 1
             if not start <= other < histories.basket_starts[owner + 1]:
-                lacking += weight
+                own[row, 4] += weight
                 continue
-            for entry in range(histories.item_starts[other], histories.item_starts[other + 1]):
-                neighbour = np.uint32(histories.items[np.uint64(entry)])
-                if not sums[neighbour, 2]:
-                    reached[distinct], distinct = neighbour, distinct + 1
-                sums[neighbour, 0] += weight * (last_owners[neighbour] != owner)
-                sums[neighbour, 1] += weight
-                sums[neighbour, 2] += 1
-                last_owners[neighbour] = owner
-        totals[0, origin], totals[1, origin], totals[2, origin], totals[3, origin] = (
-            customers,
-            baskets,
-            firsts,
-            lacking,
-        )
+            for entry in range(
+                histories.item_starts[np.uint64(other)], histories.item_starts[np.uint64(other + 1)]
+            ):
+                cell = np.uint32(row * items + histories.items[np.uint64(entry)])
+                if not sums[cell, 3]:
+                    reached[distinct], distinct = cell, distinct + 1
+                sums[cell, 1] += weight * (sums[cell, 0] != owner + 1)
+                sums[cell, 2] += weight
+                sums[cell, 3] += 1
+                sums[cell, 0] = owner + 1
+        for member in range(min(index.width, totals.shape[1] - base)):
+            for column in range(4):
+                totals[column, base + member] = own[member, 1 + column]
+        own[:] = 0
         if size + distinct > len(rows):
             rows = np.concatenate((rows, np.empty_like(rows)))
-        for neighbour in reached[:distinct]:
-            rows[size, 0], last_owners[neighbour] = origin * items + neighbour, -1
-            for column in range(3):
-                rows[size, 1 + column], sums[neighbour, column] = sums[neighbour, column], 0
+        for cell in reached[:distinct]:
+            for column in range(4):
+                rows[size, column], sums[cell, column] = sums[cell, column], 0
+            rows[size, 0] = base * items + cell
             size += rows[size, 1] >= least
     return rows[:size]
 
 
 @lean_kernel
 def _time(
-    index: _ItemIndex,
+    index: _OriginIndex,
     origins: Origins,
     first: int,
     stop: int,
     key_starts: Int64s,
-    reached: Int64s,
+    cells: Int64s,
     lists: Int64s,
-    list_of_item: Int64s,
+    list_of_cell: Int64s,
     waits: Waits,
 ) -> None:
-    """Origin o has the steps from `key_starts[o]` on, each with the item `reached` and its list in `waits`."""
-    histories = index.histories
-    for origin in range(first, stop):
-        item, offset, keys = (
-            origins.items[origin],
-            origins.offsets[origin],
-            range(key_starts[origin], key_starts[origin + 1]),
-        )
+    """Block b has the steps from `key_starts[b]` on, each with its cell in the block and its list in `waits`."""
+    histories, items = index.histories, len(origins.kept)
+    for block in range(first, stop):
+        keys = range(key_starts[block], key_starts[block + 1])
         for key in keys:
-            list_of_item[reached[key]] = lists[key]
-        for basket in index.baskets[index.starts[item] : index.starts[item + (len(keys) > 0)]]:
-            other = np.uint64(basket + offset)
+            list_of_cell[cells[key]] = lists[key]
+        for place in range(np.uint64(index.starts[block]), np.uint64(index.starts[block + (len(keys) > 0)])):
+            basket, origin = index.places[place, 0], index.places[place, 1]
+            other, base = np.uint64(basket + origins.offsets[origin]), (origin - block * index.width) * items
             if other >= len(index.owners) or index.owners[other] != index.owners[basket]:
                 continue
             wait = abs(histories.times[other] - histories.times[basket])
             for entry in range(histories.item_starts[other], histories.item_starts[other + np.uint64(1)]):
-                row = list_of_item[np.uint32(histories.items[np.uint64(entry)])]
+                row = list_of_cell[np.uint64(base + histories.items[np.uint64(entry)])]
                 if row >= 0:
-                    waits.cells[waits.stops[row]] = wait
+                    end = waits.stops[np.uint64(row)]
+                    waits.cells[np.uint64(end)], waits.stops[np.uint64(row)] = wait, end + 1
                     if len(waits.weights):
-                        waits.weights[waits.stops[row]] = histories.weights[index.owners[basket]]
-                    waits.stops[row] += 1
+                        waits.weights[end] = histories.weights[index.owners[basket]]
         for key in keys:
-            list_of_item[reached[key]] = -1
+            list_of_cell[cells[key]] = -1
