@@ -64,7 +64,7 @@ def diff(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
-    """Without runs, compares the latest with the one before it."""
+    """Without runs, compares the latest with the last sound one before it."""
     from seqmine.analysis.changes.comparison import Changes
     from seqmine.comparing import diff_any
 
@@ -83,10 +83,10 @@ def diff(
         if rows := [[cell or "" for cell in row.values()] for row in shown.to_pylist()]:
             print_table(["state", *_TIMES], rows, text_columns=3)
         return
-    _print_changes(shown, new.sequences.items)
+    _print_changes(shown, changes.items)
     if len(changes.unproven):
         say("\nToo few customers to be sure:")
-        _print_changes(changes.unproven.slice(0, limit), new.sequences.items)
+        _print_changes(changes.unproven.slice(0, limit), changes.items)
     if max(len(changes.table), len(changes.unproven)) > limit:
         note(f"These are the surest {limit:,}. Raise --limit for more.")
     for text in changes.notes:

@@ -87,7 +87,7 @@ def _summarise(published: "PublishedRun") -> None:
         say(f"Warning: {alert}")
     say(manifest["result"])
     if manifest["changes"]:
-        say(f"Since the last run: {manifest['changes']['headline']}")
+        say(f"Since run {manifest['changes']['since']}: {manifest['changes']['headline']}")
     for title, sentences in manifest["headlines"].items():
         say_sentences(title, sentences)
     if manifest["absent"]:

@@ -55,7 +55,7 @@ def explorer_data(report: Report, sections: Sequence[Section]) -> dict[str, Any]
     }
     while (size := json_size(carried)) > MOST_BYTES:
         carried = {name: _shortened(part, 0.95 * MOST_BYTES / size) for name, part in carried.items()}
-    items = report.sequences.items
+    items = report.changes.items if report.changes else report.sequences.items
     names = dict(zip(items.ids.to_pylist(), items.names.to_pylist(), strict=True)) if items.labels else {}
     segments = report.views.segments.to_pylist()
     return carried | {

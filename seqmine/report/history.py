@@ -1,4 +1,4 @@
-"""What a report says about earlier runs: the changes since the last, and the runs in the trend."""
+"""What a report says about earlier runs: the changes since the last sound one, and the runs in the trend."""
 
 import logging
 from dataclasses import replace
@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.changes.api import run_data
+from seqmine.analysis.changes.api import last_sound_run, reading_options, run_data
 from seqmine.analysis.changes.comparison import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
 from seqmine.kernels.arrays import from_arrow, to_arrow
 from seqmine.report.model import Report
 from seqmine.report.trend import RunCounts, count_trend, trend_runs
 from seqmine.settings import Settings
+from seqmine.store.manifest import shareable_settings
 from seqmine.store.published import PublishedRun, earlier_runs
 from seqmine.store.run import Run
 
@@ -25,17 +26,16 @@ def with_history(report: Report, run: Run[Settings], sequences_key: str) -> Repo
     earlier = [] if record.rerun_of else earlier_runs(run.store, record.name, record.started)
     if not earlier:
         return report
-    report = replace(
-        report, trend=_trend(report, earlier, run, sequences_key), compared_with=earlier[0].run_id
-    )
+    last = last_sound_run(earlier)
+    report = replace(report, trend=_trend(report, earlier, run, sequences_key), compared_with=last.run_id)
     try:
         return replace(
             report,
-            changes=shareable_changes(_changes_since(earlier[0], report, run, sequences_key), report.least),
+            changes=shareable_changes(_changes_since(last, report, run, sequences_key), report.least),
         )
     except SeqmineError as error:
         log.info(str(error))
-        note = f"This run could not be compared with the last, {earlier[0].run_id}."
+        note = f"This run could not be compared with run {last.run_id}."
         return replace(report, notes=[*report.notes, note])
 
 
@@ -61,7 +61,13 @@ def _trend(
 
 def _changes_since(last: PublishedRun, report: Report, run: Run[Settings], sequences_key: str) -> Changes:
     clock, key = report.sequences.clock, str(last.key_of("sequences"))
-    now = RunData(report.sequences, report.patterns, report.min_count, clock.gaps(run.settings))
+    now = RunData(
+        report.sequences,
+        report.patterns,
+        report.min_count,
+        clock.gaps(run.settings),
+        reading=reading_options(shareable_settings(run.settings)),
+    )
     if key == sequences_key and clock.gaps(last.settings) == now.gaps:
         # In the same data no count can have changed, so there is nothing to count.
         before = now = now._replace(patterns=report.patterns.slice(0, 0))

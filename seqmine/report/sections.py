@@ -113,14 +113,14 @@ def _changes(report: Report) -> Section | None:
             ],
             row["pattern"],
         )
-        for row in named_rows(table.slice(0, _COMMON_PATTERNS), report.sequences.items)
+        for row in named_rows(table.slice(0, _COMMON_PATTERNS), changes.items)
     ]
     return Section(
         id="changes",
         title="Changes",
-        lead=report.nouns.reword(changes.headline),
+        lead=f"Since run {report.compared_with}: {report.nouns.reword(changes.headline)}",
         columns=[
-            columns.patterns("Pattern", table["pattern"], report.sequences.items),
+            columns.patterns("Pattern", table["pattern"], changes.items),
             columns.texts("Change", table["change"]),
             columns.counts("Before", table["count_before"], counted),
             columns.counts("Now", table["count_after"]),

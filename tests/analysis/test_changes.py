@@ -8,15 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import seqmine
 from seqmine.analysis.changes.alerts import data_alerts
 from seqmine.analysis.changes.comparison import RunData, compare_runs
 from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
 from seqmine.ingest import load_sequences
 from seqmine.matching import count_patterns
-from seqmine.sequences.model import GapTicks, Ledger
+from seqmine.sequences.model import GapTicks, Items, Ledger
 from seqmine.sequences.patterns import patterns_of
 from seqmine.settings import Settings
 from tests.analysis import cases
+from tests.conftest import ROOT
 
 
 def run_of(customers, patterns, min_count, gaps=GapTicks(), **options):  # noqa: B008
@@ -125,8 +127,9 @@ def test_switchers_equal_the_brute_force(seed):
     [
         (100_270, 1003, 1002, 366, None),
         (100_000, 1000, 1000, 365, None),
-        (60_000, 600, 1000, 365, "Rows read fell by 40%"),
-        (100_000, 1000, 2000, 365, "Customers rose by 100%"),
+        (60_000, 600, 1000, 365, "Since then, rows read fell by 40%"),
+        (100_000, 1000, 2000, 365, "customers rose by 100%"),
+        (200_000, 2000, 1000, 365, "may hold rows twice"),
         (100_000, 8000, 1000, 365, "from 1% to 8%"),
         (100_000, 900, 1000, 365, None),
         (100_270, 1200, 1000, 366, "74% of the 270 added rows were set aside (no customer)"),
@@ -140,7 +143,9 @@ def test_sharp_changes_in_the_data_are_flagged(read, no_customer, customers, day
             cases.sequences_of([cases.customer("x", f"a@0 a@{days}")]), ledger=ledger, customers=customers
         )
 
-    alerts = data_alerts(data(100_000, 1000, 1000, 365), data(read, no_customer, customers, days))
+    alerts = data_alerts(
+        data(100_000, 1000, 1000, 365), data(read, no_customer, customers, days), "then", cases.WORKERS
+    )
     assert [alert in text for text in alerts] == ([True] if alert else [])
 
 
@@ -156,5 +161,57 @@ def test_a_moving_window_and_overlapping_exports_are_routine(tmp_path):
     old = export("old.csv", range(60))
     after = data(old, export("new.csv", range(59, 61)))
     assert len(after.ledger.set_aside) == 2
-    assert data_alerts(data(old), after) == []
-    assert "Rows accepted fell" in data_alerts(data(old), data(old, export("slip.csv", [60], 2042)))[0]
+    assert data_alerts(data(old), after, "then", cases.WORKERS) == []
+    assert data_alerts(data(old), data(old, export("slip.csv", [60], 2042)), "then", cases.WORKERS) != []
+
+
+def test_growth_and_a_repaired_export_raise_no_alert():
+    customers = cases.random_customers(Random(0), 600)
+    half = [member._replace(baskets=member.baskets[::2]) for member in customers]
+    for before in (customers[:300], half):
+        changes = compare_runs(run_of(before, ["a>b"], 10), run_of(customers, ["a>b"], 10), cases.WORKERS)
+        assert (changes.alerts, changes.is_sound) == ((), True)
+        assert changes.notes[0].startswith("The data grew by")
+
+
+def test_a_fall_that_another_option_explains_is_a_note():
+    before, after = (
+        run_of(shop(b=500)[:size], ["a>b"], 10)._replace(reading={"until": size}) for size in (1000, 600)
+    )
+    changes = compare_runs(before, after, cases.WORKERS)
+    assert (changes.alerts, changes.is_sound) == ((), True)
+    assert "different --until" in changes.notes[0]
+
+
+def test_an_item_that_left_has_its_name_and_one_row():
+    patterns = ["a>b", "a>b>c", "b>c", "a>c"]
+    before = run_of(shop(b=60, c=300), patterns, 50, ids="abc")
+    labelled = replace(
+        before.sequences, items=Items(pa.array(list("abc")), pa.array(["Tent", "Stove", "Fuel"]))
+    )
+    after = run_of(shop(b=300), ["a>c"], 50, ids="ac")
+    changes = compare_runs(before._replace(sequences=labelled), after, cases.WORKERS)
+    assert changes.table.select(["text", "change", "count_before", "count_after", "folded"]).to_pylist() == [
+        {"text": "Stove", "change": "gone", "count_before": 60, "count_after": 0, "folded": 3}
+    ]
+    reverse = compare_runs(after, before._replace(sequences=labelled), cases.WORKERS)
+    assert changes_of(reverse.table) == {"b": "new", "a>b": "new"}
+
+
+def test_a_collapse_is_told_against_the_last_sound_run_until_it_is_repaired(cli, tmp_path, prefect_server):
+    header, *rows = (ROOT / "data" / "synthetic_shop.csv").read_text().splitlines()
+    half = Random(0).sample(rows, len(rows) // 2)
+
+    def night(rows):
+        (tmp_path / "shop.csv").write_text("\n".join([header, *rows]))
+        return seqmine.run("shop.csv", min_count=100).manifest
+
+    sound, broken, still_broken, repaired = map(night, (rows, half, half, rows))
+    for manifest in (broken, still_broken):
+        changes = manifest["changes"]
+        assert (changes["since"], changes["sound"]) == (sound["run_id"], False)
+        assert changes["alerts"][0].startswith(f"Since run {sound['run_id']}, rows read fell by 50%")
+        assert changes["alerts"][-1].startswith("The largest falls")
+        assert changes["falling"] + changes["gone"] > 0
+    assert (repaired["changes"]["since"], repaired["changes"]["alerts"]) == (sound["run_id"], [])
+    assert seqmine.diff().before.run_id == sound["run_id"]

@@ -159,7 +159,7 @@ def plain_row(member, steps, gaps, now):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_customers_equal_the_brute_force(seed, monkeypatch):
+def test_customers_equal_the_brute_force(seed):
     random = Random(seed)
     customers = cases.random_customers(random, 30)
     gaps = cases.random_gaps(random)._replace(max_skip=random.choice([UNBOUNDED, UNBOUNDED, 0, 1]))
@@ -178,9 +178,10 @@ def test_customers_equal_the_brute_force(seed, monkeypatch):
         "not " * negated + ", ".join(" | ".join(cases.ITEMS[item] for item in choice) for choice in choices)
         for choices, negated in steps
     )
-    monkeypatch.setattr("seqmine.sequences.model.Clock.gaps", lambda *_: gaps)
     whole, split = (
-        explain_pattern(cases.sequences_of(customers, shards, "xyz"), text, None, cases.WORKERS)
+        explain_pattern(
+            cases.sequences_of(customers, shards, "xyz"), text, cases.settings_of(gaps), cases.WORKERS
+        )
         for shards in (1, 3)
     )
     assert whole.summary() == split.summary()

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
+import seqmine
 from seqmine.analysis.measures import waits as timing
 from seqmine.analysis.measures.columns import measure_patterns
 from seqmine.analysis.measures.segments import MOST_SEGMENTS, compare_groups, pool_segments
@@ -94,7 +95,7 @@ def test_no_patterns_give_an_empty_table_with_every_column():
     sequences = cases.sequences_of(cases.random_customers(Random(0), 40), segments="xyz")
     found = measure(sequences, patterns_of([]), Settings())
     assert found.table.schema == measure(sequences, patterns_of([[[0]]]), Settings()).table.schema
-    assert (len(found.table), len(found.differing_rows())) == (0, 0)
+    assert (len(found.table), found.has_segment_test) == (0, False)
 
 
 def test_too_little_memory_is_a_budget_error():
@@ -128,6 +129,34 @@ def pooled(sizes):
 )
 def test_no_group_has_fewer_than_five_customers_not_even_by_subtraction(sizes, shown):
     assert pooled(sizes) == shown
+
+
+def test_nothing_is_said_of_segments_that_were_not_compared(cli, tmp_path):
+    rows = [
+        f"{customer},{time},{'ab'[time]},{'x' if customer else 'y'}"
+        for customer in range(20)
+        for time in (0, 1)
+    ]
+    (tmp_path / "log.csv").write_text("\n".join(["customer,time,item,segment", *rows]))
+    for command in (["mine"], ["explain", "a > b"]):
+        printed = "".join(cli(*command, "log.csv", "--segment", "segment")[1:])
+        assert ("Segments are not compared" in printed, "than chance" in printed) == (True, False)
+
+
+def test_values_are_net_of_returns_and_an_unknown_one_adds_nothing(tmp_path):
+    rows = [
+        "x,1,a,1,10",
+        "x,2,b,100,900",
+        "x,3,b,-100,-900",
+        "y,1,a,1,20",
+        "y,2,b,1,#DIV/0!",
+        "z,1,a,1,1",
+        "z,2,b,1,9",
+    ]
+    (tmp_path / "shop.csv").write_text("\n".join(["customer,time,item,quantity,value", *rows]))
+    found = seqmine.mine(tmp_path / "shop.csv", value="value", min_count=3, measures=True)
+    assert found.to_arrow().select(["count", "value"]).to_pylist() == [{"count": 3, "value": 40}]
+    assert found.explain("a > b").value == 40
 
 
 def test_only_the_largest_of_very_many_segments_are_named():
@@ -164,5 +193,5 @@ def test_the_segment_that_differs_is_named():
         patterns_of([[[0]], [[0], [1]]]),
         cases.settings_of(GapTicks()),
     )
-    assert found.differing_rows().tolist() == [1]
+    assert [q <= 0.05 for q in found.table["segment_q_value"].to_pylist()] == [False, True]
     assert (found.table["segment"][1].as_py(), found.table["segment_lift"][1].as_py()) == ("y", 3)

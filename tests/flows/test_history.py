@@ -59,15 +59,14 @@ def test_diff_and_the_report_name_what_is_new(run, shop, export, cli):
     export("more.csv", range(100, 200), ["kayak", "paddle"])
     second = run(shop.parent)
     said = json.loads(cli("diff", first.run_id, second.run_id, "--json").out)
-    assert said["alerts"] == second.manifest["changes"]["alerts"] != []
+    assert said["alerts"] == second.manifest["changes"]["alerts"] == []
     assert any(row["change"] == "new" and ["kayak"] in row["pattern"] for row in said["changes"])
     assert said["changes"] == second.table("changes").to_pylist()[:20]
     compared = seqmine.diff(workspace=second.store.workspace)
     assert (compared.before.run_id, compared.after.run_id) == (first.run_id, second.run_id)
     assert compared.changes.table.equals(second.table("changes"))
-    printed = cli("diff").out
-    assert printed.startswith("Warning:")
-    assert "kayak > paddle" in printed
+    assert "kayak > paddle" in cli("diff").out
+    assert cli("diff", second.run_id, first.run_id).out.startswith(f"Warning: Since run {second.run_id}")
 
 
 def test_a_run_is_published_though_the_last_cannot_be_compared(run, shop, export):

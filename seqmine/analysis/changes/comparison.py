@@ -1,21 +1,25 @@
 """What changed between two runs, by more than chance and the growth of histories explain."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.changes.alerts import data_alerts
+from seqmine.analysis.changes.alerts import data_alerts, growth_note
+from seqmine.analysis.changes.folding import fold_into_items, items_of_both, items_of_one
 from seqmine.analysis.changes.shared_customers import Side, count_switchers, shared_customers
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.matching import count_patterns
-from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
+from seqmine.sequences.model import UNBOUNDED, GapTicks, Items, Sequences
 from seqmine.sequences.patterns import code_patterns, take_patterns
+from seqmine.settings.base import flag
 from seqmine.text.tables import pattern_text
 from seqmine.text.words import percent, plural
 
@@ -27,6 +31,7 @@ _CLEARLY_BELOW = 0.8
 """The share of the threshold under which a pattern is absent, and not just short of it."""
 _DRIFT_SAMPLE = 20
 _SUMMARY_ROWS = 20
+_FALLS_NAMED, _FEWEST_NAMED = 3, 5
 
 
 class RunData(NamedTuple):
@@ -35,6 +40,11 @@ class RunData(NamedTuple):
     """As published. Only `pattern` is read."""
     min_count: int
     gaps: GapTicks
+    name: str = "the earlier run"
+    findings: pa.ChunkedArray | None = None
+    """The patterns of its proven findings, which may be too rare to be among the others."""
+    reading: Mapping[str, Any] = MappingProxyType({})
+    """The options by which its input was read."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,14 @@ class Changes:
     alerts: tuple[str, ...]
     """Sharp changes in the data itself. They come first, since they usually mean a broken export."""
     table: pa.Table
-    """Changes beyond noise, the surest first: `pattern`, `change`, counts, supports and `q_value`."""
+    """Changes beyond noise, the surest first: `pattern`, `change`, counts, supports, `q_value` and more."""
     unproven: pa.Table
     """Patterns that are frequent in one run and unseen in the other, in too few customers to be sure."""
     notes: tuple[str, ...]
+    items: Items
+    """Those of both runs, so that one that has left keeps its name."""
+    is_sound: bool
+    """False if the export looks broken. Later runs are then compared with an earlier one."""
 
     @property
     def totals(self) -> dict[str, int]:
@@ -55,16 +69,17 @@ class Changes:
     @property
     def headline(self) -> str:
         counted = ", ".join(f"{count:,} {kind}" for kind, count in self.totals.items() if count)
-        return (
-            f"{plural(len(self.table), 'pattern')} changed: {counted}."
-            if counted
-            else "No pattern changed beyond noise."
-        )
+        if counted:
+            return f"{plural(len(self.table), 'pattern')} changed: {counted}."
+        if self.is_sound:
+            return "No pattern changed beyond noise."
+        return "The data changed sharply, though no pattern's share of the customers is proven to have."
 
     def summary(self) -> dict[str, Any]:
         """For JSON, with the first rows of each table."""
         return {
             "alerts": list(self.alerts),
+            "sound": self.is_sound,
             "headline": self.headline,
             **self.totals,
             "changes": self.table.slice(0, _SUMMARY_ROWS).to_pylist(),
@@ -75,7 +90,13 @@ class Changes:
 
 def compare_runs(before: RunData, after: RunData, workers: Workers) -> Changes:
     """Count what either run published in the data of both, each under its own time constraints."""
+    alerts, other_options = _judge_data(before, after, workers)
+    is_sound, items = not alerts, items_of_both(before.sequences.items, after.sequences.items)
     patterns = _union(after.patterns["pattern"], before.patterns["pattern"], workers.resources)
+    if before.findings is not None:
+        patterns = _union(patterns, before.findings, workers.resources)
+    lone = items_of_one(before.sequences.items, after.sequences.items, patterns)
+    patterns = _union(patterns, pa.chunked_array([lone]), workers.resources)
     sides = [
         Side(run.sequences, code_patterns(patterns, run.sequences.items), run.gaps) for run in (before, after)
     ]
@@ -85,6 +106,8 @@ def compare_runs(before: RunData, after: RunData, workers: Workers) -> Changes:
     frequent = counts[0] >= before.min_count, counts[1] >= after.min_count
 
     drift = _drift(old, new, np.diff(sides[0].patterns.basket_starts), frequent[0] & frequent[1])
+    # Where the export is broken, a fall of every pattern is the news and not a drift.
+    drift = drift if is_sound else np.maximum(drift, 1)
     # Patterns differ in how fast they drift, so twice the usual drift is still no news.
     drifted = 1 - (1 - old) ** drift**2
     excess = abs(new - np.clip(new, np.minimum(old, drifted), np.maximum(old, drifted)))
@@ -118,15 +141,62 @@ def compare_runs(before: RunData, after: RunData, workers: Workers) -> Changes:
             f"The usual pattern became about {percent(abs(usual))} {more} common, as when histories get "
             f"{longer}. Only changes well beyond that are listed."
         )
-    alerts = data_alerts(before.sequences, after.sequences)
+    folded, held = fold_into_items(code_patterns(patterns, items), counts, sure | unproven)
+
+    def listed(chosen: Bools) -> pa.Table:
+        rows = order[(chosen & ~folded)[order]]
+        part = table.take(to_arrow(rows))
+        return part.append_column("text", pattern_text(part["pattern"], items)).append_column(
+            "folded", to_arrow(held[rows])
+        )
+
+    if held.any():
+        notes.append(
+            f"{plural(int(folded.sum()), 'more pattern')} changed only because a listed item left or came."
+        )
+    if not is_sound:
+        alerts += _largest_falls(patterns, counts, ~folded, before.findings, items)
     if _in_units(before) != _in_units(after):
         alerts.append("The two runs have different time constraints, which alone can change any count.")
     return Changes(
-        tuple(alerts),
-        table.take(to_arrow(order[sure[order]])),
-        table.take(to_arrow(order[unproven[order]])),
-        tuple(notes),
+        alerts=tuple(alerts),
+        table=listed(sure),
+        unproven=listed(unproven),
+        notes=(*other_options, *(growth_note(before.sequences, after.sequences) if is_sound else ()), *notes),
+        items=items,
+        is_sound=is_sound,
     )
+
+
+def _judge_data(before: RunData, after: RunData, workers: Workers) -> tuple[list[str], list[str]]:
+    """Alerts; or notes, where other reading options may be the cause."""
+    alerts = data_alerts(before.sequences, after.sequences, before.name, workers)
+    changed = [
+        flag(name) for name, value in before.reading.items() if after.reading.get(name, value) != value
+    ]
+    if changed:
+        return [], [f"The two runs read their input with different {', '.join(changed)}.", *alerts]
+    return alerts, []
+
+
+def _largest_falls(
+    patterns: pa.ChunkedArray,
+    counts: list[Int64s],
+    shown: Bools,
+    findings: pa.ChunkedArray | None,
+    items: Items,
+) -> list[str]:
+    """What a broken export cost, in customers: findings first, and then by the share lost."""
+    old, new = counts
+    rows = np.flatnonzero(shown & (old - new >= np.maximum(_FEWEST_NAMED, _LEAST_CHANGE * old)))
+    texts, is_other = pattern_text(patterns.take(to_arrow(rows)), items), np.ones(len(rows), np.bool_)
+    if findings is not None:
+        is_other = ~from_arrow(pc.is_in(texts, value_set=pattern_text(findings, items)), np.bool_)
+    best = np.lexsort(((new[rows] + _FEWEST_NAMED) / (old[rows] + _FEWEST_NAMED), is_other))[
+        :_FALLS_NAMED
+    ].tolist()
+    falls = [f"'{texts[place].as_py()}' from {old[rows[place]]:,} to {new[rows[place]]:,}" for place in best]
+    return [f"The largest falls, in customers: {'; '.join(falls)}."] if falls else []
 
 
 def _union(first: pa.ChunkedArray, second: pa.ChunkedArray, resources: Resources) -> pa.ChunkedArray:

@@ -8,7 +8,6 @@ import pyarrow as pa
 from seqmine.analysis.measures.lift import lift_column, with_column
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.measures.totals import MatchTotals, total_matches
-from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.sequences.model import Sequences
@@ -35,16 +34,6 @@ class Measures:
     def has_segment_test(self) -> bool:
         """Whether segments were compared at all. If not, nothing can be said of their differences."""
         return len(self.segments) > 0 and len(self.table) > 0
-
-    def differing_rows(self) -> Int64s:
-        """The patterns in which some segment differs by more than chance, the surest first."""
-        if not self.has_segment_test:
-            return np.empty(0, np.int64)
-        q_values, lifts = (
-            from_arrow(self.table[name].drop_null(), np.float64)
-            for name in ("segment_q_value", "segment_lift")
-        )
-        return np.lexsort((-abs(lifts - 1), q_values))[: np.count_nonzero(q_values <= FALSE_DISCOVERY_RATE)]
 
 
 def measure_patterns(

@@ -36,14 +36,14 @@ class Differences(NamedTuple):
     q_values: Floats
 
 
-def pool_segments(sequences: Sequences, workers: Workers) -> Groups:
+def pool_segments(sequences: Sequences, workers: Workers, most: int = MOST_SEGMENTS) -> Groups:
     """Pool the small segments. A pool that is itself small takes in the next smallest segment."""
     if not sequences.segments:
         return Groups()
     sizes = sum_shards(partial(_segment_sizes, len(sequences.segments)), sequences, workers)
     ranked = sorted(zip((-sizes).tolist(), sequences.segments, range(len(sizes)), strict=True))
     kept = [segment for size, name, segment in ranked if -size >= SMALLEST_SEGMENT and name != POOLED]
-    del kept[MOST_SEGMENTS:]
+    del kept[most:]
     if kept and 0 < sizes.sum() - sizes[kept].sum() < SMALLEST_SEGMENT:
         kept.pop()
     kept.sort(key=sequences.segments.__getitem__)
@@ -54,7 +54,7 @@ def pool_segments(sequences: Sequences, workers: Workers) -> Groups:
         group_sizes.append(rest)
         notes.append(
             f"{POOLED} pools the smallest segments: none is shown with fewer than {SMALLEST_SEGMENT} "
-            f"customers, and at most {MOST_SEGMENTS} are shown by name."
+            f"customers, and at most {most} are shown by name."
         )
     if len(names) < 2:
         return Groups(
