@@ -1,37 +1,42 @@
-"""How long findings take, from sequences in memory.
+"""How long each kind of finding takes, from sequences in memory.
 
 python -m benchmarks.findings_speed
 """
 
 import time
 
-from benchmarks.public import complete_journey
+from benchmarks.public import PUBLIC_DATA, complete_journey
 from seqmine.execution.workers import Workers
-from seqmine.findings import find_all
+from seqmine.findings.kinds import KINDS
+from seqmine.findings.scope import Scope
 from seqmine.generate import generate_table
 from seqmine.ingest import load_sequences
 from seqmine.settings import Settings
 from seqmine.settings.findings import FindingSettings
 
 
-def report(name: str, source: object, **options: str) -> None:
+def report(name: str, source: object, **options: object) -> None:
     settings = Settings.parse(options)
-    sequences = load_sequences(source, settings)
-    start = time.perf_counter()
-    findings = find_all(sequences, FindingSettings.select(settings), Workers.on_threads(settings))
-    seconds = time.perf_counter() - start
-    print(f"{name}: {seconds:.2f} s, {findings.tested:,} tests, {findings.proven} proven", flush=True)
+    scope = Scope(
+        load_sequences(source, settings), FindingSettings.select(settings), Workers.on_threads(settings)
+    )
+    timings = []
+    for kind, find in KINDS.items():
+        start = time.perf_counter()
+        find(scope)
+        timings.append(f"{kind} {time.perf_counter() - start:.2f} s")
+    print(f"{name}, {len(scope.frequent):,} items tested: {', '.join(timings)}", flush=True)
 
 
 def main() -> None:
     report("warm-up", generate_table())
+    report("Online Retail", PUBLIC_DATA / "online_retail.parquet", customer="CustomerID", item="StockCode")
     rows, products = complete_journey("transactions"), complete_journey("products")
     columns = {"customer": "household_id", "time": "transaction_timestamp", "item": "product_id"}
+    report("Complete Journey by product type", rows, **columns, items=products, level="product_type")
     report("Complete Journey by product", rows, **columns)
-    for level in ("product_type", "product_category"):
-        report(f"Complete Journey by {level}", rows, **columns, items=products, level=level)
-    for customers in (20_000, 200_000):
-        report(f"shop of {customers:,}", generate_table(customers=customers))
+    report("The same with a floor of 5", rows, **columns, findings_floor=5)
+    report("A shop of 200,000", generate_table(customers=200_000))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ _SCREEN_Z = 3
 
 
 def find_progressions(scope: Scope) -> KindResult:
-    clock, tests = scope.sequences.clock, list[int]()
+    clock = scope.sequences.clock
     sold = np.pad(scope.sales.cumsum(1), ((0, 0), (1, 0)))
     mean_times = partial(_mean_times, scope.rows, scope.slots, sold / np.maximum(sold[:, -1:], 1))
     # What a window holds is a journey or a follow-up, and the quantiles are too coarse to judge it.
@@ -37,8 +37,8 @@ def find_progressions(scope: Scope) -> KindResult:
     obstacle = _obstacle(scope, slow)
     gaps = scope.evidence_gaps._replace(max_gap=scope.windows[-1].ticks)
     blocks = count_orders(scope, mean_times, gaps, scope.floor, with_keys=True) if not obstacle else ()
-    found = shortlist(scope, (_screen(block, scope.floor, tests) for block in blocks), columns=7)
-    q_values = q_values_of(_z_scores(found), sum(tests))
+    found, tests = shortlist(scope, blocks, partial(_screen, scope.floor), columns=7)
+    q_values = q_values_of(_z_scores(found), tests)
     chosen = scope.select(q_values, passing(scope, found[:, :2]))
     pairs, (customers, later, earlier), q_values = found[chosen, :2], found[chosen, 2:5].T, q_values[chosen]
 
@@ -56,7 +56,7 @@ def find_progressions(scope: Scope) -> KindResult:
         "q_value": q_values,
         "proven": proven,
     }
-    result = KindResult(pair_table(scope, pairs, folded, figures, samples.waits), sum(tests), (), len(hidden))
+    result = KindResult(pair_table(scope, pairs, folded, figures, samples.waits), tests, (), len(hidden))
     return result._replace(obstacle=obstacle or result.obstacle)
 
 
@@ -71,13 +71,12 @@ def _obstacle(scope: Scope, slow: int) -> str:
     return ""
 
 
-def _screen(block: PairCounts, floor: int, tests: list[int]) -> tuple[Int64s, Floats]:
-    """The promising pairs, the likelier way round, and their z-scores. Appends its number of tests to `tests`.
+def _screen(floor: int, block: PairCounts) -> tuple[Int64s, Floats]:
+    """The promising pairs, the likelier way round, and their z-scores.
 
     The columns are the two rows; the customers who had both, the second later, and earlier; and then the least
     lead of later over earlier by any key, and the customers whom it is among.
     """
-    tests.append(2 * len(block.rows))
     counts = block.counts[1:]
     way = np.sign(counts[:, LATER] - counts[:, EARLIER])
     lead = np.minimum(*(way * counts[:, FIRST_KEY + key] for key in range(KEYS)))

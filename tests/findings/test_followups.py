@@ -130,6 +130,32 @@ def test_an_order_is_told_from_going_together(plain_shop):
     assert mutual["similar"] == [mutual["pattern"][::-1]]
 
 
+def test_a_category_is_not_followed_by_its_own_type(plain_shop, tmp_path):
+    """Type 91 is in the category, but for one stray product."""
+    shop = plant(plain_shop, range(300), [90, 91], 0)
+    shop = pd.concat([shop, shop.head(1).assign(item=999)])
+    items = [*range(100), 999]
+    catalogue = pd.DataFrame(
+        {
+            "item": items,
+            "type": [91 if item == 999 else item for item in items],
+            "category": ["fruit" if item in (90, 91) else item % 10 for item in items],
+        }
+    )
+    catalogue.to_csv(tmp_path / "catalogue.csv", index=False)
+    assert proven(shop, items=tmp_path / "catalogue.csv", level=["type", "category"]).keys() == {
+        ("type=90", "type=91")
+    }
+
+
+def test_max_skip_counts_every_basket(rows):
+    visits = rows.assign(visit=rows.groupby("customer_id")["date"].rank(method="dense"))
+    firsts = visits.groupby(["product", "customer_id"])[["visit", "date"]].min()
+    apart = firsts.loc["ink"] - firsts.loc["printer"]
+    directly = (apart["visit"] == 1) & (apart["date"] <= pd.Timedelta("60D"))
+    assert proven(SHOP, max_skip=0)["printer", "ink"]["count"] == directly.sum() < 72
+
+
 def test_a_sample_of_the_customers_folds_and_times_alike(monkeypatch):
     whole = proven(SHOP)
     monkeypatch.setattr(selection, "_SAMPLE", 30)

@@ -98,7 +98,7 @@ def first_purchases(rules: ExposureRules, batch: CustomerBatch) -> FirstPurchase
                 )
                 depths, sizes = rules.slots.total, rules.slots.total + DEPTH_LEVELS
                 found.levels[steps, SLOT] = (batch.times[basket] - rules.slots.origin) // rules.slots.width
-                found.levels[steps, DEPTH] = depths + min(int(math.log2(depth + 0.5)), DEPTH_LEVELS - 1)
+                found.levels[steps, DEPTH] = depths + min(int(math.log2(max(depth, 1))), DEPTH_LEVELS - 1)
                 found.levels[steps, SIZE] = sizes + min(
                     int(math.log(new + 0.5) / math.log(3)), SIZE_LEVELS - 1
                 )

@@ -1,44 +1,60 @@
 """The steps from sequences to follow-ups: screen all pairs, test the best, shrink their ratios, and fold."""
 
 import math
-from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from seqmine.findings.followups.first_purchases import ExposureRules, first_times
-from seqmine.findings.followups.take_up_rates import TakeUps, expect_take_ups, fit_factors, window_exposures
-from seqmine.findings.pairs.order import EARLIER, LATER, count_orders
+from seqmine.findings.followups.screening import shortlist_followups
+from seqmine.findings.followups.take_up_rates import (
+    SlotTotals,
+    TakeUps,
+    expect_take_ups,
+    fit_factors,
+    total_by_slot,
+)
 from seqmine.findings.pairs.selection import (
     SHORTLIST,
     fold_pairs,
     pair_table,
     passing,
     sample_pairs,
-    shortlist,
 )
 from seqmine.findings.result import KindResult
 from seqmine.findings.scope import Scope
 from seqmine.findings.significance import binomial_z, q_values_of
-from seqmine.findings.windows import followup_window
-from seqmine.kernels.arrays import Array, Floats, Int64s
-from seqmine.kernels.compiling import kernel
+from seqmine.findings.windows import ANY, followup_window
+from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
+from seqmine.matching import count_patterns
+from seqmine.sequences.model import GapTicks
+from seqmine.sequences.patterns import patterns_of
 from seqmine.text.words import plural
 
 LEAST_RATIO = 1.5
-_NULL_RATIO = 1.05
+_NULL_RATIO = 1.025
 """The test is against this ratio, not 1, which allows for the null model's own error."""
 _TAIL_Z, _PRIOR_POWER, _PRIOR_TAIL = 4.5, 7, 30
 """The z-scores above the first show how much the highest owe to luck. Where they are few, the power that shops
 tend to have counts as that many more."""
-_SCREEN_RATIO = 1.15
-"""Low, since the screen expects too much where many have the second item before the first."""
 _ORDER_Z = 2
+_NEAR_ALWAYS = 0.9
+
+
+class _TestedPairs(NamedTuple):
+    pairs: Int64s
+    found: TakeUps
+    reverse: TakeUps
+    ratios: Floats
+    q_values: Floats
+    order: Array
 
 
 def find_followups(scope: Scope) -> KindResult:
-    sequences, rows = scope.sequences, len(scope.frequent)
-    window = followup_window(sequences.clock, scope.settings, scope.profile, scope.windows[-1])
+    rows = len(scope.frequent)
+    window = followup_window(scope.sequences.clock, scope.settings, scope.profile, scope.windows[-1])
     floor = scope.settings.findings_floor or math.ceil(scope.floor / 2)
     rules = ExposureRules(
         rows=scope.rows,
@@ -47,33 +63,56 @@ def find_followups(scope: Scope) -> KindResult:
         slots=scope.slots,
         gaps=scope.evidence_gaps._replace(max_gap=window.ticks),
     )
-    new_after, take_ups = window_exposures(scope, rules)
-    totals, reached = take_ups.sum(1), list[int]()
-    pairs = shortlist(scope, _screen(scope, rules, new_after, take_ups, floor, reached))
-    factors = fit_factors(scope, rules) if len(pairs) else np.empty((0, 0))
-    found = expect_take_ups(scope, rules, factors, pairs)
+    totals = total_by_slot(scope, rules)
+    pairs, counted = shortlist_followups(scope, rules, totals, floor)
+    tested = _test(scope, rules, totals, pairs, floor)
+    table, hidden = _table(scope, rules, tested, window.name)
+    within = "at any distance" if window.name == ANY else f"within {window.name}"
+    notes = [f"Follow-ups need {plural(floor, 'customer')}, with the second item {within}."]
+    if len(tested.pairs) >= SHORTLIST // 2:
+        notes.append(
+            f"Only the {SHORTLIST:,} most promising follow-ups are tested, so weaker ones may be missing."
+        )
+    return KindResult(table, rows * (rows - 1) if counted else 0, tuple(notes), hidden)
 
-    z_scores = binomial_z(found.observed, _NULL_RATIO * found.expected, totals[pairs[:, 1]])
-    ratios = _shrunken_ratios(found, totals[pairs[:, 1]])
-    z_scores[ratios < LEAST_RATIO] = 0
+
+def _test(scope: Scope, rules: ExposureRules, totals: SlotTotals, pairs: Int64s, floor: int) -> _TestedPairs:
+    """The proven pairs and the strongest candidates."""
+    factors = fit_factors(scope, rules, totals.take_ups) if len(pairs) else np.empty((0, 0))
+    found, trials = expect_take_ups(scope, rules, factors, pairs), totals.take_ups.sum(1)
+    ratios = _shrunken_ratios(found, trials[pairs[:, 1]])
+    z_scores = binomial_z(found.observed, _NULL_RATIO * found.expected, trials[pairs[:, 1]])
+    z_scores[(ratios < LEAST_RATIO) | _is_own_level(scope, pairs)] = 0
     # A pair that expects under a third of the floor can hardly reach it by chance, so it counts for less.
-    weights, tests = _test_weights(new_after.sum(1) * 3 / floor, totals / max(totals.sum(), 1), pairs)
+    weights, tests = _test_weights(totals.new_after.sum(1) * 3 / floor, trials / max(trials.sum(), 1), pairs)
     q_values = q_values_of(z_scores, tests, weights)
     chosen = scope.select(q_values, passing(scope, pairs))
-    pairs, q_values, ratios = pairs[chosen], q_values[chosen], ratios[chosen]
-    found = TakeUps(*(column[chosen] for column in found))
-
+    pairs, ratios, found = pairs[chosen], ratios[chosen], TakeUps(*(column[chosen] for column in found))
     reverse = expect_take_ups(scope, rules, factors, pairs[:, ::-1])
-    order = _order(ratios * found.expected, found.expected, reverse, totals[pairs[:, 0]])
-    samples = sample_pairs(scope, partial(first_times, scope.rows, rows), rules.gaps, pairs, found.observed)
+    order = _order(ratios * found.expected, found.expected, reverse, trials[pairs[:, 0]])
+    return _TestedPairs(
+        pairs=pairs, found=found, reverse=reverse, ratios=ratios, q_values=q_values[chosen], order=order
+    )
+
+
+def _table(scope: Scope, rules: ExposureRules, tested: _TestedPairs, window: str) -> tuple[pa.Table, int]:
+    """And how many proven rows the filters hide."""
+    pairs, found, reverse, ratios, q_values, order = tested
+    first_purchases = partial(first_times, scope.rows, rules.tested_rows)
+    samples = sample_pairs(scope, first_purchases, rules.gaps, pairs, found.observed)
     extra, proven = (ratios - 1) * found.expected, q_values <= scope.false_discovery_rate
     money, passes = extra * samples.values, passing(scope, pairs)
     by_extra = np.lexsort((-extra, order != "matters", ~proven))
-    folded = fold_pairs(scope, pairs, samples, by_extra[passes[by_extra]])
-    hidden = fold_pairs(scope, pairs, samples, by_extra[~passes[by_extra]])
     ranked = np.lexsort((-extra, -np.nan_to_num(money), np.where(proven, 0, q_values)))
+    # What most customers do is the usual path, and no follow-up.
+    ranked = ranked[2 * found.observed[ranked] <= scope.sequences.customers]
+
+    def fold(side: Bools) -> dict[int, list[int]]:
+        folded = fold_pairs(scope, pairs, samples, by_extra[side[by_extra]])
+        return {pair: folded[pair] for pair in ranked.tolist() if pair in folded}
+
     figures = {
-        "window": np.full(len(pairs), window.name),
+        "window": np.full(len(pairs), window),
         "customers": found.customers.astype(np.int64),
         "count": found.observed.astype(np.int64),
         "expected": found.expected,
@@ -86,50 +125,21 @@ def find_followups(scope: Scope) -> KindResult:
         "reverse_count": reverse.observed.astype(np.int64),
         "reverse_ratio": reverse.observed / np.where(reverse.expected > 0, reverse.expected, np.nan),
     }
-    # What most customers do is the usual path, and no follow-up.
-    ranked = ranked[2 * found.observed[ranked] <= sequences.customers]
-    folded = {pair: folded[pair] for pair in ranked.tolist() if pair in folded}
-    table = pair_table(scope, pairs, folded, figures, samples.waits)
-    within = "at any distance" if window.name == "any" else f"within {window.name}"
-    notes = [f"Follow-ups need {plural(floor, 'customer')}, with the second item {within}."]
-    if proven.sum() >= SHORTLIST // 2:
-        notes.append(
-            f"Only the {SHORTLIST:,} most promising follow-ups are tested, so weaker ones may be missing."
-        )
-    return KindResult(table, rows * (rows - 1) if any(reached) else 0, tuple(notes), len(hidden))
+    return pair_table(scope, pairs, fold(passes), figures, samples.waits), len(fold(~passes))
 
 
-def _screen(
-    scope: Scope, rules: ExposureRules, new_after: Floats, take_ups: Floats, floor: int, reached: list[int]
-) -> Iterator[tuple[Int64s, Floats]]:
-    """The pairs that reach the floor, with a rough z-score that allows only for activity and the calendar.
+def _is_own_level(scope: Scope, pairs: Int64s) -> Bools:
+    """Where the first is a catalogue value that nearly always comes with the second, as stone fruit does with plums.
 
-    Appends to `reached` how many pairs the floor of customers bought.
+    One stray product keeps it from being the second's ancestor.
     """
-    shares, totals = take_ups / np.maximum(take_ups.sum(0), 1), take_ups.sum(1)
-    for block in count_orders(scope, partial(first_times, scope.rows, len(totals)), rules.gaps, floor):
-        pairs = (
-            np.array([[block.rows, block.others], [block.others, block.rows]])
-            .transpose(0, 2, 1)
-            .reshape(-1, 2)
-        )
-        counts = block.counts[1:, [LATER, EARLIER]].T.ravel()
-        reached.append(len(pairs))
-        pairs, counts = pairs[counts >= floor], counts[counts >= floor]
-        expected = _row_products(new_after, shares, pairs)
-        ahead = np.flatnonzero(counts > _SCREEN_RATIO * expected)
-        yield pairs[ahead], binomial_z(counts[ahead], expected[ahead], totals[pairs[ahead, 1]])
-
-
-@kernel
-def _row_products(left: Floats, right: Floats, pairs: Int64s) -> Floats:
-    products = np.zeros(len(pairs))
-    for pair in range(len(pairs)):
-        one, other, product = left[pairs[pair, 0]], right[pairs[pair, 1]], 0.0
-        for column in range(len(one)):
-            product += one[column] * other[column]
-        products[pair] = product
-    return products
+    codes, own = scope.frequent[pairs], np.zeros(len(pairs), np.bool_)
+    above = np.flatnonzero(np.isin(codes[:, 0], scope.sequences.items.ancestors[:, 1]))
+    if len(above):
+        baskets = patterns_of([[pair] for pair in codes[above].tolist()])
+        together = count_patterns(scope.sequences, baskets, GapTicks(), scope.workers)
+        own[above] = together >= _NEAR_ALWAYS * scope.profile.buyers[codes[above, 1]]
+    return own
 
 
 def _test_weights(firsts: Floats, seconds: Floats, pairs: Int64s) -> tuple[Floats, float]:

@@ -26,11 +26,19 @@ from seqmine.findings.scope import Scope
 from seqmine.kernels.arrays import Floats, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
 
-_SWEEPS = (SLOT, DEPTH, SIZE, SLOT)
+_SWEEPS = (DEPTH, SIZE, SLOT)
 _PRIOR_TAKE_UPS = 3.0
 """Pulls the factors for depth and size towards 1, since a rare item has little to fit them on."""
 _SCALE = 2.0**24
 """Expectations are added as whole multiples of its inverse, so that their order can't change the sum."""
+
+
+class SlotTotals(NamedTuple):
+    """Each is (rows, slots)."""
+
+    new_after: Floats
+    """The take-ups of any row in the windows after first purchases of this one."""
+    take_ups: Floats
 
 
 class TakeUps(NamedTuple):
@@ -42,14 +50,14 @@ class TakeUps(NamedTuple):
     expected: Floats
 
 
-def fit_factors(scope: Scope, rules: ExposureRules) -> Floats:
-    """(rows, levels)"""
+def fit_factors(scope: Scope, rules: ExposureRules, take_ups: Floats) -> Floats:
+    """(rows, levels) `take_ups` has each row's by slot."""
     slots, rows = scope.slots.total, len(scope.frequent)
     bounds = np.cumsum([0, slots, DEPTH_LEVELS, SIZE_LEVELS])
     cells = scope.batches.sum(partial(_add_exposures, rules), (slots, DEPTH_LEVELS, SIZE_LEVELS)) / _SCALE
     factors = np.ones((rows, bounds[-1]))
     parts = np.split(factors, bounds[1:-1], axis=1)
-    parts[SLOT] *= rules.shares[scope.frequent, None]
+    parts[SLOT] *= take_ups / np.maximum(cells.sum((1, 2)), 1)
     for covariate in _SWEEPS:
         totals = scope.batches.sum(partial(_add_margins, rules, factors, covariate), (2, *factors.shape))
         observed, after = totals[..., bounds[covariate] : bounds[covariate + 1]]
@@ -64,7 +72,9 @@ def _margin(cells: Floats, parts: list[Floats], covariate: int) -> Floats:
     """(rows, levels of the covariate) The take-ups that all the exposure in `cells` would give."""
     one, other = (each for each in COVARIATES if each != covariate)
     planes = enumerate(cells.transpose(other, one, covariate))
-    return parts[covariate] * sum(parts[other][:, [level]] * (parts[one] @ plane) for level, plane in planes)
+    return parts[covariate] * sum(
+        parts[other][:, [level]] * np.einsum("ra,ab->rb", parts[one], plane) for level, plane in planes
+    )
 
 
 def expect_take_ups(scope: Scope, rules: ExposureRules, factors: Floats, pairs: Int64s) -> TakeUps:
@@ -75,10 +85,10 @@ def expect_take_ups(scope: Scope, rules: ExposureRules, factors: Floats, pairs: 
     return TakeUps(customers=customers, observed=observed, expected=expected / _SCALE)
 
 
-def window_exposures(scope: Scope, rules: ExposureRules) -> tuple[Floats, Floats]:
-    """(rows, slots) The new tested items in the windows after each row; and each row's take-ups."""
-    after, new = scope.batches.sum(partial(_add_windows, rules), (2, len(scope.frequent), scope.slots.total))
-    return after, new
+def total_by_slot(scope: Scope, rules: ExposureRules) -> SlotTotals:
+    return SlotTotals(
+        *scope.batches.sum(partial(_add_windows, rules), (2, len(scope.frequent), scope.slots.total))
+    )
 
 
 @lean_step

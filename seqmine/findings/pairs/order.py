@@ -57,16 +57,14 @@ def count_orders(
     floor: int,
     *,
     with_keys: bool = False,
-) -> Iterator[PairCounts]:
+) -> Iterator[list[PairCounts]]:
     """The customers in whom each pair's other row comes `LATER` than its row within the gaps, and `EARLIER`.
 
     `with_keys`, there are also those in whom the two times differ, `UNTIED`; and from `FIRST_KEY` on, how many more
     of them have a higher key for the other row than a lower. The gaps don't bound these, which would bias them.
     """
-    for blocks in count_pairs(
-        scope, floor, partial(_add_orders, gaps), (FIRST_KEY + KEYS if with_keys else UNTIED,), item_times
-    ):
-        yield from blocks
+    fields = FIRST_KEY + KEYS if with_keys else UNTIED
+    return count_pairs(scope, floor, partial(_add_orders, gaps), (fields,), item_times)
 
 
 def list_occurrences(
@@ -136,7 +134,7 @@ def _list_batch(
 def _list_occurrences(
     index: PairIndex, rates: Floats, gaps: GapTicks, codes: Int32s, batch: CustomerBatch, items: ItemTimes
 ) -> Floats:
-    found: list[float] = [0.0][:0]
+    found = [0.0]  # This first entry only tells numba the type.
     positions = np.full(len(codes), -1)
     has_values = items.are_baskets and len(batch.values) > 0
     for customer in range(len(batch.tested)):
@@ -158,7 +156,7 @@ def _list_occurrences(
                     found.extend([float(pair), draw, float(batch.tested[customer]), wait, value])
         for entry in entries:
             positions[items.rows[entry]] = -1
-    return np.array(found).reshape(-1, 5)
+    return np.array(found)[1:].reshape(-1, 5)
 
 
 @lean_step

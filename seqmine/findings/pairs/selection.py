@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from seqmine.analysis.measures.quartiles import quartiles
 from seqmine.findings.batches import CustomerBatch
+from seqmine.findings.pairs.counting import PairCounts
 from seqmine.findings.pairs.order import ItemTimes, list_occurrences
 from seqmine.findings.scope import Scope
 from seqmine.kernels.arrays import PATTERN, Array, Bools, Floats, Int64s, starts_of, to_arrow, to_column
@@ -19,12 +20,16 @@ SHORTLIST = 10_000
 _SAMPLE, _ALL_SAMPLES = 2000, 2_000_000
 """About the most customers on whom one pair, and all together, are measured and compared."""
 _SAME_CUSTOMERS = 0.5
-"""A pair is a near-duplicate of a better one that has this share of its customers."""
+_COMPARABLE_SIZE = 0.2
+"""A pair is a near-duplicate of a better one that has the first share of its customers, if it has the second share
+of that one's number. A far larger pair would cover it by chance."""
 
 
 class PairSamples(NamedTuple):
     """Customers who have each of some pairs: all of them, or else those whose draw is under the pair's rate."""
 
+    counts: Array
+    """(pairs) Before sampling."""
     rates: Floats
     starts: Int64s
     """(pairs + 1)"""
@@ -42,14 +47,19 @@ def passing(scope: Scope, pairs: Int64s) -> Bools:
     return filters.passing(scope.frequent[pairs], lambda mask: mask) & filters.is_within_limits([[0], [1]])
 
 
-def shortlist(scope: Scope, scored: Iterable[tuple[Int64s, Floats]], columns: int = 2) -> Int64s:
-    """The best-scored rows of all batches. Each begins with a pair, and the rest is carried along.
+def shortlist(
+    scope: Scope,
+    counted: Iterable[list[PairCounts]],
+    screen: Callable[[PairCounts], tuple[Int64s, Floats]],
+    columns: int = 2,
+) -> tuple[Int64s, int]:
+    """The rows that `screen` scores highest, and how many ordered pairs were counted. A row begins with its pair.
 
     The pairs that the filters keep have a list of their own. An item isn't paired with its own catalogue levels.
     """
     related = scope.rows[scope.sequences.items.ancestors].astype(np.int64)
     barred = np.concatenate([related, related[:, ::-1]]) @ np.array([2**32, 1])
-    rows, scores = np.empty((0, columns), np.int64), np.empty(0)
+    rows, scores, total = np.empty((0, columns), np.int64), np.empty(0), 0
 
     def best() -> Int64s:
         keys = rows[:, 0] << 32 | rows[:, 1]
@@ -58,12 +68,13 @@ def shortlist(scope: Scope, scored: Iterable[tuple[Int64s, Floats]], columns: in
         passes = passing(scope, rows[ranked, :2])
         return np.concatenate([ranked[passes][:SHORTLIST], ranked[~passes][:SHORTLIST]])
 
-    for more_rows, more_scores in scored:
-        rows, scores = np.concatenate([rows, more_rows]), np.concatenate([scores, more_scores])
-        if len(rows) > 16 * SHORTLIST:
-            kept = best()
-            rows, scores = rows[kept], scores[kept]
-    return rows[best()]
+    for blocks in counted:
+        total += sum(2 * len(block.rows) for block in blocks)
+        screened = scope.workers.resources.map(screen, blocks)
+        rows, scores = map(np.concatenate, zip((rows, scores), *screened, strict=True))
+        kept = best()
+        rows, scores = rows[kept], scores[kept]
+    return rows, total
 
 
 def sample_pairs(
@@ -85,6 +96,7 @@ def sample_pairs(
         return quartiles(column[known], starts, weights[known].astype(np.int64))
 
     return PairSamples(
+        counts=counts,
         rates=rates,
         starts=np.searchsorted(numbers, np.arange(len(pairs) + 1)),
         customers=found[:, 1:3],
@@ -114,7 +126,10 @@ def fold_pairs(scope: Scope, pairs: Int64s, samples: PairSamples, best_first: In
             codes[pair],
             samples.customers[slice(*samples.starts[pair : pair + 2])].tolist(),
         )
-        sharing = dict.fromkeys(kept_with[0, first] + kept_with[1, second])
+        most = samples.counts[pair] / _COMPARABLE_SIZE
+        sharing = dict.fromkeys(
+            kept for kept in kept_with[0, first] + kept_with[1, second] if samples.counts[kept] <= most
+        )
         kept = next((kept for kept in sharing if is_covered(own, kept)), kept_as.get((second, first), pair))
         if kept == pair:
             folded[pair], customers[pair], kept_as[first, second] = [], {draw for draw, _ in own}, pair
