@@ -1,7 +1,7 @@
 """How active a customer had been by a moment, whatever the items were."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from seqmine.findings.drivers.customers import CustomerRecords
 from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.moments import CustomerMoments
 from seqmine.kernels.arrays import Floats, Int64s
-from seqmine.kernels.compiling import lean_kernel
+from seqmine.kernels.compiling import kernel
 from seqmine.sequences.model import UNBOUNDED, Histories
 
 _MEMORY_IN_HORIZONS = np.array([0.5, 2.0])
 """The times in which a visit's weight falls by a factor of e."""
+_PRIOR_TENURE = 0.15
 
 
 class RunningTotals(NamedTuple):
@@ -27,6 +28,8 @@ class RunningTotals(NamedTuple):
     """(memories, baskets) Visits, with older ones counting less."""
     recent_spend: Floats
     """Likewise, with the longest memory."""
+    regularity: Floats
+    """As `_regularity` gives."""
 
 
 class CustomerActivity:
@@ -42,6 +45,7 @@ class CustomerActivity:
             pauses=np.empty(baskets),
             recent_visits=np.empty((len(self._memories), baskets)),
             recent_spend=np.empty(baskets),
+            regularity=np.empty(baskets),
         )
         _accumulate(records.histories, records.paid, follow_up.same_visit, self._memories, self.totals)
 
@@ -49,13 +53,14 @@ class CustomerActivity:
         return moments.times - self.records.histories.times[moments.baskets]
 
     def features(self, moments: CustomerMoments) -> list[Floats]:
-        """An array for each measure of activity, with a value for each moment."""
+        """An array for each measure of activity and for the date, with a value for each moment."""
         histories, totals, pause = self.records.histories, self.totals, self.follow_up.pause
         baskets, first = moments.baskets, histories.basket_starts[moments.customers]
         visits, idle = totals.visits[baskets], self.time_since_basket(moments)
         tenure = moments.times - histories.times[first]
         mean_pause = (tenure - idle + pause) / visits
         fading = np.exp(-idle / self._memories[:, None])
+        regularity = _regularity(totals.regularity[baskets], idle, *self._memories)
         measures = [
             visits,
             idle / pause,
@@ -69,17 +74,25 @@ class CustomerActivity:
             self.records.paid[baskets],
             totals.spend[baskets],
             totals.recent_spend[baskets] * fading[-1],
+            regularity / (_PRIOR_TENURE - np.expm1(-tenure / self._memories[-1])),
         ]
-        return [np.log1p(np.maximum(measure, 0)) for measure in measures]
+        dates = [] if self.follow_up.is_positional else [moments.times - float(self.follow_up.period[0])]
+        return [*(np.log1p(np.maximum(measure, 0)) for measure in measures), *dates]
 
 
-@lean_kernel
+@kernel
+def _regularity(before: Any, pause: Any, reach: float, memory: float) -> Any:
+    """The time that lay within `reach` after a basket, with older time counting less, when a pause has gone by."""
+    return (before - 1) * np.exp(-pause / memory) + np.exp(-np.maximum(pause - reach, 0) / memory)
+
+
+@kernel
 def _accumulate(
     histories: Histories, paid: Floats, same_visit: int, memories: Floats, totals: RunningTotals
 ) -> None:
     for customer in range(len(histories.weights)):
         first = histories.basket_starts[customer]
-        totals.visits[first], totals.pauses[first] = 1, 0
+        totals.visits[first], totals.pauses[first], totals.regularity[first] = 1, 0, 0
         totals.spend[first] = totals.recent_spend[first] = paid[first]
         for memory in range(len(memories)):
             totals.recent_visits[memory, first] = 1
@@ -89,6 +102,9 @@ def _accumulate(
             totals.visits[basket] = totals.visits[basket - 1] + is_visit
             totals.spend[basket] = totals.spend[basket - 1] + paid[basket]
             totals.pauses[basket] = pause if is_visit else totals.pauses[basket - 1]
+            totals.regularity[basket] = _regularity(
+                totals.regularity[basket - 1], pause, memories[0], memories[1]
+            )
             fading = 1.0
             for memory in range(len(memories)):
                 fading = math.exp(-pause / memories[memory])

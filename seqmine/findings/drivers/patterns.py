@@ -138,8 +138,6 @@ def only_items(histories: Histories, wanted: Bools) -> Histories:
 
 def _fit_baseline(activity: CustomerActivity, moments: CustomerMoments, outcomes: Floats) -> Baseline:
     features = activity.features(moments)
-    if not activity.follow_up.is_positional:
-        features.append((moments.times - activity.follow_up.period[0]).astype(np.float64))
     family = Family.of(outcomes, activity.follow_up.outcome.is_amount)
     some = thinned(len(outcomes), _MOST_FITTED_MOMENTS)
     model = fit_additive_model([feature[some] for feature in features], outcomes[some], family)

@@ -85,11 +85,11 @@ class SplineBasis(NamedTuple):
         return SplineBasis(self.knots + more.knots, np.vstack([self.terms, more.terms[1:]]), penalty)
 
 
-def spline_basis(features: Sequence[Array]) -> SplineBasis:
+def spline_basis(features: Sequence[Array], ridge: float = _RIDGE) -> SplineBasis:
     ranks = (_KNOT_QUANTILES * len(features[0])).astype(np.int64)
     all_knots = [np.unique(np.sort(feature)[ranks]).astype(np.float64) for feature in features]
     size = 1 + sum(len(knots) - 1 for knots in all_knots)
-    terms, penalty, term = np.ones((size, len(features[0]))), _RIDGE * np.eye(size), 1
+    terms, penalty, term = np.ones((size, len(features[0]))), ridge * np.eye(size), 1
     penalty[0, 0] = 1e-3
     for feature, knots in zip(features, all_knots, strict=True):
         for piece, (low, high) in enumerate(pairwise(knots)):

@@ -40,6 +40,8 @@ from seqmine.sequences.sharding import map_shards
 
 _FOLDS = 4
 """Even, so that a fold lies within one half of the customers."""
+_ACTIVITY_RIDGE = 20.0
+"""Measures of activity overlap, and a customer's moments repeat each other."""
 _CUTOFFS = 12
 _MOST_ROWS = 30_000
 _FEWEST_JUDGED = 10
@@ -102,7 +104,7 @@ class _Fitting:
         self, features: list[Floats], terms: Floats, customers: Int64s, outcomes: Floats, family: Family
     ) -> None:
         self._basis, self._terms, self._outcomes, self._family = (
-            spline_basis(features),
+            spline_basis(features, _ACTIVITY_RIDGE),
             terms,
             outcomes,
             family,

@@ -188,6 +188,12 @@ def _describe(evidence: PatternEvidence, steps: Steps, direction: float) -> Foun
     )
 
 
+def _leads_its_start(evidence: PatternEvidence, steps: Steps, part: Steps, direction: float) -> bool:
+    """A pattern's start foretells its end, so it can be the stronger although it means nothing by itself."""
+    leads = dict(evidence.leads_over_parts(steps, direction))
+    return steps[: len(part)] == part and evidence.has_most_of(steps, part) and leads[part] >= 2 * _LEAD
+
+
 def _fuller_pattern(evidence: PatternEvidence, steps: Steps, waiting: list[Steps], direction: float) -> Steps:
     """The longest candidate that holds the pattern, has mostly the same customers and is nearly as strong."""
     fuller = [
@@ -195,7 +201,7 @@ def _fuller_pattern(evidence: PatternEvidence, steps: Steps, waiting: list[Steps
         for other in waiting
         if steps in parts_of(other)
         and evidence.z_score(other) / evidence.z_score(steps) >= _NEARLY_AS_STRONG
-        and evidence.is_inseparable(other, steps)
+        and (evidence.is_inseparable(other, steps) or _leads_its_start(evidence, other, steps, direction))
         and _leads_its_parts(evidence, other, direction)
     ]
     return max(fuller, key=lambda other: (sum(map(len, other)), abs(evidence.z_score(other))), default=steps)
