@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.findings.drivers.occurrences import RESIDUAL, SLOPE, VARIANCE, OccurrenceIndex, Steps
-from seqmine.findings.drivers.regression import Family, fit_coefficients, fit_shift, thinned
+from seqmine.findings.drivers.regression import Family, fit_coefficients, thinned
 from seqmine.kernels.arrays import Array, Floats, Int64s
 
 MARGIN = 0.1
@@ -20,7 +20,8 @@ MARGIN = 0.1
 _INSEPARABLE_FROM_END, _INSEPARABLE_FROM_START = 0.8, 0.6
 """Shares of a part's customers. A pattern's start foretells its end, so the two are harder to tell apart."""
 _Z_OF_ITS_OWN = 2.0
-_MOST_OF_A_PART = 0.4
+_TOGETHER_SHARE, _TOGETHER_LIFT = 0.4, 1.3
+_RIDGE = 0.05
 _MOST_ROWS = 100_000
 
 
@@ -122,8 +123,14 @@ class PatternEvidence:
     def leads_over_parts(self, steps: Steps, direction: float) -> Iterator[tuple[Steps, float]]:
         """For each part, the z-score by which the pattern goes further in that direction than the part does."""
         for part in parts_of(steps):
-            if not self.is_inseparable(steps, part):
-                yield part, direction * self._contrast(steps, part)
+            # With a limit on gaps, nobody need have a pattern's first and last steps next to each other.
+            if len(self.moments(steps)) and len(self.moments(part)) and not self.is_inseparable(steps, part):
+                # The baseline doesn't know the last step. So a plain comparison of rates must agree.
+                agrees = (
+                    part[-1] != steps[-1]
+                    or direction * (self.mean_outcome(steps) - self.mean_outcome(part)) > 0
+                )
+                yield part, direction * self._contrast(steps, part) if agrees else 0.0
 
     def effect_apart(self, steps: Steps, other: Steps) -> SeparateEffect:
         """Of a pattern, among the customers who never have the other."""
@@ -146,8 +153,12 @@ class PatternEvidence:
 
     def effect(self, moments: Int64s) -> float:
         """In log odds or log amount."""
-        return fit_shift(
-            self.by_patterns.predictor[moments], self.baseline.outcomes[moments], self.baseline.family
+        baseline, predictor = self.baseline, self.by_patterns.predictor[moments]
+        ones, ridge = np.ones((1, len(moments))), _RIDGE * np.eye(1)
+        return float(
+            fit_coefficients(
+                ones, ridge, baseline.outcomes[moments], baseline.family, np.zeros(1), predictor
+            )[0]
         )
 
     def allow_for(self, steps: Steps) -> None:
@@ -161,42 +172,49 @@ class PatternEvidence:
         some = thinned(len(predictor), _MOST_ROWS)
         coefficients = fit_coefficients(
             terms[:, some],
-            0.1 * np.eye(4),
+            _RIDGE * np.eye(4),
             baseline.outcomes[some],
             baseline.family,
-            np.array([0.0, 1, 0, 0]),
+            np.zeros(4),
+            predictor[some],
         )
-        self.by_patterns = Expectation.of(baseline, coefficients @ terms)
+        self.by_patterns = Expectation.of(baseline, predictor + coefficients @ terms)
         self.allowed_for.append(steps)
         self._z_scores.clear()
 
-    def has_most_of(self, steps: Steps, part: Steps) -> bool:
-        return len(self.moments(steps)) >= _MOST_OF_A_PART * len(self.moments(part))
+    def belongs_together(self, steps: Steps, part: Steps) -> bool:
+        """Whether many of the part's customers have the whole pattern, and clearly more than have the rest anyway."""
+        share = len(self.moments(steps)) / max(len(self.moments(part)), 1)
+        return share >= max(_TOGETHER_SHARE, _TOGETHER_LIFT * self._support_of_rest(steps, part))
 
     def is_inseparable(self, steps: Steps, part: Steps) -> bool:
-        """Whether the part seldom occurs without the rest, although the rest is not what most customers do.
-
-        Then too few customers have only the part to compare with, and the whole pattern describes them better.
-        """
-        rest = {item for step in steps for item in step} - {item for step in part for item in step}
+        """Whether so few customers have only the part that the whole pattern describes them better."""
         share = _INSEPARABLE_FROM_END if part[-1] == steps[-1] else _INSEPARABLE_FROM_START
         return (
             part not in self.allowed_for
             and len(self.moments(steps)) >= share * len(self.moments(part))
-            and bool(rest)
-            and all(2 * len(self.moments(((item,),))) < self.customers for item in rest)
+            and self.belongs_together(steps, part)
+            and self._support_of_rest(steps, part) < 0.5
         )
 
+    def mean_outcome(self, steps: Steps) -> float:
+        return float(self.baseline.outcomes[self.moments(steps)].mean())
+
+    def _support_of_rest(self, steps: Steps, part: Steps) -> float:
+        """The share of customers with the commonest item that the part lacks, or 1 if it lacks only repeats."""
+        rest = {item for step in steps for item in step} - {item for step in part for item in step}
+        return max((len(self.moments(((item,),))) / self.customers for item in rest), default=1)
+
     def _contrast(self, steps: Steps, part: Steps) -> float:
-        """A score test of the pattern's moments, where the part's effect is expected. It pairs them by customer."""
+        """A score test of the pattern's moments, where the part's effect is expected. It pairs them by customer.
+
+        Steps that most customers take anyway must add more than the margin.
+        """
         baseline, own, others = self.baseline, self.moments(steps), self.moments(part)
-        family, predictor, shift = baseline.family, self.by_patterns.predictor, self.effect(others)
-        if not len(own):
-            return 0.0
         moments, places = np.unique(np.concatenate([own, others]), return_inverse=True)
-        means = family.mean(predictor[moments] + shift)
-        slopes, residuals = family.slope(means), baseline.outcomes[moments] - means
         in_own, in_others = places[: len(own)], places[len(own) :]
+        means = baseline.family.mean(self.by_patterns.predictor[moments] + self.effect(others))
+        slopes, residuals = baseline.family.slope(means), baseline.outcomes[moments] - means
         weights = np.zeros(len(moments))
         weights[in_own] = 1
         weights[in_others] -= slopes[in_own].sum() / slopes[in_others].sum()
@@ -206,4 +224,5 @@ class PatternEvidence:
         is_single = np.bincount(customers)[customers] == 1
         variances = slopes * rows[:, VARIANCE] / rows[:, SLOPE]
         variance = max(observed_variance, (weights**2 * variances)[is_single].sum())
-        return float(z_score(weights @ residuals, variance, 0, self.by_patterns.jump))
+        margin = 0 if self._support_of_rest(steps, part) < 0.5 else slopes[in_own].sum()
+        return float(z_score(weights @ residuals, variance, margin, self.by_patterns.jump))

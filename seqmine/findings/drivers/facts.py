@@ -25,6 +25,8 @@ from seqmine.findings.drivers.wording import Wording
 from seqmine.kernels.arrays import Array, Bools, Floats
 from seqmine.text.words import number, time_in_words
 
+_MOST_OF_A_COLUMN = 3
+
 
 class Fact(NamedTuple):
     condition: str
@@ -63,7 +65,14 @@ def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> l
             records, candidates.take(is_new[candidates.customers] | (not is_of_new)), follow_up
         )
         for fact in facts(activity, moments, wording) if len(outcomes) >= 2 * floor else ():
-            compared = _compare("activity", fact, after, outcomes, follow_up.outcome.is_amount, floor)
+            compared = _compare(
+                "activity",
+                fact,
+                after,
+                outcomes,
+                follow_up.outcome.is_amount,
+                max(floor, len(outcomes) // 20),
+            )
             rows += [row._replace(is_of_new=is_of_new) for row in compared]
     return rows
 
@@ -71,19 +80,19 @@ def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> l
 def attribute_rows(
     activity: CustomerActivity, groups: list[AttributeGroup], wording: Wording, floor: int
 ) -> list[DriverRow]:
-    """Each group against the others whose attribute is known, from the first moment of each customer."""
+    """Each column's strongest groups against the others whose attribute is known, from each one's first moment."""
     records, follow_up = activity.records, activity.follow_up
     moments, outcomes = follow(records, first_moments(activity), follow_up)
-    rows = []
+    by_column: dict[str, list[DriverRow]] = {}
     for group in groups:
         value = {"is": group.value, "at least": f"{group.value} or more", "at most": f"{group.value} or less"}
         said = f"{group.column} is {value[group.relation]}"
         known = group.is_known(records.attributes)[moments.customers]
         fact = Fact(said, f"whose {said}", group.members(records.attributes)[moments.customers][known])
-        rows += _compare(
-            "attribute", fact, wording.start, outcomes[known], follow_up.outcome.is_amount, floor
-        )
-    return rows
+        rows = _compare("attribute", fact, wording.start, outcomes[known], follow_up.outcome.is_amount, floor)
+        by_column.setdefault(group.column, []).extend(rows)
+    strongest = (sorted(rows, key=lambda row: row.p_value)[:_MOST_OF_A_COLUMN] for rows in by_column.values())
+    return [row for rows in strongest for row in rows]
 
 
 def first_moments(activity: CustomerActivity) -> CustomerMoments:

@@ -81,7 +81,10 @@ def plan_follow_up(
     is_pause = owners[1:] == owners[:-1]
     pauses = np.diff(histories.times)[is_pause]
 
-    is_positional = not day and bool(np.all(pauses == pauses.min(initial=UNBOUNDED)))
+    # Numbered periods are even too, but there customers join at different times, and many are still present at the end.
+    is_panel = np.mean(starts > sequences.period[0]) > 0.1 and np.mean(ends == sequences.period[1]) > 0.05
+    is_even = np.count_nonzero(pauses == pauses.min(initial=UNBOUNDED)) >= 0.9 * len(pauses)
+    is_positional = bool(not day and is_even and not is_panel)
     spans = (ends - starts)[ends > starts]
     customers_come_back = (
         not is_positional

@@ -18,7 +18,8 @@ from seqmine.sequences.model import GapTicks, Histories
 
 SPEND_CAP = 0.99
 """For patterns, amounts count up to this quantile, so that a few large customers decide nothing."""
-_LEAD_OVER_PARTS = 1.645
+_LEAD, _JOINT_LEAD = 1.645, 1.28
+_FEWEST_CHECKED = 10
 _MOST_FITTED_MOMENTS = 60_000
 _MOST_SEARCHED_BASKETS = 150_000
 _MOST_SEARCHED_ENTRIES = 1_000_000
@@ -63,11 +64,12 @@ class PatternStudy:
         checked, family = [], evidence.baseline.family
         for pattern in found:
             steps, direction = self._confirmed(evidence, pattern), np.sign(pattern.z_score)
-            if steps is None or 2 * len(moments := evidence.moments(steps)) < self._floor:
+            if steps is None or len(moments := evidence.moments(steps)) < min(self._floor, _FEWEST_CHECKED):
                 continue
             outcomes = evidence.baseline.outcomes[moments]
             usual = float(family.mean(evidence.baseline.predictor[moments]).mean())
             low, high = mean_interval(outcomes, family.is_amount)
+            p_value = min(1, 2 * upper_tail(direction * evidence.z_score(steps)))
             row = DriverRow(
                 kind="pattern",
                 condition="",
@@ -78,10 +80,9 @@ class PatternStudy:
                 expected=usual * len(moments),
                 ratio_low=low / usual,
                 ratio_high=high / usual,
-                p_value=1.0
-                if low <= usual <= high
-                else min(1, 2 * upper_tail(direction * evidence.z_score(steps))),
+                p_value=1.0 if low <= usual <= high else p_value,
                 steps=steps,
+                nearest_item=_nearest_item(evidence, steps, direction),
             )
             checked.append(row)
             evidence.allow_for(steps)
@@ -95,11 +96,11 @@ class PatternStudy:
         direction = np.sign(pattern.z_score)
         for steps in [pattern.steps, *filter(self._filters.passes, pattern.substitutes)]:
             earlier = pattern.close_leads if steps == pattern.steps else {}
-            leads = (
-                max(lead, (lead + earlier[part]) / np.sqrt(2)) if part in earlier and lead > 0 else lead
+            if all(
+                lead >= _LEAD
+                or (lead > 0 and (lead + earlier.get(part, -np.inf)) / np.sqrt(2) >= _JOINT_LEAD)
                 for part, lead in evidence.leads_over_parts(steps, direction)
-            )
-            if all(lead >= _LEAD_OVER_PARTS for lead in leads):
+            ):
                 is_covered = any(steps in (other, *parts_of(other)) for other in evidence.allowed_for)
                 return None if is_covered or evidence.is_variant(steps, direction) else steps
         return None
@@ -126,6 +127,13 @@ class PatternStudy:
                 predictor=baseline.predictor[rows],
             ),
         )
+
+
+def _nearest_item(evidence: PatternEvidence, steps: Steps, direction: float) -> tuple[int, float] | None:
+    """Of a pattern with several, the item whose own mean outcome goes furthest that way, and that mean."""
+    items = [part for part in parts_of(steps) if sum(map(len, part)) == 1]
+    means = [(part[0][0], evidence.mean_outcome(part)) for part in items]
+    return max(means, key=lambda pair: direction * pair[1], default=None)
 
 
 def only_items(histories: Histories, wanted: Bools) -> Histories:

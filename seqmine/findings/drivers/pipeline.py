@@ -62,29 +62,24 @@ def _explain(
         raise TooLittleDataError(wording.too_few)
     floor = settings.findings_floor or max(_FLOOR, int(_FLOOR_SHARE * len(records.keys)))
     filters, gaps = Filters.of(sequences.items, settings), sequences.clock.gaps(settings)
-    attributes = records.attributes.select(
-        [name for name in records.attributes.column_names if name != outcome.column]
-    )
-    groups = list(attribute_groups(attributes, floor))
+    groups = [
+        group for group in attribute_groups(records.attributes, floor) if group.column != outcome.column
+    ]
 
     study, half = PatternStudy(activity, filters, gaps, floor), half_of(records)
     searched = study.searched_customers(~half)
     found = study.search(searched, workers.resources)
-    checked = study.check(found, ~searched, wording)
     rows = [
-        *with_q_values(checked, dropped=len(found) - len(checked)),
-        *with_q_values(attribute_rows(activity, groups, wording, floor)),
+        *with_q_values(study.check(found, ~searched, wording), tested=len(found)),
+        *with_q_values(attribute_rows(activity, groups, wording, floor), tested=len(groups)),
         *with_q_values(activity_rows(activity, wording, floor)),
     ]
+    rate = float(parse_share(settings.false_discovery_rate))
+
     # The searched customers' scores are judged with patterns that were found without them.
     found_in_rest = study.search(study.searched_customers(half), workers.resources) if _strong(found) else []
     sources = TermSources(groups, common_items(records, filters.mined), len(sequences.items), gaps)
-    scorer, auc, auc_without_patterns = fit_scorer(
-        activity, reader, sources, [_strong(found), _strong(found_in_rest)]
-    )
-
-    rate = float(parse_share(settings.false_discovery_rate))
-    proven = [row for row in rows if row.q_value <= rate]
+    fitted = fit_scorer(activity, reader, sources, [_strong(found), _strong(found_in_rest)])
     return Drivers(
         table=driver_table(rows, rate, sequences.items, wording),
         outcome=outcome.text,
@@ -95,11 +90,12 @@ def _explain(
         overview=wording.overview(first_outcomes),
         customers=len(first_outcomes),
         observed=float(first_outcomes.sum()),
-        auc=auc,
-        auc_without_patterns=auc_without_patterns,
-        accuracy=wording.accuracy(auc, auc_without_patterns),
-        notes=(*filters.notes, *wording.notes(proven, len(records.keys), sequences.customers, floor)),
-        score_batches=partial(scorer.batches, sequences, Workers(workers.resources)),
+        auc=fitted.auc,
+        auc_without_patterns=fitted.auc_without_patterns,
+        accuracy=wording.accuracy(fitted.auc, fitted.auc_without_patterns),
+        notes=(*filters.notes, *wording.notes(rows, rate, first_outcomes, sampled=len(records.keys))),
+        # The caller's workers may be gone by the time that scores are asked for.
+        score_all=partial(fitted.scorer.scores, sequences, Workers(workers.resources)),
     )
 
 

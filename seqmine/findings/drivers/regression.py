@@ -106,14 +106,19 @@ def fit_additive_model(features: Sequence[Array], outcomes: Floats, family: Fami
 
 
 def fit_coefficients(
-    terms: Floats, penalty: Floats, outcomes: Floats, family: Family, start: Floats | None = None
+    terms: Floats,
+    penalty: Floats,
+    outcomes: Floats,
+    family: Family,
+    start: Floats | None = None,
+    offsets: Floats | float = 0.0,
 ) -> Floats:
     """The penalised maximum likelihood, by Newton's method. The first term is all ones."""
     if start is None:
         start = np.append(family.constant(outcomes), np.zeros(len(terms) - 1))
 
     def evaluate(coefficients: Floats) -> tuple[float, Floats]:
-        predictor = coefficients @ terms
+        predictor = offsets + coefficients @ terms
         return family.loss(outcomes, predictor) + float(coefficients @ penalty @ coefficients) / 2, predictor
 
     coefficients, (loss, predictor) = start, evaluate(start)
@@ -128,19 +133,6 @@ def fit_coefficients(
         if step @ gradient < 100 * _TOLERANCE:
             break
     return coefficients
-
-
-def fit_shift(predictor: Floats, outcomes: Floats, family: Family) -> float:
-    """The constant to add to the predictor, so that about as much is expected as was observed."""
-    shift = 0.0
-    for _ in range(_MOST_ITERATIONS):
-        means = family.mean(predictor + shift)
-        ridge = 0.01 * family.scale
-        step = ((outcomes - means).sum() - ridge * shift) / (family.slope(means).sum() + ridge)
-        shift += float(np.clip(step, -1, 1))
-        if abs(step) < _TOLERANCE:
-            break
-    return shift
 
 
 def thinned(rows: int, most: int) -> Array | slice:

@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +32,6 @@ DRIVERS = pa.schema(
         ("proven", pa.bool_()),
     ]
 )
-SCORES = pa.schema([("customer", pa.string()), ("score", pa.float64())])
 _HEADINGS = {"pattern": "Patterns", "attribute": "Attributes", "activity": "Activity"}
 _WIDTH = 110
 
@@ -57,7 +56,7 @@ class Drivers:
     accuracy: str
     """A sentence on the two, or nothing."""
     notes: tuple[str, ...]
-    score_batches: Callable[[], Iterator[pa.RecordBatch]] | None = field(default=None, compare=False)
+    score_all: Callable[[], pa.Table] | None = field(default=None, compare=False)
 
     @property
     def proven(self) -> int:
@@ -77,12 +76,11 @@ class Drivers:
 
     def scores(self) -> pa.Table:
         """`customer` and `score`, the highest first."""
-        if self.score_batches is None:
+        if self.score_all is None:
             raise InputError(
                 "A report holds no scores, since they name customers. Call seqmine.drivers(run=...)."
             )
-        scores = pa.Table.from_batches(self.score_batches(), SCORES)
-        return scores.sort_by([("score", "descending"), ("customer", "ascending")])
+        return self.score_all()
 
     def write_scores(self, path: str | Path) -> int:
         """To a file that only its owner can read. Gives the number of customers."""

@@ -27,6 +27,8 @@ class DriverRow(NamedTuple):
     p_value: float
     q_value: float = 1.0
     steps: Steps | None = None
+    nearest_item: tuple[int, float] | None = None
+    """The pattern's item that comes nearest to it alone, and the mean outcome of all who had that."""
     is_of_new: bool = False
     """Whether those who may have been customers before the data were left out."""
 

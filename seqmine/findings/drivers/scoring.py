@@ -33,7 +33,6 @@ from seqmine.findings.drivers.regression import (
     spline_basis,
     thinned,
 )
-from seqmine.findings.drivers.result import SCORES
 from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
@@ -44,6 +43,8 @@ _ACTIVITY_RIDGE = 20.0
 """Measures of activity overlap, and a customer's moments repeat each other."""
 _CUTOFFS = 12
 _MOST_ROWS = 30_000
+_LEAST_GAIN = 0.003
+"""Patterns that add less to the AUC are left out of the scores."""
 _FEWEST_JUDGED = 10
 _COMMON_ITEMS = 30
 _MOST_TERMS = 30
@@ -87,8 +88,10 @@ class Scorer(NamedTuple):
     model: AdditiveModel
     family: Family
 
-    def batches(self, sequences: Sequences, workers: Workers) -> Iterator[pa.RecordBatch]:
-        return map_shards(partial(_score_shard, self), sequences, workers)
+    def scores(self, sequences: Sequences, workers: Workers) -> pa.Table:
+        table = pa.Table.from_batches(map_shards(partial(_score_shard, self), sequences, workers))
+        table = table.sort_by([("score", "descending"), ("customer", "ascending")])
+        return table.set_column(0, "customer", sequences.callers_ids(table["customer"]))
 
 
 class FittedScorer(NamedTuple):
@@ -169,7 +172,10 @@ def fit_scorer(
     aucs = [
         area_under_curve(predictors[is_judged], positive) if is_enough else None for predictors in held_out
     ]
-    kept, model, _ = next(fitting.models(np.ones(len(outcomes), np.bool_), usable(sources.patterns)))
+    patterns = sources.patterns
+    if aucs[0] is not None and aucs[1] is not None and aucs[0] < aucs[1] + _LEAST_GAIN:
+        patterns, aucs[0] = [], aucs[1]
+    kept, model, _ = next(fitting.models(np.ones(len(outcomes), np.bool_), usable(patterns)))
     return FittedScorer(Scorer(reader, follow_up, sources, kept, model, family), *aucs)
 
 
@@ -219,4 +225,4 @@ def _score_shard(scorer: Scorer, shard: Shard, _: Resources) -> pa.RecordBatch:
         features += [*scorer.sources.terms(records, moments)[scorer.kept]]
     scores = scorer.family.mean(scorer.model.predictor(features))
     customers = shard.customer_ids.take(to_arrow(moments.customers)).cast(pa.string())
-    return pa.RecordBatch.from_arrays([customers, to_arrow(scores)], schema=SCORES)
+    return pa.RecordBatch.from_arrays([customers, to_arrow(scores)], ["customer", "score"])

@@ -36,7 +36,7 @@ class FoundPattern(NamedTuple):
     steps: Steps
     z_score: float
     close_leads: dict[Steps, float]
-    """Its lead over each part of whose customers it has most."""
+    """Its lead over each part that belongs together with the rest."""
     substitutes: list[Steps]
     """The parts that would have been candidates by themselves."""
 
@@ -172,7 +172,9 @@ def _leads_its_parts(evidence: PatternEvidence, steps: Steps, direction: float) 
         lead >= _CLEAR_LEAD
         or (
             lead >= _LEAD
-            and (evidence.has_most_of(steps, part) or direction * evidence.z_score(part) < _STRONG_PART_Z)
+            and (
+                evidence.belongs_together(steps, part) or direction * evidence.z_score(part) < _STRONG_PART_Z
+            )
         )
         for part, lead in evidence.leads_over_parts(steps, direction)
     )
@@ -183,7 +185,7 @@ def _describe(evidence: PatternEvidence, steps: Steps, direction: float) -> Foun
     return FoundPattern(
         steps=steps,
         z_score=evidence.z_score(steps),
-        close_leads={part: lead for part, lead in leads if evidence.has_most_of(steps, part)},
+        close_leads={part: lead for part, lead in leads if evidence.belongs_together(steps, part)},
         substitutes=[part for part in parts_of(steps) if direction * evidence.z_score(part) >= _LEAST_Z],
     )
 
@@ -191,7 +193,11 @@ def _describe(evidence: PatternEvidence, steps: Steps, direction: float) -> Foun
 def _leads_its_start(evidence: PatternEvidence, steps: Steps, part: Steps, direction: float) -> bool:
     """A pattern's start foretells its end, so it can be the stronger although it means nothing by itself."""
     leads = dict(evidence.leads_over_parts(steps, direction))
-    return steps[: len(part)] == part and evidence.has_most_of(steps, part) and leads[part] >= 2 * _LEAD
+    return (
+        steps[: len(part)] == part
+        and evidence.belongs_together(steps, part)
+        and leads.get(part, 0) >= 2 * _LEAD
+    )
 
 
 def _fuller_pattern(evidence: PatternEvidence, steps: Steps, waiting: list[Steps], direction: float) -> Steps:

@@ -18,12 +18,14 @@ _MOST_PROVEN = {"pattern": 12, "attribute": 8, "activity": 8}
 _MOST_UNPROVEN = 3
 
 
-def with_q_values(rows: list[DriverRow], dropped: int = 0) -> list[DriverRow]:
+def with_q_values(rows: list[DriverRow], tested: int = 0) -> list[DriverRow]:
     """Of one kind, so that plain facts, which are nearly always true, don't ease the test of patterns.
 
-    `dropped` more were tested, and failed.
+    If more were `tested` than there are rows, the others count as failures.
     """
-    adjusted = q_values(np.array([row.p_value for row in rows] + [1.0] * dropped, np.float64))[: len(rows)]
+    adjusted = q_values(np.array([row.p_value for row in rows] + [1.0] * (tested - len(rows)), np.float64))[
+        : len(rows)
+    ]
     return [row._replace(q_value=float(q)) for row, q in zip(rows, adjusted, strict=True)]
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.occurrences import Steps
 from seqmine.findings.drivers.outcomes import FEWEST_SHOWN
@@ -17,6 +19,7 @@ _OUTCOME_WORDS = {
     "return": ("a first return", "made their first return"),
     "spend": ("spending", "spent"),
 }
+_FEW = 50
 _PEOPLE = ("customer", "patient", "student", "member", "visitor", "subscriber", "player", "client", "user")
 _PROCESS_WORDS = {
     "repeat": ("another step", "had another step"),
@@ -27,6 +30,7 @@ _PROCESS_WORDS = {
 class Wording:
     def __init__(self, sequences: Sequences, follow_up: FollowUp) -> None:
         self.follow_up, self.nouns, self._names = follow_up, nouns_of(sequences), sequences.items.names
+        self._customers = sequences.customers
         self.basket = Noun("step", "steps") if self.nouns.is_process else Noun("basket", "baskets")
         is_order = follow_up.same_visit and not self.nouns.is_process
         self.visit = Noun("order", "orders") if is_order else self.basket
@@ -64,14 +68,19 @@ class Wording:
         mean, usual = row.observed / row.customers, row.expected / row.customers
         others = "equally active ones" if row.kind == "pattern" else "the others"
         ratio, low, high = _ratios([row.ratio, row.ratio_low, row.ratio_high])
+        end = "."
+        if row.nearest_item:
+            item, alone = row.nearest_item
+            figure = number(alone) if self.follow_up.outcome.is_amount else percent(alone)
+            end = f"; for all {self.who} had {self._names[item].as_py()} it is {figure}."
         if self.follow_up.outcome.is_amount:
             return (
                 f"On average, {customers} spent {number(mean)} each{when}, against {number(usual)} for {others}: "
-                f"{ratio} times as much ({low} to {high})."
+                f"{ratio} times as much ({low} to {high}){end}"
             )
         return (
             f"Of {customers}, {row.observed:,.0f} ({percent(mean)}) {self._did}{when}, "
-            f"against {percent(usual)} of {others}: {ratio} times as many ({low} to {high})."
+            f"against {percent(usual)} of {others}: {ratio} times as many ({low} to {high}){end}"
         )
 
     @property
@@ -87,25 +96,33 @@ class Wording:
         if auc is None or auc_without_patterns is None:
             return ""
         what = "who spends more than average" if self.follow_up.outcome.is_amount else "the outcome"
+        without = "" if auc == auc_without_patterns else f", or {auc_without_patterns:.2f} without patterns"
         return (
-            f"On {self.nouns.customer.many} that the fit never saw, scores predict {what} with an AUC of {auc:.2f}, "
-            f"or {auc_without_patterns:.2f} without patterns (0.5 is chance)."
+            f"On {self.nouns.customer.many} that the fit never saw, scores predict {what} with an AUC of {auc:.2f}"
+            f"{without} (0.5 is chance)."
         )
 
-    def notes(self, proven: list[DriverRow], sampled: int, customers: int, floor: int) -> Iterator[str]:
+    def notes(
+        self, rows: list[DriverRow], false_discovery_rate: float, outcomes: Floats, sampled: int
+    ) -> Iterator[str]:
+        """`outcomes` are those of each customer's first moment."""
         follow_up, many = self.follow_up, self.nouns.customer.many
+        proven = [row for row in rows if row.q_value <= false_discovery_rate]
+        if sampled != self._customers:
+            yield f"All figures are from a random {sampled:,} of the {self._customers:,} {many}."
         if any(row.kind == "pattern" for row in proven):
             yield f"Patterns were sought among some of the {many}. Their figures are from the rest."
             if follow_up.outcome.is_amount:
                 yield "In those figures the largest amounts are capped, so that a few large buyers decide nothing."
-        elif sampled < 4 * floor:
-            yield f"There are too few {many} to find patterns among some and check them on the rest."
+        elif np.count_nonzero(outcomes) < _FEW or len(outcomes) < 4 * _FEW:
+            yield f"No pattern was proven, but with so few {many} or outcomes only a very strong one would be."
         else:
             yield f"Among equally active {many}, no pattern was proven to matter."
+        for kind, what in (("attribute", "attribute"), ("activity", "plain fact about activity")):
+            if kind in {row.kind for row in rows} - {row.kind for row in proven}:
+                yield f"No {what} made a proven difference."
         if any(row.is_of_new for row in proven):
             yield f"New {many} are those first seen after {time_in_words(follow_up.new_after, follow_up.clock)}."
-        if sampled != customers:
-            yield f"All figures are from a random {sampled:,} of the {customers:,} {many}."
         if follow_up.outcome.kind == "label" and follow_up.first is None:
             yield (
                 f"Column {follow_up.outcome.column!r} has no date, so whole histories are evidence. "
@@ -153,6 +170,6 @@ def _ratios(values: list[float]) -> list[str]:
     (['2.0', '1.6', '2.6'], ['1.12', '1.08', '1.16'], ['0.50', '0.31', '0.80'])
     """
     return [
-        f"{value:,.{2 if values[0] < 2 or min(values) < 1.05 else 1 if values[0] < 20 else 0}f}"
+        f"{value:,.{2 if min(values) < 1.1 or max(values) - min(values) < 0.4 else 1 if values[0] < 20 else 0}f}"
         for value in values
     ]

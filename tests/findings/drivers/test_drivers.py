@@ -126,7 +126,7 @@ def test_an_outcome_near_the_end_does_not_count_either(shop):
     counted = waits[(starts + 100 <= shop["day"].max()) & (waits != 0)]
     assert (found.customers, found.observed) == (len(counted), (counted <= 100).sum())
     assert found.title == "What comes before item 1 or item 2 within 100 days"
-    assert set(found.scores()["customer"].to_pylist()) == set(waits.index[waits.isna()].astype(str))
+    assert set(found.scores()["customer"].to_pylist()) == set(waits.index[waits.isna()])
 
 
 def test_a_second_receipt_of_one_visit_is_not_coming_back(shop):
@@ -157,7 +157,7 @@ def test_a_return_leaves_no_trace_in_what_came_before(shop):
 def test_scores_foretell_the_next_period(shop):
     found = on_shop(shop[shop["day"] <= 300], outcome="lapse", within="60d", segment="plan")
     scores = found.scores().to_pandas()
-    lapsed = ~scores["customer"].isin(shop.loc[shop["day"].between(301, 360), "customer"].astype(str))
+    lapsed = ~scores["customer"].isin(shop.loc[shop["day"].between(301, 360), "customer"])
     assert len(scores) == shop.loc[shop["day"] <= 300, "customer"].nunique()
     assert scores["score"].is_monotonic_decreasing
     assert roc_auc_score(lapsed, scores["score"]) == pytest.approx(found.auc, abs=0.04)
