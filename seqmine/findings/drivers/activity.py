@@ -76,7 +76,8 @@ class CustomerActivity:
             totals.recent_spend[baskets] * fading[-1],
             regularity / (_PRIOR_TENURE - np.expm1(-tenure / self._memories[-1])),
         ]
-        dates = [] if self.follow_up.is_positional else [moments.times - float(self.follow_up.period[0])]
+        elapsed = (moments.times - self.follow_up.period[0]).astype(np.float64)
+        dates: list[Floats] = [] if self.follow_up.is_positional else [elapsed]
         return [*(np.log1p(np.maximum(measure, 0)) for measure in measures), *dates]
 
 

@@ -63,8 +63,8 @@ class Expectation(NamedTuple):
 
 
 def z_score(residual: Array | float, variance: Array | float, slope: Array | float, jump: float) -> Floats:
-    """Signed, for the excess over the margin, with Bernstein's allowance for skew."""
-    excess = np.maximum(np.abs(residual) - MARGIN * slope, 0)
+    """Signed, with Bernstein's allowance for skew. An effect counts in full from twice the margin on."""
+    excess = np.clip(2 * (np.abs(residual) - MARGIN * slope), 0, np.abs(residual))
     return np.asarray(np.sign(residual) * excess / np.sqrt(variance + excess * jump / 3 + 1e-12))
 
 

@@ -17,7 +17,7 @@ STRONG_Z = 5.0
 """A search through patterns that mean nothing hardly ever reaches this z-score."""
 _DOMINANT_Z = 7.0
 _LEAST_Z = 2.5
-_LENIENCE = 0.4
+_LENIENCE = 0.2
 _LEAD, _CLEAR_LEAD = 0.5, 3.0
 _STRONG_PART_Z = 3.5
 _Z_OF_A_PART = 3.5
