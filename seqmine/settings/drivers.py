@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from seqmine.settings.base import Options
-from seqmine.settings.findings import Finding
+from seqmine.settings.findings import Proof
 from seqmine.settings.horizon import Horizon
 from seqmine.settings.mining import Filtering, Gaps
 from seqmine.settings.values import DurationText, Text
@@ -26,9 +26,9 @@ class Scoring(Outcomes):
     )
 
 
-class DriverOptions(Horizon, Scoring):
+class DriverOptions(Proof, Horizon, Scoring):
     """Those that `seqmine drivers` lists under one heading."""
 
 
-class DriverSettings(Outcomes, Horizon, Finding, Gaps, Filtering):
+class DriverSettings(Outcomes, Horizon, Proof, Gaps, Filtering):
     """Every option that can change a driver or a score."""

@@ -9,14 +9,20 @@ from seqmine.settings.values import ShareText, Texts, parse_duration
 _MOST_WINDOWS = 8
 
 
-class Finding(Options):
+class Proof(Options):
     findings_floor: int | None = Field(
-        None, ge=2, le=2**62, description="Fewest customers in a finding. Default: 0.5%, and at least 20."
+        None,
+        ge=2,
+        le=2**62,
+        description="Fewest customers in a finding. Default: 0.5% (0.1% for drivers), and at least 20.",
     )
+    false_discovery_rate: ShareText = Field("5%", description="Largest q-value of a proven finding.")
+
+
+class Finding(Proof):
     windows: Texts = Field(
         [], description="Most times between a finding's steps to test. Default: 7d 14d 30d."
     )
-    false_discovery_rate: ShareText = Field("5%", description="Largest q-value of a proven finding.")
 
     @field_validator("windows")
     @classmethod

@@ -19,6 +19,7 @@ from seqmine.sequences.model import GapTicks, Histories
 SPEND_CAP = 0.99
 """For patterns, amounts count up to this quantile, so that a few large customers decide nothing."""
 _LEAD, _JOINT_LEAD = 1.645, 1.28
+_WORTH_ALLOWING_FOR = 0.1
 _FEWEST_CHECKED = 10
 _MOST_FITTED_MOMENTS = 60_000
 _MOST_SEARCHED_BASKETS = 150_000
@@ -61,10 +62,13 @@ class PatternStudy:
         evidence = self._evidence(customers, wanted) if found else None
         if evidence is None:
             return []
-        checked, family = [], evidence.baseline.family
+        checked: list[DriverRow] = []
+        family = evidence.baseline.family
         for pattern in found:
             steps, direction = self._confirmed(evidence, pattern), np.sign(pattern.z_score)
             if steps is None or len(moments := evidence.moments(steps)) < min(self._floor, _FEWEST_CHECKED):
+                continue
+            if any(row.steps == steps for row in checked):
                 continue
             outcomes = evidence.baseline.outcomes[moments]
             usual = float(family.mean(evidence.baseline.predictor[moments]).mean())
@@ -85,7 +89,8 @@ class PatternStudy:
                 nearest_item=_nearest_item(evidence, steps, direction),
             )
             checked.append(row)
-            evidence.allow_for(steps)
+            if row.p_value < _WORTH_ALLOWING_FOR:
+                evidence.allow_for(steps)
         return checked
 
     def _confirmed(self, evidence: PatternEvidence, pattern: FoundPattern) -> Steps | None:

@@ -141,7 +141,10 @@ def _highest(values: Array, count: int) -> Int64s:
 def _select(
     evidence: PatternEvidence, least_z: dict[Steps, float], filters: Filters, found: list[FoundPattern]
 ) -> None:
-    """Add the strongest candidate to `found` and allow for it, until none reaches its least z-score."""
+    """Add the strongest candidate to `found` and allow for it, until none reaches its least z-score.
+
+    Of two that are equally strong, the one that chance had fewer tries at goes first.
+    """
     waiting = list(least_z)
     while len(found) < MOST_PATTERNS:
         explained = {steps for pattern in found for steps in (pattern.steps, *parts_of(pattern.steps))}
@@ -152,7 +155,7 @@ def _select(
         ]
         if not waiting:
             return
-        best = max(waiting, key=lambda steps: abs(evidence.z_score(steps)))
+        best = max(waiting, key=lambda steps: abs(evidence.z_score(steps)) - least_z[steps] / 2)
         direction = np.sign(evidence.z_score(best))
         parts = [part for part in parts_of(best) if part not in explained and filters.passes(part)]
         if _leads_its_parts(evidence, best, direction) and not evidence.is_variant(best, direction):
@@ -190,24 +193,17 @@ def _describe(evidence: PatternEvidence, steps: Steps, direction: float) -> Foun
     )
 
 
-def _leads_its_start(evidence: PatternEvidence, steps: Steps, part: Steps, direction: float) -> bool:
-    """A pattern's start foretells its end, so it can be the stronger although it means nothing by itself."""
-    leads = dict(evidence.leads_over_parts(steps, direction))
-    return (
-        steps[: len(part)] == part
-        and evidence.belongs_together(steps, part)
-        and leads.get(part, 0) >= 2 * _LEAD
-    )
-
-
 def _fuller_pattern(evidence: PatternEvidence, steps: Steps, waiting: list[Steps], direction: float) -> Steps:
-    """The longest candidate that holds the pattern, has mostly the same customers and is nearly as strong."""
+    """The longest candidate that holds the pattern, belongs together with it and is nearly as strong.
+
+    A part foretells the rest, so it can be the stronger by a little although it means nothing by itself.
+    """
     fuller = [
         other
         for other in waiting
         if steps in parts_of(other)
         and evidence.z_score(other) / evidence.z_score(steps) >= _NEARLY_AS_STRONG
-        and (evidence.is_inseparable(other, steps) or _leads_its_start(evidence, other, steps, direction))
+        and evidence.belongs_together(other, steps)
         and _leads_its_parts(evidence, other, direction)
     ]
     return max(fuller, key=lambda other: (sum(map(len, other)), abs(evidence.z_score(other))), default=steps)
