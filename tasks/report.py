@@ -48,8 +48,6 @@ def _write_tables(work: Work[Options], results: Results) -> None:
 
 @stored("views", reads=ViewSettings, load=load_views)
 def _make_views(work: Work[ViewSettings], sequences: Output[Sequences], mined: Output[Mined]) -> Views:
-    views = make_views(
-        sequences.value, mined.value.closed, mined.value.min_count, work.settings, work.workers
-    )
+    views = make_views(sequences.value, mined.value, work.settings, work.workers)
     save_views(views, work.folder)
     return views

@@ -33,7 +33,17 @@ if TYPE_CHECKING:
 
 _TERMINAL_ROWS = 20
 _SEGMENTS_SHOWN = 3
-_PATTERN_COLUMNS = ("count", "support", "confidence", "lift", "gap_median", "value", "utility", "maximal")
+_PATTERN_COLUMNS = (
+    "count",
+    "support",
+    "confidence",
+    "lift",
+    "gap_median",
+    "value",
+    "utility",
+    "largest_share",
+    "maximal",
+)
 
 
 def mine(
@@ -154,7 +164,7 @@ def _print_rows(table: "pa.Table", sequences: "Sequences") -> None:
 
     formats: dict[str, Callable[[Any], str]] = {
         "count": "{:,}".format,
-        **dict.fromkeys(("support", "confidence"), percent),
+        **dict.fromkeys(("support", "confidence", "largest_share"), percent),
         **dict.fromkeys(("lift", "value", "utility"), "{:,.2f}".format),
         "gap_median": lambda gaps: ", ".join(duration_in_words(gap, sequences.clock) for gap in gaps),
         "maximal": lambda is_maximal: "yes" * is_maximal,

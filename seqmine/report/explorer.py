@@ -14,7 +14,7 @@ from seqmine.report.rows import Row, named_rows
 from seqmine.report.section import Section
 from seqmine.report.sheets import with_ids
 
-MOST_BYTES = 4_000_000
+MOST_BYTES = 4_500_000
 """With the rest of the page, this stays under 6 MB."""
 PAGE_ROWS = 100
 """Of a section other than the patterns."""
@@ -22,50 +22,68 @@ _FINDINGS = 1500
 
 
 def explorer_data(report: Report, sections: Sequence[Section]) -> dict[str, Any]:
-    """Long patterns or names lower the number of patterns and items carried, the rarest first."""
+    """Long patterns or names lower the number of patterns, items and findings carried, the rarest first."""
     (patterns,) = (section for section in sections if section.id == "patterns")
-    rows = named_rows(report.views.patterns, report.sequences.items)
-    codes: defaultdict[str, int] = defaultdict(lambda: len(codes))
-
-    def coded(pattern: Sequence[Sequence[str]]) -> list[list[int]]:
-        return [[codes[item] for item in step] for step in pattern]
-
-    carried: dict[str, list[Any]] = {
+    figures, segments = patterns.columns[1:], report.views.segments.to_pylist()
+    fixed = {
+        "customers": report.sequences.customers,
+        "columns": [[column.heading, column.sheet_heading] for column in figures],
+        "segments": [segments[place] | {"place": place} for place in largest_segments(report.views.segments)],
+        "downloads": {each.id: _download(each) for each in sections if each.rows and each is not patterns},
+    }
+    carried: dict[str, list[Row]] = {
         "patterns": [
             {
-                "steps": coded(row["pattern"]),
+                "steps": row["pattern"],
                 "text": patterns.columns[0].texts[place],
-                "values": [_brief(column.values[place]) for column in patterns.columns[1:]],
-                "texts": [column.texts[place] for column in patterns.columns[1:]],
+                "values": [_brief(column.values[place]) for column in figures],
+                "texts": [column.texts[place] for column in figures],
                 "maximal": row["maximal"],
                 "folded": row["folded"],
                 "segments": row.get("segment_counts"),
                 "charts": _charts(report, row, place),
             }
-            for place, row in enumerate(rows)
+            for place, row in enumerate(named_rows(report.views.patterns, report.sequences.items))
         ],
-        "items": item_views(report, codes.__getitem__),
+        "items": item_views(report),
         "findings": [
-            {"steps": coded(line.pattern), "section": section.id, "text": line.text}
+            {"steps": line.pattern, "section": section.id, "text": line.text}
             for section in sections
-            if section.is_finding or section.id in ("variants", "changes")
+            if section is not patterns and section.id not in ("steps", "repeats")
             for line in section.headlines[:_FINDINGS]
             if line.pattern
         ],
     }
-    while (size := json_size(carried)) > MOST_BYTES:
-        carried = {name: _shortened(part, 0.95 * MOST_BYTES / size) for name, part in carried.items()}
     items = report.changes.items if report.changes else report.sequences.items
     names = dict(zip(items.ids.to_pylist(), items.names.to_pylist(), strict=True)) if items.labels else {}
-    segments = report.views.segments.to_pylist()
-    return carried | {
-        "ids": list(codes),
-        "names": [names.get(item, item) for item in codes],
-        "customers": report.sequences.customers,
-        "columns": [[column.heading, column.sheet_heading] for column in patterns.columns[1:]],
-        "segments": [segments[place] | {"place": place} for place in largest_segments(report.views.segments)],
-        "downloads": {each.id: _download(each) for each in sections if each.rows and each is not patterns},
+    # The page also holds the rows to download as tables.
+    room = max(MOST_BYTES - 2 * json_size(fixed), MOST_BYTES // 10)
+    while (size := json_size(coded := _coded(carried, names))) > room:
+        carried = {name: _shortened(part, 0.95 * room / size) for name, part in carried.items()}
+    return coded | fixed
+
+
+def _coded(carried: dict[str, list[Row]], names: dict[str, str]) -> dict[str, Any]:
+    """With a number for each item, which indexes `ids` and `names`."""
+    codes: defaultdict[str, int] = defaultdict(lambda: len(codes))
+    coded: dict[str, Any] = {
+        part: [
+            row | {"steps": [[codes[item] for item in step] for step in row["steps"]]}
+            for row in carried[part]
+        ]
+        for part in ("patterns", "findings")
     }
+    coded["items"] = [
+        view
+        | {"item": codes[view["item"]]}
+        | {
+            "lists": {
+                name: [(codes[item], *rest) for item, *rest in rows] for name, rows in view["lists"].items()
+            }
+        }
+        for view in carried["items"]
+    ]
+    return coded | {"ids": list(codes), "names": [names.get(item, item) for item in codes]}
 
 
 def _shortened(rows: list[Row], share: float) -> list[Row]:

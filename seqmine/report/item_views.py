@@ -1,7 +1,6 @@
 """Each common item's own view: what comes before, with and after it, and its repeat cycle."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from seqmine.report.model import Report
 from seqmine.report.rows import Row
@@ -10,8 +9,8 @@ from seqmine.text.words import duration_in_words, number, percent
 _DIRECT_STEPS = 10
 
 
-def item_views(report: Report, code: Callable[[str], int]) -> list[Row]:
-    """The commonest item first. A list holds another item's code, its customers, and those in words."""
+def item_views(report: Report) -> list[Row]:
+    """The commonest item first. A list holds another item's id, its customers, and those in words."""
     views, nouns, clock = report.views, report.nouns, report.sequences.clock
     lists: defaultdict[str, defaultdict[str, list[tuple[str, int, str]]]] = defaultdict(
         lambda: defaultdict(list)
@@ -36,11 +35,11 @@ def item_views(report: Report, code: Callable[[str], int]) -> list[Row]:
         if item in cycles:
             figures.append((duration_in_words(cycles[item], clock), "typical interval"))
         return {
-            "item": code(item),
+            "item": item,
             "figures": figures,
             "lists": {
                 name: [
-                    (code(other), both, f"{number(both)} ({percent(both / count)}){wait}")
+                    (other, both, f"{number(both)} ({percent(both / count)}){wait}")
                     for other, both, wait in sorted(others, key=lambda other: -other[1])[:_DIRECT_STEPS]
                 ]
                 for name, others in lists[item].items()

@@ -1,8 +1,9 @@
 """The patterns as people read them: drawn from all the frequent ones, with the redundant ones folded."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,8 +25,11 @@ MOST_ORDERED = 2500
 """The commonest patterns of several steps that are compared for folding, and that a report holds."""
 MOST_SINGLE = 500
 """The same for patterns of one step."""
+MOST_STEPS = 30_000
+"""In all: long patterns leave room for fewer."""
 KEPT_SHARE = 0.9
 """A pattern is folded into a longer one that keeps this share of its customers."""
+_PAIRED_ITEMS = 24
 _ABOUT = "Listed are the commonest of all frequent patterns, those of several steps first, without near-duplicates."
 
 Steps = Sequence[frozenset[str]]
@@ -33,8 +37,9 @@ Steps = Sequence[frozenset[str]]
 
 def report_patterns(closed: pa.Table) -> pa.Table:
     """The commonest closed patterns, those of several steps first, with the column `folded`."""
-    is_ordered = from_arrow(closed["length"], np.int32) > 1
-    ordered, single = np.flatnonzero(is_ordered), np.flatnonzero(~is_ordered)
+    lengths = from_arrow(closed["length"], np.int64)
+    ordered, single = np.flatnonzero(lengths > 1), np.flatnonzero(lengths == 1)
+    ordered = ordered[: 1 + np.searchsorted(np.cumsum(lengths[ordered]), MOST_STEPS)]
     head = closed.take(to_arrow(np.concatenate([ordered[:MOST_ORDERED], single[:MOST_SINGLE]])))
     return head.append_column("folded", to_arrow(_folded(head)))
 
@@ -46,11 +51,11 @@ def main_patterns(closed: pa.Table) -> pa.Table:
 
 
 class Listing:
-    """What the terminal and a notebook show of a result: the main patterns, unless a kind was asked for."""
+    """What the terminal and a notebook show of a result: the main patterns, unless others were asked for."""
 
     def __init__(self, found: "Patterns") -> None:
         self._found, self._workers = found, Workers.on_threads(found.settings)
-        self._is_asked = "patterns" in found.settings.model_fields_set
+        self._is_asked = "patterns" in found.settings.model_fields_set or found.settings.by_value
         self.table = found.mined.table if self._is_asked else main_patterns(found.mined.closed)
         self.about = "" if self._is_asked else _ABOUT
 
@@ -102,11 +107,13 @@ def _folded(patterns: pa.Table) -> Bools:
     ]
     starts = np.searchsorted(counts, KEPT_SHARE * counts).tolist()
     stops = np.searchsorted(counts, counts, side="right").tolist()
+    held = Counter(item for pattern in steps for step in pattern for item in step)
+    paired = frozenset(item for item, _ in held.most_common(_PAIRED_ITEMS))
     # For an item, or for two in their order: one bit for each shown pattern that has that.
     shown_with: defaultdict[object, int] = defaultdict(int)
     folded = np.zeros(len(steps), np.bool_)
     for row in sorted(range(len(steps)), key=lambda row: -sum(map(len, steps[row]))):
-        parts, candidates = _parts(steps[row]), (1 << stops[row]) - (1 << starts[row])
+        parts, candidates = _parts(steps[row], paired), (1 << stops[row]) - (1 << starts[row])
         for part in parts:
             candidates &= shown_with[part]
         while candidates and not lies_within(steps[row], steps[candidates.bit_length() - 1]):
@@ -117,11 +124,11 @@ def _folded(patterns: pa.Table) -> Bools:
     return folded
 
 
-def _parts(steps: Steps) -> set[object]:
-    """What any pattern that holds this one has too: its items, and each pair of them in their order."""
+def _parts(steps: Steps, paired: frozenset[str]) -> set[object]:
+    """What any pattern that holds this one has too: its items, and each two of the `paired` in their order."""
     earlier: set[str] = set()
-    pairs: set[object] = set()
+    parts: set[object] = set()
     for step in steps:
-        pairs.update((first, second) for first in earlier for second in step)
-        earlier |= step
-    return pairs | earlier
+        parts.update(step, product(earlier, step & paired))
+        earlier |= step & paired
+    return parts

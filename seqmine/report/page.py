@@ -10,7 +10,7 @@ from seqmine.report.command import changed_settings, rerun_command, run_command
 from seqmine.report.explorer import PAGE_ROWS, explorer_data
 from seqmine.report.findings import proven_journeys
 from seqmine.report.html import render_page
-from seqmine.report.listing import KEPT_SHARE, MOST_ORDERED, MOST_SINGLE
+from seqmine.report.listing import KEPT_SHARE
 from seqmine.report.model import Report
 from seqmine.report.overview import overview
 from seqmine.report.pattern_columns import pattern_columns
@@ -25,8 +25,6 @@ _FIRST_PATTERNS = 12
 
 def render_report(report: Report, sections: Sequence[Section]) -> str:
     explorer = explorer_data(report, sections)
-    ordered = sum(len(pattern["steps"]) > 1 for pattern in explorer["patterns"])
-    carried = len(explorer["patterns"])
     return render_page(
         "patterns.html",
         scripts=["page.js", "search.js", "patterns.js", "items.js", "start.js"],
@@ -43,9 +41,7 @@ def render_report(report: Report, sections: Sequence[Section]) -> str:
         explorer=explorer,
         first_patterns=_first_patterns(report),
         kept_share=KEPT_SHARE,
-        is_cut=ordered == MOST_ORDERED
-        or carried - ordered == MOST_SINGLE
-        or carried < len(report.views.patterns),
+        is_cut=len(explorer["patterns"]) < report.views.closed,
         backtest=_backtest(report),
         level_bars=plots.level_bars(report.levels),
         stage_patterns=_stage_patterns(report),

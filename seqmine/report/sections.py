@@ -16,6 +16,7 @@ from seqmine.report.pattern_columns import (
 )
 from seqmine.report.rows import Row, named_rows
 from seqmine.report.section import MOST_ROWS, Headline, Section
+from seqmine.report.valuable import valuable_section
 from seqmine.text.words import (
     duration_in_words,
     listed,
@@ -40,15 +41,17 @@ def report_sections(report: Report) -> list[Section]:
             process.steps_section(report),
             _drivers(report),
             *_beside_usual_path(report),
+            _valuable(report),
         ]
     else:
         leading = [
             *findings.finding_sections(found, sequences),
             _drivers(report),
+            _valuable(report),
             findings.repeats_section(found, sequences),
         ]
-    if report.settings.outcome:
-        leading.sort(key=lambda section: not (section and section.id == "drivers"))
+    asked = {"drivers": bool(report.settings.outcome), "valuable": report.settings.by_value}
+    leading.sort(key=lambda section: not (section and asked.get(section.id)))
     return [
         section for section in (*leading, _changes(report), _patterns(report), _segments(report)) if section
     ]
@@ -59,7 +62,16 @@ def _beside_usual_path(report: Report) -> list[Section]:
     usual, found = process.usual_path(report), report.findings
     found = replace(found, journeys=process.off_path(found.journeys, usual))
     sections = [findings.journeys_section(found, report.sequences)]
+    if not usual:
+        sections.append(findings.followups_section(found, report.sequences))
     return [replace(section, leads=not usual, none="") for section in sections]
+
+
+def _valuable(report: Report) -> Section | None:
+    table = report.views.valuable
+    return (
+        valuable_section(table, report.sequences, is_asked=report.settings.by_value) if len(table) else None
+    )
 
 
 def _drivers(report: Report) -> Section | None:
@@ -169,8 +181,9 @@ def _threshold(report: Report) -> str:
     if settings.max_skip is not None:
         between = report.nouns.reword(f"at most {plural(settings.max_skip, 'basket')} between steps")
         given.append(between if settings.max_skip else "each step directly after the last")
+    valued = ", among the patterns that are valuable enough" * settings.by_value
     constraints = f", with {''.join(listed(given))}" if given else ""
-    return f"What at least {report.nouns.customer.counted(report.min_count)} have in common{constraints}."
+    return f"What at least {report.nouns.customer.counted(report.min_count)} have in common{constraints}{valued}."
 
 
 def _repeats_an_item(row: Row) -> bool:

@@ -10,8 +10,10 @@ import pyarrow.parquet as pq
 from seqmine.analysis.paths.steps import direct_steps
 from seqmine.analysis.paths.variants import variants
 from seqmine.execution.workers import Workers
+from seqmine.mining import Mined
 from seqmine.report.item_pairs import count_item_pairs
 from seqmine.report.listing import measure_rows, report_patterns
+from seqmine.report.valuable import valuable_patterns
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Gaps
@@ -41,6 +43,10 @@ class Views:
     """For a process or site: how many histories start and end at each item."""
     variants: pa.Table
     """For a process or site: the commonest whole histories."""
+    valuable: pa.Table
+    """With values: the patterns of highest utility."""
+    closed: int
+    """How many patterns `patterns` was taken from."""
     notes: tuple[str, ...]
 
 
@@ -52,11 +58,9 @@ def least_shown(min_count: int) -> int:
     return min(FEWEST_CUSTOMERS, min_count)
 
 
-def make_views(
-    sequences: Sequences, closed: pa.Table, min_count: int, settings: ViewSettings, workers: Workers
-) -> Views:
-    least, wanted = least_shown(min_count), Filters.of(sequences.items, settings).mined
-    patterns = report_patterns(closed)
+def make_views(sequences: Sequences, mined: Mined, settings: ViewSettings, workers: Workers) -> Views:
+    least, wanted = least_shown(mined.min_count), Filters.of(sequences.items, settings).mined
+    patterns = report_patterns(mined.closed)
     measures = measure_rows(patterns, sequences, settings, workers)
     items, pairs = count_item_pairs(sequences, wanted, sequences.clock.gaps(settings), least, workers)
     steps = ends = whole = _NO_ROWS
@@ -71,6 +75,8 @@ def make_views(
         steps=steps,
         ends=ends,
         variants=whole,
+        valuable=valuable_patterns(sequences, mined, settings, workers) or _NO_ROWS,
+        closed=len(mined.closed),
         notes=measures.notes,
     )
 
@@ -78,9 +84,10 @@ def make_views(
 def save_views(views: Views, folder: Path) -> None:
     for name in _TABLES:
         pq.write_table(getattr(views, name), folder / f"{name}.parquet")
-    (folder / "notes.json").write_text(json.dumps(views.notes), encoding="utf-8")
+    (folder / "about.json").write_text(json.dumps([views.closed, views.notes]), encoding="utf-8")
 
 
 def load_views(folder: Path) -> Views:
     tables = {name: pq.ParquetFile(folder / f"{name}.parquet").read() for name in _TABLES}
-    return Views(**tables, notes=tuple(json.loads((folder / "notes.json").read_bytes())))
+    closed, notes = json.loads((folder / "about.json").read_bytes())
+    return Views(**tables, closed=closed, notes=tuple(notes))

@@ -44,7 +44,7 @@ def report_of(source, day=9, **options):
         levels=found.mined.levels,
         notes=found.mined.notes,
         stages=[{"name": name, "cached": name == "ingest", "seconds": 0.5} for name in ("ingest", "level-2")],
-        views=make_views(found.sequences, found.mined.closed, found.min_count, settings, workers),
+        views=make_views(found.sequences, found.mined, settings, workers),
         findings=found.findings(),
     )
 

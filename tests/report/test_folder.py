@@ -7,6 +7,7 @@ import shlex
 from dataclasses import replace
 
 import openpyxl
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from markdown_it import MarkdownIt
@@ -24,6 +25,7 @@ from tests.report.runs import (
     MARKUP,
     RICH,
     SCRIPT,
+    SHOP,
     carried,
     contents,
     headlines,
@@ -122,12 +124,38 @@ def test_a_count_of_one_is_called_one_customers_history(least, warns):
 
 
 def test_a_large_result_is_cut_and_says_so(shop, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(explorer, "MOST_BYTES", 300_000)
     page = render_report(shop, report_sections(shop))
     patterns = carried(page)["patterns"]
     assert f"This page holds only the commonest {len(patterns)} patterns" in words_of(page)
-    assert json_size(patterns) <= 100_000
+    assert json_size(patterns) <= 300_000
     assert [row["values"][0] for row in patterns[:20]] == shop.views.patterns["count"].to_pylist()[:20]
+
+
+def test_long_names_and_a_long_path_leave_the_page_under_six_megabytes():
+    names = [f"{number:03}" + "/long-address" * 40 for number in range(120)]
+    histories = {tuple(names[:skipped] + names[skipped + 3 :]): 5 for skipped in range(0, 24, 3)}
+    report = report_of(log_of(histories, "session", "page"), min_count=5, findings_floor=100)
+    page = render_report(report, report_sections(report))
+    assert len(page.encode()) < 6e6
+    assert carried(page)["patterns"]
+
+
+def test_the_most_valuable_patterns_lead_only_when_asked_for(shop):
+    best = shop.views.valuable.slice(0, 1).to_pylist()[0]
+    rows = pd.read_csv(SHOP).assign(value=lambda rows: rows.price * rows.quantity)
+    spent = rows.groupby(["product", "customer_id", "date"], as_index=False).value.sum()
+    pairs = spent[spent["product"] == "tent"].merge(spent[spent["product"] == "stove"], on="customer_id")
+    pairs = pairs[pairs.date_x < pairs.date_y]
+    assert best["pattern"] == [["tent"], ["stove"]]
+    assert best["utility"] == pytest.approx(
+        (pairs.value_x + pairs.value_y).groupby(pairs.customer_id).max().sum()
+    )
+    assert "Most valuable" not in headlines(shop)
+    asked = headlines(
+        report_of(SHOP, price="price", top_value=5, min_length=2, max_items=3, findings_floor=600)
+    )
+    assert next(iter(asked.items()))[1][0] == "69 customers spent 13,386 on tent, then fuel and stove."
 
 
 READ_AS_JSON = pytest.mark.xfail(strict=True, reason="cyclopts decodes any list element that is valid JSON")
