@@ -15,7 +15,7 @@ CASES = [
     *((name, {}) for name in (*GYMNASIUM, "stimulus", "retail")),
     *(("nim", {"rows": rows, "episodes": 20_000}) for rows in ("1,3,5,7", "3,4,5")),
     ("nim", {"algorithm": "state-values", "episodes": 20_000}),
-    ("FrozenLake8x8-v1", {"learning_rate": 0.1, "epsilon": 0.1}),
+    ("FrozenLake8x8-v1", {"learning_rate": 0.1, "epsilon": 0.1, "until_converged": False}),
     *((name, {"algorithm": "sarsa"}) for name in (*GYMNASIUM, "stimulus", "nim")),
 ]
 

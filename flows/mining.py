@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from seqmine.flows.notifying import notify_of_result, notifying_of_failure
 from seqmine.flows.parameters import flow_with
 from seqmine.flows.run_lock import without_overlap
 from seqmine.mining import Level, Mined
@@ -33,12 +34,15 @@ from seqmine.tasks.workers import fit_shards, start_workers
 @without_overlap
 def mining_flow(**options: Any) -> PublishedRun:
     """Raw transactions to a published report of sequential patterns."""
-    with start_run(Settings.parse(options), "mining") as run:
-        published = mine_and_publish(run, ingest(run))
-    if run.settings.publish:
-        copy_report(published, run.settings.publish)
-    if run.settings.write_to:
-        write_tables(published, run.settings.write_to)
+    settings = Settings.parse(options)
+    with notifying_of_failure(settings):
+        with start_run(settings, "mining") as run:
+            published = mine_and_publish(run, ingest(run))
+        notify_of_result(settings, published)
+        if settings.publish:
+            copy_report(published, settings.publish)
+        if settings.write_to:
+            write_tables(published, settings.write_to)
     return published
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 from prefect import Flow, flow
 from pydantic import Field
 
+from seqmine.flows.privacy import privately
 from seqmine.settings import Options
 
 Result = TypeVar("Result")
@@ -28,6 +29,7 @@ def flow_with(options: type[Options], name: str) -> Callable[[Callable[..., Resu
             )
             for option, field in options.model_fields.items()
         ]
+        function = privately(function)
         function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         # Prefect stores a failed flow's error whatever it is told, and by default as a pickle.
         as_flow = flow(name=name, validate_parameters=False, persist_result=False, result_serializer="json")

@@ -1,6 +1,10 @@
-"""Scheduled runs of one report never overlap."""
+"""Scheduled runs of one report never overlap, and end with the `serve` that started them."""
 
+import fcntl
+import os
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -8,7 +12,9 @@ from filelock import Timeout
 from prefect.runtime import deployment
 from prefect.states import Cancelled
 
+from seqmine.flows.privacy import SERVING
 from seqmine.settings import Workspace
+from seqmine.store.history import record_skip
 from seqmine.store.layout import Store
 
 Result = TypeVar("Result")
@@ -25,11 +31,23 @@ def without_overlap(function: Callable[..., Result]) -> Callable[..., Result]:
         if deployment.get_id() is None:
             return function(**options)
         place = Workspace.parse({option: options.get(option) for option in Workspace.model_fields})
+        store = Store.create(place.workspace)
+        if SERVING in os.environ:
+            threading.Thread(target=_end_with_serve, args=[os.environ[SERVING]], daemon=True).start()
         try:
-            held = Store.create(place.workspace).lock(f"scheduled-{place.name}").acquire(blocking=False)
+            held = store.lock(f"scheduled-{place.name}").acquire(blocking=False)
         except Timeout:
-            return cast(Result, Cancelled(name="Skipped", message="The last scheduled run is still going."))
+            reason = "The last scheduled run is still going."
+            record_skip(store, place.name, reason)
+            return cast(Result, Cancelled(name="Skipped", message=reason))
         with held:
             return function(**options)
 
     return guarded
+
+
+def _end_with_serve(path: str) -> None:
+    """A run that lived on would hold the lock against the next `serve`, which makes it up instead."""
+    with suppress(FileNotFoundError), open(path) as serving:
+        fcntl.flock(serving, fcntl.LOCK_SH)
+    os._exit(1)

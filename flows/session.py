@@ -14,6 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from seqmine.errors import SeqmineError
+from seqmine.flows.privacy import passing_privately
 from seqmine.flows.server.connection import NO_TELEMETRY, Server, workspace_server
 from seqmine.progress import activity
 from seqmine.store.layout import Store
@@ -24,12 +25,13 @@ _NO_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 """For the processes of scheduled runs. Their log still goes to the server."""
 
 
-def run_flow(flow: str, parameters: Mapping[str, Any], workspace: str | Path) -> Any:
+def run_flow(flow: str, options: Mapping[str, Any], workspace: str | Path) -> Any:
     """Run the flow named `module:attribute`, and give its result."""
     with prefect_session(workspace) as server:
         function = resolve_name(flow)
         await_server(server)
-        return function(**parameters)
+        with passing_privately(options) as parameters:
+            return function(**parameters)
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def prefect_session(workspace: str | Path, port: int = 0) -> Iterator[Server | N
     with ExitStack() as stack:
         server = None if _has_configured_server() else stack.enter_context(workspace_server(store, port))
         quiet = {name: os.environ.get(name, value) for name, value in (NO_TELEMETRY | _NO_LOG).items()}
-        stack.enter_context(_environment(quiet | (server.environment if server else {})))
+        stack.enter_context(with_environment(quiet | (server.environment if server else {})))
         stack.enter_context(_prefect_client(server))
         yield server
 
@@ -85,7 +87,7 @@ def _has_configured_server() -> bool:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def with_environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

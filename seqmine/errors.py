@@ -1,6 +1,7 @@
 """The errors that a user can mend. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -20,6 +21,23 @@ class BudgetError(SeqmineError):
     """The job needs more patterns or memory than it is allowed."""
 
     exit_status = 3
+
+
+class WithheldError(SeqmineError):
+    """Stands in for an error wherever Prefect would store it, since its text may quote customers' rows."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(f"{type(error).__name__}. `seqmine runs` in the workspace gives the cause.")
+        self.error = error
+
+
+@contextmanager
+def revealing() -> Iterator[None]:
+    """Raise the error itself in place of a `WithheldError`."""
+    try:
+        yield
+    except WithheldError as withheld:
+        raise withheld.error from withheld.error.__cause__
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
-from prefect.runtime import flow_run
+from prefect.runtime import deployment, flow_run
 
 from seqmine.findings.drivers.result import DRIVERS_FILE, Drivers
 from seqmine.mining import describe_threshold
@@ -16,6 +16,7 @@ from seqmine.report.model import Report
 from seqmine.report.sections import report_sections
 from seqmine.report.summary import manifest_facts, markdown_summary
 from seqmine.settings import Settings
+from seqmine.store.arrivals import Arrivals, check_arrivals
 from seqmine.store.published import PublishedRun
 from seqmine.store.publishing import publish
 from seqmine.store.run import Run
@@ -42,6 +43,11 @@ def publish_report(
     sequences, mined = results.sequences.value, results.mined.value
     tables = reported.tables
     outputs = [output for output in (tables, drivers, predictions, backtest) if output]
+    arrivals = Arrivals([], is_partial=False)
+    if not run.record.rerun_of:
+        arrivals = check_arrivals(
+            run.store, run.record.name, ingested.facts, is_scheduled=bool(deployment.get_id())
+        )
     report = Report(
         name=run.record.name,
         run_id=run.record.run_id,
@@ -57,6 +63,7 @@ def publish_report(
             *results.analysed.measures.value.notes,
             *(output.summary["note"] for output in outputs if "note" in output.summary),
         ],
+        alerts=arrivals.alerts,
         stages=run.stages,
         views=reported.views.value,
         findings=results.analysed.findings.value,
@@ -81,6 +88,7 @@ def publish_report(
         facts,
         lambda folder, _: write_folder(report, sections, files, folder),
         predictions.value if predictions else None,
+        is_partial=arrivals.is_partial,
     )
 
 

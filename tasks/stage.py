@@ -12,6 +12,7 @@ from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
+from seqmine.errors import WithheldError, revealing
 from seqmine.execution.workers import Workers
 from seqmine.ingest.sources.files import FileChangedError
 from seqmine.progress import activity
@@ -144,24 +145,35 @@ def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]
             _record(run, title, done, time.perf_counter() - began)
             return Completed(name="Cached" if done.cached else "Completed", data=done)
 
-        as_task: Task[..., Any] = retrying_task(perform, function.__name__, function.__doc__)
+        as_task = _as_task(perform, function)
 
         def call(run: Run[Any], *inputs: Any, **named: Any) -> Done:
             named_task = as_task.with_options(task_run_name=name.format(**named))
-            return cast(Done, named_task(run, list(inputs), named, return_state=True).result())
+            with revealing():
+                return cast(Done, named_task(run, list(inputs), named, return_state=True).result())
 
         return call
 
     return decorate
 
 
-def retrying_task(
-    function: Callable[..., Value], name: str | None = None, description: str | None = None
-) -> Task[..., Value]:
-    """A task that is tried again after a transient I/O fault, and after nothing else."""
-    options = partial(task, name=name, description=description, cache_policy=NO_CACHE, persist_result=False)
+def retrying_task(function: Callable[..., Value]) -> Callable[..., Value]:
+    """Run as a Prefect task that is tried again after a transient I/O fault, and after nothing else."""
+    return revealing()(_as_task(function, function).__call__)
+
+
+def _as_task(function: Callable[..., Value], named_after: Callable[..., object]) -> Task[..., Value]:
+    @wraps(function)
+    def withholding(*arguments: Any, **named: Any) -> Value:
+        try:
+            return function(*arguments, **named)
+        except Exception as error:
+            raise WithheldError(error) from None
+
+    options = partial(task, name=named_after.__name__, description=named_after.__doc__, cache_policy=NO_CACHE)
     return options(
-        function,
+        withholding,
+        persist_result=False,
         retries=len(RETRY_SECONDS),
         retry_delay_seconds=RETRY_SECONDS,
         retry_condition_fn=_should_retry,
@@ -189,6 +201,7 @@ def _identify(value: Any) -> Any:
 
 def _should_retry(task: Any, task_run: Any, state: State[Any]) -> bool:
     error = state.data if isinstance(state.data, BaseException) else None
+    error = error.error if isinstance(error, WithheldError) else error
     while error:
         if isinstance(error, _TRANSIENT_ERRORS) or getattr(error, "errno", 0) in _TRANSIENT_ERRNOS:
             log.info(f"Trying again after a passing fault: {error}")

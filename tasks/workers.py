@@ -1,11 +1,12 @@
-"""A run's shards, and where they are counted: in its own process, or on Dask through prefect-dask."""
+"""A run's shards, and where they are counted: in its own process, or on Dask.
+
+A stage is one Prefect task, and its shards are plain Dask tasks. So workers need no route to the Prefect server, and
+are never sent its key.
+"""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
-from seqmine.execution.opening import needing_dask, open_workers
+from seqmine.execution.opening import open_workers
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.ingest.baskets.grouping import shards_needed
@@ -33,19 +34,5 @@ def fit_shards(run: Run[Settings], sequences: Output[Sequences]) -> Output[Seque
 
 def start_workers(run: Run[Settings]) -> Workers:
     """Those that the settings ask for, which the run's stages then use. Use them in `with`."""
-    run.workers = open_workers(run.settings, run.scratch, _task_runner_client)
+    run.workers = open_workers(run.settings, run.scratch)
     return run.workers
-
-
-@contextmanager
-def _task_runner_client(place: Any, **options: Any) -> Iterator[Any]:
-    """A stage is one Prefect task, and its shards are plain Dask tasks.
-
-    So workers need no route to the Prefect server, and are never sent its key.
-    """
-    with needing_dask():
-        from prefect_dask.task_runners import DaskTaskRunner
-
-    address, cluster = (place, None) if isinstance(place, str) else (None, place)
-    with DaskTaskRunner(address=address, cluster=cluster, client_kwargs=options) as runner:
-        yield runner.client

@@ -15,7 +15,8 @@ SOURCES = {
     if path.resolve() == path
 }
 ORDER = """
-errors atomic_write progress kernels settings execution dataframes sequences text export warehouse ingest matching
+errors source_code atomic_write progress kernels settings execution dataframes sequences text export warehouse ingest
+matching
 mining generate store analysis findings prediction report result api concepts learning comparing
 tasks flows cli __main__
 """

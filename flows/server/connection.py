@@ -1,7 +1,8 @@
 """Joining the workspace's own Prefect server, and starting it if nobody has.
 
 Every command that uses the server holds a shared lock on `users`. The server waits for that lock alone, and
-ends when it gets it. The system drops a dead process's locks, so this holds after SIGKILL too.
+ends when it gets it. The system drops a dead process's locks, so this holds after SIGKILL too. The files are opened
+for both reading and writing, since NFS grants a shared lock only on the one and an exclusive lock only on the other.
 """
 
 import fcntl
@@ -61,7 +62,7 @@ def workspace_server(store: Store, port: int = 0) -> Iterator[Server]:
     """Keep the server up. It may still be starting: requests wait for it. Port 0 is any free one."""
     home = store.root / "prefect"
     home.mkdir(0o700, exist_ok=True)
-    with (home / "users").open("a") as users:
+    with (home / "users").open("a+") as users:
         with store.lock("server"):
             fcntl.flock(users, fcntl.LOCK_SH)
             if not (home / "password").exists():
@@ -83,7 +84,7 @@ def _start(home: Path, port: int) -> None:
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
     inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("PREFECT_")}
-    with listener, (home / "alive").open("a") as alive, (home / "server.log").open("w") as log:
+    with listener, (home / "alive").open("a+") as alive, (home / "server.log").open("w") as log:
         (home / "port").unlink(missing_ok=True)
         fcntl.flock(alive, fcntl.LOCK_EX)
         write_whole(home / "port", str(listener.getsockname()[1]))
@@ -117,7 +118,7 @@ def _leave(users: IO[str], home: Path) -> None:
 
 
 def _is_locked(path: Path) -> bool:
-    with path.open("a") as file:
+    with path.open("a+") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

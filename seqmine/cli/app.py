@@ -4,12 +4,13 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from seqmine.cli.output import note, prepare_streams
+from seqmine.cli.output import note, prepare_streams, print_json
 from seqmine.errors import BudgetError, InputError, SeqmineError
 from seqmine.settings.base import describe_invalid
 
@@ -50,7 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
     atexit.register(gc.freeze)
     prepare_streams()
-    match sys.argv[1:] if arguments is None else arguments:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    fail = partial(_fail, as_json="--json" in arguments)
+    match arguments:
         case ["learn", environment, *_]:
             from seqmine.cli.learn import lead_help_with
 
@@ -59,19 +62,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         cause = error.__cause__
-        _fail(InputError(describe_invalid(cause) if isinstance(cause, ValidationError) else str(error)))
+        fail(InputError(describe_invalid(cause) if isinstance(cause, ValidationError) else str(error)))
     except SeqmineError as error:
-        _fail(error)
+        fail(error)
     except MemoryError:
-        _fail(BudgetError("The machine ran out of memory. Raise the threshold, or set --memory-limit."))
+        fail(BudgetError("The machine ran out of memory. Raise the threshold, or set --memory-limit."))
     except BrokenPipeError:
         sys.exit(0)
     except OSError as error:
-        _fail(SeqmineError(str(error)))
+        fail(SeqmineError(str(error)))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
 
 
-def _fail(error: SeqmineError) -> NoReturn:
+def _fail(error: SeqmineError, *, as_json: bool) -> NoReturn:
+    if as_json:
+        print_json(
+            {"error": str(error), "exit_status": error.exit_status, "run_id": getattr(error, "run_id", None)}
+        )
     note(f"Error: {error}")
     sys.exit(error.exit_status)

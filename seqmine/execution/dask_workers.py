@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +21,7 @@ from seqmine.execution.workers import Part, Result, Workers
 from seqmine.progress import activity, with_progress
 from seqmine.settings import Compute
 from seqmine.settings.compute import LOCAL
+from seqmine.source_code import source_hash
 
 CONNECT_SECONDS, JOIN_SECONDS = 10, 120
 _LOOPBACK = "127.0.0.1"
@@ -47,11 +48,10 @@ class DaskWorkers(Workers):
         self,
         settings: Compute,
         parent: Path | None,
-        connect: Callable[..., AbstractContextManager[Any]] | None,
     ) -> None:
         super().__init__(Resources.of(settings))
         self.shares_temporary_files = settings.dask == LOCAL
-        self._settings, self._parent, self._connect = settings, parent, connect or Client
+        self._settings, self._parent = settings, parent
         self._stack = ExitStack()
         self._client: Client | None = None
         self._worker_memory = self.resources.memory_limit if settings.memory_limit else None
@@ -100,7 +100,7 @@ class DaskWorkers(Workers):
 
     def _process_at(self, address: str) -> Future[Workers]:
         if address not in self._processes:
-            prepare = partial(_prepare_worker, self._worker_memory, version("seqmine"), self._scratch)
+            prepare = partial(_prepare_worker, self._worker_memory, source_hash(), self._scratch)
             self._processes[address] = self._near(address, prepare)
         return self._processes[address]
 
@@ -122,7 +122,7 @@ class DaskWorkers(Workers):
         place = self._local_cluster() if self._settings.dask == LOCAL else self._settings.dask
         try:
             client: Client = self._stack.enter_context(
-                self._connect(place, timeout=CONNECT_SECONDS, set_as_default=False)
+                Client(place, timeout=CONNECT_SECONDS, set_as_default=False)
             )
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(
@@ -209,8 +209,10 @@ def _run(part: Part, job: Callable[[Workers, Part], Result], here: Workers) -> R
 def _prepare_worker(memory_limit: int | None, wanted: str, scratch: Path) -> Workers:
     """Runs on a worker. Each job has one thread, since Dask runs a job on each of the worker's."""
     worker = get_worker()
-    if version("seqmine") != wanted:
-        raise InputError(f"The Dask worker {worker.address} has seqmine {version('seqmine')}, not {wanted}.")
+    if source_hash() != wanted:
+        raise InputError(
+            f"The Dask worker {worker.address} has another version of seqmine. Install this one there."
+        )
     if not os.access(scratch, os.R_OK | os.W_OK):
         raise InputError(
             f"The Dask worker {worker.address} cannot use {scratch.parent}. Put the workspace on storage that "

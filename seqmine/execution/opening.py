@@ -1,9 +1,6 @@
 """Choosing the workers that the settings ask for."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from seqmine.errors import InputError
 from seqmine.execution.workers import Workers
@@ -14,27 +11,19 @@ from seqmine.settings.compute import LOCAL
 def open_workers(
     settings: Compute,
     shared: Path | None = None,
-    connect: Callable[..., AbstractContextManager[Any]] | None = None,
 ) -> Workers:
     """Use them in `with`. Dask's get their shards through a private folder under `shared`.
 
     By default that is the workspace for a cluster, whose machines must all have it, and otherwise the system's
-    temporary folder. `connect` stands in for Dask's `Client`.
+    temporary folder.
     """
     if not settings.dask:
         return Workers.on_threads(settings)
-    with needing_dask():
+    try:
         from seqmine.execution.dask_workers import DaskWorkers
+    except ModuleNotFoundError as error:
+        raise InputError(f"--dask needs {error.name}. Install it with: pip install 'seqmine[dask]'") from None
 
     if shared is None and settings.dask != LOCAL:
         shared = Path(settings.workspace if isinstance(settings, Workspace) else ".").expanduser()
-    return DaskWorkers(settings, shared, connect)
-
-
-@contextmanager
-def needing_dask() -> Iterator[None]:
-    """Goes round the imports of the optional packages."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"--dask needs {error.name}. Install it with: pip install 'seqmine[dask]'") from None
+    return DaskWorkers(settings, shared)

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Self, TypeVar
 
 import psutil
 
 from seqmine.errors import BudgetError
+from seqmine.execution import cgroups
 from seqmine.settings import Compute
 from seqmine.settings.compute import MAX_THREADS
 from seqmine.settings.values import format_size, parse_size
@@ -23,7 +23,6 @@ Result = TypeVar("Result")
 
 _DEFAULT_MEMORY_SHARE = 0.8
 _RANGES_PER_THREAD = 8
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,8 @@ class Resources:
 
     @classmethod
     def of(cls, settings: Compute) -> Self:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         limit = parse_size(settings.memory_limit) if settings.memory_limit else _default_memory_limit()
-        return cls(settings.threads or cores or 1, limit, settings.shards)
+        return cls(settings.threads or _cores(), limit, settings.shards)
 
     def free_memory(self) -> int:
         """Bytes left under the limit."""
@@ -101,12 +99,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="seqmine")
 
 
+def _cores() -> int:
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([visible or 1, *cgroups.core_limits()])
+
+
 def _default_memory_limit() -> int:
-    """Most of the least of: the machine, the container, and what `ulimit -v` leaves."""
-    limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    """Most of the least of: the machine, the container or unit, and what `ulimit -v` leaves."""
+    limits = [psutil.virtual_memory().total, *cgroups.memory_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         address_space = process.rlimit(psutil.RLIMIT_AS)[0]

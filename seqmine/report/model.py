@@ -36,6 +36,8 @@ class Report:
     views: Views
     findings: Findings
     notes: Sequence[str] = ()
+    alerts: Sequence[str] = ()
+    """About the input files."""
     stages: Sequence[Mapping[str, Any]] = ()
     """As in the manifest: `name`, `cached` and `seconds`."""
     drivers: "Drivers | None" = None

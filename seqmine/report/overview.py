@@ -70,6 +70,7 @@ def _data(report: Report) -> str:
 
 def _alerts(report: Report) -> list[str]:
     alerts = [
+        *report.alerts,
         *(report.changes.alerts if report.changes else ()),
         *Filters.of(report.sequences.items, report.settings).notes,
     ]

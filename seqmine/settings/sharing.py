@@ -1,9 +1,11 @@
 """Where else a report goes."""
 
-from pydantic import Field, field_validator
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
 
 from seqmine.settings.base import Options
-from seqmine.settings.values import Text, check_database_url
+from seqmine.settings.values import Text, as_list, check_database_url
 
 
 class Sharing(Options):
@@ -19,6 +21,10 @@ class Sharing(Options):
     @classmethod
     def _write_to_is_a_database(cls, url: str | None) -> str | None:
         return url and check_database_url(url)
+
+    notify_on: Annotated[list[Literal["failure", "alert", "change"]], BeforeValidator(as_list)] = Field(
+        ["failure", "alert"], description="When to send a message to the Apprise URLs in SEQMINE_NOTIFY."
+    )
 
     @field_validator("publish")
     @classmethod

@@ -95,13 +95,13 @@ def _as_text(value: object) -> object:
     return value if isinstance(value, bool | list | tuple | dict) else str(value)
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 """Text that Python and TOML may also give as a number, a date or a path."""
-Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
 DurationText = Annotated[Text, AfterValidator(lambda text: (parse_duration(text), text)[1])]
 ShareText = Annotated[Text, AfterValidator(lambda text: (parse_share(text), text)[1])]
 SizeText = Annotated[Text, AfterValidator(lambda text: (parse_size(text), text)[1])]

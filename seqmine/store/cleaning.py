@@ -45,9 +45,11 @@ def clean(
         records, published = read_history(store), published_runs(store)
         old = _old_runs(store, records, published, keep, older_than, name)
         needed = _needed(
+            store,
             [record for record in records if record.run_id not in old],
             [run for run in published if run.run_id not in old],
         )
+        needed.update(_with_linked_predictions(store))
         cleaned.runs = sorted(old)
         for run in published:
             if run.run_id in old:
@@ -93,12 +95,20 @@ def _old_runs(
     return old - {record.run_id for record in records if record.status == "running"}
 
 
-def _needed(records: list[RunRecord], published: list[PublishedRun]) -> set[str]:
+def _needed(store: Store, records: list[RunRecord], published: list[PublishedRun]) -> set[str]:
     """A manifest is asked too, in case its run's record is damaged."""
     needed = {entry for run in published for entry in _named_in(run)}
     for record in records:
-        needed.update(record.entries, record.borrowed if record.status == "running" else ())
+        needed.update(record.entries)
+        with suppress(FileNotFoundError):
+            needed.update(store.claims(record.run_id).read_text().split())
     return needed
+
+
+def _with_linked_predictions(store: Store) -> Iterator[str]:
+    """A link may lead to the predictions of a run before the last."""
+    for link in store.predictions("").parent.glob("*.parquet"):
+        yield "/".join(link.resolve().parts[-3:-1])
 
 
 def _named_in(run: PublishedRun) -> Iterator[str]:

@@ -21,7 +21,7 @@ class RunRecord(BaseModel):
     name: str
     kind: str
     started: datetime
-    status: Literal["running", "completed", "failed", "interrupted"] = "running"
+    status: Literal["running", "completed", "failed", "interrupted", "skipped"] = "running"
     seconds: float | None = None
     error: str | None = None
     rerun_of: str | None = None
@@ -30,10 +30,9 @@ class RunRecord(BaseModel):
     """Where each input was, by its content hash."""
     private_settings: dict[str, Any] = {}
     """Those that the manifest leaves out."""
+    alerts: list[str] = []
     entries: list[str] = []
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
-    borrowed: list[str] = []
-    """Outputs of other runs, which `clean` keeps while this one goes on."""
 
     @classmethod
     def begin(cls, name: str, kind: str) -> Self:
@@ -44,11 +43,16 @@ class RunRecord(BaseModel):
 
     @property
     def outcome(self) -> str:
-        """What it found, or why it failed."""
+        """What it found, or why it failed or was skipped."""
         return self.error or str(self.summary.get("result", ""))
 
     def save(self, store: Store) -> None:
         write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
+
+
+def record_skip(store: Store, name: str, reason: str) -> None:
+    """For scheduled times at which no run was made."""
+    RunRecord.begin(name, "mining").model_copy(update={"status": "skipped", "error": reason}).save(store)
 
 
 def read_history(store: Store) -> list[RunRecord]:

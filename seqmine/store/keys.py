@@ -8,7 +8,8 @@ from functools import cache
 from importlib.metadata import requires, version
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent.parent
+from seqmine.source_code import PACKAGE, source_hash
+
 _IMPORT = re.compile(r"^\s*(?:from|import) (seqmine[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
@@ -33,11 +34,9 @@ def code_key(module: str) -> str:
 
 def versions() -> dict[str, str]:
     """Of the code and its libraries. `code` tells apart two checkouts with one version number."""
-    folders = [path for path in _PACKAGE.iterdir() if path.is_dir()]
-    files = [*_PACKAGE.glob("*.py"), *(file for folder in folders for file in folder.rglob("*.py"))]
     return {
         "seqmine": version("seqmine"),
-        "code": content_key(sorted(_read_source(file)[0] for file in files)),
+        "code": source_hash(),
         "python": platform.python_version(),
         **_library_versions(),
     }
@@ -52,7 +51,7 @@ def _library_versions() -> dict[str, str]:
 
 @cache
 def _read_module(name: str) -> tuple[str, list[str]] | None:
-    stem = _PACKAGE.joinpath(*name.split(".")[1:])
+    stem = PACKAGE.joinpath(*name.split(".")[1:])
     files = [file for file in (stem / "__init__.py", stem.with_suffix(".py")) if file.is_file()]
     return _read_source(files[0]) if files else None
 

@@ -42,6 +42,7 @@ class Store:
 
     def _prepare(self) -> None:
         self.root.mkdir(0o700, parents=True, exist_ok=True)
+        self.require_owner()
         names = [path.name for path in self.root.iterdir() if not path.name.startswith(".")]
         if names and not (self.root / _MARKER).exists():
             raise InputError(
@@ -55,6 +56,12 @@ class Store:
             folder.mkdir(exist_ok=True)
             if not os.access(folder, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+
+    def require_owner(self) -> None:
+        """Root could write here, but what it wrote would be closed to the owner."""
+        if self.root.stat().st_uid != os.geteuid() == 0:
+            reason = "It belongs to another user, whom this would lock out. Run the command as that user"
+            raise PermissionError(errno.EACCES, reason, str(self.root))
 
     @property
     def root(self) -> Path:
@@ -85,8 +92,12 @@ class Store:
         return self.workspace / "reports"
 
     def predictions(self, name: str) -> Path:
-        """A link to the predictions of the latest run. They name customers, so they stay in the store."""
+        """A link to the predictions of the latest run that made any. They name customers, so they stay in the store."""
         return self.root / "predictions" / f"{name}.parquet"
+
+    def claims(self, run_id: str) -> Path:
+        """Lists the `STAGE/KEY` of each output that a run in progress uses, its own and other runs'."""
+        return self.scratch / run_id / "claims"
 
     def partial_report(self, name: str, run_id: str) -> Path:
         """Beside its final place, since a rename cannot cross disks."""
@@ -94,4 +105,6 @@ class Store:
 
     def lock(self, name: str = "store") -> BaseFileLock:
         """A lock that dies with its process. The store's own is held briefly, to claim, publish or clean."""
+        if name == "store":
+            self.require_owner()
         return FileLock(self.locks / name)

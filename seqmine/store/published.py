@@ -153,12 +153,13 @@ def published_runs(store: Store) -> list[PublishedRun]:
 
 
 def earlier_runs(store: Store, name: str, before: datetime, kind: str = "mining") -> list[PublishedRun]:
-    """The runs of one report, newest first. A rerun holds old data, and is left out."""
+    """The runs of one report, newest first. Reruns and runs on partial data are left out."""
     return [
         run
         for run in published_runs(store)
         if (run.manifest["name"], run.manifest["kind"], run.manifest["rerun_of"]) == (name, kind, None)
         and run.started < before
+        and not run.manifest.get("partial")
     ]
 
 

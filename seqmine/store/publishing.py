@@ -18,12 +18,17 @@ def publish(
     facts: Mapping[str, Any],
     write: Callable[[Path, dict[str, Any]], object],
     predictions: Path | None = None,
+    *,
+    is_partial: bool = False,
 ) -> PublishedRun:
-    """Have `write(folder, manifest)` fill the run's folder, then show it. `facts` go in the manifest."""
+    """Have `write(folder, manifest)` fill the run's folder, then show it. `facts` go in the manifest.
+
+    A rerun, or a run on partial data, doesn't become `latest`.
+    """
     record = run.record
     partial = run.store.partial_report(record.name, record.run_id)
     partial.mkdir(parents=True, exist_ok=True)
-    manifest = describe_run(run, facts)
+    manifest = describe_run(run, facts) | {"partial": is_partial}
     write(partial, manifest)
     manifest["outputs"] = hash_folder(partial)
     text = json.dumps(manifest, indent=2)
@@ -34,23 +39,19 @@ def publish(
     folder = partial.with_name(record.run_id)
     latest = folder.with_name(LATEST)
     record.summary = {name: value for name, value in facts.items() if isinstance(value, int | float | str)}
+    record.alerts = list(facts.get("alerts", ()))
     with run.store.lock():
+        record.save(run.store)
         if latest.exists() and not latest.is_symlink():
             raise InputError(f"{latest} should be a link to the newest run. Move it away, and run again.")
         partial.rename(folder)
-        if not record.rerun_of and not _is_overtaken(record.started, latest):
+        if not (record.rerun_of or is_partial or _is_overtaken(record.started, latest)):
             point_link(latest, folder)
-            _point_to_predictions(run.store.predictions(record.name), predictions)
+            if predictions:
+                run.store.predictions(record.name).parent.mkdir(exist_ok=True)
+                point_link(run.store.predictions(record.name), predictions)
     flush_to_disk(folder.parent)
     return PublishedRun(folder, json.loads(text), run.store)
-
-
-def _point_to_predictions(link: Path, predictions: Path | None) -> None:
-    if predictions:
-        link.parent.mkdir(exist_ok=True)
-        point_link(link, predictions)
-    elif link.is_symlink():
-        link.unlink()
 
 
 def _is_overtaken(started: datetime, latest: Path) -> bool:

@@ -8,9 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from seqmine.errors import InputError
 from seqmine.execution.workers import Workers
 from seqmine.settings import Compute, Workspace
 from seqmine.store.entries import Entry, commit_entry, read_entry
+from seqmine.store.files import read_versioned
 from seqmine.store.history import RunRecord, discard_abandoned, discard_unfinished
 from seqmine.store.layout import Store
 
@@ -73,18 +75,24 @@ class Run(Generic[RunSettings]):
 
     def borrow(self, stage: str, key: str) -> None:
         """Keep another run's output from being cleaned away until this run ends."""
-        self._claim(self.record.borrowed, stage, key)
+        self._claim([], stage, key)
 
     def _claim(self, claims: list[str], stage: str, key: str) -> None:
-        with self.store.lock():
+        """In a file that only grows: saving the record each time would take the square of the inputs' number."""
+        with self.store.lock(), self.store.claims(self.record.run_id).open("a") as file:
             claims.append(f"{stage}/{key}")
-            self.record.save(self.store)
+            print(claims[-1], file=file)
 
 
 @contextmanager
 def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
     """Enter a run in the workspace's history, and record how it ends."""
     store = Store.create(settings.workspace)
+    latest = read_versioned(store.reports / settings.name / "latest" / "manifest.json")
+    if latest and latest["kind"] != kind:
+        raise InputError(
+            f"The report {settings.name!r} holds {latest['kind']} runs. Give this one another --name."
+        )
     discard_abandoned(store)
     record = RunRecord.begin(settings.name, kind)
     record.private_settings = settings.model_dump(mode="json", include=private_options(settings))
@@ -98,10 +106,12 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
         except BaseException as error:
             record.status = "failed" if isinstance(error, Exception) else "interrupted"
             record.error = str(error) or None
+            vars(error)["run_id"] = record.run_id
             raise
         finally:
-            discard_unfinished(store, record)
             record.seconds = run.seconds
-            # A full disk must not hide the error that ended the run.
-            with suppress(OSError):
-                record.save(store)
+            with store.lock():
+                discard_unfinished(store, record)
+                # A full disk must not hide the error that ended the run.
+                with suppress(OSError):
+                    record.save(store)

@@ -87,14 +87,14 @@ def test_an_edit_of_the_same_size_and_time_is_seen(run, shop, computed):
 
 def test_an_edited_helper_recomputes_the_stages_that_use_it(run, shop, computed, tmp_path, monkeypatch):
     run(shop)
-    package = shutil.copytree(keys._PACKAGE, tmp_path / "code", ignore=shutil.ignore_patterns("__pycache__"))
+    package = shutil.copytree(keys.PACKAGE, tmp_path / "code", ignore=shutil.ignore_patterns("__pycache__"))
     with (package / "mining" / "counting" / "support.py").open("a") as file:
         file.write("# edited\n")
-    monkeypatch.setattr(keys, "_PACKAGE", package)
+    monkeypatch.setattr(keys, "PACKAGE", package)
     try:
         keys.code_key.cache_clear()
         keys._read_module.cache_clear()
-        assert computed(run(shop)) == STAGES[2:]
+        assert computed(run(shop)) == [name for name in STAGES[2:] if name != "drivers"]
     finally:
         keys.code_key.cache_clear()
         keys._read_module.cache_clear()
@@ -103,7 +103,8 @@ def test_an_edited_helper_recomputes_the_stages_that_use_it(run, shop, computed,
 @pytest.mark.parametrize("damage", ["delete", "truncate", "overwrite", "contents"])
 def test_damaged_outputs_are_recomputed_from_those_that_are_whole(run, shop, computed, damage):
     first = run(shop)
-    for stages in (STAGES[::2], STAGES[1::2]):
+    with_tables = [name for name in STAGES if name != "drivers"]  # This shop is too small to have any.
+    for stages in (with_tables[::2], with_tables[1::2]):
         for name in stages:
             pattern = "*/contents.json" if damage == "contents" else "**/*.parquet"
             path = min((first.store.stages / name).glob(pattern))
@@ -148,7 +149,7 @@ def test_the_report_gives_away_no_customer_and_no_path(run, shop, tmp_path):
     assert (published.store.root / ".gitignore").read_text() == "*\n"
     assert seqmine.rerun(workspace=workspace).outputs["predictions.parquet"]
     run(shop, workspace=workspace)
-    assert not published.store.predictions("patterns").is_symlink()
+    assert published.store.predictions("patterns").resolve().is_relative_to(published.store.root)
 
 
 def test_prefect_shows_each_stage_and_the_summary(run, shop, tmp_path):
@@ -165,7 +166,10 @@ def test_prefect_shows_each_stage_and_the_summary(run, shop, tmp_path):
                 return {task.name: task.state_name for task in client.read_task_runs(**ours)}
 
             wait_until(lambda: states().get("report") == "Completed")
-            assert [states()[name] for name in STAGES] == ["Cached"] * 9 + ["Completed"] * 3
+            assert [states()[name] for name in STAGES] == ["Cached"] * 9 + ["Completed"] * 2 + [
+                "Cached",
+                "Completed",
+            ]
             assert "60 customers" in client.read_artifacts(**ours)[0].data
             assert client.read_flow_run(flow_run).parameters["min_count"] == 10
 
@@ -184,7 +188,7 @@ def test_the_command_prints_a_summary_and_no_prefect_log(prefect_server, cli, sh
 def test_failures_leave_the_last_report_and_are_listed(prefect_server, cli, shop, tmp_path):
     good = json.loads(cli("run", shop, "--min-count", 10, "--json").out)
     bad = cli("run", shop, "--item", "sku")
-    over = cli("run", shop, "--min-count", 10, "--max-patterns", 12)
+    over = cli("run", shop, "--min-count", 10, "--patterns", "all", "--max-patterns", 12)
     assert (bad.status, over.status) == (2, 3)
     assert "Traceback" not in bad.err + over.err
     assert "Trying again" not in bad.err + over.err

@@ -14,9 +14,10 @@ import pytest
 
 import seqmine
 from benchmarks.kills import servers_in, start, wait_until
-from seqmine.flows.schedule import Schedule, missed_slot
+from seqmine.flows.schedule import Schedule, missed_slots
 from seqmine.flows.server.connection import workspace_server
 from seqmine.settings import Settings
+from seqmine.store.history import read_history, record_skip
 from seqmine.store.layout import Store
 from seqmine.store.published import published_runs
 from seqmine.store.run import start_run
@@ -82,11 +83,11 @@ def test_a_configured_server_that_is_down_is_named(cli, shop, monkeypatch):
 
 def test_a_missed_night_is_made_up_and_the_next_takes_in_a_new_file(own_server, shop, export, cli):
     store = Store.open(own_server)
-    missed_slot(store, "patterns", Schedule("* * * * *", "UTC"), datetime.now(UTC) - timedelta(days=3))
+    missed_slots(store, "patterns", Schedule("* * * * *", "UTC"), datetime.now(UTC) - timedelta(days=3))
     arguments = ["serve", shop.parent, "--cron", "* * * * *", "--min-count", 10, "--workspace", own_server]
     with start(*arguments, "--timezone", "Europe/Berlin") as serving:
         try:
-            assert "is made up now" in serving.stderr.readline()
+            assert "One run makes up for it now" in serving.stderr.readline()
             wait_until(lambda: published_runs(store))
             export("new.csv", range(100, 200), ["kayak", "paddle"])
             assert "already being served" in cli(*arguments).err
@@ -116,18 +117,22 @@ def test_a_scheduled_run_is_skipped_while_the_last_goes_on(run, shop, tmp_path, 
     with store.lock("scheduled-patterns"), pytest.raises(Exception, match="still going"):
         run(shop)
     assert not published_runs(store)
+    assert [record.status for record in read_history(store)] == ["skipped"]
     assert run(shop).manifest["customers"] == 60
 
 
 def test_a_slot_is_missed_only_if_no_run_saw_it_through(tmp_path):
     store, nightly, now = Store.create(tmp_path), Schedule("0 2 * * *", "Europe/Berlin"), datetime.now(UTC)
-    assert missed_slot(store, "patterns", nightly, now - timedelta(days=5)) is None
+    assert missed_slots(store, "patterns", nightly, now - timedelta(days=5)) == []
     with pytest.raises(KeyboardInterrupt), start_run(Settings(workspace=tmp_path), "mining"):
         raise KeyboardInterrupt
-    assert timedelta(0) <= now - missed_slot(store, "patterns", nightly, now) < timedelta(hours=25)
+    record_skip(store, "patterns", "The last was still going.")
+    missed = missed_slots(store, "patterns", nightly, now)
+    assert len(missed) in (4, 5, 6)  # The clocks may have changed.
+    assert timedelta(0) <= now - missed[-1] < timedelta(hours=25)
     with start_run(Settings(workspace=tmp_path), "mining"):
         pass
-    assert missed_slot(store, "patterns", nightly, now) is None
+    assert missed_slots(store, "patterns", nightly, now) == []
 
 
 @pytest.mark.parametrize(

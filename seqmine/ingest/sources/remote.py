@@ -97,4 +97,22 @@ def file_system(url: str, verb: str = "read") -> Iterator[tuple[Any, str]]:
         kind = type(error).__name__
         if isinstance(error, PermissionError) or "Credential" in kind:
             raise InputError(f"Access to {shown(url)} was refused. Check the credentials.") from None
-        raise OSError(f"Cannot {verb} {shown(url)}: {getattr(error, 'strerror', None) or kind}.") from None
+        raise (ConnectionError if _is_transient(error) else OSError)(
+            f"Cannot {verb} {shown(url)}: {getattr(error, 'strerror', None) or kind}."
+        ) from None
+
+
+def _is_transient(error: BaseException | None) -> bool:
+    """A lost connection, a timeout or a fault of the server. Each library has its own classes for those."""
+    if error is None:
+        return False
+    response = getattr(error, "response", None)
+    status = (
+        response.get("ResponseMetadata", {}).get("HTTPStatusCode") if isinstance(response, dict) else None
+    )
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    return (
+        (status or getattr(error, "status", None) or 0) >= 500
+        or re.search("Connection|Timeout|Incomplete|Payload|Streaming", names) is not None
+        or _is_transient(error.__cause__)
+    )

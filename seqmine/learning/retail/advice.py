@@ -43,7 +43,8 @@ def advise(data: RetailData, fit: Fit, settings: Retail) -> Advice:
     assumed, by_group = _assumptions(fit, settings), summed(fit.counts)
     counts, bootstrap = summed(by_group), Bootstrap(by_group, assumed)
     rates, is_known = Rates.of(counts), counts.takers >= _FEWEST_TAKERS
-    is_open = is_known & bootstrap.holding(is_known)[:, None]
+    holds = bootstrap.holding(is_known) & (bootstrap.gains(is_known).low[:-1] > 0)
+    is_open = is_known & holds[:, None]
     plan, worth = best_plan(rates, assumed, is_open)
     may_pay = np.asarray(best_plan(rates, assumed, is_known)[0].any(axis=1) | ~is_known.any(axis=1))
     gains = [

@@ -32,7 +32,7 @@ def retail_data(source: PublishedRun | Patterns | None) -> RetailData:
     patterns = mine(generate_table(**_SHOP), config=None, **_SHOP_MINING) if source is None else source
     findings = patterns.findings()
     origin = "the generated shop, which is synthetic" if source is None else "mined patterns"
-    return _data(patterns, [findings.journeys], origin)
+    return _data(patterns, [findings.journeys, findings.followups], origin)
 
 
 def _data(mined: PublishedRun | Patterns, findings: Iterable[pa.Table], source: str) -> RetailData:

@@ -1,0 +1,194 @@
+"""What goes wrong when nobody is watching: partial exports, clashing names, limits, secrets and messages."""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import pytest
+
+import seqmine
+from seqmine.execution import cgroups
+from seqmine.execution.resources import Resources
+from seqmine.flows.schedule import Schedule
+from seqmine.flows.server.connection import _is_locked
+from seqmine.ingest.sources import remote
+from seqmine.settings import Compute, Workspace
+from seqmine.store.cleaning import clean
+from seqmine.store.history import read_history
+from seqmine.store.layout import Store
+from seqmine.store.run import start_run
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """The messages that reach a web server on loopback."""
+    messages = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("SEQMINE_NOTIFY", f"json://127.0.0.1:{server.server_port}/secret-token")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield messages
+        server.shutdown()
+
+
+def test_a_run_that_had_to_leave_out_old_data_is_not_the_latest(run, shop, export, tmp_path, inbox):
+    export("more.csv", range(60, 120), ["tent", "stove", "fuel"])
+    whole = run(shop.parent)
+    assert not inbox
+    with shop.open("a"):
+        partial = run(shop.parent)
+    assert seqmine.open_run(workspace=tmp_path).run_id == whole.run_id
+    assert "shop.csv is still being written" in partial.manifest["alerts"][0]
+    assert read_history(whole.store)[-1].alerts == partial.manifest["alerts"]
+    assert f"lacks data that run {whole.run_id} had" in inbox[0]["message"]
+    assert "secret-token" not in (partial.folder / "manifest.json").read_text()
+    assert run(shop.parent).manifest["alerts"] == []
+
+
+def test_a_night_without_new_data_is_an_alert_until_some_comes(run, shop, export, monkeypatch, inbox):
+    monkeypatch.setattr("prefect.runtime.deployment.get_id", lambda: "nightly")
+    alerts = [run(shop.parent, notify_on="failure").manifest["alerts"] for _ in range(3)]
+    assert alerts == [[], *[["No new data has arrived since the last run. Check the export."]] * 2]
+    assert not inbox
+    export("late.csv", [60], ["tent"])
+    assert run(shop.parent).manifest["alerts"] == []
+
+
+def test_ids_reach_neither_prefect_nor_a_message(run, shop, shared_server, inbox, cli):
+    wanted = ["client-7", *(f"private-{number:040}" for number in range(15_000))]
+    store = run(shop, predict=True, method="patterns", for_customers=wanted).store
+    assert read_history(store)[0].private_settings["for_customers"] == wanted
+    shop.write_text(shop.read_text() + "private-row,never,tea,1\n" * 30)
+    failed = cli("run", shop, "--json")
+    assert (failed.status, "private-row" in json.loads(failed.out)["error"]) == (2, True)
+    assert f"Run {json.loads(failed.out)['run_id']} failed with InputError" in inbox[0]["message"]
+    stored = b"".join(path.read_bytes() for path in shared_server.home.rglob("*") if path.is_file())
+    assert b"`seqmine runs` in the workspace gives the cause" in stored
+    assert not any(text in stored + json.dumps(inbox).encode() for text in (b"private-0", b"private-row"))
+
+
+def test_the_predictions_outlast_a_run_without_any(run, shop):
+    store = run(shop, predict=True, method="patterns").store
+    predictions = store.predictions("patterns").read_bytes()
+    run(shop, min_count=11)
+    assert len(clean(store, keep=1).runs) == 1
+    assert store.predictions("patterns").read_bytes() == predictions
+
+
+def test_a_learning_run_cannot_take_a_mining_reports_name(run, shop, cli):
+    mined = run(shop)
+    refused = cli("learn", "nim", "--name", "patterns")
+    assert (refused.status, "another --name" in refused.err) == (2, True)
+    assert seqmine.open_run().run_id == mined.run_id
+
+
+def test_root_is_refused_another_users_store(tmp_path, monkeypatch):
+    store = Store.create(tmp_path)
+    if os.geteuid() == 0:
+        os.chown(store.root, 1234, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(seqmine.InputError, match="Run the command as that user"):
+        Store.create(tmp_path)
+    with pytest.raises(PermissionError):
+        clean(store)
+
+
+def test_the_outputs_of_a_run_in_progress_are_not_cleaned(tmp_path):
+    with start_run(Workspace(workspace=tmp_path), "mining") as run:
+        entry, _ = run.fetch("test", "key", lambda folder: {})
+        assert clean(run.store).outputs == 0
+    assert (clean(run.store).outputs, entry.folder.exists()) == (0, True)
+
+
+def test_a_scheduled_run_ends_with_its_serve(tmp_path):
+    program = (
+        "import sys, seqmine.flows.run_lock as lock; print(flush=True); lock._end_with_serve(sys.argv[1])"
+    )
+    with (tmp_path / "serving").open("w") as serving:
+        fcntl.flock(serving, fcntl.LOCK_EX)
+        child = subprocess.Popen([sys.executable, "-c", program, serving.name], stdout=subprocess.PIPE)
+        child.stdout.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            child.wait(0.3)
+    assert child.wait(60) == 1
+
+
+@pytest.mark.parametrize(("cron", "runs"), [("0 2 1-7 * */7", 124), ("0 2 * * L5", 12), ("@daily", 365)])
+def test_a_schedule_is_read_as_prefect_reads_it(cron, runs):
+    schedule = Schedule(cron, "UTC")
+    schedule.check()
+    assert (
+        len(schedule.slots(datetime(2026, 12, 31, 23, tzinfo=UTC), datetime(2027, 12, 31, 23, tzinfo=UTC)))
+        == runs
+    )
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/system.slice/seqmine.service",
+            {
+                "system.slice/seqmine.service/memory.max": "1000000",
+                "memory.max": "max",
+                "system.slice/cpu.max": "50000 100000",
+            },
+        ),
+        (
+            "4:memory:/docker/1\n3:cpu,cpuacct:/docker/1",
+            {
+                "memory/memory.limit_in_bytes": "1000000",
+                "cpu,cpuacct/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+            },
+        ),
+    ],
+)
+def test_a_units_or_containers_limits_are_the_defaults(tmp_path, monkeypatch, membership, files):
+    for name, text in {"membership": membership, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    for name in ("memory_limits", "core_limits"):
+        monkeypatch.setattr(cgroups, name, getattr(cgroups, name).__wrapped__)
+    assert Resources.of(Compute()) == Resources(threads=1, memory_limit=800_000)
+
+
+@pytest.mark.parametrize(("status", "is_retried"), [(500, True), (503, True), (400, False), (None, True)])
+def test_a_lost_connection_or_a_servers_fault_is_transient(status, is_retried):
+    errors = pytest.importorskip("botocore.exceptions")
+    cause = errors.ConnectionClosedError(endpoint_url="")
+    if status:
+        cause = errors.ClientError({"ResponseMetadata": {"HTTPStatusCode": status}}, "GetObject")
+    with pytest.raises(OSError, match="Cannot read") as raised, remote.file_system("memory://a.csv"):
+        raise OSError(5, "failed") from cause
+    assert isinstance(raised.value, ConnectionError) == is_retried
+
+
+def test_locks_work_as_nfs_grants_them(tmp_path, monkeypatch):
+    modes = []
+    monkeypatch.setattr(
+        fcntl, "flock", lambda file, _: modes.append(fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE)
+    )
+    _is_locked(tmp_path / "alive")
+    assert modes == [os.O_RDWR]
+
+
+def test_a_socks_proxy_doesnt_stand_in_the_way_of_the_server(shared_server, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", shared_server.environment["no_proxy"])
+    assert httpx.get(f"{shared_server.url}/api/health", timeout=300).is_success
