@@ -123,6 +123,7 @@ def test_cached_sequences_are_cut_again_for_a_run_that_needs_more_shards(prefect
     assert [stage["name"] for stage in published.manifest["stages"] if stage["cached"]] == [
         "ingest",
         "sequences",
+        "drivers",
     ]
     assert len(list(published.stage("transform").folder.glob("shard-*"))) == 5
     assert published.patterns["count"].equals(seqmine.mine(ROWS, min_count=50).to_arrow()["count"])
