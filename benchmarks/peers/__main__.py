@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import cyclopts
 
 from benchmarks.peers.digest import Digest
-from benchmarks.peers.inputs import FRESH, INPUTS, STANDARD, files_of
+from benchmarks.peers.inputs import FRESH, INPUTS, LONG_PATHS, STANDARD, files_of
 from benchmarks.peers.miners import PEERS, Job, Run, run_peer, run_seqmine
 
 Switch = Annotated[bool, cyclopts.Parameter(negative=())]
-_GROUPS = {"standard": STANDARD, "fresh": FRESH}
+_GROUPS = {"standard": STANDARD, "fresh": FRESH, "long-paths": LONG_PATHS}
 _ROW = "{:<15}{:>10}{:>9}{:>10}{:>7}  {:<11}{:>8}{:>9}{:>10}{:>9}"
 _HEADERS = (
     "input",
@@ -44,7 +44,7 @@ def compare(
 
     Parameters
     ----------
-    names: Inputs, or the groups `standard` and `fresh`. Default: both groups.
+    names: Inputs, or the groups `standard`, `fresh` and `long-paths`. Default: the first two.
     patterns: Which patterns to mine.
     seed: Of the fresh inputs.
     reuse: Take the peers' last results from benchmarks/work, and run seqmine alone.
@@ -54,7 +54,7 @@ def compare(
     repeats: Take the best of this many runs of seqmine.
     limit: Most seconds for a run. A peer is also cut off once it is slower than a correct one.
     """
-    chosen = [name for group in names or _GROUPS for name in _GROUPS.get(group, [group])]
+    chosen = [name for group in names or ("standard", "fresh") for name in _GROUPS.get(group, [group])]
     for given, known in ((chosen, INPUTS), (peers or [], PEERS[patterns])):
         if unknown := set(given) - set(known):
             sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(known)}.")

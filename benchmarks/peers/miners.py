@@ -22,7 +22,11 @@ from benchmarks.peers import digest
 from benchmarks.peers.digest import Digest
 from benchmarks.peers.inputs import Files
 
-PEERS = {"all": ("HTMiner", "PrefixSpan", "CM-SPADE", "CM-SPAM"), "maximal": ("VMSP",), "closed": ("BIDE+",)}
+PEERS = {
+    "all": ("HTMiner", "PrefixSpan", "CM-SPADE", "CM-SPAM"),
+    "maximal": ("VMSP", "MaxSP"),
+    "closed": ("BIDE+", "CloSpan", "ClaSP", "CloFast"),
+}
 _TINY = "1 2 -1 3 -1 4 -1 5 -1 -2\n1 2 -1 3 -1 4 -1 5 -1 -2\n2 -1 1 -1 -2\n"
 _POLL_SECONDS = 0.01
 _OPTIONS_BEFORE_GAP = {"CM-SPAM": ["1", "1000", ""], "SPAM": ["1", "1000"]}

@@ -72,6 +72,8 @@ def explain_result(chosen: int, sizes: tuple[int, ...], sequences: Sequences, qu
     need = plural(query.min_count, "customer")
     if sequences.customers == 1 < query.min_count:
         return ["There is only one customer, so nothing can be shared. Check --customer."]
+    if query.min_count > sequences.customers:
+        return [f"No pattern can reach {need}: there are only {sequences.customers:,}."]
     if not sizes:
         most = int(count_customers(sequences, query).max(initial=0))
         if not most:

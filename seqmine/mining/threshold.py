@@ -55,7 +55,8 @@ def choose_threshold(
             fitting = _fitting_count(sequences, replace(query, min_count=min_count), settings)
             if fitting > min_count:
                 note = f"Too many patterns reach {plural(min_count, 'customer')}, so the threshold was raised to fit."
-                return ChosenThreshold(fitting, (note,))
+                fewer = " With --patterns closed, far fewer may." if settings.patterns == "all" else ""
+                return ChosenThreshold(fitting, (note + fewer,))
     workers.release()
     if min_count == floor > LOWEST and sequences.customers > 1:
         note = (

@@ -39,7 +39,9 @@ def test_two_runs_at_once_share_the_work(prefect_server, shop, tmp_path):
 def test_ctrl_c_ends_a_run_within_two_seconds(prefect_server, tmp_path):
     source = tmp_path / "long.spmf"
     source.write_text(("".join(f"{item} -1 " for item in range(1, 41)) + "-2\n") * 2)
-    with start("run", source, "--workspace", tmp_path, "--max-patterns", 10**9, "--min-count", 2) as process:
+    with start(
+        "run", source, "--workspace", tmp_path, "--max-patterns", 10**9, "--min-count", 2, "--patterns", "all"
+    ) as process:
         assert any(line.startswith("level-5") for line in process.stderr)
         process.send_signal(signal.SIGINT)
         began = time.monotonic()

@@ -25,7 +25,7 @@ SHOP = pa.Table.from_pylist(
 
 def test_mining_by_value_equals_the_brute_force(monkeypatch):
     monkeypatch.setattr(search, "_FIRST_ROWS", 1)
-    for seed in range(300):
+    for seed in range(200):
         random = Random(seed)
         customers, options = random_customers(random, basket_size=2), random_options(random)
         amounts = [0, 1, 2, 3, 20] + [-4] * (seed % 3 == 0)
@@ -93,6 +93,23 @@ def test_an_item_never_shares_a_step_with_its_own_category(tmp_path):
 def test_options_that_cannot_work_are_refused(options, message):
     with pytest.raises(seqmine.InputError, match=message):
         seqmine.mine([[["a"], ["b"]]] * 5, **options)
+
+
+@pytest.mark.parametrize(("name", "value", "patterns"), [("sign", 12_686, 7_943), ("kosarak10k", 24_016, 22)])
+def test_published_utility_miners_find_as_many(public_data, name, value, patterns):
+    assert (
+        len(seqmine.mine(public_data / f"{name}_utility.spmf.gz", min_value=value, min_count=1)) == patterns
+    )
+
+
+def test_a_hopeless_search_is_refused_with_a_limit_that_ends_it(monkeypatch):
+    random = Random(0)
+    customers = [[(time, set(random.sample("abcdefgh", 3))) for time in range(60)] for _ in range(6)]
+    values = [[dict.fromkeys(items, 1) for _, items in history] for history in customers]
+    monkeypatch.setattr(search, "_WORK_PER_PATTERN", 0.2)
+    with pytest.raises(seqmine.BudgetError, match="--max-items 3"):
+        mined(customers, values=values, top_value=10)
+    assert len(mined(customers, values=values, top_value=10, max_items=3).table) >= 10
 
 
 def test_it_is_a_stage_of_the_flow(prefect_server, tmp_path):

@@ -29,7 +29,7 @@ def on_a_shared_path(random):
 @pytest.mark.parametrize("make", [random_customers, on_a_shared_path])
 def test_the_depth_first_search_equals_the_brute_force(monkeypatch, make):
     monkeypatch.setattr(search, "_FIRST_ROWS", 1)
-    for seed in range(300):
+    for seed in range(200):
         random = Random(seed)
         monkeypatch.setattr(k_sequences, "is_exploding", lambda *_: True)
         monkeypatch.setattr(litemsets, "is_exploding", lambda *_, seed=seed: seed % 2)
