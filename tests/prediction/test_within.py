@@ -76,6 +76,19 @@ def test_last_purchases_and_due_dates_agree_with_plain_loops(listed):
     assert kinds == {0, 1, 2}
 
 
+def test_a_regular_purchase_is_likely_only_when_it_is_due():
+    rows = [
+        (customer, day, item)
+        for customer in range(300)
+        for item, cycle in (("paper", 7), ("pills", 30))
+        for day in range(customer % cycle, 360, cycle)
+    ]
+    patterns = seqmine.mine(pd.DataFrame(rows, columns=["customer", "time", "item"]), max_items=2)
+    found = patterns.predict(within=7, target="pills").to_pandas()
+    chances = found.groupby(found["due"] <= 359 + 7)["probability"].mean()
+    assert (chances[False] < 0.05, chances[True] > 0.9) == (True, True), chances
+
+
 def test_each_horizon_has_its_own_model(patterns, listed):
     longer = patterns.predict(within="8w").to_pandas()
     assert longer["probability"].mean() > 1.5 * listed["probability"].mean()

@@ -86,11 +86,16 @@ def _averages(own: Float32s, customer: Float32s, item: ItemFeatures) -> list[Arr
     ]
 
 
+def _mean_gap(own: Float32s) -> Array:
+    """Between the customer's purchases of the item."""
+    gaps: Array = (own[signals.TIME_SINCE_FIRST] - own[signals.TIME_SINCE_LAST]) / (own[signals.COUNT] - 1)
+    return gaps
+
+
 def _timing(own: Float32s, customer: Float32s, item: ItemFeatures) -> list[Array]:
     """How often the item comes, and whether it is due."""
     baskets, _, _, idle, *_ = customer
-    count, age = own[signals.COUNT], own[signals.TIME_SINCE_LAST]
-    interval = (own[signals.TIME_SINCE_FIRST] - age) / (count - 1)
+    count, age, interval = own[signals.COUNT], own[signals.TIME_SINCE_LAST], _mean_gap(own)
     return [
         count / baskets,
         count / own[signals.BASKETS_SINCE_FIRST],
@@ -123,7 +128,9 @@ def _within_horizon(
     (quick, slow, exposure), (_, _, _, idle, usual_gap, _) = visits, customer
     by_visits, by_purchases = chance * ((quick + slow) / 2 + 0.02), own[signals.TIME_DECAYED] / exposure
     odds = np.expm1(np.minimum(horizon * (by_visits + by_purchases) / 2, 5))
-    return [np.log(odds) / 2, odds, quick, slow, idle / usual_gap, by_visits, by_purchases]
+    # Positive if the item falls due within the horizon.
+    due = own[signals.TIME_SINCE_LAST] + horizon - _mean_gap(own)
+    return [np.log(odds) / 2, odds, quick, slow, idle / usual_gap, by_visits, by_purchases, due]
 
 
 def _seasonal(

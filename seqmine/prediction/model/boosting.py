@@ -4,6 +4,8 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from seqmine.kernels.arrays import Array, Bools, Float32s
 from seqmine.prediction.features.matrix import (
@@ -87,9 +89,22 @@ def _boost(
     parameters: dict[str, Any], features: Float32s, labels: Bools, weights: Array, log_odds: Array
 ) -> Forest:
     """Trees to add to the log odds. The first also holds the constant that puts them at the right level."""
-    level = np.log((weights[labels].sum() + 1) / ((weights * np.exp(log_odds))[~labels].sum() + 1))
+    level = _intercept(labels, weights, log_odds.astype(np.float64))
     finite = np.fmin(np.fmax(features, -_HUGE), _HUGE)
     rows = lightgbm.Dataset(finite.T, labels, weight=weights, init_score=log_odds + level)
     forest = forest_of(lightgbm.train(parameters, rows).dump_model())
     forest.leaves[0] += level
     return forest
+
+
+def _intercept(labels: Bools, weights: Array, log_odds: Array) -> float:
+    """What to add to the log odds so that they expect as many positives as there are.
+
+    One more positive and one more negative, at even odds, keep it finite.
+    """
+    positives = weights[labels].sum() + 1
+
+    def excess(level: float) -> float:
+        return float(np.sum(weights * expit(log_odds + level)) + 2 * expit(level) - positives)
+
+    return float(brentq(excess, -100, 100, xtol=1e-3))

@@ -87,7 +87,9 @@ class Reasons:
         return f"had {''.join(path_in_words(steps))}; {share} of such customers went on to {outcome}{when}"
 
     def _markov(self, item: float, chance: float) -> str:
-        return f"just had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
+        return (
+            f"their last basket had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
+        )
 
     def _cosine(self, item: float, _: float) -> str:
         return f"had {self._names[int(item)]}, which often shares a basket with this"
