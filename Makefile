@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo test test-bounds lint
+.PHONY: setup demo test test-bounds test-lowest lint
 
 setup: $(VENV)/installed
 
@@ -20,6 +20,12 @@ test: setup
 # Checked kernels get a cache of their own: numba's key doesn't tell them from unchecked ones.
 test-bounds: setup
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.bounds_cache $(BIN)/python -m pytest
+
+# The oldest numpy, pandas, pyarrow and scipy that pyproject.toml allows, in an environment of their own.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet --constraint constraints-lowest.txt --editable ".[dev,dask,postgres,s3]"
+	.venv-lowest/bin/python -m pytest
 
 lint: setup
 	$(BIN)/ruff check .

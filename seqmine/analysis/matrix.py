@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csc_array, csr_array, get_index_dtype
+from scipy.sparse import csc_array, csr_array
 
 from seqmine.analysis.explain.customers import all_customers, write_customers
 from seqmine.errors import InputError
@@ -68,7 +68,7 @@ def customer_matrix(
     )
     owners, starts = list_matches(sequences, coded, gaps, workers, sizes).customers, starts_of(sizes)
     # Many of scikit-learn's estimators refuse 64-bit indexes.
-    starts = starts.astype(get_index_dtype(maxval=len(owners)))
+    starts = starts.astype(np.int32 if len(owners) < 2**31 else np.int64)
     cells = csc_array(
         (np.ones(len(owners), np.bool_), owners, starts), (len(customers), len(patterns))
     ).tocsr()

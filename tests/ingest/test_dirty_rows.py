@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
 import pytest
 
 import seqmine
@@ -107,6 +108,22 @@ def test_a_real_customer_stays_whatever_their_id_or_size(tmp_path, name, rows):
     sizes = {"1": 2, "2": 2, "3": 30, name: rows}
     text = HEADER + "".join(f"{customer},{time},x\n" for customer in sizes for time in range(sizes[customer]))
     assert load(write(tmp_path, text)).customers == 4
+
+
+def test_letter_case_parts_no_addresses_but_other_ids(tmp_path):
+    uuid = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    ids = ["Ann@x.com", "ann@x.com", "Bob@x.com", uuid.upper(), uuid, "aB", "Ab"]
+    sequences = load(write(tmp_path, HEADER + "".join(f"{name},{n},x\n" for n, name in enumerate(ids))))
+    assert sequences.parts[0].customer_ids.to_pylist() == ["Ab", "Bob@x.com", uuid, "aB", "ann@x.com"]
+    assert sequences.baskets == 7
+
+
+@pytest.mark.parametrize("guest", [0, -1, 99999])
+def test_a_guest_id_may_be_a_number(guest):
+    assert (
+        load(pa.table({"customer": [1, 2] + [guest] * 8, "time": range(10), "item": ["x"] * 10})).customers
+        == 2
+    )
 
 
 def test_a_crawler_is_named_only_on_the_terminal(tmp_path, caplog):

@@ -143,5 +143,6 @@ def test_customer_ids_merge_back_onto_the_frame(kind):
     frame = frame.astype({"customer": kind})
     mined = seqmine.mine(frame, min_count=2)
     explained = mined.explain("a > b").customers().to_pandas()
+    assert len(frame.merge(mined.predict(method="patterns").to_pandas(), on="customer")) >= 2
     assert len(frame.merge(explained, on="customer")) == len(frame)
     assert set(mined.matrix().customers["customer"].to_pylist()) == set(frame.customer)

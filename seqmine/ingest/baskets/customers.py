@@ -19,6 +19,11 @@ _GUEST_WORDS = (
 """Nobody's id. One stands for guests if it has far more rows than the typical customer."""
 _GUEST_CODES = r"0+|-1|-?9{3,}|na|nan|none"
 """Perhaps somebody's id. One stands for guests only if it has far more rows than any customer."""
+_CASE_TWINS = """
+    SELECT lower(id) AS folded, max(id) AS usual
+    FROM (SELECT customer::VARCHAR AS id FROM customers WHERE typeof(customer) = 'VARCHAR')
+    WHERE id LIKE '%_@_%._%' OR id LIKE '________-____-____-____-____________' GROUP BY folded HAVING count(*) > 1
+"""
 _FAR_MORE_TIMES, _FAR_MORE_ROWS = 3, 5
 _OUTLIER_TIMES, _OUTLIER_BASKETS, _MOST_OUTLIERS = 10, 100, 5
 
@@ -53,16 +58,33 @@ def segment_names(database: Database) -> tuple[str, ...]:
     return tuple(name for (name,) in database.execute(query).fetchall())
 
 
+def has_case_twins(database: Database) -> bool:
+    return bool(first_row(database, f"{_CASE_TWINS} LIMIT 1"))
+
+
+def with_one_spelling(database: Database, rows: str) -> str:
+    """Like `rows`, with one spelling for the ids in which letter case means nothing."""
+    database.execute(f"CREATE TABLE case_twins AS {_CASE_TWINS}")
+    return f"""
+        SELECT lines.* REPLACE (coalesce(usual, customer) AS customer)
+        FROM ({rows}) AS lines LEFT JOIN case_twins ON lower(customer) = folded
+    """
+
+
 def guest_ids(database: Database) -> tuple[list[str], list[str]]:
     """The ids under which an export puts everyone whom it doesn't know, and notes on ids that look so."""
     is_like = f"regexp_full_match(customer::VARCHAR, {literal(f'(?i){_GUEST_WORDS}|{_GUEST_CODES}')})"
+    if first_row(database, "SELECT typeof(customer) <> 'VARCHAR' FROM customers LIMIT 1") == (True,):
+        is_like = f"(customer IN (-1, 0) OR customer % 1000 IN (-999, 999)) AND {is_like}"  # Far quicker.
     suspects = database.execute(f"""
         SELECT customer::VARCHAR, rows, regexp_full_match(lower(customer::VARCHAR), {literal(_GUEST_WORDS)})
         FROM customers WHERE {is_like} ORDER BY ALL
     """).fetchall()
     if not suspects:
         return [], []
-    typical, most = first_row(database, f"SELECT median(rows), max(rows) FROM customers WHERE NOT {is_like}")
+    typical, most = first_row(
+        database, f"SELECT median(rows), max(rows) FROM customers WHERE NOT ({is_like})"
+    )
     guests, notes = [], []
     for name, rows, is_word in suspects:
         others = typical if is_word else most

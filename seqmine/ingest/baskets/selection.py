@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from seqmine.ingest.baskets.customers import guest_ids, list_customers
+from seqmine.ingest.baskets.customers import guest_ids, has_case_twins, list_customers, with_one_spelling
 from seqmine.ingest.baskets.item_codes import Catalogue, code_items, uncoded_rows
 from seqmine.ingest.baskets.orders import by_found_order, by_named_order
 from seqmine.ingest.baskets.overlap import IS_REPLACED, REPEATED, REPLACED, Overlap, unrepeated
@@ -77,9 +77,10 @@ class _Reasons:
 def select_rows(
     database: Database, rows: CombinedRows, catalogue: Catalogue | None, settings: SequenceSettings
 ) -> SelectedRows:
-    """Make the tables `row_counts`, `products`, `codes`, `customers` and, if there are any, `returns`."""
+    """Make the view `input` and the tables `row_counts`, `products`, `codes`, `customers` and perhaps `returns`."""
     false_times = find_false_times(database, rows.query, rows.clock, settings)
-    notes = _make_input(database, rows, false_times, settings)
+    query, notes = _by_order(database, rows, false_times, settings)
+    database.execute(f"CREATE VIEW input AS {query}")
     reasons = _Reasons(false_times)
     _limit_period(database, reasons, settings, rows.clock)
 
@@ -94,6 +95,10 @@ def select_rows(
         return accepted, items, set_aside
 
     accepted, items, set_aside = count()
+    if has_case_twins(database):
+        database.execute(f"CREATE OR REPLACE VIEW input AS {with_one_spelling(database, query)}")
+        notes.append("E-mail addresses or UUIDs that differ only by letter case are one customer.")
+        accepted, items, set_aside = count()
     guests, guest_notes = guest_ids(database)
     notes += guest_notes
     if guests:
@@ -120,10 +125,10 @@ def select_rows(
     return SelectedRows(accepted, items, set_aside, has_returns, notes)
 
 
-def _make_input(
+def _by_order(
     database: Database, rows: CombinedRows, false_times: FalseTimes, settings: SequenceSettings
-) -> list[str]:
-    """Make the view `input`, in which an order's rows have one time. Gives a note if it found the orders itself."""
+) -> tuple[str, list[str]]:
+    """A query in which an order's rows have one time, and a note if it found the orders itself."""
     query, notes = rows.query, []
     if settings.basket not in (None, "none"):
         query = by_named_order(database, query, false_times)
@@ -132,8 +137,7 @@ def _make_input(
         notes = [
             f"The rows of each {rows.order_column} form one basket. For baskets by time, give --basket none."
         ]
-    database.execute(f"CREATE VIEW input AS {query}")
-    return notes
+    return query, notes
 
 
 def _limit_period(database: Database, reasons: _Reasons, settings: SequenceSettings, clock: Clock) -> None:

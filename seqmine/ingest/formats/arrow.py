@@ -57,7 +57,7 @@ def stream_table(source: Any) -> Table:
         while rows < SAMPLED_ROWS and (batch := next(batches, None)):
             kept.append(batch)
             rows += len(batch)
-        first = pa.concat_batches(kept) if len(kept) > 1 else next(iter(kept), None)
+        first = pa.Table.from_batches(kept).combine_chunks().to_batches()[0] if kept else None
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
         with _refusing_damaged("Arrow"):

@@ -83,6 +83,8 @@ class Snapshot:
                 start(partial(writer.write_batch, batch))
                 rows += len(batch)
                 activity.debug(f"Reading from PostgreSQL: {rows:,} rows")
+        if not rows:
+            raise InputError("The table or query has no rows.")
 
     def _with_plain_types(self, query: str) -> str:
         """Types that Arrow lacks, such as uuid and numeric, are read as the text that PostgreSQL prints."""
