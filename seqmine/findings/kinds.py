@@ -9,6 +9,7 @@ from seqmine.findings.progressions import find_progressions
 from seqmine.findings.repeats import find_repeats
 from seqmine.findings.result import Findings, SearchSummary
 from seqmine.findings.scope import Scope
+from seqmine.findings.shifts.search import find_shifts
 from seqmine.sequences.model import Sequences
 from seqmine.settings.findings import FindingSettings
 from seqmine.text.tables import pattern_text
@@ -19,6 +20,7 @@ KINDS = {
     "repeats": find_repeats,
     "followups": find_followups,
     "progressions": find_progressions,
+    "shifts": find_shifts,
 }
 
 

@@ -16,6 +16,11 @@ _SHOWN_ROWS = 10
 _SHOWN_COLUMNS = (
     "text",
     "window",
+    "since",
+    "until",
+    "segment",
+    "rate",
+    "usual_rate",
     "customers",
     "count",
     "expected",
@@ -75,6 +80,8 @@ class Findings:
     """Items that customers take up after first having another: the proven ones first, by what is at stake."""
     progressions: pa.Table
     """Slow moves from one item to another, the proven ones first."""
+    shifts: pa.Table
+    """Periods in which a direct step was taken more or less often, the surest first."""
     floor: int
     """The fewest customers in a journey or a repeat."""
     windows: tuple[str, ...]
