@@ -57,9 +57,13 @@ class _OriginIndex(NamedTuple):
     """Block b has `places[starts[b]:starts[b + 1]]`: each a basket and an origin that it has, by basket."""
 
 
-def count_neighbours(sequences: Sequences, origins: Origins, min_count: int, workers: Workers) -> StepCounts:
-    """The steps that at least `min_count` customers took."""
-    shards = map_shards(partial(_count_shard, origins, min_count, sequences.customers), sequences, workers)
+def count_neighbours(
+    sequences: Sequences, origins: Origins, min_count: int, workers: Workers, limit: int | None = None
+) -> StepCounts:
+    """The steps that at least `min_count` customers took. With a `limit`, some beyond the commonest may be left out."""
+    shards = map_shards(
+        partial(_count_shard, origins, min_count, limit, sequences.customers), sequences, workers
+    )
     counts = next(shards)
     for more in shards:
         workers.resources.require((len(counts.keys) + len(more.keys)) * _BYTES_PER_STEP, "Counting the steps")
@@ -146,7 +150,7 @@ def _index(
 
 
 def _count_shard(
-    origins: Origins, min_count: int, everyone: int, shard: Shard, resources: Resources
+    origins: Origins, min_count: int, limit: int | None, everyone: int, shard: Shard, resources: Resources
 ) -> StepCounts:
     index, jobs = _index(shard, origins, resources)
     # Customers of other shards may make up the number.
@@ -155,6 +159,8 @@ def _count_shard(
 
     def count(job: tuple[int, int]) -> Int64s:
         rows = _count(index, origins, *job, least, totals)
+        if limit and limit < len(rows) and least == min_count:
+            rows = rows[rows[:, 1] >= np.partition(rows[:, 1], -limit)[-limit]]
         resources.require(len(rows) * _BYTES_PER_STEP, "Counting the steps", "Raise --min-count.")
         return rows[np.argsort(rows[:, 0])]
 

@@ -30,7 +30,7 @@ def direct_steps(
 ) -> StepTables:
     """Each item, then each item of the very next basket: the `limit` commonest. Items not `kept` are passed over."""
     origins = _origins(sequences, [(item, 1) for item in range(len(sequences.items))], kept)
-    counts = count_neighbours(sequences, origins, min_count, workers)
+    counts = count_neighbours(sequences, origins, min_count, workers, limit)
     rows = np.lexsort((-counts.times, -counts.customers))[:limit]
     customers, times, starts, ends = counts.totals
     items = np.lexsort((-times, -customers))[: np.count_nonzero(customers >= min_count)]
