@@ -7,8 +7,8 @@ import numpy as np
 
 from seqmine.analysis.measures.segments import Groups
 from seqmine.analysis.measures.waits import (
+    GapWaits,
     WaitLayout,
-    Waits,
     keep_waits,
     lay_out_waits,
     merge_waits,
@@ -102,7 +102,7 @@ def _total_shard(
     layout: WaitLayout,
     shard: Shard,
     resources: Resources,
-) -> tuple[_Sums, Waits]:
+) -> tuple[_Sums, GapWaits]:
     """`layout.sizes` is by gap here."""
     histories, unit, values = shard.histories, layout.unit, shard.values if groups else None
     if unit > 1:
@@ -130,7 +130,7 @@ def _total_shard(
 def _add(
     basket_starts: Int64s,
     sums: _Sums,
-    waits: Waits,
+    waits: GapWaits,
     groups: Int32s,
     plan: Plan,
     block: CustomerBlock,

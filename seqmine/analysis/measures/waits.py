@@ -29,7 +29,7 @@ _CELLS_PER_PURCHASE = 8
 _INT32_LIMIT = 2**31
 
 
-class Waits(NamedTuple):
+class GapWaits(NamedTuple):
     """The waits of some patterns' gaps, in units."""
 
     is_histogram: bool
@@ -54,13 +54,13 @@ class WaitLayout(NamedTuple):
     """(patterns) The cells that each of a pattern's gaps needs."""
     batch_cells: int
 
-    def allocate(self, sizes: Int64s, resources: Resources) -> Waits:
+    def allocate(self, sizes: Int64s, resources: Resources) -> GapWaits:
         """Empty room for gaps of these sizes."""
         starts = starts_of(sizes)
         resources.require(
             int(starts[-1]) * (self.dtype().itemsize + 8 * self.is_weighted), "Timing the patterns"
         )
-        return Waits(
+        return GapWaits(
             is_histogram=self.is_histogram,
             starts=starts,
             stops=starts[:-1].copy(),
@@ -96,7 +96,7 @@ def lay_out_waits(
     )
 
 
-def merge_waits(waits: Waits | None, more: Waits, layout: WaitLayout, resources: Resources) -> Waits:
+def merge_waits(waits: GapWaits | None, more: GapWaits, layout: WaitLayout, resources: Resources) -> GapWaits:
     """Add a shard's waits to those of the shards before it, if any. `layout.sizes` is by gap."""
     if waits is None and len(more.cells) == layout.sizes.sum():
         return more
@@ -105,7 +105,7 @@ def merge_waits(waits: Waits | None, more: Waits, layout: WaitLayout, resources:
     return waits
 
 
-def wait_quartiles(waits: Waits, resources: Resources) -> Floats:
+def wait_quartiles(waits: GapWaits, resources: Resources) -> Floats:
     """(3, gaps) In units. Every list must be full."""
 
     def of_gaps(job: tuple[int, int]) -> Floats:
@@ -121,7 +121,7 @@ def wait_quartiles(waits: Waits, resources: Resources) -> Floats:
 
 
 @lean_step
-def keep_waits(waits: Waits, gap: int, size: int, block: CustomerBlock, matches: PrefixMatches) -> None:
+def keep_waits(waits: GapWaits, gap: int, size: int, block: CustomerBlock, matches: PrefixMatches) -> None:
     """Those of the traced matches, from their current step to the next."""
     times, stop = block.times, waits.stops[gap]
     cells = waits.cells[stop:]
@@ -138,7 +138,7 @@ def keep_waits(waits: Waits, gap: int, size: int, block: CustomerBlock, matches:
 
 
 @lean_kernel
-def _add_waits(waits: Waits, more: Waits) -> None:
+def _add_waits(waits: GapWaits, more: GapWaits) -> None:
     for cell in range(len(more.cells) if waits.is_histogram else 0):
         waits.cells[cell] += more.cells[cell]
     for gap in range(len(waits.stops)):

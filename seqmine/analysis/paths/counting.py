@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.analysis.measures.waits import WaitLayout, Waits, merge_waits, wait_quartiles
+from seqmine.analysis.measures.waits import GapWaits, WaitLayout, merge_waits, wait_quartiles
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, groups_of, starts_of
@@ -169,7 +169,7 @@ def _count_shard(
 
 def _time_shard(
     origins: Origins, keys: Int64s, layout: WaitLayout, shard: Shard, resources: Resources
-) -> Waits:
+) -> GapWaits:
     index, jobs = _index(shard, origins, resources)
     waits, order = layout.allocate(np.minimum(layout.sizes, len(index.owners)), resources), np.argsort(keys)
     cells = index.width * len(origins.kept)
@@ -267,7 +267,7 @@ def _time(
     cells: Int64s,
     lists: Int64s,
     list_of_cell: Int64s,
-    waits: Waits,
+    waits: GapWaits,
 ) -> None:
     """Block b has the steps from `key_starts[b]` on, each with its cell in the block and its list in `waits`."""
     histories, items = index.histories, len(origins.kept)
