@@ -15,6 +15,7 @@ from seqmine.ingest.columns import (
     CLOCK,
     EVENT,
     NEEDED,
+    has_amounts,
 )
 from seqmine.ingest.formats.table import (
     MOST_SHOWN,
@@ -28,7 +29,7 @@ from seqmine.ingest.formats.table import (
 )
 from seqmine.ingest.layouts import as_rows
 from seqmine.ingest.roles import AMOUNTS, EVENT_KINDS, assign_roles, is_unasked, request_for, shown_names
-from seqmine.ingest.statuses import FAILED, have_failed, transition_ranks
+from seqmine.ingest.statuses import FAILED, StatusReader, transition_ranks
 from seqmine.ingest.values.amounts import AmountReader
 from seqmine.ingest.values.dates import NONE
 from seqmine.ingest.values.text import (
@@ -115,7 +116,12 @@ class _Cleaner:
         self.names, self.log = names, ReadLog()
         self.amounts = AmountReader(settings.decimal, table.decimal_point)
         self.times = TimeReader(names["time"], settings.date_format, self.amounts)
-        self.events = EventCheck(names.get(EVENT_KINDS, ""), names["item"])
+        self.events = EventCheck(names.get(EVENT_KINDS, ""), names["item"], has_amounts(table.columns))
+        self.statuses = {
+            role: StatusReader(name, table.columns)
+            for role, name in names.items()
+            if role.startswith("status")
+        }
         self.null_words = (
             [word for word in settings.blank if word != "none"] if settings.blank else NULL_WORDS
         )
@@ -149,9 +155,6 @@ class _Cleaner:
             times = self.times.read(raw["time"], raw.get(CLOCK), batch.lines, wanted)
         faults = {"time": times.unreadable}
         amounts = self._amounts(raw, batch, faults, wanted & ~times.unreadable)
-        clean |= _time_columns(times) | {
-            role: masked(each, ~np.isnan(each)) for role, each in amounts.items()
-        }
         if "transition" in raw and (ranks := transition_ranks(raw["transition"])).null_count < len(ranks):
             clean["transition"] = ranks
         for role, unreadable in faults.items():
@@ -161,8 +164,14 @@ class _Cleaner:
             self.events.add(raw[EVENT_KINDS].filter(to_arrow(wanted & ~dropped)))
         # A cancellation with a negative quantity stays, as the return of an earlier row.
         is_return = amounts["quantity"] < 0 if "quantity" in amounts else np.False_
-        for role in (role for role in raw if role.startswith("status")):
-            dropped |= self._failed(role, have_failed(raw[role], clean.get("basket")) & ~dropped & ~is_return)
+        for role in (role for role in self.statuses if role in raw):
+            failed, refunded = self.statuses[role].read(raw[role], clean.get("basket"))
+            dropped |= self._failed(role, failed & ~dropped & ~is_return)
+            if "value" in amounts:
+                amounts["value"][refunded & ~is_return & (amounts["value"] > 0)] = 0
+        clean |= _time_columns(times) | {
+            role: masked(each, ~np.isnan(each)) for role, each in amounts.items()
+        }
         rows = pa.table(dict(sorted(clean.items())))
         return rows.filter(to_arrow(~dropped)) if dropped.any() else rows
 

@@ -1,5 +1,6 @@
 """Questions that only the rows can raise, about columns that were chosen by their names."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from shlex import quote
@@ -12,10 +13,15 @@ from seqmine.errors import InputError
 from seqmine.ingest.columns import NEEDED, either, likeliest, rivals
 from seqmine.ingest.formats.table import ReadLog, Request, Table
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.text import NULL_WORDS, as_text, is_among
+from seqmine.ingest.values.text import NULL_WORDS, as_text, is_among, plain_name
 from seqmine.settings import Parsing
 
 _MISSING = (*NULL_WORDS, "NA", "N/A", "None", "nan", "NaN")
+_BROWSING = re.compile(
+    "(product|item|page|detail)*(view|click|impression|search|wishlist)(ed|s)?(item|product|page|detail|list)*"
+    "|.*(add(ed)?to|remove(d)?from).*|productadded|(add)?cart|pv|fav"
+)
+_MOST_KINDS = 100
 _FULL = 0.75
 """The share of its rows in which a column must be filled to be offered in place of a mostly blank one."""
 
@@ -33,11 +39,18 @@ class EventCheck:
 
     event: str
     item: str
+    has_amounts: bool
     kinds: dict[str, None] = field(default_factory=dict)
 
     def add(self, events: pa.Array) -> None:
-        self.kinds |= dict.fromkeys(pc.unique(as_text(events).drop_null())[:2].to_pylist())
-        if len(self.kinds) > 1:
+        """Among amounts, or under a name like `type`, the kinds may be concerts or sales and returns."""
+        if len(self.kinds) < _MOST_KINDS:
+            self.kinds |= dict.fromkeys(pc.unique(as_text(events).drop_null())[:_MOST_KINDS].to_pylist())
+        is_named_so = likelihood(self.event, "event") > 1
+        if len(self.kinds) > 1 and (
+            any(_BROWSING.fullmatch(plain_name(kind)) for kind in self.kinds)
+            or (is_named_so and (not self.has_amounts or all(map(str.isdigit, self.kinds))))
+        ):
             one, other, *_ = (repr(kind[:40]) for kind in self.kinds)
             raise InputError(
                 f"{self.event!r} has several kinds of event, such as {one} and {other}, so the item could be "

@@ -107,12 +107,23 @@ def listed(columns: list[str]) -> str:
 
 def rivals(columns: list[str], role: str, taken: Collection[int]) -> list[int]:
     """The other columns that could have the role, however unlikely."""
-    roles = (role, "device") if role == "customer" else (role,)
+    roles = {"customer": (role, "device"), "item": (role, "title")}.get(role, (role,))
     return [
         place
         for place, name in enumerate(columns)
-        if place not in taken and any(likelihood(name, each) for each in roles)
+        if place not in taken
+        and any(likelihood(name, each) for each in roles)
+        and not likelihood(name, "staff")
     ]
+
+
+def holds_events(columns: list[str], chosen: dict[str, int]) -> bool:
+    """Whether the items are activities, pages or stages, and not things that are sold."""
+    return EVENT in chosen or any(likelihood(columns[chosen["item"]], role) for role in ("activity", "page"))
+
+
+def has_amounts(columns: list[str]) -> bool:
+    return any(likeliest(columns, role) for role in ("value", "price", "quantity"))
 
 
 def either(columns: list[str], places: Iterable[int]) -> str:

@@ -22,6 +22,7 @@ from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
 from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
 from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
+from seqmine.ingest.statuses import FIRST_INTERRUPTION
 from seqmine.ingest.usual_names import likelihood
 from seqmine.kernels.arrays import to_arrow
 from seqmine.sequences.model import Sequences
@@ -136,7 +137,11 @@ def _as_one_query(
         return f"SELECT * EXCLUDE (in_utc, step, transition), false AS is_lifecycle FROM ({query})"
     # Steps part equal times by a tick each. Of an activity's events, only those nearest its completion count.
     rank = "dense_rank() OVER (PARTITION BY customer, time ORDER BY step) - 1" if "step" in columns else "0"
-    is_lifecycle = "transition > min(coalesce(transition, 0)) OVER (PARTITION BY customer, item)"
+    # What was scheduled or started after the last completion is another event.
+    is_lifecycle = f"""transition > min(coalesce(transition, 0)) OVER (
+        PARTITION BY customer, item
+        ORDER BY CASE WHEN coalesce(transition, 0) < {FIRST_INTERRUPTION} THEN time END DESC NULLS LAST
+    )"""
     database.execute(f"""
         CREATE TABLE events AS
         SELECT * EXCLUDE (in_utc, step, transition) REPLACE (time + {rank} AS time),

@@ -11,6 +11,7 @@ from seqmine.ingest.columns import (
     NEEDED,
     OPTIONAL,
     choose_columns,
+    holds_events,
     likeliest,
     matching,
     named_column,
@@ -79,7 +80,7 @@ def _unasked_columns(
     }
     nested = [place for place, cell in enumerate(table.example) if isinstance(cell, list | dict)]
     orders = likeliest(table.columns, "order", [*chosen.values(), *nested])
-    if orders and "basket" not in chosen:
+    if orders and "basket" not in chosen and not holds_events(table.columns, chosen):
         found["order"] = max(orders, key=lambda place: likelihood(table.columns[place], "order"))
     if (events := event_column(table, chosen, settings)) is not None and events not in nested:
         found[EVENT_KINDS] = events

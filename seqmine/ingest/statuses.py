@@ -7,18 +7,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.ingest.columns import likeliest
+from seqmine.ingest.columns import has_amounts, holds_events, likeliest
 from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.text import as_text, distinct, is_present, masked, plain_name
 from seqmine.kernels.arrays import Bools, from_arrow, to_arrow
 
 FAILED = "failed or cancelled"
 _FAILURE = re.compile(
-    "(wc|payment|order|card)?"
-    "(fail(ed.*|ure)?|declined.*|denied|rejected|unsuccessful|void(ed)?|cancell?ed.*|storniert|fehlgeschlagen)"
+    "(wc|payment|order|card|transaction|charge)?"
+    "(fail(ed.*|ure)?|declined.*|denied|re(ject|fus)ed|unsuccessful|error|abandoned|requirespaymentmethod"
+    "|void(ed)?|cancell?ed.*|storniert|fehlgeschlagen|abgelehnt|annul[eé]e?|(cancel|anul|rechaz)ad[oa]|annullato)"
 )
+_REFUNDED = re.compile("(wc|fully)?refunded")
+_OF_A_SALE = re.compile("paid|shipped|delivered|fulfilled|invoiced|captured|settled|refunded")
+_OF_ANOTHER_THING = re.compile(
+    "(in)?active|paused|trial(ing)?|churned|(re)?solved|escalated|pass(ed)?|enrolled"
+)
+"""A subscription, a ticket or an exam."""
+_OF_A_TICKET_OR_ORDER = re.compile("open|closed")
+_PLAINLY = 5
+"""The likelihood of a name that says whose status it is, such as `order_status`."""
+_TRUE = re.compile("1|t(rue)?|y(es)?")
 _TRANSITIONS = (
-    "completed?|end(ed)?|finish(ed)?",
+    "completed?|end(ed)?|finish(ed)?|done",
     "start(ed)?|begin",
     "schedule",
     "assign",
@@ -27,6 +38,8 @@ _TRANSITIONS = (
     "reassign",
 )
 """Those of the XES standard that come in pairs with others. Of a case's activity, the first that it has counts."""
+FIRST_INTERRUPTION = _TRANSITIONS.index("resume")
+"""From this rank on, a transition follows its activity's start."""
 
 
 def status_columns(columns: list[str], chosen: dict[str, int], filtered: Collection[int]) -> dict[str, int]:
@@ -35,33 +48,59 @@ def status_columns(columns: list[str], chosen: dict[str, int], filtered: Collect
     In an event log, a failure is an event like any other. A status that `--where` names is the user's to judge.
     """
     taken = list(chosen.values())
-    is_log = likelihood(columns[chosen["item"]], "activity") > 0
+    is_log = holds_events(columns, chosen)
     lifecycles = [
         place
         for place in likeliest(columns, "lifecycle", taken)
         if is_log or likelihood(columns[place], "lifecycle") > 1
     ]
     found = {"transition": lifecycles[0]} if lifecycles else {}
-    is_sales = any(likeliest(columns, role) for role in ("item", "value", "price", "quantity", "order"))
+    has_orders = any(likeliest(columns, role) for role in ("quantity", "order"))
+    is_sales = has_orders or has_amounts(columns) or likeliest(columns, "item")
     statuses = [
         place
         for place, name in enumerate(columns)
-        if likelihood(name, "status") and place not in (*taken, *filtered)
+        if place not in (*taken, *filtered)
+        and (likelihood(name, "status") or (has_orders and likelihood(name, "cancelled")))
     ]
     return found | {f"status {place}": place for place in statuses if is_sales and not is_log}
 
 
-def have_failed(statuses: pa.Array, orders: pa.Array | None) -> Bools:
+class StatusReader:
+    """Reads one column, a batch after another. If it is called just `Status`, its words tell whose it is."""
+
+    def __init__(self, name: str, columns: list[str]) -> None:
+        self.failure = _TRUE if likelihood(name, "cancelled") else _FAILURE
+        self.is_of_sales = None if likelihood(name, "status") < _PLAINLY else True
+        self.may_be_orders = has_amounts(columns) or bool(likeliest(columns, "order"))
+        self.seen: set[re.Pattern[str]] = set()
+
+    def read(self, statuses: pa.Array, orders: pa.Array | None) -> tuple[Bools, Bools]:
+        """The rows that failed, and those that were refunded in full."""
+        statuses = as_text(statuses)
+        texts, rows = distinct(statuses)
+        words = [plain_name(text or "") for text in texts]
+        failed, refunded = (
+            np.array([kind.fullmatch(word) is not None for word in words], np.bool_)[rows]
+            for kind in (self.failure, _REFUNDED)
+        )
+        if self.is_of_sales is None:
+            kinds = (_OF_A_SALE, _OF_ANOTHER_THING, _OF_A_TICKET_OR_ORDER)
+            self.seen |= {kind for kind in kinds if any(map(kind.fullmatch, words))}
+            if failed.any():
+                self.is_of_sales = _OF_A_SALE in self.seen or not (
+                    _OF_ANOTHER_THING in self.seen or (self.seen and not self.may_be_orders)
+                )
+        failed &= bool(self.is_of_sales)
+        return _whole_orders(failed, statuses, orders), _whole_orders(refunded, statuses, orders)
+
+
+def _whole_orders(rows: Bools, statuses: pa.Array, orders: pa.Array | None) -> Bools:
     """Some exports give an order's status on its first line alone."""
-    statuses = as_text(statuses)
-    words, rows = distinct(statuses)
-    failed = np.array([_FAILURE.fullmatch(plain_name(word or "")) is not None for word in words], np.bool_)[
-        rows
-    ]
-    if orders is not None and statuses.null_count and failed.any():
-        of_failed = pc.is_in(orders, orders.filter(to_arrow(failed)), skip_nulls=True)
-        failed |= from_arrow(of_failed, np.bool_) & ~is_present(statuses)
-    return failed
+    if orders is not None and statuses.null_count and rows.any():
+        of_those = pc.is_in(orders, orders.filter(to_arrow(rows)), skip_nulls=True)
+        rows |= from_arrow(of_those, np.bool_) & ~is_present(statuses)
+    return rows
 
 
 def transition_ranks(transitions: pa.Array) -> pa.Array:

@@ -39,6 +39,14 @@ def test_an_activity_that_never_ends_counts_once_though_its_rows_are_in_two_file
     assert entries(load(tmp_path)) == [("a", 2, "x"), ("a", 4, "y"), ("b", 1, "x"), ("b", 2, "x")]
 
 
+def test_a_start_after_the_last_completion_is_another_event(tmp_path):
+    stages = ["start", "suspend", "resume", "complete", "schedule", "start", "suspend"]
+    text = "case,time,activity,lifecycle\n" + "".join(
+        f"a,{time},x,{stage}\n" for time, stage in enumerate(stages)
+    )
+    assert read(tmp_path, text) == [("a", 3, "x"), ("a", 5, "x")]
+
+
 def test_a_failed_payment_is_no_purchase():
     sequences = load(CASES / "stripe.csv")
     check_case("stripe.csv", sequences)

@@ -17,7 +17,16 @@ from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, is_list
 from seqmine.ingest.values.text import NULL_WORDS, as_text, distinct, is_among, is_text, matches, without
 from seqmine.kernels.arrays import Bools, letters_of, to_arrow, to_column
 
-_SEPARATORS = {",": ",", ";": ";", "|": "|", "\n": "newline", " + ": "+", " > ": ">", " ": "space"}
+_SEPARATORS = {
+    ",": ",",
+    ";": ";",
+    "|": "|",
+    "\n": "newline",
+    " + ": "+",
+    " > ": ">",
+    " / ": "/",
+    " ": "space",
+}
 """Those that are looked for, each with its spelling for `--split`."""
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _FLAT = rf"(?:{_QUOTED}|[^\[\]{{}}])*"
@@ -29,6 +38,9 @@ _CELLS_LOOKED_AT = 20_000
 _SOME_CELLS = 0.05
 _LEAST_SHARE = 1 / 3
 """Of the later parts of cells, so many must begin some cell for the cells to be taken for lists."""
+_FEWEST_LISTS, _FEWEST_SHARE = 4, 0.1
+"""Fewer different cells than both this number and this share are bundles, like `Shampoo + Conditioner`."""
+_CODE = r"[A-Za-z_-]*\d+"
 
 
 def split_items(table: Table, split: str | None) -> Table:
@@ -156,28 +168,39 @@ def _texts(column: pa.Array) -> pa.Array:
 
 
 def _ask_if_lists(cells: pa.Array, name: str) -> None:
-    """In a list, what comes later in one cell comes first in another. In `pot, large` it does not."""
-    letters = letters_of(cells).tobytes()
+    letters, cells = letters_of(cells).tobytes(), pc.unique(cells)
     for separator, spelling in _SEPARATORS.items():
-        # Words that are apart by a space are a name. Numbers may not be.
+        # Words that are apart by a space are a name. Codes may not be.
         if separator.encode() not in letters or (
-            separator == " " and not letters.replace(b" ", b"").isdigit()
+            separator == " " and not matches(cells, f"^{_CODE}( +{_CODE})*$").all()
         ):
             continue
         parts = {
             text: [part.strip() for part in text.split(separator) if part.strip()]
-            for text in pc.unique(cells).to_pylist()
+            for text in cells.to_pylist()
         }
-        firsts = {each[0] for each in parts.values() if each}
-        later = [
-            (text, part in firsts) for text, each in parts.items() for part in each[1:] if part != each[0]
-        ]
-        alone_or_later = {part for each in parts.values() for part in each[len(each) > 1 :]}
-        lists = [text for text, is_first in later if is_first]
-        if len(lists) >= _LEAST_SHARE * len(later) and any(
-            parts[text][0] in alone_or_later for text in lists
-        ):
+        lists = _lists_of_codes(parts) or _lists_of_names(parts)
+        if len(set(lists)) >= min(_FEWEST_LISTS, _FEWEST_SHARE * len(parts)):
             raise InputError(
                 f"cells of {name!r} such as {lists[0][:60]!r} may hold several items. "
                 f"Give --split {quote(spelling)} if they do, or --split none."
             )
+
+
+def _lists_of_codes(parts: dict[str, list[str]]) -> list[str]:
+    """In a large catalogue no code need come twice. But all look alike, and some cells have more than others."""
+    shapes = {re.sub(r"\d+", "0", part) for each in parts.values() for part in each}
+    are_lists = len(shapes) == 1 and len(set(map(len, parts.values()))) > 1
+    return [text for text, each in parts.items() if len(each) > 1] if are_lists else []
+
+
+def _lists_of_names(parts: dict[str, list[str]]) -> list[str]:
+    """In a list, what comes later in one cell comes first in another. In `pot, large` it does not."""
+    firsts = {each[0] for each in parts.values() if each}
+    later = [(text, part in firsts) for text, each in parts.items() for part in each[1:] if part != each[0]]
+    alone_or_later = {part for each in parts.values() for part in each[len(each) > 1 :]}
+    lists = [text for text, is_first in later if is_first]
+    are_lists = len(lists) >= _LEAST_SHARE * len(later) and any(
+        parts[text][0] in alone_or_later for text in lists
+    )
+    return lists if are_lists else []

@@ -17,6 +17,12 @@ _EXCEL_EPOCH = 25_569
 _EXCEL_DAYS = (29_221, 73_051)
 """From 1980 to 2100."""
 _LAST_EXCEL_DAY = 401_768
+_UNKNOWN = (
+    *(-1, 0, 1, 2, _EXCEL_EPOCH, 2_958_465),
+    *(1_01_01, 1753_01_01, 1899_12_30, 1899_12_31, 2999_12_31, 9999_12_31, 9999_99_99, 9999_12_31_235959),
+    *(seconds * unit for seconds in (-2_208_988_800, 253_402_214_400, 253_402_300_799) for unit in (1, 1000)),
+)
+"""What systems write for an unknown date, as an Excel day, as yyyymmdd, and as Unix time."""
 _MOSTLY = 0.95
 """If this share of the numbers are dates, the rest are slips."""
 
@@ -50,7 +56,12 @@ def as_dates(
         )
     else:
         return PLAIN, None
-    return (kind, dates) if np.mean((dates != NONE) | (numbers == 0)) >= _MOSTLY else (PLAIN, None)
+    slips = np.count_nonzero(~is_unknown(numbers[dates == NONE]))
+    return (kind, dates) if len(numbers) - slips >= _MOSTLY * len(numbers) else (PLAIN, None)
+
+
+def is_unknown(numbers: Int64s) -> Bools:
+    return np.isin(numbers, _UNKNOWN)
 
 
 def _could_be_dates(numbers: Int64s) -> Bools:

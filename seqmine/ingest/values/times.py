@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from seqmine.ingest.values.amounts import AmountReader, readings
 from seqmine.ingest.values.date_format import date_format_of
 from seqmine.ingest.values.dates import DAY, NONE
-from seqmine.ingest.values.numbered_dates import EXCEL, PLAIN, as_dates
+from seqmine.ingest.values.numbered_dates import EXCEL, PLAIN, as_dates, is_unknown
 from seqmine.ingest.values.spelled_dates import read_dates, respelled
 from seqmine.ingest.values.text import (
     BLANK_WORDS,
@@ -39,7 +39,9 @@ _ORDER_NUMBER = re.compile(r"(order|invoice|transaction|basket|receipt)(id|no|nu
 _KIND_SAMPLE = 1_000
 _NOT_IN_NUMBER = r"[A-DF-Za-df-z$€£:]"
 """An amount may have a currency. A time may not: JAN-24 is not minus 24."""
-_BLANK = f"(?i)^(?:{'|'.join(map(re.escape, sorted(BLANK_WORDS)))})$|^0000-00-00"
+_ZERO_DATE = r"0000-00-00|00[/.-]00[/.-]0000|1900-01-00|(0?0[/.-]0?1|0?1/0?0)[/.-]1900"
+"""As databases and spreadsheets write it."""
+_BLANK = f"(?i)^(?:{'|'.join(map(re.escape, sorted(BLANK_WORDS)))})$|^(?:{_ZERO_DATE})"
 _EXCEL_DAY = re.compile(r"\d{5}([.,]\d+)?")
 _DOTTED_DATE = re.compile(r"\d\d\.\d\d|\d\d?\.(19|20)\d\d")
 
@@ -190,7 +192,8 @@ class TimeReader:
         if dates is None:
             return times
         times.dates[present] = dates
-        unreadable |= present & (times.dates == NONE) & (numbers != 0)
+        undated = np.flatnonzero(present & (times.dates == NONE))
+        unreadable[undated] = ~is_unknown(numbers[undated])
         return times._replace(zoned=present if self.facts.kind.startswith("Unix") else None)
 
     def _dates(self, column: pa.Array, lines: Int64s) -> Times:
