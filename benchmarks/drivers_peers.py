@@ -92,9 +92,7 @@ def dichotomic_features(sessions: list[list[int]], labels: np.ndarray, rows: np.
 def sessions() -> None:
     table = pd.read_csv(PUBLIC_DATA / "shopper_sessions.csv")
     events, labels = [*map(json.loads, table["event_sequence"])], table["label"].to_numpy()
-    rows = [(row, *event, labels[row]) for row, own in enumerate(events) for event in enumerate(own)]
-    frame = pd.DataFrame(rows, columns=["customer", "time", "item", "bought"])
-    ours = partial(seqmine.drivers, frame, outcome="bought=1", segment="bought", threads=1)
+    ours = partial(seqmine.drivers, PUBLIC_DATA / "shopper_sessions.csv", outcome="label=1", threads=1)
     ours()
     found, seconds = timed(ours)
     print(f"seqmine: AUC {found.auc:.3f}, {seconds:.2f} CPU s, with reading, the check and four folds")

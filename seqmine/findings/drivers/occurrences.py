@@ -148,11 +148,13 @@ def _add_basket(
     histories: Histories, basket: int, customer: int, row: Floats, counted: Int32s, totals: Floats
 ) -> None:
     residual, variance, slope = row[RESIDUAL], row[VARIANCE], row[SLOPE]
-    for item in histories.items[histories.item_starts[basket] : histories.item_starts[basket + 1]]:
-        # A product is faster than a branch that can't be predicted.
-        is_new, sums = np.float64(counted[np.uint32(item)] != customer), totals[np.uint32(item)]
-        counted[np.uint32(item)] = customer
-        sums[CUSTOMERS] += is_new
-        sums[RESIDUAL] += is_new * residual
-        sums[VARIANCE] += is_new * variance
-        sums[SLOPE] += is_new * slope
+    for entry in range(
+        np.uint64(histories.item_starts[basket]), np.uint64(histories.item_starts[basket + 1])
+    ):
+        item = np.uint32(histories.items[entry])
+        if counted[item] != customer:
+            counted[item] = customer
+            totals[item, CUSTOMERS] += 1
+            totals[item, RESIDUAL] += residual
+            totals[item, VARIANCE] += variance
+            totals[item, SLOPE] += slope

@@ -30,7 +30,7 @@ class Log(NamedTuple):
 
     @property
     def options(self):
-        return {"outcome": "label=1", "segment": "label"} if self.outcome == "label" else {"outcome": "goal"}
+        return {"outcome": "label=1" if self.outcome == "label" else "goal"}
 
     def table(self, seed):
         random = np.random.default_rng(seed)

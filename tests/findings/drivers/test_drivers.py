@@ -170,7 +170,7 @@ def test_the_auc_is_of_customers_that_the_fit_never_saw():
     customers = np.repeat(np.arange(600), 12)
     rows = {"customer": customers, "time": np.tile(np.arange(12), 600), "item": random.integers(0, 30, 7200)}
     noise = pd.DataFrame(rows | {"bought": random.integers(0, 2, 600)[customers]})
-    assert seqmine.drivers(noise, outcome="bought=1", segment="bought").auc == pytest.approx(0.5, abs=0.06)
+    assert seqmine.drivers(noise, outcome="bought=1").auc == pytest.approx(0.5, abs=0.06)
 
 
 def test_sessions_without_a_clock_are_followed_to_their_end():
@@ -183,6 +183,32 @@ def test_sessions_without_a_clock_are_followed_to_their_end():
     assert (found.within, found.customers, found.observed) == (None, 300, 100)
     assert proven(found)[0] == [["cart"]]
     assert found.auc > found.auc_without_patterns
+
+
+def test_numbered_periods_are_a_calendar_and_not_positions():
+    months = [(customer, month, "paid") for customer in range(240) for month in range(customer % 24, 24)]
+    panel = pd.DataFrame(months, columns=["customer", "time", "item"])
+    assert seqmine.drivers(panel, outcome="lapse").observed == 0
+
+
+def test_a_blank_label_is_unknown_unless_it_is_the_only_other_value():
+    def counts(values):
+        frame = pd.DataFrame({"customer": range(30), "time": 1, "item": "tea", "left": values * 10})
+        found = seqmine.drivers(frame, outcome="left=YES")
+        return found.customers, found.observed, len(found.scores())
+
+    assert counts(["yes", "no", None]) == (20, 10, 30)
+    assert counts(["yes", None, None]) == (30, 10, 30)
+
+
+def test_a_numeric_attribute_is_cut_into_quarters():
+    ages = np.arange(400) % 40 + 20
+    frame = pd.DataFrame(
+        {"customer": range(400), "time": 1, "item": "tea", "age": ages, "left": (ages > 45) | (ages % 5 == 0)}
+    )
+    found = seqmine.drivers(frame, outcome="left=1", attributes="age")
+    assert proven(found, "attribute", "condition") == ["age is 50 or more", "age is 30 or less"]
+    assert proven(found, "attribute", "customers") == [100, 110]
 
 
 def test_a_weight_counts_as_that_many_customers():
@@ -209,4 +235,7 @@ def test_large_data_is_sampled_alike_however_it_is_split(shop, monkeypatch):
 def test_public_data(public_data):
     retail = seqmine.drivers(public_data / "online_retail.parquet", price="UnitPrice", outcome="spend")
     assert proven(retail, "activity", "condition")[0] == "a second order within 30 days of the first"
+    sessions = seqmine.drivers(public_data / "shopper_sessions.csv", outcome="label=1")
+    assert proven(sessions)[0] == [["3"]]
+    assert sessions.auc > 0.93
     assert seqmine.drivers(public_data / "helpdesk.csv", outcome="9").within == "30d"
