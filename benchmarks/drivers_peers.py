@@ -50,7 +50,7 @@ def bg_nbd(sales: pd.DataFrame, cutoff: pd.Timestamp, days: int) -> pd.Series:
     """Each customer's expected number of purchase days."""
     from lifetimes import BetaGeoFitter
 
-    ages = (cutoff.normalize() - sales["time"].dt.normalize()).dt.days.groupby(sales["customer"].astype(str))
+    ages = (cutoff.normalize() - sales["time"].dt.normalize()).dt.days.groupby(sales["customer"])
     history = ages.nunique() - 1, ages.max() - ages.min(), ages.max()
     model = BetaGeoFitter(penalizer_coef=0.01).fit(*history, tol=1e-5)
     return model.conditional_expected_number_of_purchases_up_to_time(days, *history).fillna(0)
@@ -70,21 +70,26 @@ def repeat() -> None:
             .to_pandas()
             .set_index("customer")["score"],
             "BG/NBD": bg_nbd(before, cutoff, days),
-            "recency": before.groupby(before["customer"].astype(str))["time"].max().astype("int64"),
+            "recency": before.groupby(before["customer"])["time"].max().astype("int64"),
         }
-        buyers = set(sales.loc[sales["time"] > cutoff, "customer"].astype(str))
+        buyers = set(sales.loc[sales["time"] > cutoff, "customer"])
         for method, own in scores.items():
             print(f"  forecast by {method}: {roc_auc_score(own.index.isin(buyers), own):.3f}")
 
 
-def dichotomic_features(sessions: list[list[int]], labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """For every session, the patterns that seq2pat finds in `rows`, with its default settings."""
+def dichotomic_patterns(sessions: list[list[int]], labels: np.ndarray, rows: np.ndarray) -> list[list[int]]:
+    """Those that seq2pat finds in `rows`, with its default settings."""
     from sequential.dpm import DichotomicAggregation, dichotomic_pattern_mining
-    from sequential.pat2feat import Pat2Feat
     from sequential.seq2pat import Seq2Pat
 
     miners = [Seq2Pat([sessions[row] for row in rows if labels[row] == label]) for label in (1, 0)]
-    patterns = dichotomic_pattern_mining(*miners)[DichotomicAggregation.union]
+    return dichotomic_pattern_mining(*miners)[DichotomicAggregation.union]
+
+
+def dichotomic_features(sessions: list[list[int]], labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    from sequential.pat2feat import Pat2Feat
+
+    patterns = dichotomic_patterns(sessions, labels, rows)
     features = Pat2Feat().get_features(sessions, patterns, drop_pattern_frequency=False)
     return features.drop(columns="sequence").to_numpy(float)
 
@@ -96,6 +101,8 @@ def sessions() -> None:
     ours()
     found, seconds = timed(ours)
     print(f"seqmine: AUC {found.auc:.3f}, {seconds:.2f} CPU s, with reading, the check and four folds")
+    patterns, seconds = timed(partial(dichotomic_patterns, events, labels, np.arange(len(labels))))
+    print(f"seq2pat: {len(patterns)} patterns in {seconds:.2f} CPU s, for mining alone")
     counts = np.log1p([np.bincount(own, minlength=8) for own in events])
     methods = {"counts of events": lambda _: counts, "seq2pat": partial(dichotomic_features, events, labels)}
     for name, features_from in methods.items():
