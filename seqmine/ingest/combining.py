@@ -1,6 +1,7 @@
 """All the files' clean rows as one query, and from there to `Sequences`."""
 
 import glob
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +55,7 @@ def combine(
     ledger = open_ledger(tables, notes)
     times = reconcile_times(tables, settings)
     ledger = replace(ledger, notes=ledger.notes + times.notes)
+    tables = sorted(tables, key=lambda table: _name_order(table.name))
     with connect(resources, scratch) as database:
         attributes = _attributes(tables, settings)
         query = _as_one_query(database, tables, times, attributes, settings)
@@ -73,6 +75,16 @@ def combine(
             order_column=roles.get("order") if finds_orders else None,
         )
         return sequences_of_rows(database, rows, catalogue, settings, resources, scratch, folder)
+
+
+def _name_order(name: str) -> list[str | int]:
+    """As a file manager sorts names, so that a later copy comes last.
+
+    >>> sorted(["sales_v10.csv", "sales (1).csv", "sales_v9.csv.gz", "Sales.csv"], key=_name_order)
+    ['Sales.csv', 'sales (1).csv', 'sales_v9.csv.gz', 'sales_v10.csv']
+    """
+    stem = re.sub(r"(\.[a-z]\w*)+(?=/|$)", "", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", stem))]
 
 
 def _check_same_kind(database: Database, query: str, tables: list[CleanTable], role: str) -> None:

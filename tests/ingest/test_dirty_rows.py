@@ -64,6 +64,7 @@ def test_a_stray_time_is_named_every_night_and_kept_if_the_user_says(tmp_path):
     "rows",
     [
         pytest.param(shop([500], 6), id="the first quiet day after months closed"),
+        pytest.param(shop([695, 696], 6), id="the first days of a second season"),
         pytest.param(shop(range(700, 730)), id="a second season"),
         pytest.param(shop([-1500, -900, -640, -400, -200], 1), id="a sparse early history"),
         pytest.param(shop([370, 375, 384, 399, 420, 460, 530, 700], 1), id="a long tail"),
@@ -74,7 +75,9 @@ def test_real_rows_after_a_pause_stay(tmp_path, rows):
 
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Tokyo"])
-@pytest.mark.parametrize("day", ["1900-01-01", "1970-01-01", "1899-12-30", "0001-01-01", "9999-12-31"])
+@pytest.mark.parametrize(
+    "day", ["1900-01-01", "1970-01-01", "1899-12-30", "2000-01-01", "0001-01-01", "9999-12-31"]
+)
 def test_placeholder_dates_are_set_aside_however_many(tmp_path, day, zone):
     text = HEADER + f"a,2024-05-01 10:00,tent\na,{day} 00:00,stove\nb,{day} 00:00,stove\n"
     sequences = load(write(tmp_path, text), timezone=zone)
@@ -94,7 +97,18 @@ def test_one_false_date_does_not_move_its_order(tmp_path):
 
 @pytest.mark.parametrize(
     "guest",
-    ["0", "-1", "guest", "(not set)", "Walk-in", "00000000-0000-0000-0000-000000000000", "NULL", "NA"],
+    [
+        "0",
+        "-1",
+        "-2",
+        "guest",
+        "(none)",
+        "(not set)",
+        "Walk-in",
+        "00000000-0000-0000-0000-000000000000",
+        "NULL",
+        "NA",
+    ],
 )
 def test_a_guest_id_is_no_customer(tmp_path, guest):
     text = HEADER + "1,1,a\n1,2,b\n2,1,a\n" + "".join(f"{guest},{time},x\n" for time in range(8))

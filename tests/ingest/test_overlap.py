@@ -107,3 +107,13 @@ def test_files_with_ids_in_one_and_names_in_the_other_are_refused(tmp_path):
         load(tmp_path)
     write(tmp_path, "customer,time,description\na,2,17\n", "2.csv")
     assert len(load(tmp_path).items) == 1
+
+
+@pytest.mark.parametrize("names", [("sales.csv", "sales (1).csv"), ("sales_v9.csv", "sales_v10.csv")])
+def test_the_later_copy_wins_and_is_named(tmp_path, names):
+    fixed = CORRECTIONS["an item"]
+    for path, name in zip(exports(tmp_path, ROWS, fixed), names, strict=True):
+        path.rename(tmp_path / name)
+    sequences = load(tmp_path, value="total", overlap="replace")
+    assert entries(sequences) == sorted(fixed)
+    assert sequences.ledger.notes[0].startswith(f"{names[1]} replaces {names[0]}")

@@ -12,19 +12,20 @@ NO_SEGMENT = "(none)"
 BLANKS = f"({', '.join(map(literal, sorted(BLANK_WORDS)))})"
 _MOST_CUSTOMERS = 2**53
 _GUEST_WORDS = (
-    r"[(<\[]?(guest|walk.?in|anonymous|unknown|unregistered|not.?set|no.?customer|cash|gast|laufkund(e|schaft))"
-    r"(.?(customer|user|checkout|sale))?[)>\]]?|[(<]?(null|undefined|blank)[)>]?|\\n|#?n/a|[-?–—]+"
+    r"[(<\[]?(guest|walk.?in|anon|anonymous|unknown|unregistered|not.?(set|logged.?in)|non?.?(customer|member)"
+    r"|cash|default|retail|gast|laufkund(e|schaft))(.?(customer|user|checkout|sale))?[)>\]]?"
+    r"|[(<]?(null|undefined|blank)[)>]?|[(<]none[)>]|\\n|#?n/a|[-?–—]+"
     r"|0{8}(-?0{4}){3}-?0{12}|(guest|anonymous|no.?e?mail|no.?reply)@.+"
 )
 """Nobody's id. One stands for guests if it has far more rows than the typical customer."""
-_GUEST_CODES = r"0+|-1|-?9{3,}|na|nan|none"
+_GUEST_CODES = r"0+|-[1-9]|-?9{3,}|na|nan|none"
 """Perhaps somebody's id. One stands for guests only if it has far more rows than any customer."""
 _CASE_TWINS = """
     SELECT lower(id) AS folded, max(id) AS usual
     FROM (SELECT customer::VARCHAR AS id FROM customers WHERE typeof(customer) = 'VARCHAR')
     WHERE id LIKE '%_@_%._%' OR id LIKE '________-____-____-____-____________' GROUP BY folded HAVING count(*) > 1
 """
-_FAR_MORE_TIMES, _FAR_MORE_ROWS = 3, 5
+_TIMES_TYPICAL, _TIMES_BUSIEST, _FAR_MORE_ROWS = 3, 2, 5
 _OUTLIER_TIMES, _OUTLIER_BASKETS, _MOST_OUTLIERS = 10, 100, 5
 
 
@@ -75,7 +76,9 @@ def guest_ids(database: Database) -> tuple[list[str], list[str]]:
     """The ids under which an export puts everyone whom it doesn't know, and notes on ids that look so."""
     is_like = f"regexp_full_match(customer::VARCHAR, {literal(f'(?i){_GUEST_WORDS}|{_GUEST_CODES}')})"
     if first_row(database, "SELECT typeof(customer) <> 'VARCHAR' FROM customers LIMIT 1") == (True,):
-        is_like = f"(customer IN (-1, 0) OR customer % 1000 IN (-999, 999)) AND {is_like}"  # Far quicker.
+        is_like = (
+            f"(customer BETWEEN -9 AND 0 OR customer % 1000 IN (-999, 999)) AND {is_like}"  # Far quicker.
+        )
     suspects = database.execute(f"""
         SELECT customer::VARCHAR, rows, regexp_full_match(lower(customer::VARCHAR), {literal(_GUEST_WORDS)})
         FROM customers WHERE {is_like} ORDER BY ALL
@@ -87,8 +90,8 @@ def guest_ids(database: Database) -> tuple[list[str], list[str]]:
     )
     guests, notes = [], []
     for name, rows, is_word in suspects:
-        others = typical if is_word else most
-        if others and rows >= max(_FAR_MORE_TIMES * others, others + _FAR_MORE_ROWS):
+        others, times = (typical, _TIMES_TYPICAL) if is_word else (most, _TIMES_BUSIEST)
+        if others and rows > times * others and rows >= others + _FAR_MORE_ROWS:
             guests.append(name)
             notes.append(
                 f"The id {name!r} stands for unknown customers, so its {rows:,} rows have no customer."

@@ -70,22 +70,26 @@ class Overlap:
             raise InputError(
                 f"{names[later]} repeats rows of {names[earlier]}, but changes or lacks {plural(rows, 'other')} "
                 f"of the same period, the first on {show_time(first, clock)}. If it corrects that file, "
-                "give --overlap replace. If the rows of both count, give --overlap add."
+                "give --overlap replace: the name that sorts last wins. If the rows of both count, give --overlap add."
             )
 
-    def replace_earlier_rows(self) -> None:
-        """Make the tables that `IS_REPLACED` reads."""
+    def replace_earlier_rows(self, names: list[str]) -> list[str]:
+        """Make the tables that `IS_REPLACED` reads. Gives a note on the latest file that replaces another."""
         self.database.execute("CREATE TABLE replaced (earlier INTEGER, first BIGINT, last BIGINT)")
-        periods = []
+        periods, notes = [], []
         for pair in self._reexports("customer, time"):
             (start, end), (first, last) = self.spans[pair.earlier], self.spans[pair.later]
             # An export's period is not written in it, and its last rows may be among those that were dropped.
             is_whole = first <= start and last - start >= _WHOLE_SHARE * (end - start)
             if self._rows_between(pair.later, start, end) >= _REEXPORT_SHARE * pair.rows:
                 periods.append(f"({pair.earlier}, {first}, {max(end, last) if is_whole else last})")
+                notes = [
+                    f"{names[pair.later]} replaces {names[pair.earlier]} where they cover the same period."
+                ]
         if periods:
             self.database.execute(f"INSERT INTO replaced VALUES {', '.join(periods)}")
         self.database.execute(f"CREATE TABLE corrected AS FROM {self._corrections()}")
+        return notes
 
     def without_repeats(self) -> tuple[str, int]:
         """A query for the rows that count, and how many rows that drops."""

@@ -111,7 +111,7 @@ def select_rows(
         if not settings.overlap:
             overlap.check(rows.files, rows.clock)
         elif settings.overlap == "replace":
-            overlap.replace_earlier_rows()
+            notes += overlap.replace_earlier_rows(rows.files)
             reasons.tests[REPLACED] = IS_REPLACED
             accepted, items, set_aside = count()
             overlap = Overlap(database, accepted)

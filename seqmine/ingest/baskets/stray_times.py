@@ -25,12 +25,13 @@ _PLACEHOLDER_DAYS = (
 _PLACEHOLDER_SLACK = 3
 """Days. Time zones move a placeholder by one, and spreadsheets count from 30 December 1899."""
 _YEAR = 366
+_REMOTE = 5 * _YEAR
 _SHORT_PAUSE, _LONG_PAUSE = 30, 300
 _PACE_DAYS = 30
 _THINNER = 200
 _MOST_STRAY_SHARE = 0.05
 _OPEN_FOR_BUSINESS = 5
-"""So many customers on one day are a reopening, unless the pause was long."""
+"""So many customers on one day are a reopening. After a long pause, it takes two such days."""
 _MOST_SHOWN = 3
 
 
@@ -74,9 +75,18 @@ def find_false_times(database: Database, rows: str, clock: Clock, settings: Grou
 
 
 def _placeholders(days: Int64s) -> Bools:
-    """A placeholder is real if other days lie within a year of it, or if there are no others."""
-    found = np.zeros(len(days), np.bool_)
-    for placeholder in _PLACEHOLDER_DAYS:
+    """The usual ones, and any other New Year that is years from all ordinary days.
+
+    One is real if other days lie within a year of it, or if there are no others.
+    """
+    years = (days + _PLACEHOLDER_SLACK).astype("datetime64[D]").astype("datetime64[Y]")
+    new_years = years.astype("datetime64[D]").astype(np.int64)
+    is_new_year = days - new_years <= _PLACEHOLDER_SLACK
+    ordinary, found = days[~is_new_year], np.zeros(len(days), np.bool_)
+    remote = [
+        day for day in set(new_years[is_new_year]) if len(ordinary) and np.abs(ordinary - day).min() > _REMOTE
+    ]
+    for placeholder in (*_PLACEHOLDER_DAYS, *remote):
         distances = np.abs(days - placeholder)
         if not np.any((distances > _PLACEHOLDER_SLACK) & (distances <= _YEAR)):
             found |= distances <= _PLACEHOLDER_SLACK
@@ -98,7 +108,8 @@ def stray_days(days: Int64s, customers: Int64s, least_pause: int) -> int:
         pace = (
             customers[np.searchsorted(days, days[edge] - _PACE_DAYS, "right") : edge + 1].sum() / _PACE_DAYS
         )
-        reopened = np.any(customers[edge + 1 :][since < _LONG_PAUSE] >= _OPEN_FOR_BUSINESS)
+        busy = since[customers[edge + 1 :] >= _OPEN_FOR_BUSINESS]
+        reopened = np.any(busy < _LONG_PAUSE) or np.count_nonzero(busy < _REMOTE) > 1
         if not reopened and np.all(came * _THINNER <= pace * since):
             return len(since)
     return 0
