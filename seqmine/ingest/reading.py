@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
 from seqmine.ingest.formats.arrow import pandas_table, stream_table
 from seqmine.ingest.formats.detection import read_tables
 from seqmine.ingest.formats.table import MOST_SHOWN, ReadLog, Request, Table, about, describe_unreadable
@@ -18,7 +19,7 @@ from seqmine.ingest.sources.data_names import partitions_of
 from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.ingest.values.text import as_names, coded_text
 from seqmine.kernels.arrays import to_texts
-from seqmine.settings import Parsing
+from seqmine.settings import Compute, Parsing
 
 
 def frame_table(source: object) -> Table:
@@ -41,13 +42,17 @@ def frame_table(source: object) -> Table:
 
 
 def read_file(
-    file: InputFile, settings: Parsing, use: Callable[[Table], None], work: Path | None = None
+    file: InputFile,
+    settings: Parsing,
+    use: Callable[[Table], None],
+    work: Path | None = None,
+    resources: Resources | None = None,
 ) -> None:
     def use_whole(table: Table) -> None:
         use(with_partitions(table, partitions_of(file.location) | partitions_of(table.member)))
 
     with file.on_disk(work) as path, about(file.name):
-        read_tables(path, settings, use_whole, work)
+        read_tables(path, settings, use_whole, work, resources or Resources.of(Compute()))
 
 
 def read_table(source: object, settings: Parsing | None = None) -> pa.Table:

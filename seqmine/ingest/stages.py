@@ -51,7 +51,7 @@ def ingest_file(
         return sequences
     collector = Collector(parsing_for(file, settings), folder)
     add = partial(collector.add, "", lookups=lookups.for_input(file) if lookups else ())
-    read_file(file, collector.settings, add, folder)
+    read_file(file, collector.settings, add, folder, resources)
     collector.save()
     return None
 
@@ -154,6 +154,7 @@ def collect(
                     file,
                     collector.settings,
                     partial(collector.add, file.name, lookups=lookups.for_input(file)),
+                    resources=resources,
                 )
     else:
         with about("The table"):

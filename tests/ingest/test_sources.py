@@ -318,3 +318,14 @@ def test_the_hour_that_comes_twice_gives_two_baskets():
     times = [datetime(2023, 10, 29, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"), fold=fold) for fold in (0, 1)]
     frame = pd.DataFrame({"customer": "c", "time": pd.Series(times, dtype=object), "item": "a"})
     assert [time for _, time, _ in entries(load(frame))] == ["2023-10-29 00:30:00", "2023-10-29 01:30:00"]
+
+
+def test_a_duckdb_file_keeps_to_the_threads_and_the_memory_limit(tmp_path):
+    path = tmp_path / "shop.duckdb"
+    duckdb.connect(path).close()
+    query = """
+        SELECT current_setting('threads') AS customer, 1 AS time,
+            parse_formatted_bytes(current_setting('memory_limit')) AS item
+    """
+    ((threads, _, memory),) = entries(load(path, query=query, threads=1, memory_limit="3GB"))
+    assert (threads, int(memory) < 3e9) == ("1", True)

@@ -9,12 +9,14 @@ from typing import Any
 import duckdb
 
 from seqmine.errors import InputError, did_you_mean
+from seqmine.execution.resources import Resources
+from seqmine.execution.scratch import Scratch
 from seqmine.ingest.columns import roles_named
 from seqmine.ingest.formats.arrow import stream_table
 from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table, batches_of
-from seqmine.ingest.sql import OFFLINE, Database, identifier, literal
+from seqmine.ingest.sql import Database, connect, identifier, literal
 from seqmine.ingest.values.text import trimmed
-from seqmine.settings import Parsing
+from seqmine.settings import Compute, Parsing
 
 _SQLITE_READING = (
     sqlite3.SQLITE_SELECT,
@@ -38,18 +40,19 @@ def table_names(location: str) -> list[str]:
         with _open_sqlite(path) as database:
             return [name for (name,) in sorted(database.execute(_SQLITE_TABLES))]
     if start[8:12] == b"DUCK" and b"\0" in start:
-        with _open_duckdb(path) as (_, tables):
+        with _open_duckdb(path, Resources.of(Compute())) as (_, tables):
             return list(tables)
     return []
 
 
 @contextmanager
-def _open_duckdb(path: Path) -> Iterator[tuple[Database, dict[str, str]]]:
+def _open_duckdb(
+    path: Path, resources: Resources, work: Path | None = None
+) -> Iterator[tuple[Database, dict[str, str]]]:
     """The database, and each table's name in SQL."""
-    with _failures(duckdb.Error), duckdb.connect(config=OFFLINE | {"temp_directory": ""}) as database:
+    with Scratch(work) as scratch, connect(resources, scratch.path) as database, _failures(duckdb.Error):
         database.execute(f"ATTACH {literal(str(path))} AS source (TYPE duckdb, READ_ONLY); USE source")
-        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        database.execute("SET python_enable_replacements = false; SET enable_external_access = false")
+        database.execute("SET preserve_insertion_order = true; SET enable_external_access = false")
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
         tables = {
             name if schema == "main" else f"{schema}.{name}": f"{identifier(schema)}.{identifier(name)}"
@@ -59,8 +62,8 @@ def _open_duckdb(path: Path) -> Iterator[tuple[Database, dict[str, str]]]:
 
 
 @contextmanager
-def duckdb_table(path: Path, settings: Parsing) -> Iterator[Table]:
-    with _open_duckdb(path) as (database, tables):
+def duckdb_table(path: Path, settings: Parsing, resources: Resources, work: Path | None) -> Iterator[Table]:
+    with _open_duckdb(path, resources, work) as (database, tables):
         query = _query(tables, settings, database.execute)
         if [each.type for each in database.extract_statements(query)] != [duckdb.StatementType.SELECT]:
             raise InputError("--query must be one SELECT statement.")

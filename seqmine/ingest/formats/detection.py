@@ -28,7 +28,7 @@ from seqmine.ingest.formats.table import Table, about
 from seqmine.ingest.formats.xes import xes_table
 from seqmine.ingest.limits import check_unpacked
 from seqmine.ingest.sources.data_names import is_data_name
-from seqmine.settings import Compute, Parsing
+from seqmine.settings import Parsing
 
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -45,7 +45,12 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Ru
 
 
 def read_tables(
-    path: Path, settings: Parsing, use: Callable[[Table], None], work: Path | None, depth: int = 0
+    path: Path,
+    settings: Parsing,
+    use: Callable[[Table], None],
+    work: Path | None,
+    resources: Resources,
+    depth: int = 0,
 ) -> None:
     """Call `use` with each table while it is open. Archives are unpacked under `work`."""
     with path.open("rb") as file:
@@ -53,7 +58,7 @@ def read_tables(
     opener = next((opener for mark, opener in _DECOMPRESSORS.items() if re.match(mark, start)), None)
     members = _zip_members(path) if start.startswith(b"PK\x03\x04") else None
     if not opener and members is None:
-        with _open_tables(path, start, settings, work) as tables:
+        with _open_tables(path, start, settings, work, resources) as tables:
             for table in tables:
                 use(table)
         return None
@@ -63,12 +68,14 @@ def read_tables(
         plain, packed = scratch.path / "unpacked", path.stat().st_size
         if opener:
             _unpack(partial(opener, path), plain, packed)
-            return read_tables(plain, settings, use, work, depth + 1)
+            return read_tables(plain, settings, use, work, resources, depth + 1)
         with zipfile.ZipFile(path) as archive:
             for member in members or ():
                 with about(member):
                     _unpack(partial(archive.open, member), plain, packed)
-                    read_tables(plain, settings, partial(_use_member, use, member), work, depth + 1)
+                    read_tables(
+                        plain, settings, partial(_use_member, use, member), work, resources, depth + 1
+                    )
 
 
 def refuse_query(settings: Parsing) -> None:
@@ -82,12 +89,18 @@ def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None
 
 
 @contextmanager
-def _open_tables(path: Path, start: bytes, settings: Parsing, work: Path | None) -> Iterator[list[Table]]:
+def _open_tables(
+    path: Path, start: bytes, settings: Parsing, work: Path | None, resources: Resources
+) -> Iterator[list[Table]]:
     is_sqlite = start.startswith(b"SQLite format 3\0")
     if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
         from seqmine.ingest.formats.databases import duckdb_table, sqlite_table
 
-        with (sqlite_table if is_sqlite else duckdb_table)(path, settings) as table:
+        with (
+            sqlite_table(path, settings)
+            if is_sqlite
+            else duckdb_table(path, settings, resources, work) as table
+        ):
             yield [table]
         return
     refuse_query(settings)
@@ -104,10 +117,10 @@ def _open_tables(path: Path, start: bytes, settings: Parsing, work: Path | None)
     elif start[257:262] == b"ustar":
         raise InputError("it is a tar archive. Unpack it, and give the folder.")
     else:
-        yield [_text_table(path, settings, work)]
+        yield [_text_table(path, settings, work, resources)]
 
 
-def _text_table(path: Path, settings: Parsing, work: Path | None) -> Table:
+def _text_table(path: Path, settings: Parsing, work: Path | None, resources: Resources) -> Table:
     file = text_file(path, settings.encoding)
     with file.open() as stream:
         start = stream.read(SPMF_START)
@@ -116,11 +129,11 @@ def _text_table(path: Path, settings: Parsing, work: Path | None) -> Table:
     if start.lstrip().startswith("<") and _XES_ROOT.search(start):
         return xes_table(path)
     if is_spmf_text(start):
-        return _spmf_table(file, work)
+        return _spmf_table(file, work, resources)
     return delimited_table(file, settings)
 
 
-def _spmf_table(file: TextFile, work: Path | None) -> Table:
+def _spmf_table(file: TextFile, work: Path | None, resources: Resources) -> Table:
     """For SPMF text that was not told before it was opened, as in an archive or a pipe."""
     from seqmine.ingest.formats.positional import rows_of
     from seqmine.ingest.formats.spmf import read_spmf
@@ -128,7 +141,7 @@ def _spmf_table(file: TextFile, work: Path | None) -> Table:
     with Scratch(work) as scratch, file.open() as stream:
         with (copy := scratch.path / "the text").open("w", encoding="utf-8") as target:
             shutil.copyfileobj(stream, target)
-        return replace(rows_of(read_spmf(copy, Resources.of(Compute())), ""), numbered_by="customer")
+        return replace(rows_of(read_spmf(copy, resources), ""), numbered_by="customer")
 
 
 def _zip_members(path: Path) -> list[str] | None:

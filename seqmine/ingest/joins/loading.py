@@ -48,5 +48,5 @@ class Lookups:
                 self._resources.require(needed, f"Joining {name}", "Join it in a database, with --query.")
 
         for file in files:
-            read_file(file, settings, keep)
+            read_file(file, settings, keep, resources=self._resources)
         return Lookup(name, batches)
