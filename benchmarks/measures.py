@@ -1,4 +1,4 @@
-"""`python -m benchmarks.measures`: the time to count and to measure patterns, beside the time to mine them."""
+"""`python -m benchmarks.measures`: the CPU time to count and to measure patterns, beside the time to mine them."""
 
 import sys
 import time
@@ -20,8 +20,8 @@ _ROW = "{:<15}{:>11}{:>8}{:>8}{:>10}{:>13}{:>15}"
 
 
 def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
 def _row(name: str) -> str:

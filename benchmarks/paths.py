@@ -20,11 +20,11 @@ _TIMED = """
 import json, re, sys, time
 {job}
 job(sys.argv[1])
-start = time.perf_counter()
+start, began = time.perf_counter(), time.process_time()
 steps = job(sys.argv[2])
-seconds = time.perf_counter() - start
+seconds, cpu = time.perf_counter() - start, time.process_time() - began
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
-print(json.dumps([seconds, int(peak[1]) / 2**20, steps]))
+print(json.dumps([seconds, cpu, int(peak[1]) / 2**20, steps]))
 """
 _SEQMINE = """
 import seqmine
@@ -80,8 +80,10 @@ def main(peer: str | None = None) -> None:
                 stdout=subprocess.PIPE,
                 check=True,
             )
-            seconds, memory, steps = json.loads(done.stdout.splitlines()[-1])
-            print(f"{name:<24}{seconds:>7.2f} s{memory:>7.2f} GB{steps:>12,} steps", flush=True)
+            seconds, cpu, memory, steps = json.loads(done.stdout.splitlines()[-1])
+            print(
+                f"{name:<24}{seconds:>7.2f} s{cpu:>7.2f} CPU s{memory:>7.2f} GB{steps:>12,} steps", flush=True
+            )
 
 
 if __name__ == "__main__":
