@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import pickle
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -43,7 +44,12 @@ def lean_step(function: Function) -> Function:
 def _load(stored: Any, signature: Any, context: Any) -> Any:
     """Before loading, numba imports its whole compiler and SciPy. Compiled code needs only its runtime."""
     rtsys.initialize(context)
-    return stored._load_overload(signature, context)
+    try:
+        return stored._load_overload(signature, context)
+    except (EOFError, pickle.UnpicklingError):
+        # A crash can leave a file empty or cut short. Forget it, and the kernel is compiled again.
+        stored.flush()
+        return None
 
 
 def _cached(function: Function, compiled: Any) -> Function:

@@ -26,7 +26,7 @@ _WORTH_PRUNING = 0.7
 """When memory is short, a shard is pruned once less than this share of it is live."""
 _MEMORY_PER_ROW = 400
 _FEWEST_ROWS, _MOST_ROWS = 1 << 16, 1 << 24
-"""Bounds on the partial counts that are cached at a time."""
+"""Bounds on the partial counts that are held at a time."""
 
 
 @dataclass(frozen=True)
