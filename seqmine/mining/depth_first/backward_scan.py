@@ -25,7 +25,7 @@ class Scan(NamedTuple):
     spans: Int64s
     """(longest history, 2) The rows of the ends of the pattern as far as each symbol."""
     insertions: Int64s
-    """(room, 2) Those that have fitted every occurrence so far: the place of the step's last symbol, and the symbol."""
+    """(room, 2) Those not yet ruled out: the place of the step's last symbol, and the symbol."""
     marks: Int64s
     """(symbols + 1) The visit at which each symbol last fitted; then the current visit."""
     trial: Array
@@ -40,24 +40,44 @@ class Scan(NamedTuple):
 def is_absorbed(database: Database, ends: Array, last: Any, extensions: Array, scan: Scan) -> bool:
     """Whether the pattern, whose last symbol is `scan.symbols[last]`, can be skipped with all that it begins."""
     start, stop = scan.spans[last, 0], scan.spans[last, 1]
-    size = _list_insertions(database, ends, start, last, scan)
-    for row in range(start + 1, stop):
-        if not size:
-            return False
+    size, row = _list_insertions(database, ends, start, last, scan), start + 1
+    # One insertion is enough, so only the first is followed. An occurrence that it doesn't fit thins out the rest.
+    while size and row < stop:
         # Without upper bounds, later steps follow from a history's first end. Other ends only lengthen the last step.
-        owner = database.owners[ends[row].entry]
-        whole = scan.bounded or owner != database.owners[ends[row - 1].entry]
-        size = _keep_fitting(database, ends, row, last, whole, size, scan)
-    for at in range(size):
-        place, symbol = scan.insertions[at, 0], scan.insertions[at, 1]
-        if not scan.limits_steps or symbol & 1 or not _step_start(scan.symbols, place):
+        whole = scan.bounded or database.owners[ends[row].entry] != database.owners[ends[row - 1].entry]
+        if _first_fits(database, ends, row, last, whole, scan):
+            row += 1
+        else:
+            size, row = _keep_fitting(database, ends, row, last, whole, size, scan), start + 1
+    if not size:
+        return False
+    is_between = (scan.insertions[0, 1] & 1 == 0) & (_step_start(scan.symbols, scan.insertions[0, 0]) > 0)
+    return not (scan.limits_steps & is_between) or _reaches_no_further(database, ends, last, extensions, scan)
+
+
+@lean_step
+def _first_fits(database: Database, ends: Array, row: Any, last: Any, whole: bool, scan: Scan) -> bool:
+    """Whether `_keep_fitting` would keep the first insertion."""
+    place, symbol, step_end = scan.insertions[0, 0], scan.insertions[0, 1], np.int64(last)
+    if not (whole | ((place == last) & (symbol & 1 == 1))):
+        return True
+    while step_end > place:
+        row, step_end = np.int64(ends[row].previous), _step_start(scan.symbols, step_end) - 1
+    end, is_first_step = ends[row], _step_start(scan.symbols, place) == 0
+    entry = np.int64(end.entry if place == last else database.basket_stops[end.entry]) - 1
+    while entry >= end.earliest:
+        if (
+            database.items[entry] == symbol >> 1
+            and _insertion(database, entry, end.entry, is_first_step, scan) == symbol
+        ):
             return True
-    return size > 0 and _reaches_no_further(database, ends, last, extensions, scan)
+        entry -= 1
+    return False
 
 
 @lean_step
 def _list_insertions(database: Database, ends: Array, row: Any, last: Any, scan: Scan) -> Any:
-    """Those that fit one occurrence, last step first. Any past the room are left out, which only skips less."""
+    """Those that fit one occurrence, latest first. Any past the room are left out, which only skips less."""
     size, place = 0, np.int64(last)
     while place >= 0:
         first, visit = _step_start(scan.symbols, place), scan.marks[-1] + 1
@@ -65,7 +85,8 @@ def _list_insertions(database: Database, ends: Array, row: Any, last: Any, scan:
         for own in scan.symbols[first : place + 1]:
             scan.marks[own | 1] = visit
         end = ends[row]
-        for entry in range(end.earliest, end.entry if place == last else database.basket_stops[end.entry]):
+        stop = np.int64(end.entry if place == last else database.basket_stops[end.entry])
+        for entry in range(stop - 1, np.int64(end.earliest) - 1, -1):
             symbol = _insertion(database, entry, end.entry, first == 0, scan)
             if symbol >= 0 and scan.marks[symbol] != visit and size < len(scan.insertions):
                 scan.marks[symbol], scan.insertions[size, 0], scan.insertions[size, 1] = visit, place, symbol

@@ -42,7 +42,7 @@ BOUNDS = np.dtype(
 For an item, the count and bound are those of any longer pattern that has it."""
 
 
-class Scratch(NamedTuple):
+class UtilityScratch(NamedTuple):
     bounds: Array
     """(2 * items) `BOUNDS` records of symbols or of items, which are zero between uses."""
     seen: Indexes
@@ -143,7 +143,7 @@ def _in_reach(
 
 @lean_step
 def bound_items(
-    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: Scratch
+    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: UtilityScratch
 ) -> Any:
     """Fill the count and bound of each item in a projection. Gives how many are `seen`."""
     bounds, seen, size = scratch.bounds, scratch.seen, np.uint64(0)
@@ -168,7 +168,7 @@ def bound_items(
 
 @lean_step
 def bound_symbols(
-    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: Scratch
+    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: UtilityScratch
 ) -> Any:
     """Fill the bounds of each symbol in a projection, and link its rows. Gives how many are `seen`."""
     bounds, seen, size = scratch.bounds, scratch.seen, np.uint64(0)
@@ -236,7 +236,7 @@ def drop_unpromising(
 
 
 @lean_step
-def clear(scratch: Scratch, size: Any) -> None:
+def clear(scratch: UtilityScratch, size: Any) -> None:
     for at in scratch.seen[:size]:
         own = scratch.bounds[at]
         own.owner = own.row = own.count = own.utility = own.bound = 0

@@ -21,7 +21,7 @@ from seqmine.mining.depth_first.utility_bounds import (
     BOUNDS,
     NEVER,
     ROW,
-    Scratch,
+    UtilityScratch,
     add_occurrence,
     bound_items,
     bound_symbols,
@@ -79,7 +79,7 @@ def search_valuable(
     highest = np.empty(0, np.int64)
 
     def begin() -> Callable[[Stack], None]:
-        scratch = Scratch(
+        scratch = UtilityScratch(
             bounds=np.zeros(2 * items, BOUNDS),
             seen=np.empty(2 * items + 1, np.uint32),
             ends=np.empty((longest, 2), np.int64),
@@ -110,7 +110,7 @@ def _advance(
     goal: _Goal,
     min_value: int,
     most: int,
-    scratch: Scratch,
+    scratch: UtilityScratch,
     prefixes: _Prefixes,
     stack: Stack,
 ) -> None:
@@ -155,7 +155,7 @@ def _tighten(
     spare_items: int,
     min_count: int,
     min_value: int,
-    scratch: Scratch,
+    scratch: UtilityScratch,
 ) -> Any:
     """Dropping unpromising items lowers the others' bounds, and so may leave more to drop. Gives the new stop."""
     start, stop = span
@@ -247,7 +247,9 @@ def _look_ahead(database: Database, goal: _Goal) -> None:
 
 
 @lean_step
-def _push_root(database: Database, goal: _Goal, min_value: int, scratch: Scratch, stack: Stack) -> bool:
+def _push_root(
+    database: Database, goal: _Goal, min_value: int, scratch: UtilityScratch, stack: Stack
+) -> bool:
     """Push the next first item. False if there is none left, or no room for it."""
     position, own = stack.position[0], scratch.bounds[0]
     if position.roots == len(stack.roots):
