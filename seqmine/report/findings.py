@@ -1,4 +1,4 @@
-"""Follow-ups, progressions, journeys and repeat cycles, as sections of a report."""
+"""Follow-ups, progressions, journeys, shifts and repeat cycles, as sections of a report."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ from seqmine.report.section import MOST_ROWS, Headline, Section
 from seqmine.sequences.model import Clock, Sequences
 from seqmine.text.nouns import Nouns, nouns_of
 from seqmine.text.words import (
+    date_in_words,
     duration_in_words,
     listed,
     number,
@@ -24,14 +25,16 @@ _ORDERS = {"matters": "matters", "either": "either way", "unclear": "unclear"}
 
 def finding_sections(findings: Findings, sequences: Sequences) -> list[Section]:
     """Those that passed a test."""
-    kinds = followups_section, progressions_section, journeys_section
+    kinds = followups_section, progressions_section, journeys_section, shifts_section
     return [kind(findings, sequences) for kind in kinds]
 
 
 def followups_section(findings: Findings, sequences: Sequences) -> Section:
     nouns, clock, (table, total) = nouns_of(sequences), sequences.clock, _proven(findings.followups)
     who, item = nouns.customer.many, nouns.item.one
-    worth = columns.counts("Extra value", table["extra_value"], "what those beyond the expected spent on it.")
+    worth = columns.counts(
+        "Extra value", table["extra_value"], "about what those beyond the expected first spent on it."
+    )
     return Section(
         id="followups",
         title="Follow-ups",
@@ -120,6 +123,33 @@ def journeys_section(findings: Findings, sequences: Sequences) -> Section:
         headlines=[_journey(row, nouns, clock) for row in named_rows(table, sequences.items)],
         is_finding=True,
         none=nouns.reword(findings.why_none("journeys") or ""),
+    )
+
+
+def shifts_section(findings: Findings, sequences: Sequences) -> Section:
+    """One row for each event: when a step becomes commoner, the others from its item become rarer."""
+    nouns, (table, total) = nouns_of(sequences), _proven(findings.shifts.filter(findings.shifts["leading"]))
+    rows, who = named_rows(table, sequences.items), nouns.customer.many
+    segments = columns.texts("Segment", table["segment"])
+    return Section(
+        id="shifts",
+        title="Shifts",
+        lead="For a while, a direct step was taken more or less often than usual.",
+        columns=[
+            columns.patterns("Step", table["pattern"], sequences.items),
+            columns.texts("From", (date_in_words(row["since"]) for row in rows)),
+            columns.texts("To", ("now" if row["ongoing"] else date_in_words(row["until"]) for row in rows)),
+            *([segments] if any(segments.values) else []),
+            columns.counts(who.capitalize(), table["customers"], "those at the first step in that time."),
+            columns.shares("Went on", table["rate"], "the share of them who took the second directly."),
+            columns.shares("Usually", table["usual_rate"], "the same share at other times."),
+            columns.q_values(table["q_value"]),
+        ],
+        total=total,
+        file="shifts.parquet",
+        headlines=list(map(_shift, rows)),
+        is_finding=True,
+        none=nouns.reword(findings.why_none("shifts") or "") * nouns.is_process,
     )
 
 
@@ -225,6 +255,13 @@ def _journey(row: Row, nouns: Nouns, clock: Clock) -> Headline:
         f"{', each step' if within and before[1:] else ''}{within}, against {_expected(row)}. {timing}.",
     ]
     return Headline(sentence, row["pattern"], _against_expected(row))
+
+
+def _shift(row: Row) -> Headline:
+    path = path_in_words(row["steps"], " went on to ")
+    before, _, after = row["sentence"].rpartition("".join(path))
+    bars = [(row["rate"], percent(row["rate"])), (row["usual_rate"], f"{percent(row['usual_rate'])} usually")]
+    return Headline([before, *path, after], row["pattern"], bars)
 
 
 def _repeat(row: Row, nouns: Nouns, clock: Clock) -> Headline:

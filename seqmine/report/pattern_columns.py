@@ -31,7 +31,7 @@ def pattern_columns(table: pa.Table, sequences: Sequences) -> list[Column]:
         columns.ratios(
             "Lift",
             table["lift"],
-            "those who took the last step, over those expected to from their chances of it.",
+            "those who took the last step, over the number expected from their opportunities. 1 is chance.",
         ),
     ]
     if "gap_median" in names:

@@ -151,7 +151,11 @@ def _loop(report: Report) -> Iterator[Headline]:
         again = f"{number(row['again'])} of its {report.nouns.customer.counted(row['count'])}"
         share = percent(row["again"] / row["count"])
         yield Headline(
-            ["The commonest loop is back to ", Name(name), f": {again} ({share}) have it more than once."]
+            [
+                f"The commonest loop is back to {_noun_before(name, report)}",
+                Name(name),
+                f": {again} ({share}) have it more than once.",
+            ]
         )
 
 
@@ -161,11 +165,16 @@ def _slowest(report: Report) -> Iterator[Headline]:
         typical, slow = (duration_in_words(row[name], clock) for name in ("gap_median", "gap_q3"))
         tail = f", and at least {slow} one time in four" * (slow != typical)
         sentence = [
-            "The slowest common step is from ",
+            f"The slowest common step is from {_noun_before(row['steps'][0][0], report)}",
             *path_in_words(row["steps"], " to "),
             f": typically {typical}{tail} ({report.nouns.customer.counted(row['count'])}).",
         ]
         yield Headline(sentence, row["pattern"])
+
+
+def _noun_before(name: str, report: Report) -> str:
+    """A bare number would read as a figure."""
+    return f"{report.nouns.item.one} " * name.isdigit()
 
 
 def off_path(table: pa.Table, path: list[list[str]]) -> pa.Table:

@@ -127,6 +127,8 @@ def _arrow(
     )
     if not lane or abs(source - target) > 1:
         label += wait + (", the slowest" if is_slowest and not lane else "")
+    elif is_slowest:
+        label += wait.replace(" · ", "\n")
     width = max(_THINNEST, _THICKEST * row["count"] / most)
     return MapArrow(source, target, lane, width, label, title, is_slowest)
 

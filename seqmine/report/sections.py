@@ -39,6 +39,7 @@ def report_sections(report: Report) -> list[Section]:
         leading = [
             process.variants_section(report),
             process.steps_section(report),
+            findings.shifts_section(found, sequences),
             _drivers(report),
             *_beside_usual_path(report),
             _valuable(report),
@@ -88,8 +89,12 @@ def _drivers(report: Report) -> Section | None:
         columns=[
             columns.texts("Condition", table["condition"]),
             columns.counts(who.capitalize(), table["customers"]),
-            figure("Observed", [rate[0] for rate in rates]),
-            figure("Expected", [rate[1] for rate in rates]),
+            figure("Observed", [rate[0] for rate in rates], "the outcome among them."),
+            figure(
+                "Expected",
+                [rate[1] for rate in rates],
+                "that among the others, or for a pattern the equally active.",
+            ),
             columns.times_expected(table["ratio"], ""),
             columns.texts(
                 "95% interval", ["{ratio_low:.2f} to {ratio_high:.2f}".format_map(row) for row in rows]

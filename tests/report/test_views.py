@@ -5,6 +5,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
+from tests.findings.site_logs import site_log
 
 import seqmine
 from seqmine.execution.workers import Workers
@@ -118,6 +119,12 @@ def test_a_procedure_is_the_usual_path_and_no_journey(hospital):
             "The slowest common step is from doctor to ward: typically 3 days (12 patients).",
         ],
     }
+
+
+def test_a_sites_shift_is_on_the_first_screen():
+    rows, plant = site_log(4, 5000, factor=0.2)
+    (said,) = headlines(report_of(rows, min_support="20%"))["Shifts"]
+    assert "of the sessions at {} went on to {}, against".format(*plant.step) in said
 
 
 def test_steps_in_another_order_are_no_drop_off():
