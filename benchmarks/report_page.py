@@ -1,4 +1,4 @@
-"""The size of the page of a run with two million patterns, and how soon it can be used.
+"""The size of the page of a run with more patterns than it can hold, and how soon it can be used.
 
 python -m benchmarks.report_page [FOLDER]
 
@@ -16,7 +16,7 @@ import seqmine
 from benchmarks.public import PUBLIC_DATA
 from tests.report.browsers import Tab, open_chromium, open_firefox
 
-PATTERNS = 2_000_000
+PATTERNS = 100_000
 LOADS = 5
 
 

@@ -27,8 +27,10 @@ def run(
     settings = options.settings_from(config, *flags.groups, inputs=inputs)
     with show_progress():
         published = run_mining(settings)
+    summarised = [] if json else [*published.manifest["alerts"], *published.manifest["absent"]]
     for text in published.manifest["notes"]:
-        note(text)
+        if text not in summarised:
+            note(text)
     if json:
         print_json(published.manifest | {"report": published.folder})
     else:
