@@ -92,7 +92,7 @@ def log_of(histories, customer="case", item="activity", hours=None):
     """From each history, as words, to how many take it. An item comes `hours[item]` after the last, or else 1."""
     rows = []
     for number, history in enumerate(words for words, count in histories.items() for _ in range(count)):
-        time = pd.Timestamp("2025-01-01") + pd.Timedelta(days=number % 300)
+        time = pd.Timestamp("2025-01-01") + pd.Timedelta(days=number * 37 % 100)
         for word in history.split() if isinstance(history, str) else history:
             time += pd.Timedelta(hours=(hours or {}).get(word, 1))
             rows.append((f"secret-{number}", time, word))
