@@ -5,7 +5,6 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from tests.findings.site_logs import site_log
 
 import seqmine
 from seqmine.execution.workers import Workers
@@ -14,6 +13,7 @@ from seqmine.report.listing import report_patterns
 from seqmine.sequences.sharding import split_sequences
 from seqmine.text.nouns import nouns_of
 from tests import brute_force
+from tests.findings.site_logs import site_log
 from tests.report.runs import CASES, headlines, log_of, report_of
 
 
