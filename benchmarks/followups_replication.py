@@ -2,8 +2,9 @@
 
 python -m benchmarks.followups_replication [--splits 3] [--first-seed 0]
 
-The other half is judged by a plainer model that shares no code with the product: each first purchase is of an item
-with the share that the item had of that fortnight's first purchases, among the customers who still lacked it.
+The other half is judged by the product's own null model, and by a plainer one that shares no code with it: each
+first purchase is of an item with the share that the item had of that fortnight's first purchases, among the
+customers who still lacked it.
 """
 
 from collections.abc import Iterator
@@ -12,8 +13,15 @@ import cyclopts
 import numpy as np
 import pandas as pd
 
-import seqmine
 from benchmarks.public import PUBLIC_DATA, complete_journey
+from seqmine.execution.workers import Workers
+from seqmine.findings.followups.first_purchases import exposure_rules
+from seqmine.findings.followups.search import find_followups
+from seqmine.findings.followups.take_up_rates import expect_take_ups, fit_factors, total_by_slot
+from seqmine.findings.scope import Scope
+from seqmine.ingest import load_sequences
+from seqmine.settings import Settings
+from seqmine.settings.findings import FindingSettings
 
 WINDOW, FORTNIGHT = pd.Timedelta("60D"), pd.Timedelta("14D")
 
@@ -49,18 +57,38 @@ def take_ups(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> np.ndarray:
     return np.array(found)
 
 
+def scope_of(rows: pd.DataFrame, floor: int | None = None) -> Scope:
+    settings = Settings()
+    return Scope(
+        load_sequences(rows, settings), FindingSettings(findings_floor=floor), Workers.on_threads(settings)
+    )
+
+
+def own_ratio(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> float:
+    scope = scope_of(rows, floor=5)
+    rules = exposure_rules(scope, scope.sequences.clock.ticks("60d", "--windows"))
+    coded = np.array(
+        [[scope.rows[scope.sequences.items.find(item)[0]] for item in pair] for pair in pairs], np.int64
+    )
+    found = expect_take_ups(
+        scope, rules, fit_factors(scope, rules, total_by_slot(scope, rules).take_ups), coded
+    )
+    return found.observed.sum() / found.expected.sum()
+
+
 def replicate(splits: int = 3, first_seed: int = 0) -> None:
     for name, rows in shops():
         for seed in range(first_seed, first_seed + splits):
             customers = rows["customer"].unique()
             half = rows["customer"].isin(np.random.default_rng(seed).permutation(customers)[::2])
-            table = seqmine.mine(rows[half], top_k=1).findings().followups.to_pandas().query("proven")
-            observed, expected = take_ups(rows[~half], [(x[0], y[0]) for x, y in table["pattern"]]).sum(0)
+            table = find_followups(scope_of(rows[half])).table.to_pandas().query("proven")
+            pairs = [(first[0], second[0]) for first, second in table["pattern"]]
+            observed, expected = take_ups(rows[~half], pairs).sum(0)
             print(
                 f"{name}, seed {seed}: {len(table)} proven; pooled ratio",
                 f"{table['count'].sum() / table['expected'].sum():.2f} as counted,",
                 f"{np.average(table['ratio'], weights=table['expected']):.2f} as published,",
-                f"{observed / expected:.2f} on the other half",
+                f"{own_ratio(rows[~half], pairs):.2f} on the other half, {observed / expected:.2f} by the plain model",
                 flush=True,
             )
 

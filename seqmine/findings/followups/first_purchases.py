@@ -8,6 +8,7 @@ import numpy as np
 from seqmine.findings.batches import CustomerBatch
 from seqmine.findings.pairs.counting import item_runs
 from seqmine.findings.pairs.order import ItemTimes
+from seqmine.findings.scope import Scope
 from seqmine.findings.time_slots import TimeSlots
 from seqmine.kernels.arrays import Floats, Indexes, Int32s, Int64s
 from seqmine.kernels.compiling import kernel
@@ -49,6 +50,16 @@ class FirstPurchases(NamedTuple):
     """(steps, covariates) The levels of all covariates are numbered in one series."""
     windows: Indexes
     """(steps, 2) The range of the steps that follow it within the gaps."""
+
+
+def exposure_rules(scope: Scope, window: int) -> ExposureRules:
+    return ExposureRules(
+        rows=scope.rows,
+        tested_rows=len(scope.frequent),
+        shares=scope.profile.buyers / scope.profile.buyers.sum(),
+        slots=scope.slots,
+        gaps=scope.evidence_gaps._replace(max_gap=window),
+    )
 
 
 def first_times(item_rows: Int32s, rows: int, batch: CustomerBatch) -> ItemTimes:

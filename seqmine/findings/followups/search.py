@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.findings.followups.first_purchases import ExposureRules, first_times
+from seqmine.findings.followups.first_purchases import ExposureRules, exposure_rules, first_times
 from seqmine.findings.followups.screening import shortlist_followups
 from seqmine.findings.followups.take_up_rates import (
     SlotTotals,
@@ -56,13 +56,7 @@ def find_followups(scope: Scope) -> KindResult:
     rows = len(scope.frequent)
     window = followup_window(scope.sequences.clock, scope.settings, scope.profile, scope.windows[-1])
     floor = scope.settings.findings_floor or math.ceil(scope.floor / 2)
-    rules = ExposureRules(
-        rows=scope.rows,
-        tested_rows=rows,
-        shares=scope.profile.buyers / scope.profile.buyers.sum(),
-        slots=scope.slots,
-        gaps=scope.evidence_gaps._replace(max_gap=window.ticks),
-    )
+    rules = exposure_rules(scope, window.ticks)
     totals = total_by_slot(scope, rules)
     pairs, counted = shortlist_followups(scope, rules, totals, floor)
     tested = _test(scope, rules, totals, pairs, floor)
