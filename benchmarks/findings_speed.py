@@ -1,4 +1,4 @@
-"""How long each kind of finding takes, from sequences in memory.
+"""How long each kind of finding takes, from sequences in memory: elapsed seconds, and those of CPU in all threads.
 
 python -m benchmarks.findings_speed
 """
@@ -22,9 +22,9 @@ def report(name: str, source: object, **options: object) -> None:
     )
     timings = []
     for kind, find in KINDS.items():
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         find(scope)
-        timings.append(f"{kind} {time.perf_counter() - start:.2f} s")
+        timings.append(f"{kind} {time.perf_counter() - start:.2f} s ({time.process_time() - cpu:.2f} CPU)")
     print(f"{name}, {len(scope.frequent):,} items tested: {', '.join(timings)}", flush=True)
 
 
