@@ -1,6 +1,6 @@
 """What `seqmine.mine` returns. Its methods import what they need when called, to keep a plain run quick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -59,11 +59,11 @@ class Patterns:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """On how the input was read, the threshold chosen, and why a result is empty."""
+        """On how the input was read, the threshold chosen, why a result is empty, and where lift is left out."""
         return (
             *self.sequences.ledger.notes,
             *self.mined.notes,
-            *(self.measures.notes if self.measures else ()),
+            *(self.measures.notes if self.measures else self._lift_notes()),
         )
 
     def to_arrow(self) -> pa.Table:
@@ -80,7 +80,18 @@ class Patterns:
 
     @cached_property
     def _with_lift(self) -> pa.Table:
-        return self._add_lift(self.mined.table)
+        """Up to the measure limit."""
+        table, limit = self.mined.table, self.settings.measure_limit
+        return pa.concat_tables(
+            [self._add_lift(table[:limit]), *([table[limit:]] if len(table) > limit else [])]
+        )
+
+    def _lift_notes(self) -> Iterator[str]:
+        limit = self.settings.measure_limit
+        if len(self) > _MOST_WITH_LIFT:
+            yield "In a table this large, --output and to_arrow() leave lift empty unless you pass --measures."
+        if len(self) > limit:
+            yield f"Lift covers at most the first {limit:,} patterns. Raise --measure-limit for more."
 
     def _add_lift(self, table: pa.Table) -> pa.Table:
         from seqmine.analysis.measures.lift import with_lift
@@ -89,11 +100,12 @@ class Patterns:
         return with_lift(table, self.sequences, gaps, Workers.on_threads(self.settings))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Each `pattern` is a list of lists, and `text` has it as a person writes it."""
+        """Each `pattern` is a list of lists, and `text` has it as a person writes it. Lift is always filled in."""
         from seqmine.dataframes import to_frame
         from seqmine.text.tables import with_text
 
-        return to_frame(with_text(self.to_arrow(), self.sequences.items, Resources.of(self.settings)))
+        table = self.to_arrow() if self.measures else self._with_lift
+        return to_frame(with_text(table, self.sequences.items, Resources.of(self.settings)))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)

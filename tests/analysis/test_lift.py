@@ -79,6 +79,15 @@ def test_a_large_table_has_lift_in_its_first_rows_or_once_measured(shuffled, mon
     monkeypatch.setattr("seqmine.result._MOST_WITH_LIFT", len(found) - 1)
     assert whole["lift"].null_count == whole["confidence"].null_count < len(whole)
     assert found.head(len(found) - 1)["lift"].to_pylist() == pytest.approx(whole["lift"].to_pylist()[:-1])
+    assert found.to_arrow()["lift"].null_count == len(found)
+    assert ("--measures" in found.notes[-1], "--measures" in " ".join(found.measured().notes)) == (
+        True,
+        False,
+    )
+    fresh = seqmine.mine(shuffled, min_count=300, patterns="all", measure_limit=len(found) - 1)
+    assert pa.array(fresh.to_pandas()["lift"]).to_pylist() == pytest.approx(
+        [*whole["lift"].to_pylist()[:-1], None]
+    )
     assert found.measured().to_arrow()["lift"] == whole["lift"]
 
 
