@@ -48,11 +48,15 @@ def assign_roles(table: Table, settings: Parsing) -> tuple[Table, dict[str, int]
         chosen.pop("price", None)
     if settings.time and CLOCK in chosen and _breaks_ties(table, chosen, settings):
         chosen["step"] = chosen.pop(CLOCK)
+    if "basket" not in chosen and (order := _order_column(table, chosen)) is not None:
+        chosen["order"] = order
     table, filtering = split_items(table, settings.split), list[int]()
     if settings.where:
         from seqmine.ingest.where import filtered
 
-        table, filtering = filtered(table, chosen["item"], chosen.get("basket"), settings)
+        table, filtering = filtered(
+            table, chosen["item"], chosen.get("basket", chosen.get("order")), settings
+        )
     return table, chosen | _unasked_columns(table, chosen, settings, filtering)
 
 
@@ -69,6 +73,22 @@ def _breaks_ties(table: Table, chosen: dict[str, int], settings: Parsing) -> boo
     )
 
 
+def _order_column(table: Table, chosen: dict[str, int]) -> int | None:
+    """The events of one cart or order are a sequence, so a log has none. Shopify calls an order's number `Name`."""
+    if holds_events(table.columns, chosen):
+        return None
+    orders = likeliest(table.columns, "order", [*chosen.values(), *_nested(table)])
+    if table.columns[chosen["item"]].startswith("Lineitem "):
+        orders = [
+            place for place in matching(table.columns, "Name") if place not in chosen.values()
+        ] or orders
+    return max(orders, key=lambda place: likelihood(table.columns[place], "order"), default=None)
+
+
+def _nested(table: Table) -> list[int]:
+    return [place for place, cell in enumerate(table.example) if isinstance(cell, list | dict)]
+
+
 def _unasked_columns(
     table: Table, chosen: dict[str, int], settings: Parsing, filtering: list[int]
 ) -> dict[str, int]:
@@ -78,10 +98,7 @@ def _unasked_columns(
         for name in settings.attributes
         if matching(table.columns, name)
     }
-    nested = [place for place, cell in enumerate(table.example) if isinstance(cell, list | dict)]
-    orders = likeliest(table.columns, "order", [*chosen.values(), *nested])
-    if orders and "basket" not in chosen and not holds_events(table.columns, chosen):
-        found["order"] = max(orders, key=lambda place: likelihood(table.columns[place], "order"))
+    nested = _nested(table)
     if (events := event_column(table, chosen, settings)) is not None and events not in nested:
         found[EVENT_KINDS] = events
     return found | status_columns(table.columns, chosen | found, filtering + nested)

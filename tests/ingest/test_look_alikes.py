@@ -98,3 +98,14 @@ def test_a_title_can_stand_in_for_a_blank_sku_but_a_cashier_is_no_customer():
 def test_what_stands_for_no_date_leaves_the_others_dates(tmp_path, date, unknown):
     text = f"customer,date,item\na,{date},x\na,{date},y\na,{unknown},z\n"
     assert read(tmp_path, text) == [("a", "2024-01-15", "x"), ("a", "2024-01-15", "y")]
+
+
+@pytest.mark.parametrize("options", [{}, {"where": "Currency = 'USD'"}])
+def test_the_later_lines_of_a_shopify_order_count_unasked(tmp_path, options):
+    text = """Name,Email,Created at,Currency,Financial Status,Lineitem name
+#1,a@example.com,2024-01-15,USD,paid,x
+#1,,,,,y
+#2,a@example.com,2024-02-15,USD,voided,x
+#2,,,,,z
+"""
+    assert read(tmp_path, text, **options) == [("a@example.com", "2024-01-15", item) for item in "xy"]
