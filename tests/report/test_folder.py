@@ -113,7 +113,7 @@ def test_without_a_finding_the_commonest_pattern_leads_though_it_is_not_maximal(
 
 
 def test_where_nothing_was_tested_the_page_says_so(public_data):
-    report = report_of(public_data / "shop_orders.csv", min_count=5)
+    report = report_of(public_data / "shop_orders.csv", min_count=5, basket="none")
     assert any("could be tested" in reason for reason in overview(report, report_sections(report)).absent)
 
 
