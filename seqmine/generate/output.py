@@ -21,8 +21,8 @@ from seqmine.settings.generating import Generating
 
 _ROWS_PER_BLOCK = 500_000
 _BLOCKS_AHEAD = 3
-PLAIN_CSV = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-"""No generated text needs quotes."""
+PLAIN_CSV = pyarrow.csv.WriteOptions(quoting_style="none", include_header=False)
+"""No generated text needs quotes, and Arrow would quote the header."""
 
 
 def generate_table(**options: Any) -> pa.Table:
@@ -81,10 +81,13 @@ def _write_rows(path: Path, blocks: Iterator[tuple[Purchases, pa.Table]], suffix
     tables = (table for _, table in blocks)
     first, rows = next(tables), 0
     with (
-        pyarrow.csv.CSVWriter(path, first.schema, write_options=PLAIN_CSV)
+        path.open("wb") as file,
+        pyarrow.csv.CSVWriter(file, first.schema, write_options=PLAIN_CSV)
         if suffix == ".csv"
-        else pq.ParquetWriter(path, first.schema)
-    ) as writer:
+        else pq.ParquetWriter(file, first.schema) as writer,
+    ):
+        if suffix == ".csv":
+            file.write(f"{','.join(first.column_names)}\n".encode())
         for table in chain([first], tables):
             writer.write_table(table)
             rows += len(table)
