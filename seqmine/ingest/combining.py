@@ -157,10 +157,24 @@ def _as_one_query(
     database.execute(f"""
         CREATE TABLE events AS
         SELECT * EXCLUDE (in_utc, step, transition) REPLACE (time + {rank} AS time),
-            {is_lifecycle if "transition" in columns else "false"} AS is_lifecycle
+            {is_lifecycle if "transition" in columns else "false"} AS is_lifecycle, transition > 0 AS is_early
         FROM ({query})
     """)
-    return "FROM events"
+    names = {name for table in tables for name in table.facts.header}
+    if all(likelihood(name, "lifecycle") <= 1 for name in names) and not _stages_pair_up(database):
+        return "SELECT * EXCLUDE (is_early) REPLACE (false AS is_lifecycle) FROM events"
+    return "SELECT * EXCLUDE (is_early) FROM events"
+
+
+def _stages_pair_up(database: Database) -> bool:
+    """A column called just `Status` may instead give each task's present state. Few starts then have an end."""
+    (share,) = first_row(
+        database,
+        """SELECT avg(has_end::INTEGER) FROM (
+            SELECT bool_or(is_lifecycle) AS has_end FROM events WHERE is_early GROUP BY customer, item
+        )""",
+    )
+    return share is None or share >= 0.5
 
 
 def _sources(database: Database, tables: list[CleanTable]) -> Iterator[tuple[list[str], str]]:

@@ -28,6 +28,8 @@ _OF_A_TICKET_OR_ORDER = re.compile("open|closed")
 _PLAINLY = 5
 """The likelihood of a name that says whose status it is, such as `order_status`."""
 _TRUE = re.compile("1|t(rue)?|y(es)?")
+_FALSE = re.compile("f(alse)?|no?")
+"""Not 0, which under `paid` may be an amount."""
 _TRANSITIONS = (
     "completed?|end(ed)?|finish(ed)?|done",
     "start(ed)?|begin",
@@ -61,7 +63,11 @@ def status_columns(columns: list[str], chosen: dict[str, int], filtered: Collect
         place
         for place, name in enumerate(columns)
         if place not in (*taken, *filtered)
-        and (likelihood(name, "status") or (has_orders and likelihood(name, "cancelled")))
+        and (
+            likelihood(name, "status")
+            or ((has_orders or has_amounts(columns)) and likelihood(name, "succeeded"))
+            or (has_orders and likelihood(name, "cancelled"))
+        )
     ]
     return found | {f"status {place}": place for place in statuses if is_sales and not is_log}
 
@@ -70,7 +76,8 @@ class StatusReader:
     """Reads one column, a batch after another. If it is called just `Status`, its words tell whose it is."""
 
     def __init__(self, name: str, columns: list[str]) -> None:
-        self.failure = _TRUE if likelihood(name, "cancelled") else _FAILURE
+        is_flag = {_TRUE: likelihood(name, "cancelled"), _FALSE: likelihood(name, "succeeded")}
+        self.failure = next((words for words, fits in is_flag.items() if fits), _FAILURE)
         self.is_of_sales = None if likelihood(name, "status") < _PLAINLY else True
         self.may_be_orders = has_amounts(columns) or bool(likeliest(columns, "order"))
         self.seen: set[re.Pattern[str]] = set()

@@ -63,6 +63,7 @@ _USUAL = {
         "status(code|name)?|state|result|outcome|statut|estado|stato": 3,
     },
     "cancelled": {"(is|was)?(cancell?ed|void(ed)?)(flag)?": 5},
+    "succeeded": {"(is|was|payment)?(paid|success(ful)?|succeeded)": 5},
     "lifecycle": {
         "lifecycle(transition|state|status)?|transition": 5,
         "eventtype|status|state|phase|stage": 1,

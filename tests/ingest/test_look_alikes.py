@@ -22,6 +22,8 @@ def rows(count, item="product", /, **columns):
         ("result", ["Authorised", "Refused"], {}),
         ("Bestellstatus", ["bezahlt", "storniert"], {}),
         ("is_cancelled", [False, True], {"order_id": [1, 2]}),
+        ("paid", [True, False], {"amount": [1, 2]}),
+        ("Success", ["yes", "no"], {"order_id": [1, 2]}),
     ],
 )
 def test_a_sale_that_failed_is_set_aside(column, words, others):
@@ -40,6 +42,19 @@ def test_a_sale_that_failed_is_set_aside(column, words, others):
 )
 def test_the_status_of_something_else_sets_nothing_aside(item, words, others):
     assert load(rows(2, item, status=words, **others).to_reader(1)).ledger.accepted == 2
+
+
+def test_an_amount_paid_of_nothing_is_no_failure():
+    assert load(rows(2, paid=[0, 5], quantity=[1, 1])).ledger.accepted == 2
+
+
+@pytest.mark.parametrize(("ended", "set_aside"), [(1, {}), (4, {"lifecycle": 4})])
+def test_a_plain_status_is_a_lifecycle_only_where_most_starts_have_an_end(ended, set_aside):
+    events = [(case, 1, "call", "started") for case in range(5)] + [
+        (case, 2, "call", "completed") for case in range(ended)
+    ]
+    table = pa.table(list(map(list, zip(*events, strict=True))), ["case_id", "time", "activity", "Status"])
+    assert load(table).ledger.set_aside == set_aside
 
 
 def test_a_refunded_sale_has_no_value():
