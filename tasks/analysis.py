@@ -29,7 +29,7 @@ class Analysed:
 
 @stage_task("analysis")
 def analyse(run: Run[Settings], sequences: Output[Sequences], mined: Output[Mined]) -> Analysed:
-    """Each pattern's funnel, timing, value and segments, and the journeys that chance doesn't explain."""
+    """Each pattern's funnel, timing, value and segments, and the findings."""
     return Analysed(_measure(run, sequences, mined), search_findings(run, sequences))
 
 

@@ -3,9 +3,9 @@
 import pyarrow.parquet as pq
 
 from seqmine.export import write_table
-from seqmine.findings.drivers.follow_up import TooLittleDataError
 from seqmine.findings.drivers.pipeline import find_drivers
 from seqmine.findings.drivers.result import Drivers, load_drivers, save_drivers
+from seqmine.findings.drivers.study_design import TooLittleDataError
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 from seqmine.settings.drivers import DriverSettings

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqmine import mining
 from seqmine.mining import Level, Litemsets, Mined, Query, Transformed, storage
-from seqmine.mining.depth_first import results
+from seqmine.mining.depth_first import pipeline as depth_first
 from seqmine.mining.sharded.shard_files import write_columns
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Options, Settings
@@ -146,7 +146,7 @@ def select_patterns(
 @stage("value", reads=Valuing, load=_load_mined, load_with_input=True)
 def mine_by_value(work: Work[Valuing], problem: Problem) -> Mined:
     """The patterns of enough utility, as a table."""
-    mined = results.mine_by_value(problem.sequences, problem.query, work.settings)
+    mined = depth_first.mine_by_value(problem.sequences, problem.query, work.settings)
     storage.save_mined(mined, work.folder)
     work.summary["patterns"] = len(mined.table)
     return mined

@@ -7,8 +7,8 @@ import numpy as np
 
 from seqmine.execution.workers import Workers
 from seqmine.findings.batches import BatchedCustomers
+from seqmine.findings.catalogue_levels import CatalogueRelatives
 from seqmine.findings.profile import profile_data
-from seqmine.findings.relatives import CatalogueRelatives
 from seqmine.findings.time_slots import choose_slots, count_sales
 from seqmine.findings.windows import choose_windows, same_visit_gap
 from seqmine.kernels.arrays import Bools, Floats, Int64s

@@ -1,11 +1,11 @@
 """AprioriAll: litemsets, transform, a level for each length, and the maximal filter."""
 
 from seqmine.mining.api import mine_sequences
-from seqmine.mining.k_sequences import first_level, next_level, should_count_level
 from seqmine.mining.level import Level
+from seqmine.mining.level_counting import first_level, next_level, should_count_level
 from seqmine.mining.litemsets import Litemsets, find_litemsets
-from seqmine.mining.mined import Mined
 from seqmine.mining.query import LOWEST_PUBLISHED, Query, listing_limit, stated_min_count
+from seqmine.mining.result import Mined
 from seqmine.mining.selection import select_patterns
 from seqmine.mining.sharded.rounds import Transformed
 from seqmine.mining.threshold import choose_min_count, choose_threshold, describe_threshold

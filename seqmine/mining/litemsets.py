@@ -10,8 +10,8 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.kernels.arrays import Array, Bools, Indexes, Int32s, Int64s, groups_of, starts_of
+from seqmine.mining.counting.litemset_occurrences import Occurrences, count_items, keep_singles
 from seqmine.mining.counting.litemset_sets import MISSING
-from seqmine.mining.counting.occurrences import Occurrences, count_items, keep_singles
 from seqmine.mining.counting.support import Counted
 from seqmine.mining.filter_pushdown import push_down_filters
 from seqmine.mining.level import Level, row_bytes

@@ -10,8 +10,8 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
-from seqmine.mining.counting.occurrences import Lists
 from seqmine.mining.level import Level
 
 _GRAIN = 10_000

@@ -1,9 +1,9 @@
 """AprioriAll from end to end, with nothing stored."""
 
-from seqmine.mining.k_sequences import first_level, next_level, should_count_level
+from seqmine.mining.level_counting import first_level, next_level, should_count_level
 from seqmine.mining.litemsets import find_litemsets
-from seqmine.mining.mined import Mined
 from seqmine.mining.query import Query
+from seqmine.mining.result import Mined
 from seqmine.mining.selection import select_patterns
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences

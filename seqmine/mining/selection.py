@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int32s, Int64s, to_arrow
-from seqmine.mining.k_sequences import has_next_level
 from seqmine.mining.level import Level
+from seqmine.mining.level_counting import has_next_level
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.maximal import choose_nodes
-from seqmine.mining.mined import Mined, check_kept, commonest, explain_result
 from seqmine.mining.pattern_table import build_table, by_falling_count, code_nodes
 from seqmine.mining.pattern_trie import PatternTrie
 from seqmine.mining.query import Query
+from seqmine.mining.result import Mined, check_kept, commonest, explain_result
 from seqmine.sequences.model import Sequences
 from seqmine.settings.mining import SelectionSettings
 
@@ -30,7 +30,7 @@ def select_patterns(
 ) -> Mined:
     sizes = tuple(len(level) for level in levels if len(level))
     if not litemsets.is_complete or has_next_level(levels[-1], query):
-        from seqmine.mining.depth_first.results import select_depth_first
+        from seqmine.mining.depth_first.pipeline import select_depth_first
 
         return select_depth_first(sequences, query, settings, sizes if litemsets.is_complete else ())
     trie = PatternTrie(levels)

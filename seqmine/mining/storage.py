@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 
 from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.kernels.arrays import from_arrow, to_arrow
-from seqmine.mining.counting.occurrences import Occurrences
+from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
-from seqmine.mining.mined import Mined
 from seqmine.mining.query import Query
+from seqmine.mining.result import Mined
 from seqmine.mining.sharded.rounds import ShardMaker, Transformed
 from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.mining.sharded.shard_files import (

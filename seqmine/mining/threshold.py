@@ -10,12 +10,12 @@ import numpy as np
 from seqmine.errors import BudgetError
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int32s
-from seqmine.mining.k_sequences import first_level, has_next_level, next_level
+from seqmine.mining.level_counting import first_level, has_next_level, next_level
 from seqmine.mining.litemsets import Litemsets, count_customers, find_litemsets
 from seqmine.mining.maximal import passing
-from seqmine.mining.mined import one_basket_each
 from seqmine.mining.pipeline import mine_frequent
 from seqmine.mining.query import Query, listing_limit, stated_min_count
+from seqmine.mining.result import one_basket_each
 from seqmine.mining.transformation import transform
 from seqmine.sequences.model import Sequences
 from seqmine.settings.mining import MiningSettings, SelectionSettings, Threshold

@@ -9,7 +9,7 @@ import numpy as np
 from seqmine.execution.workers import Part, Workers
 from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.occurrences import Lists, Occurrences
+from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences
 from seqmine.mining.litemsets import Litemsets, single_baskets
 from seqmine.mining.query import Budget, Query
 from seqmine.mining.sharded.rounds import ShardMaker, Transformed

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 import seqmine
-from seqmine.mining import k_sequences, litemsets
+from seqmine.mining import level_counting, litemsets
 from seqmine.mining.depth_first import search
 from tests import brute_force
 from tests.brute_force import parse_customers
@@ -31,7 +31,7 @@ def test_the_depth_first_search_equals_the_brute_force(monkeypatch, make):
     monkeypatch.setattr(search, "_FIRST_ROWS", 1)
     for seed in range(200):
         random = Random(seed)
-        monkeypatch.setattr(k_sequences, "is_exploding", lambda *_: True)
+        monkeypatch.setattr(level_counting, "is_exploding", lambda *_: True)
         monkeypatch.setattr(litemsets, "is_exploding", lambda *_, seed=seed: seed % 2)
         customers = make(random)
         weights = [random.randint(1, 2) for _ in customers] if seed % 5 == 0 else None

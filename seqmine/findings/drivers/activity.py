@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.findings.drivers.customers import CustomerRecords
-from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.moments import CustomerMoments
+from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Floats, Int64s
 from seqmine.kernels.compiling import kernel
 from seqmine.sequences.model import UNBOUNDED, Histories
@@ -33,9 +33,9 @@ class RunningTotals(NamedTuple):
 
 
 class CustomerActivity:
-    def __init__(self, records: CustomerRecords, follow_up: FollowUp) -> None:
-        self.records, self.follow_up = records, follow_up
-        horizon = 4 * follow_up.pause if follow_up.horizon == UNBOUNDED else follow_up.horizon
+    def __init__(self, records: CustomerRecords, design: StudyDesign) -> None:
+        self.records, self.design = records, design
+        horizon = 4 * design.pause if design.horizon == UNBOUNDED else design.horizon
         self._memories = _MEMORY_IN_HORIZONS * horizon
         baskets = len(records.paid)
         self.sizes = np.diff(records.histories.item_starts)
@@ -47,14 +47,14 @@ class CustomerActivity:
             recent_spend=np.empty(baskets),
             regularity=np.empty(baskets),
         )
-        _accumulate(records.histories, records.paid, follow_up.same_visit, self._memories, self.totals)
+        _accumulate(records.histories, records.paid, design.same_visit, self._memories, self.totals)
 
     def time_since_basket(self, moments: CustomerMoments) -> Int64s:
         return moments.times - self.records.histories.times[moments.baskets]
 
     def features(self, moments: CustomerMoments) -> list[Floats]:
         """An array for each measure of activity and for the date, with a value for each moment."""
-        histories, totals, pause = self.records.histories, self.totals, self.follow_up.pause
+        histories, totals, pause = self.records.histories, self.totals, self.design.pause
         baskets, first = moments.baskets, histories.basket_starts[moments.customers]
         visits, idle = totals.visits[baskets], self.time_since_basket(moments)
         tenure = moments.times - histories.times[first]
@@ -76,8 +76,8 @@ class CustomerActivity:
             totals.recent_spend[baskets] * fading[-1],
             regularity / (_PRIOR_TENURE - np.expm1(-tenure / self._memories[-1])),
         ]
-        elapsed = (moments.times - self.follow_up.period[0]).astype(np.float64)
-        dates: list[Floats] = [] if self.follow_up.is_positional else [elapsed]
+        elapsed = (moments.times - self.design.period[0]).astype(np.float64)
+        dates: list[Floats] = [] if self.design.is_positional else [elapsed]
         return [*(np.log1p(np.maximum(measure, 0)) for measure in measures), *dates]
 
 

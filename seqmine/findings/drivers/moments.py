@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.findings.drivers.customers import CustomerRecords, scramble
-from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.outcomes import customer_labels
+from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Array, Floats, Int64s, groups_of
 from seqmine.kernels.compiling import kernel
 from seqmine.sequences.model import UNBOUNDED
@@ -56,44 +56,42 @@ def after_start(records: CustomerRecords, ticks: int) -> CustomerMoments:
     return at_times(records, records.histories.times[records.first_baskets] + ticks)
 
 
-def during_pauses(records: CustomerRecords, follow_up: FollowUp) -> CustomerMoments:
+def during_pauses(records: CustomerRecords, design: StudyDesign) -> CustomerMoments:
     """A random time after each basket, on a logarithmic scale, unless the next basket comes first."""
-    moments, (start, end) = after_baskets(records), follow_up.period
+    moments, (start, end) = after_baskets(records), design.period
     places = moments.baskets - records.first_baskets[moments.customers]
     uniform = scramble(records.keys[moments.customers] + places.astype(np.uint64)) / 2.0**64
-    delays = follow_up.pause * ((1 + (end - start) / follow_up.pause) ** uniform - 1)
+    delays = design.pause * ((1 + (end - start) / design.pause) ** uniform - 1)
     moments = moments._replace(times=moments.times + delays.astype(np.int64))
     return moments.take(_next_baskets(records, moments.customers, moments.times) == moments.baskets + 1)
 
 
-def evidence_moments(records: CustomerRecords, follow_up: FollowUp) -> CustomerMoments:
+def evidence_moments(records: CustomerRecords, design: StudyDesign) -> CustomerMoments:
     """Those at which patterns are judged, in the order of the baskets."""
-    if follow_up.first is None:
-        return after_baskets(records, records.last_baskets if follow_up.has_one_moment else None)
-    return after_start(records, follow_up.first)
+    if design.first is None:
+        return after_baskets(records, records.last_baskets if design.has_one_moment else None)
+    return after_start(records, design.first)
 
 
 def follow(
-    records: CustomerRecords, moments: CustomerMoments, follow_up: FollowUp
+    records: CustomerRecords, moments: CustomerMoments, design: StudyDesign
 ) -> tuple[CustomerMoments, Floats]:
     """The moments that count, and each one's outcome: 1 or 0, or the amount spent."""
-    outcome, times = follow_up.outcome, records.histories.times
-    counts = (moments.times <= follow_up.last_time) & (
-        moments.times < records.outcome_times[moments.customers]
-    )
+    outcome, times = design.outcome, records.histories.times
+    counts = (moments.times <= design.last_time) & (moments.times < records.outcome_times[moments.customers])
     if outcome.kind == "label":
         labels = customer_labels(records.attributes[outcome.column], outcome)[moments.customers]
-        counts &= ~np.isnan(labels) & (follow_up.is_positional | (moments.times <= follow_up.period[1]))
+        counts &= ~np.isnan(labels) & (design.is_positional | (moments.times <= design.period[1]))
         return moments.take(counts), labels[counts]
-    if follow_up.is_positional:
+    if design.is_positional:
         # A history that ended before the moment has given its outcome away.
-        counts &= moments.times < times[moments.baskets] + follow_up.pause
+        counts &= moments.times < times[moments.baskets] + design.pause
     moments = moments.take(counts)
-    deadlines = moments.times + min(follow_up.horizon, follow_up.period[1] - follow_up.period[0])
+    deadlines = moments.times + min(design.horizon, design.period[1] - design.period[0])
     if outcome.happens_once:
         first = records.outcome_times[moments.customers]
         return moments, ((first <= deadlines) & (first < UNBOUNDED)).astype(np.float64)
-    visit_ends = np.maximum(moments.times, times[moments.baskets] + follow_up.same_visit)
+    visit_ends = np.maximum(moments.times, times[moments.baskets] + design.same_visit)
     start, stop = (_next_baskets(records, moments.customers, bound) for bound in (visit_ends, deadlines))
     if outcome.is_amount:
         spent = np.append(0, np.cumsum(records.net))

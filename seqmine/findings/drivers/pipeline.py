@@ -1,4 +1,4 @@
-"""From sequences to drivers: sample, plan the follow-up, search, check, and fit the scores."""
+"""From sequences to drivers: sample, design the study, search, check, and fit the scores."""
 
 from functools import partial
 
@@ -10,15 +10,15 @@ from seqmine.execution.workers import Workers
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import attribute_groups
 from seqmine.findings.drivers.customers import CustomerRecords, RecordReader, sample_customers
-from seqmine.findings.drivers.facts import activity_rows, attribute_rows, first_moments
-from seqmine.findings.drivers.follow_up import TooLittleDataError, plan_follow_up
 from seqmine.findings.drivers.moments import follow
 from seqmine.findings.drivers.occurrences import Steps
 from seqmine.findings.drivers.outcomes import CHOICES, FEWEST_SHOWN, REPEAT, OutcomeDefinition, parse_outcome
-from seqmine.findings.drivers.patterns import PatternStudy, half_of
+from seqmine.findings.drivers.pattern_study import PatternStudy, half_of
+from seqmine.findings.drivers.plain_comparisons import activity_rows, attribute_rows, first_moments
 from seqmine.findings.drivers.result import Drivers
 from seqmine.findings.drivers.scoring import TermSources, common_items, fit_scorer
 from seqmine.findings.drivers.search import STRONG_Z, FoundPattern
+from seqmine.findings.drivers.study_design import TooLittleDataError, design_study
 from seqmine.findings.drivers.table import driver_table, with_q_values
 from seqmine.findings.drivers.wording import Wording
 from seqmine.sequences.filters import Filters
@@ -40,12 +40,12 @@ def find_drivers(sequences: Sequences, settings: DriverSettings, workers: Worker
     reader = RecordReader.of(sequences, outcome)
     records = sample_customers(sequences, reader, workers)
     _require_outcome(outcome, records)
-    follow_up = plan_follow_up(sequences, records, outcome, settings)
-    if settings.outcome is None and not follow_up.customers_come_back:
+    design = design_study(sequences, records, outcome, settings)
+    if settings.outcome is None and not design.customers_come_back:
         raise TooLittleDataError(_NAME_AN_OUTCOME)
     # Sums made by several threads would depend on how many there are.
     with threadpool_limits(1):
-        return _explain(sequences, CustomerActivity(records, follow_up), reader, settings, workers)
+        return _explain(sequences, CustomerActivity(records, design), reader, settings, workers)
 
 
 def _explain(
@@ -55,9 +55,9 @@ def _explain(
     settings: DriverSettings,
     workers: Workers,
 ) -> Drivers:
-    records, follow_up, outcome = activity.records, activity.follow_up, activity.follow_up.outcome
-    wording = Wording(sequences, follow_up)
-    _, first_outcomes = follow(records, first_moments(activity), follow_up)
+    records, design, outcome = activity.records, activity.design, activity.design.outcome
+    wording = Wording(sequences, design)
+    _, first_outcomes = follow(records, first_moments(activity), design)
     if len(first_outcomes) < FEWEST_SHOWN:
         raise TooLittleDataError(wording.too_few)
     floor = settings.findings_floor or max(_FLOOR, int(_FLOOR_SHARE * len(records.keys)))
@@ -83,7 +83,7 @@ def _explain(
     return Drivers(
         table=driver_table(rows, rate, sequences.items, wording),
         outcome=outcome.text,
-        within=follow_up.within,
+        within=design.within,
         first=settings.first,
         is_amount=outcome.is_amount,
         title=wording.title,

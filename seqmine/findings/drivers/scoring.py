@@ -12,7 +12,6 @@ from seqmine.execution.workers import Workers
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import AttributeGroup
 from seqmine.findings.drivers.customers import CustomerRecords, RecordReader
-from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.moments import (
     CustomerMoments,
     after_baskets,
@@ -23,7 +22,7 @@ from seqmine.findings.drivers.moments import (
     join_moments,
 )
 from seqmine.findings.drivers.occurrences import OccurrenceIndex, Steps
-from seqmine.findings.drivers.patterns import only_items
+from seqmine.findings.drivers.pattern_study import only_items
 from seqmine.findings.drivers.regression import (
     AdditiveModel,
     Family,
@@ -33,6 +32,7 @@ from seqmine.findings.drivers.regression import (
     spline_basis,
     thinned,
 )
+from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
@@ -81,7 +81,7 @@ class TermSources(NamedTuple):
 
 class Scorer(NamedTuple):
     reader: RecordReader
-    follow_up: FollowUp
+    design: StudyDesign
     sources: TermSources
     kept: Bools
     """(terms)"""
@@ -148,9 +148,9 @@ def fit_scorer(
     activity: CustomerActivity, reader: RecordReader, sources: TermSources, found: Sequence[list[Steps]]
 ) -> FittedScorer:
     """`found` has the patterns that were found in each half. A customer is judged with those of the other half."""
-    follow_up, records = activity.follow_up, activity.records
-    moments, outcomes, is_judged = _training_moments(records, follow_up)
-    family, common = Family.of(outcomes, follow_up.outcome.is_amount), sources.patterns
+    design, records = activity.design, activity.records
+    moments, outcomes, is_judged = _training_moments(records, design)
+    family, common = Family.of(outcomes, design.outcome.is_amount), sources.patterns
     sources = sources._replace(patterns=list(dict.fromkeys([*common, *found[0], *found[1]])))
     fitting = _Fitting(
         activity.features(moments), sources.terms(records, moments), moments.customers, outcomes, family
@@ -176,7 +176,7 @@ def fit_scorer(
     if aucs[0] is not None and aucs[1] is not None and aucs[0] < aucs[1] + _LEAST_GAIN:
         patterns, aucs[0] = [], aucs[1]
     kept, model, _ = next(fitting.models(np.ones(len(outcomes), np.bool_), usable(patterns)))
-    return FittedScorer(Scorer(reader, follow_up, sources, kept, model, family), *aucs)
+    return FittedScorer(Scorer(reader, design, sources, kept, model, family), *aucs)
 
 
 def common_items(records: CustomerRecords, mined: Bools) -> list[Steps]:
@@ -185,24 +185,24 @@ def common_items(records: CustomerRecords, mined: Bools) -> list[Steps]:
     return [((int(item),),) for item in np.argsort(-counts, kind="stable")[:_COMMON_ITEMS] if counts[item]]
 
 
-def _training_moments(records: CustomerRecords, follow_up: FollowUp) -> tuple[CustomerMoments, Floats, Bools]:
+def _training_moments(records: CustomerRecords, design: StudyDesign) -> tuple[CustomerMoments, Floats, Bools]:
     """Moments like those that will be scored, by customer; their outcomes; and which of them the AUC is of."""
-    if follow_up.customers_come_back and not follow_up.has_one_moment:
-        cutoffs = np.linspace(follow_up.last_time, follow_up.period[0], _CUTOFFS, endpoint=False)
+    if design.customers_come_back and not design.has_one_moment:
+        cutoffs = np.linspace(design.last_time, design.period[0], _CUTOFFS, endpoint=False)
         candidates = [
-            at_times(records, follow_up.last_time),
+            at_times(records, design.last_time),
             *(at_times(records, int(time)) for time in cutoffs[1:]),
         ]
-        if follow_up.outcome.happens_once:
+        if design.outcome.happens_once:
             candidates = [join_moments(candidates)]  # Too few may have it in the last horizon alone.
     else:
-        candidates = [evidence_moments(records, follow_up)]
-        if not follow_up.has_one_moment and not follow_up.is_positional:
-            candidates.append(during_pauses(records, follow_up))
+        candidates = [evidence_moments(records, design)]
+        if not design.has_one_moment and not design.is_positional:
+            candidates.append(during_pauses(records, design))
     # Half of the rows go to the moments that are judged, if there are others.
     judged, *others = candidates
     parts = [
-        follow(records, part, follow_up) for part in ([judged, join_moments(others)] if others else [judged])
+        follow(records, part, design) for part in ([judged, join_moments(others)] if others else [judged])
     ]
     moments = join_moments([part.take(thinned(len(own), _MOST_ROWS // len(parts))) for part, own in parts])
     outcomes = [own[thinned(len(own), _MOST_ROWS // len(parts))] for _, own in parts]
@@ -212,15 +212,15 @@ def _training_moments(records: CustomerRecords, follow_up: FollowUp) -> tuple[Cu
 
 def _score_shard(scorer: Scorer, shard: Shard, _: Resources) -> pa.RecordBatch:
     """Those who have had an outcome that happens once are left out."""
-    records, follow_up = scorer.reader.read(shard), scorer.follow_up
-    if follow_up.has_one_moment:
-        moments = evidence_moments(records, follow_up)
-    elif follow_up.is_positional:
+    records, design = scorer.reader.read(shard), scorer.design
+    if design.has_one_moment:
+        moments = evidence_moments(records, design)
+    elif design.is_positional:
         moments = after_baskets(records, records.last_baskets)
     else:
-        moments = at_times(records, follow_up.period[1])
+        moments = at_times(records, design.period[1])
     moments = moments.take(records.outcome_times[moments.customers] == UNBOUNDED)
-    features = CustomerActivity(records, follow_up).features(moments)
+    features = CustomerActivity(records, design).features(moments)
     if scorer.kept.any():
         features += [*scorer.sources.terms(records, moments)[scorer.kept]]
     scores = scorer.family.mean(scorer.model.predictor(features))

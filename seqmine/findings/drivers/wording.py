@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqmine.findings.drivers.follow_up import FollowUp
 from seqmine.findings.drivers.occurrences import Steps
 from seqmine.findings.drivers.outcomes import FEWEST_SHOWN
 from seqmine.findings.drivers.rows import DriverRow
+from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Floats
 from seqmine.sequences.model import UNBOUNDED, Sequences
 from seqmine.text.nouns import Noun, nouns_of
@@ -28,16 +28,14 @@ _PROCESS_WORDS = {
 
 
 class Wording:
-    def __init__(self, sequences: Sequences, follow_up: FollowUp) -> None:
-        self.follow_up, self.nouns, self._names = follow_up, nouns_of(sequences), sequences.items.names
+    def __init__(self, sequences: Sequences, design: StudyDesign) -> None:
+        self.design, self.nouns, self._names = design, nouns_of(sequences), sequences.items.names
         self._customers = sequences.customers
         self.basket = Noun("step", "steps") if self.nouns.is_process else Noun("basket", "baskets")
-        is_order = follow_up.same_visit and not self.nouns.is_process
+        is_order = design.same_visit and not self.nouns.is_process
         self.visit = Noun("order", "orders") if is_order else self.basket
         self.who = "that" if self.nouns.is_process and self.nouns.customer.one not in _PEOPLE else "who"
-        self.first = (
-            "" if follow_up.first is None else self._length(follow_up.first + follow_up.is_positional)
-        )
+        self.first = "" if design.first is None else self._length(design.first + design.is_positional)
         self.start = f"their first {self.first or self.basket.one}"
         """The first moment from which a customer is followed."""
         self.early = f" in {self.start}" if self.first else ""
@@ -46,15 +44,13 @@ class Wording:
 
     @property
     def title(self) -> str:
-        within = (
-            "" if self.follow_up.horizon == UNBOUNDED else f" within {self._length(self.follow_up.horizon)}"
-        )
-        return f"What {'comes before' if self.follow_up.outcome.happens_once else 'goes with'} {self._outcome}{within}"
+        within = "" if self.design.horizon == UNBOUNDED else f" within {self._length(self.design.horizon)}"
+        return f"What {'comes before' if self.design.outcome.happens_once else 'goes with'} {self._outcome}{within}"
 
     def overview(self, outcomes: Floats) -> str:
         """Of each customer's first moment."""
         customers, did = self.nouns.customer.counted(len(outcomes)), self._did
-        if self.follow_up.outcome.is_amount:
+        if self.design.outcome.is_amount:
             return f"On average, {customers} spent {number(outcomes.mean())} each{self._when(self.start)}."
         count = f"{outcomes.sum():,.0f} ({percent(outcomes.mean())})"
         return f"Of {customers}, {count} {did}{self._when(self.start)}."
@@ -71,9 +67,9 @@ class Wording:
         end = "."
         if row.nearest_item:
             item, alone = row.nearest_item
-            figure = number(alone) if self.follow_up.outcome.is_amount else percent(alone)
+            figure = number(alone) if self.design.outcome.is_amount else percent(alone)
             end = f"; for all {self.who} had {self._names[item].as_py()} it is {figure}."
-        if self.follow_up.outcome.is_amount:
+        if self.design.outcome.is_amount:
             return (
                 f"On average, {customers} spent {number(mean)} each{when}, against {number(usual)} for {others}: "
                 f"{ratio} times as much ({low} to {high}){end}"
@@ -87,7 +83,7 @@ class Wording:
     def too_few(self) -> str:
         advice = (
             "a shorter --first or --within"
-            if self.follow_up.first
+            if self.design.first
             else "a shorter --within, or another --outcome"
         )
         return f"Fewer than {FEWEST_SHOWN} {self.nouns.customer.many} can be followed up. Give {advice}."
@@ -95,7 +91,7 @@ class Wording:
     def accuracy(self, auc: float | None, auc_without_patterns: float | None) -> str:
         if auc is None or auc_without_patterns is None:
             return ""
-        what = "who spends more than average" if self.follow_up.outcome.is_amount else "the outcome"
+        what = "who spends more than average" if self.design.outcome.is_amount else "the outcome"
         without = "" if auc == auc_without_patterns else f", or {auc_without_patterns:.2f} without patterns"
         return (
             f"On {self.nouns.customer.many} that the fit never saw, scores predict {what} with an AUC of {auc:.2f}"
@@ -106,13 +102,13 @@ class Wording:
         self, rows: list[DriverRow], false_discovery_rate: float, outcomes: Floats, sampled: int
     ) -> Iterator[str]:
         """`outcomes` are those of each customer's first moment."""
-        follow_up, many = self.follow_up, self.nouns.customer.many
+        design, many = self.design, self.nouns.customer.many
         proven = [row for row in rows if row.q_value <= false_discovery_rate]
         if sampled != self._customers:
             yield f"All figures are from a random {sampled:,} of the {self._customers:,} {many}."
         if any(row.kind == "pattern" for row in proven):
             yield f"Patterns were sought among some of the {many}. Their figures are from the rest."
-            if follow_up.outcome.is_amount:
+            if design.outcome.is_amount:
                 yield "In those figures the largest amounts are capped, so that a few large buyers decide nothing."
         elif np.count_nonzero(outcomes) < _FEW or len(outcomes) < 4 * _FEW:
             yield f"No pattern was proven, but with so few {many} or outcomes only a very strong one would be."
@@ -122,10 +118,10 @@ class Wording:
             if kind in {row.kind for row in rows} - {row.kind for row in proven}:
                 yield f"No {what} made a proven difference."
         if any(row.is_of_new for row in proven):
-            yield f"New {many} are those first seen after {time_in_words(follow_up.new_after, follow_up.clock)}."
-        if follow_up.outcome.kind == "label" and follow_up.first is None:
+            yield f"New {many} are those first seen after {time_in_words(design.new_after, design.clock)}."
+        if design.outcome.kind == "label" and design.first is None:
             yield (
-                f"Column {follow_up.outcome.column!r} has no date, so whole histories are evidence. "
+                f"Column {design.outcome.column!r} has no date, so whole histories are evidence. "
                 "If they go on after it was decided, give --first."
             )
         if proven:
@@ -135,23 +131,23 @@ class Wording:
         return [[self._names[item].as_py() for item in step] for step in steps]
 
     def _length(self, ticks: int) -> str:
-        follow_up = self.follow_up
-        if follow_up.is_positional and follow_up.pause == follow_up.clock.ticks_per_unit:
-            return self.basket.counted(ticks // follow_up.pause)
-        return follow_up.in_words(ticks)
+        design = self.design
+        if design.is_positional and design.pause == design.clock.ticks_per_unit:
+            return self.basket.counted(ticks // design.pause)
+        return design.in_words(ticks)
 
     def _when(self, after: str) -> str:
-        follow_up = self.follow_up
-        if follow_up.outcome.kind == "label":
+        design = self.design
+        if design.outcome.kind == "label":
             return ""
-        if follow_up.horizon == UNBOUNDED:
-            return " later" if follow_up.first is None else " after that"
-        horizon = self._length(follow_up.horizon)
+        if design.horizon == UNBOUNDED:
+            return " later" if design.first is None else " after that"
+        horizon = self._length(design.horizon)
         return f" in the {horizon} after {after}" if after else f" in the next {horizon}"
 
     def _outcome_words(self) -> tuple[str, str]:
         """As a noun, and as a verb in the past."""
-        outcome = self.follow_up.outcome
+        outcome = self.design.outcome
         if outcome.kind == "label":
             label = f"{outcome.column} = {outcome.value}"
             return label, f"had {label}"

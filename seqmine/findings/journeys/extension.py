@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import nsmallest
 from itertools import pairwise, product
 
+from seqmine.findings.catalogue_levels import CatalogueRelatives
 from seqmine.findings.journeys.folding import LEAST_EXCESS_KEPT
 from seqmine.findings.journeys.p_values import Journey, strongest_first
 from seqmine.findings.journeys.permutation_test import Hypothesis, Steps, items_of
-from seqmine.findings.relatives import CatalogueRelatives
 from seqmine.sequences.filters import Filters
 
 _MOST_ITEMS, _MOST_PAIRS_EXTENDED, _MOST_EXTENSIONS = 8, 100, 20

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqmine.execution.resources import Resources
 from seqmine.kernels.bits import BLOCK, WORD, words_for
-from seqmine.mining.counting.occurrences import Occurrences
+from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.counting.projection import EARLIEST, Projections
 from seqmine.mining.counting.shard_index import build_index, build_word, word_bytes
 from seqmine.mining.counting.support import CandidateSets, Costs, Counted, PrefixCounts, count_candidates

@@ -17,7 +17,7 @@ import numpy as np
 from seqmine.kernels.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
 from seqmine.kernels.bits import ALL, BLOCK, NONE, below, bit, bit_count, fill_block, keep_having, next_set
 from seqmine.kernels.compiling import lean_step
-from seqmine.mining.counting.occurrences import Lists
+from seqmine.mining.counting.litemset_occurrences import Lists
 
 EARLIEST, WINDOWS, TOGETHER = 0, 1, 2
 UNBUILT = -1

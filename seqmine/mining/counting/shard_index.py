@@ -6,7 +6,7 @@ from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Array, Indexes, Int64s, starts_of
 from seqmine.kernels.bits import NONE, WORD, bit, words_for
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.occurrences import Lists, Occurrences, split
+from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences, split
 from seqmine.mining.counting.projection import EARLIEST, SCAN, TOGETHER, UNBUILT, WINDOWS, ShardIndex
 from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
 from seqmine.sequences.model import UNBOUNDED, GapTicks

@@ -6,8 +6,8 @@ import numpy as np
 
 from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s
 from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
-from seqmine.mining.counting.occurrences import Lists
 from seqmine.mining.depth_first.search import symbols_of
 
 _GRAIN = 2_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.kernels.arrays import Array, Bools, Indexes, Int64s, starts_of
-from seqmine.mining.counting.occurrences import Lists
+from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.depth_first.database import Database
 from seqmine.mining.pattern_trie import follow_parents
 from seqmine.mining.query import LEAST_LISTED, Query, TooManyPatternsError

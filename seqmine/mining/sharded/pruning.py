@@ -6,7 +6,7 @@ import numpy as np
 
 from seqmine.kernels.arrays import Bools, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.occurrences import Lists, Occurrences
+from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences
 
 
 class LiveLitemsets(NamedTuple):

@@ -12,8 +12,8 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Part, Workers
 from seqmine.kernels.arrays import Int64s
 from seqmine.mining.counting.counter import ShardCounter, concatenate
+from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.counting.litemset_sets import pack
-from seqmine.mining.counting.occurrences import Occurrences
 from seqmine.mining.counting.support import CandidateSets, Counted
 from seqmine.mining.level import Level
 from seqmine.mining.query import Budget

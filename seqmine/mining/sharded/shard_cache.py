@@ -5,7 +5,7 @@ from uuid import UUID
 
 from seqmine.execution.resources import Resources
 from seqmine.mining.counting.counter import ShardCounter
-from seqmine.mining.counting.occurrences import Occurrences
+from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.sharded.pruning import LiveLitemsets
 
 _ROOM = 0.45

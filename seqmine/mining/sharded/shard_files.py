@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
-from seqmine.mining.counting.occurrences import Lists, Occurrences, transposed
+from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences, transposed
 
 
 def write_columns(columns: Mapping[str, Array | pa.Array], path: Path) -> None:

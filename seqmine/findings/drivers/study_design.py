@@ -31,7 +31,7 @@ class TooLittleDataError(InputError):
     """The outcome makes sense, but the data can say nothing about it."""
 
 
-class FollowUp(NamedTuple):
+class StudyDesign(NamedTuple):
     """All times are in ticks."""
 
     outcome: OutcomeDefinition
@@ -63,16 +63,16 @@ class FollowUp(NamedTuple):
 
     @property
     def last_time(self) -> int:
-        """The latest moment whose follow-up is complete."""
+        """The latest moment whose horizon ends within the data."""
         return UNBOUNDED if self.horizon == UNBOUNDED else self.period[1] - self.horizon
 
     def in_words(self, ticks: float) -> str:
         return duration_in_words(ticks / self.clock.ticks_per_unit, self.clock)
 
 
-def plan_follow_up(
+def design_study(
     sequences: Sequences, records: CustomerRecords, outcome: OutcomeDefinition, settings: DriverSettings
-) -> FollowUp:
+) -> StudyDesign:
     clock, histories = sequences.clock, records.histories
     period = sequences.period[1] - sequences.period[0]
     day = _DAY * clock.ticks_per_unit if clock.kind == "timestamp" else 0
@@ -113,7 +113,7 @@ def plan_follow_up(
     third = clock.ticks(time_to_come_back, "") / 3
     soon = clock.ticks(_round_duration(third, third, clock), "")
     has_new = customers_come_back and np.mean(starts > sequences.period[0] + soon) >= 0.5
-    follow_up = FollowUp(
+    design = StudyDesign(
         outcome=outcome,
         clock=clock,
         period=sequences.period,
@@ -132,9 +132,9 @@ def plan_follow_up(
     if within is not None and horizon + (first or 0) > period:
         given = f"--within {within}" + (f" after --first {settings.first}" if first else "")
         raise TooLittleDataError(
-            f"Nobody can be followed for {given}: the data covers {follow_up.in_words(period)}."
+            f"Nobody can be followed for {given}: the data covers {design.in_words(period)}."
         )
-    return follow_up
+    return design
 
 
 def round_durations(clock: Clock) -> dict[int, str]:

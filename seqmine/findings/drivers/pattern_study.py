@@ -35,11 +35,11 @@ class PatternStudy:
     """Every moment that counts, with its outcome and what activity alone leads one to expect."""
 
     def __init__(self, activity: CustomerActivity, filters: Filters, gaps: GapTicks, floor: int) -> None:
-        records, follow_up = activity.records, activity.follow_up
+        records, design = activity.records, activity.design
         self._records, self._filters, self._gaps, self._floor = records, filters, gaps, floor
-        self._has_one_moment = follow_up.has_one_moment
-        self._moments, outcomes = follow(records, evidence_moments(records, follow_up), follow_up)
-        if follow_up.outcome.is_amount:
+        self._has_one_moment = design.has_one_moment
+        self._moments, outcomes = follow(records, evidence_moments(records, design), design)
+        if design.outcome.is_amount:
             first = outcomes[(np.diff(self._moments.customers, prepend=-1) > 0) & (outcomes > 0)]
             outcomes = np.minimum(outcomes, np.quantile(first, SPEND_CAP) if len(first) else np.inf)
         self._baseline = _fit_baseline(activity, self._moments, outcomes)
@@ -151,7 +151,7 @@ def only_items(histories: Histories, wanted: Bools) -> Histories:
 
 def _fit_baseline(activity: CustomerActivity, moments: CustomerMoments, outcomes: Floats) -> Baseline:
     features = activity.features(moments)
-    family = Family.of(outcomes, activity.follow_up.outcome.is_amount)
+    family = Family.of(outcomes, activity.design.outcome.is_amount)
     some = thinned(len(outcomes), _MOST_FITTED_MOMENTS)
     model = fit_additive_model([feature[some] for feature in features], outcomes[some], family)
     return Baseline(moments.customers, outcomes, model.predictor(features), family)

@@ -16,12 +16,12 @@ from seqmine.matching.plan import prefix_order
 from seqmine.mining.depth_first.closed import search_closed
 from seqmine.mining.depth_first.containment import closed_among, maximal_among
 from seqmine.mining.depth_first.database import Database, gather
+from seqmine.mining.depth_first.high_utility import search_valuable
 from seqmine.mining.depth_first.search import code_symbols, passing_nodes, prefix_counts, symbols_of
 from seqmine.mining.depth_first.utility_bounds import NEVER
-from seqmine.mining.depth_first.valuable import search_valuable
-from seqmine.mining.mined import Mined, check_kept, commonest
 from seqmine.mining.pattern_table import coded_table
 from seqmine.mining.query import Query, TooManyPatternsError
+from seqmine.mining.result import Mined, check_kept, commonest
 from seqmine.progress import activity
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns

@@ -11,7 +11,6 @@ import numpy as np
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import AttributeGroup
 from seqmine.findings.drivers.evidence import upper_tail, z_score
-from seqmine.findings.drivers.follow_up import round_durations
 from seqmine.findings.drivers.moments import (
     CustomerMoments,
     after_baskets,
@@ -21,6 +20,7 @@ from seqmine.findings.drivers.moments import (
     follow,
 )
 from seqmine.findings.drivers.rows import DriverRow, ratio_interval
+from seqmine.findings.drivers.study_design import round_durations
 from seqmine.findings.drivers.wording import Wording
 from seqmine.kernels.arrays import Array, Bools, Floats
 from seqmine.text.words import number, time_in_words
@@ -37,17 +37,17 @@ class Fact(NamedTuple):
 
 def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> list[DriverRow]:
     """Those about the start of a history come first, since they can be acted on soonest."""
-    records, follow_up = activity.records, activity.follow_up
+    records, design = activity.records, activity.design
     start = first_moments(activity)
-    if follow_up.first is not None:
+    if design.first is not None:
         landmarks = [(start, f"those {wording.first}", facts) for facts in (_early_facts, _total_facts)]
         landmarks.append((start, wording.start, _first_basket_facts))
-    elif follow_up.has_one_moment:
+    elif design.has_one_moment:
         landmarks = [(start, "", facts) for facts in (_first_basket_facts, _total_facts)]
-    elif follow_up.customers_come_back:
-        early, latest = after_start(records, follow_up.early), at_times(records, follow_up.last_time)
+    elif design.customers_come_back:
+        early, latest = after_start(records, design.early), at_times(records, design.last_time)
         landmarks = [
-            (early, f"those {follow_up.in_words(follow_up.early)}", _early_facts),
+            (early, f"those {design.in_words(design.early)}", _early_facts),
             (start, "", _first_basket_facts),
             (latest, "that", _lull_facts),
             (latest, "that", _total_facts),
@@ -55,14 +55,14 @@ def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> l
     else:
         seconds = records.first_baskets[records.first_baskets < records.last_baskets] + 1
         landmarks = [(start, "", _first_basket_facts), (after_baskets(records, seconds), "", _pace_facts)]
-    is_new = records.histories.times[records.first_baskets] > follow_up.new_after
+    is_new = records.histories.times[records.first_baskets] > design.new_after
     rows = []
     for candidates, after, facts in landmarks:
         is_of_new = not is_new.all() and (
-            follow_up.first is not None or facts in (_early_facts, _first_basket_facts)
+            design.first is not None or facts in (_early_facts, _first_basket_facts)
         )
         moments, outcomes = follow(
-            records, candidates.take(is_new[candidates.customers] | (not is_of_new)), follow_up
+            records, candidates.take(is_new[candidates.customers] | (not is_of_new)), design
         )
         for fact in facts(activity, moments, wording) if len(outcomes) >= 2 * floor else ():
             compared = _compare(
@@ -70,7 +70,7 @@ def activity_rows(activity: CustomerActivity, wording: Wording, floor: int) -> l
                 fact,
                 after,
                 outcomes,
-                follow_up.outcome.is_amount,
+                design.outcome.is_amount,
                 max(floor, len(outcomes) // 20),
             )
             rows += [row._replace(is_of_new=is_of_new) for row in compared]
@@ -81,24 +81,24 @@ def attribute_rows(
     activity: CustomerActivity, groups: list[AttributeGroup], wording: Wording, floor: int
 ) -> list[DriverRow]:
     """Each column's strongest groups against the others whose attribute is known, from each one's first moment."""
-    records, follow_up = activity.records, activity.follow_up
-    moments, outcomes = follow(records, first_moments(activity), follow_up)
+    records, design = activity.records, activity.design
+    moments, outcomes = follow(records, first_moments(activity), design)
     by_column: dict[str, list[DriverRow]] = {}
     for group in groups:
         value = {"is": group.value, "at least": f"{group.value} or more", "at most": f"{group.value} or less"}
         said = f"{group.column} is {value[group.relation]}"
         known = group.is_known(records.attributes)[moments.customers]
         fact = Fact(said, f"whose {said}", group.members(records.attributes)[moments.customers][known])
-        rows = _compare("attribute", fact, wording.start, outcomes[known], follow_up.outcome.is_amount, floor)
+        rows = _compare("attribute", fact, wording.start, outcomes[known], design.outcome.is_amount, floor)
         by_column.setdefault(group.column, []).extend(rows)
     strongest = (sorted(rows, key=lambda row: row.p_value)[:_MOST_OF_A_COLUMN] for rows in by_column.values())
     return [row for rows in strongest for row in rows]
 
 
 def first_moments(activity: CustomerActivity) -> CustomerMoments:
-    records, follow_up = activity.records, activity.follow_up
-    if follow_up.has_one_moment:
-        return evidence_moments(records, follow_up)
+    records, design = activity.records, activity.design
+    if design.has_one_moment:
+        return evidence_moments(records, design)
     return after_baskets(records, records.first_baskets)
 
 
@@ -115,23 +115,21 @@ def _first_basket_facts(
 
 
 def _early_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
-    said = f"a second {wording.visit.one} within {activity.follow_up.in_words(activity.follow_up.early)} of the first"
+    said = (
+        f"a second {wording.visit.one} within {activity.design.in_words(activity.design.early)} of the first"
+    )
     yield Fact(said, f"{wording.who} had {said}", activity.totals.visits[moments.baskets] > 1)
 
 
 def _total_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
-    follow_up = activity.follow_up
-    when = (
-        wording.early
-        if follow_up.has_one_moment
-        else f" by {time_in_words(follow_up.last_time, follow_up.clock)}"
-    )
+    design = activity.design
+    when = wording.early if design.has_one_moment else f" by {time_in_words(design.last_time, design.clock)}"
     visits = activity.totals.visits[moments.baskets]
     least, holds = _top_quarter(visits)
-    if follow_up.first is None or least > 2:
+    if design.first is None or least > 2:
         said = f"{number(least)} or more {wording.visit.many}{when}"
         yield Fact(said, f"{wording.who} had {said}", holds)
-    if follow_up.first is None and least > 2:
+    if design.first is None and least > 2:
         said = f"only one {wording.visit.one}{when}"
         yield Fact(said, f"{wording.who} had {said}", visits == 1)
     least, holds = _top_quarter(activity.totals.spend[moments.baskets])
@@ -140,11 +138,9 @@ def _total_facts(activity: CustomerActivity, moments: CustomerMoments, wording: 
 
 
 def _lull_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
-    follow_up = activity.follow_up
+    design = activity.design
     duration, holds = _longest_quarter(activity.time_since_basket(moments), activity)
-    said = (
-        f"no {wording.visit.one} in the {duration} to {time_in_words(follow_up.last_time, follow_up.clock)}"
-    )
+    said = f"no {wording.visit.one} in the {duration} to {time_in_words(design.last_time, design.clock)}"
     yield Fact(said, f"{wording.who} had {said}", holds)
 
 
@@ -163,9 +159,9 @@ def _top_quarter(values: Array) -> tuple[float, Bools]:
 
 
 def _longest_quarter(ticks: Array, activity: CustomerActivity) -> tuple[str, Bools]:
-    durations = list(round_durations(activity.follow_up.clock))
+    durations = list(round_durations(activity.design.clock))
     least = durations[max(np.searchsorted(durations, np.quantile(ticks, 0.75), "right") - 1, 0)]
-    return activity.follow_up.in_words(least), ticks >= least
+    return activity.design.in_words(least), ticks >= least
 
 
 def _compare(
