@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from seqmine.execution.workers import Workers
-from seqmine.findings.journeys.pair_counts import PairQuery, count_pairs
+from seqmine.findings.journeys.pair_counts import count_by_window
 from seqmine.learning.retail.waits import find_waits
 from seqmine.matching import count_patterns
 from seqmine.matching.latest_occurrences import NODE, walk_tree
@@ -57,14 +57,13 @@ def by_shuffled_histories(customers, patterns, limits):
 
 
 def by_pair_counts(customers, _, limits):
-    gaps, counts = GapTicks(**limits), dict.fromkeys(PAIRS, 0)
-    windows = np.array([min(gaps.max_gap, gaps.max_span)])
-    query = PairQuery(rows=np.arange(len(ITEMS), dtype=np.int32), windows=windows, gaps=gaps, floor=1)
-    for blocks in count_pairs(scope_of(sequences_of(customers)).batches, query, np.ones(len(ITEMS))):
+    scope, counts = scope_of(sequences_of(customers), findings_floor=2, **limits), dict.fromkeys(PAIRS, 0)
+    scope.floor = 1  # The option cannot go so low.
+    for blocks in count_by_window(scope):
         for block in blocks:
             for row, other, found in zip(block.rows, block.others, block.counts[1:], strict=True):
-                pair = ((ITEMS[row],), (ITEMS[other],))
-                counts[pair], counts[pair[::-1]] = found[:, 0]
+                pair = ((ITEMS[scope.frequent[row]],), (ITEMS[scope.frequent[other]],))
+                counts[pair], counts[pair[::-1]] = found[:, :-1].sum(axis=1)
     return counts
 
 
@@ -78,7 +77,7 @@ def by_retail_waits(customers, patterns, limits):
 
 def random_case(seed):
     random = Random(seed)
-    customers = [*random_customers(random, customers=15, baskets=7, basket_size=2), [(0, set(ITEMS))]]
+    customers = [*random_customers(random, customers=15, baskets=7, basket_size=2), *[[(0, set(ITEMS))]] * 2]
     limits = {"min_gap": (0, 3), "max_gap": (3, 6), "max_span": (4, 9), "max_skip": (0, 2)}
     longer = {
         tuple(tuple(sorted(random.sample(ITEMS, size))) for size in sizes)

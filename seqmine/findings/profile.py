@@ -19,6 +19,8 @@ class DataProfile(NamedTuple):
     buyers: Int64s
     """(items) Customers who have each."""
     purchases: int
+    baskets: int
+    """Both leave out the `untested` histories."""
     gaps_below: Floats
     """The weight of the gaps between one basket and the next that are under 2^((bin + 1) / 8) ticks.
 
@@ -39,11 +41,12 @@ class DataProfile(NamedTuple):
 def profile_data(batches: BatchedCustomers) -> DataProfile:
     sequences = batches.sequences
     cuts = [len(sequences.items), len(sequences.items) + 64 * _BINS_PER_DOUBLING]
-    totals = batches.sum(partial(_add_batch, cuts, sequences.period[0]), (cuts[1] + 4,))
-    buyers, gaps, (purchases, at_first_time, untested, weighted) = np.split(totals, cuts)
+    totals = batches.sum(partial(_add_batch, cuts, sequences.period[0]), (cuts[1] + 5,))
+    buyers, gaps, (purchases, baskets, at_first_time, untested, weighted) = np.split(totals, cuts)
     return DataProfile(
         buyers=buyers.astype(np.int64),
         purchases=int(purchases),
+        baskets=int(baskets),
         gaps_below=gaps.cumsum(),
         start_together=bool(2 * at_first_time > sequences.customers),
         untested=int(untested),
@@ -57,7 +60,8 @@ def _add_batch(cuts: list[int], first_time: int, batch: CustomerBatch, totals: F
     at_first_time = batch.times[batch.basket_starts[:-1]] == first_time
     untested = (batch.tested == 0) & (np.diff(batch.basket_starts) > 1)
     purchases = np.diff(batch.item_starts[batch.basket_starts])[~untested]
-    counted = purchases, batch.weights[at_first_time], batch.weights[untested], batch.weights != 1
+    baskets = np.diff(batch.basket_starts)[~untested]
+    counted = purchases, baskets, batch.weights[at_first_time], batch.weights[untested], batch.weights != 1
     others += [values.sum() for values in counted]
 
 

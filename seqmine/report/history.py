@@ -9,6 +9,7 @@ import pyarrow as pa
 from seqmine.analysis.changes.api import last_sound_run, reading_options, run_data
 from seqmine.analysis.changes.comparison import Changes, RunData, compare_runs
 from seqmine.errors import SeqmineError
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import from_arrow, to_arrow
 from seqmine.report.model import Report
 from seqmine.report.trend import RunCounts, count_trend, trend_runs
@@ -69,9 +70,8 @@ def _changes_since(last: PublishedRun, report: Report, run: Run[Settings], seque
         reading=reading_options(shareable_settings(run.settings)),
     )
     if key == sequences_key and clock.gaps(last.settings) == now.gaps:
-        # In the same data no count can have changed, so there is nothing to count.
-        before = now = now._replace(patterns=report.patterns.slice(0, 0))
-    else:
-        run.borrow("sequences", key)
-        before = run_data(last)
-    return compare_runs(before, now, run.workers)
+        # In the same data no count can have changed, so there is nothing to count, and no cluster is needed.
+        same = now._replace(patterns=report.patterns.slice(0, 0))
+        return compare_runs(same, same, Workers(run.workers.resources))
+    run.borrow("sequences", key)
+    return compare_runs(run_data(last), now, run.workers)

@@ -182,7 +182,7 @@ def test_the_command_prints_a_summary_and_no_prefect_log(prefect_server, cli, sh
     assert "Flow run" not in plain.out + plain.err
     summary = json.loads(cli("run", shop, "--min-count", 61, "--json").out)
     assert summary["patterns"] == 0
-    assert any("commonest item has 60" in note for note in summary["notes"])
+    assert any("there are only 60" in note for note in summary["notes"])
 
 
 def test_failures_leave_the_last_report_and_are_listed(prefect_server, cli, shop, tmp_path):

@@ -47,7 +47,7 @@ def find_shifts(scope: Scope) -> KindResult:
     obstacle = "too few customers take the same direct step"
     if sequences.clock.kind != "timestamp":
         obstacle = "times are not dates"
-    elif scope.profile.purchases > _ITEMS_PER_BASKET * sequences.baskets:
+    elif scope.profile.purchases > _ITEMS_PER_BASKET * scope.profile.baskets:
         obstacle = "shifts are sought in logs, and these baskets hold several items"
     elif len(scope.frequent):
         shifts, tested = _search(scope, periods := choose_periods(sequences))
