@@ -8,6 +8,7 @@ import pytest
 
 import seqmine
 from seqmine.findings.shifts.scan import scan_p_value, scan_series
+from tests.findings.helpers import findings_of
 from tests.findings.site_logs import is_found, proven_shifts, site_log
 
 RATES_SQL = """
@@ -107,3 +108,8 @@ def test_a_filter_hides_shifts_and_other_data_says_why_it_has_none():
     found = seqmine.mine(rows, contains="help").findings()
     assert (pc.sum(found.shifts["proven"], min_count=0).as_py(), found.searches["shifts"].hidden) == (0, 1)
     assert "not dates" in seqmine.mine([[["a"], ["b"]]] * 30).findings().why_none("shifts")
+
+
+def test_no_shift_begins_before_the_data(public_data):
+    sentences = findings_of(public_data / "helpdesk.csv").shifts["sentence"].to_pylist()
+    assert any(sentence.startswith("From 13 January 2010") for sentence in sentences)

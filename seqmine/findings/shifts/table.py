@@ -32,6 +32,8 @@ class Shift(NamedTuple):
 def shift_table(shifts: list[Shift], hours: int, sequences: Sequences) -> pa.Table:
     """`shifts` come surest first. `hours` is the length of the periods that they were counted in."""
     ids, clock = sequences.items.ids, sequences.clock
+    # The first period may be a week that began before the data.
+    shifts = [shift._replace(since=max(shift.since, sequences.period[0])) for shift in shifts]
     counts = np.array([shift.counts for shift in shifts], np.int64).reshape(-1, 2, 2)
     ends = np.array([(shift.since, shift.until) for shift in shifts], np.int64).reshape(-1, 2)
     segments = to_texts([shift.segment or "" for shift in shifts])
