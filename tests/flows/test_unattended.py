@@ -68,16 +68,16 @@ def test_a_night_without_new_data_is_an_alert_until_some_comes(run, shop, export
 
 
 def test_ids_reach_neither_prefect_nor_a_message(run, shop, shared_server, inbox, cli):
-    wanted = ["client-7", *(f"private-{number:040}" for number in range(15_000))]
+    wanted = ["client-7", *(f"unlisted-id-{number:040}" for number in range(15_000))]
     store = run(shop, predict=True, method="patterns", for_customers=wanted).store
     assert read_history(store)[0].private_settings["for_customers"] == wanted
-    shop.write_text(shop.read_text() + "private-row,never,tea,1\n" * 30)
+    shop.write_text(shop.read_text() + "unlisted-row,never,tea,1\n" * 30)
     failed = cli("run", shop, "--json")
-    assert (failed.status, "private-row" in json.loads(failed.out)["error"]) == (2, True)
+    assert (failed.status, "unlisted-row" in json.loads(failed.out)["error"]) == (2, True)
     assert f"Run {json.loads(failed.out)['run_id']} failed with InputError" in inbox[0]["message"]
     stored = b"".join(path.read_bytes() for path in shared_server.home.rglob("*") if path.is_file())
     assert b"`seqmine runs` in the workspace gives the cause" in stored
-    assert not any(text in stored + json.dumps(inbox).encode() for text in (b"private-0", b"private-row"))
+    assert not any(text in stored + json.dumps(inbox).encode() for text in (b"unlisted-id", b"unlisted-row"))
 
 
 def test_the_predictions_outlast_a_run_without_any(run, shop):

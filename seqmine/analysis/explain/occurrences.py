@@ -93,9 +93,9 @@ class WrittenPattern:
         baskets, ids = progress.baskets[done], shard.customer_ids.filter(to_arrow(done))
         distances = abs(times[baskets[:, -1]] - times[baskets[:, 0]] - median)
         keys = pa.Table.from_arrays([to_arrow(distances), ids], ["distance", "id"])
+        nearest = pc.bottom_k_unstable(keys, EXAMPLES, keys.column_names).to_pylist() if len(keys) else []
         return [
-            (distances[row], ids[row].as_py(), self._visits(shard.histories, baskets[row]))
-            for row in pc.bottom_k_unstable(keys, EXAMPLES, keys.column_names).to_pylist()
+            (distances[row], ids[row].as_py(), self._visits(shard.histories, baskets[row])) for row in nearest
         ]
 
     def customers(self, status: str | None, shard: Shard) -> pa.Table:

@@ -201,9 +201,12 @@ def _total_rewards(moves: sparse.csr_array, rewards: Floats, may_end: Bools) -> 
     within = sparse.diags_array(closed.astype(float)) @ moves
     drift = np.sign(_discounted_sums(within, rewards * closed, _NEARLY_ONE))
     values = _discounted_sums(moves - within, rewards * ~closed, 1.0)
+    # Older SciPy's graphs take only 32-bit indexes.
+    edges = targets.astype(np.int32), origins.astype(np.int32)
+    backward = sparse.csr_array((np.ones(len(origins)), edges), shape=moves.shape)
     for sign in (1, -1):
         if (sources := np.flatnonzero(closed & (drift == sign))).size:
-            reaches = np.isfinite(csgraph.dijkstra(moves.T, indices=sources, min_only=True))
+            reaches = np.isfinite(csgraph.dijkstra(backward, indices=sources, min_only=True))
             with np.errstate(invalid="ignore"):
                 values[reaches] += sign * math.inf
     return values
