@@ -61,14 +61,6 @@ def count_steps(
     )
 
 
-def count_shard_steps(
-    shard: Shard, resources: Resources, patterns: CodedPatterns, gaps: GapTicks, *, weighted: bool = True
-) -> Int64s:
-    """`count_steps` for one shard."""
-    plans = plan_patterns(patterns, prefix_order(patterns), resources)
-    return _count_shard(patterns.basket_starts, plans, gaps, weighted, shard, resources)
-
-
 def _count_shard(
     basket_starts: Int64s,
     plans: list[Plan],

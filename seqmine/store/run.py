@@ -60,7 +60,7 @@ class Run(Generic[RunSettings]):
 
         Of two runs that want one output, the second waits and reuses it.
         """
-        self._claim(self.record.entries, stage, key)
+        self.record.entries.append(self._claim(stage, key))
         folder = self.store.stages / stage / key
         with self.store.lock(key):
             if entry := read_entry(folder):
@@ -70,18 +70,19 @@ class Run(Generic[RunSettings]):
 
     def adopt(self, stage: str, key: str) -> Entry | None:
         """Take an earlier run's output as this run's own, if it is still whole."""
-        self._claim(self.record.entries, stage, key)
+        self.record.entries.append(self._claim(stage, key))
         return read_entry(self.store.stages / stage / key)
 
     def borrow(self, stage: str, key: str) -> None:
         """Keep another run's output from being cleaned away until this run ends."""
-        self._claim([], stage, key)
+        self._claim(stage, key)
 
-    def _claim(self, claims: list[str], stage: str, key: str) -> None:
+    def _claim(self, stage: str, key: str) -> str:
         """In a file that only grows: saving the record each time would take the square of the inputs' number."""
+        claim = f"{stage}/{key}"
         with self.store.lock(), self.store.claims(self.record.run_id).open("a") as file:
-            claims.append(f"{stage}/{key}")
-            print(claims[-1], file=file)
+            print(claim, file=file)
+        return claim
 
 
 @contextmanager
