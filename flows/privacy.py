@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from seqmine.errors import SeqmineError, WithheldError, revealing
+from seqmine.store.private_options import PRIVATE_OPTIONS
 
 Result = TypeVar("Result")
 
 SERVING = "SEQMINE_SERVING"
 """In the environment of a scheduled run: a file with its private options, locked for as long as `serve` lives."""
-_PRIVATE_OPTIONS = ("for_customers", "scores", "where")
 _private: ContextVar[Mapping[str, Any] | None] = ContextVar("private_options", default=None)
 
 
 def split_private(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those that may be flow parameters, and the others."""
-    private = {name: value for name, value in options.items() if name in _PRIVATE_OPTIONS}
+    private = {name: value for name, value in options.items() if name in PRIVATE_OPTIONS}
     return {name: value for name, value in options.items() if name not in private}, private
 
 

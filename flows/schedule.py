@@ -23,6 +23,7 @@ from seqmine.flows.privacy import SERVING, split_private
 from seqmine.flows.server.connection import NO_TELEMETRY, Server
 from seqmine.flows.session import await_server, prefect_session, with_environment
 from seqmine.settings import Settings
+from seqmine.store.erasing.ids import Erased
 from seqmine.store.files import FORMAT, read_versioned, write_whole
 from seqmine.store.history import read_history, read_record, record_skip
 from seqmine.store.keys import content_key
@@ -97,7 +98,7 @@ def _telling_runs(store: Store, settings: Settings) -> Iterator[None]:
     for stale in store.locks.glob(f"serving-*+{glob.escape(settings.name)}"):
         stale.unlink()
     path = store.locks / f"serving-{secrets.token_hex(4)}+{settings.name}"
-    write_whole(path, json.dumps(split_private(settings.given())[1]))
+    write_whole(path, json.dumps(Erased.load(store).redact_options(split_private(settings.given())[1])))
     with path.open("r+") as file, with_environment({SERVING: str(path)}):
         fcntl.flock(file, fcntl.LOCK_EX)
         try:

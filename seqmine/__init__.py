@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from seqmine.prediction.api import backtest as backtest
     from seqmine.prediction.api import predict as predict
     from seqmine.result import Patterns as Patterns
+    from seqmine.store.erasing.api import erase as erase
     from seqmine.store.published import open_run as open_run
 
 _HOMES = {
@@ -38,6 +39,7 @@ _HOMES = {
     "backtest": "seqmine.prediction.api",
     "diff": "seqmine.comparing",
     "drivers": "seqmine.findings.drivers.api",
+    "erase": "seqmine.store.erasing.api",
     "explain": "seqmine.analysis.explain.api",
     "generate_file": "seqmine.generate",
     "generate_table": "seqmine.generate",

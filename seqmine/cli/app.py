@@ -28,6 +28,7 @@ _COMMANDS = {
     "rerun": ("run:rerun", "Repeat a run, and say whether its outputs are identical."),
     "diff": ("history:diff", "Compare two runs."),
     "clean": ("history:clean", "Remove old runs and what only they need."),
+    "erase": ("erase:erase", "Remove customers from everything that the workspace keeps."),
     "learn": ("learn:learn", "Train and judge a policy through Prefect."),
     "concept": ("concept:concept", "Learn a concept's version space from a table."),
     "generate": ("generate:generate", "Write seeded synthetic transactions."),

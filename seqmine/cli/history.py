@@ -110,12 +110,8 @@ def clean(
     from seqmine.store import cleaning
     from seqmine.store.layout import Store
 
-    store = Store.open(options.settings_from(config, workspace).workspace)
     age = None if older_than is None else _age(older_than)
-    if not store.locks.exists():
-        raise InputError(
-            f"There is no store in {store.workspace}. Give the --workspace in which the runs are."
-        )
+    store = Store.existing(options.settings_from(config, workspace).workspace)
     cleaned = cleaning.clean(store, keep=keep, older_than=age, name=_only_name(workspace), dry_run=dry_run)
     if json:
         print_json({"dry_run": dry_run, **vars(cleaned)})

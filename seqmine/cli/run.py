@@ -9,6 +9,7 @@ from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say, say_sentences
 from seqmine.cli.progress import short_path, show_progress
 from seqmine.settings import Compute, Workspace
+from seqmine.text.words import plural
 
 if TYPE_CHECKING:
     from seqmine.store.published import PublishedRun
@@ -68,6 +69,7 @@ def rerun(
                 "identical": repeat.identical,
                 "outputs": outputs,
                 "changed_versions": repeat.changed_versions,
+                "erased_since": repeat.erased_since,
                 "stages": repeat.repeated.manifest["stages"],
                 "report": repeat.repeated.folder,
             }
@@ -77,6 +79,10 @@ def rerun(
         print_table(["output", f"against {repeat.original.run_id}"], rows, text_columns=2)
         for name, (then, now) in repeat.changed_versions.items():
             say(f"The version of {name} was {then}, and is {now}.")
+        if erased := repeat.erased_since:
+            say(
+                f"{plural(erased, 'customer was', 'customers were')} erased since, and the rerun lacks their rows."
+            )
         say(f"Report: {short_path(repeat.repeated.folder / 'index.html')}")
     if not repeat.identical:
         sys.exit(1)

@@ -26,8 +26,8 @@ from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.sequences.storage import FORMAT, check_format
 from seqmine.settings import Parsing
 
-_DESCRIPTION = "ingest.json"
-_UNREADABLE = "unreadable.parquet"
+DESCRIPTION = "ingest.json"
+UNREADABLE = "unreadable.parquet"
 _ASCENDING = ("line", "time", "time_if_month_first", "number")
 
 
@@ -82,15 +82,15 @@ class Collector:
         if any(table.unreadable for table in self.tables):
             write_unreadable(self.tables, self.folder)
         description = json.dumps({"format": FORMAT, "tables": tables}, indent=1)
-        (self.folder / _DESCRIPTION).write_text(description, encoding="utf-8")
+        (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
 
 
 def open_ingested(name: str, folder: Path) -> list[CleanTable]:
-    saved = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
+    saved = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
     check_format(saved["format"], folder)
     rejected: list[Unreadable] = []
     if any(table["unreadable"] for table in saved["tables"]):
-        with pq.ParquetFile(folder / _UNREADABLE) as file:
+        with pq.ParquetFile(folder / UNREADABLE) as file:
             rejected = [Unreadable(**row) for row in file.read(Unreadable._fields).to_pylist()]
     tables = []
     for table in saved["tables"]:
@@ -112,7 +112,7 @@ def write_unreadable(tables: list[CleanTable], folder: Path) -> None:
         "reason": to_texts([row.reason for row in rows]),
         "text": to_texts([row.text for row in rows]),
     }
-    pq.write_table(pa.table(columns), folder / _UNREADABLE)
+    pq.write_table(pa.table(columns), folder / UNREADABLE)
 
 
 def _full_name(name: str, facts: TableFacts) -> str:

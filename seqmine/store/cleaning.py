@@ -3,17 +3,21 @@
 Only files that a manifest or an entry lists are removed, so whatever else lies among them stays.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from seqmine.store.entries import CONTENTS, describe_entry
+from seqmine.store.entries import CONTENTS, describe_entry, remove_listed
 from seqmine.store.history import RunRecord, discard_abandoned, read_history
 from seqmine.store.layout import Store
 from seqmine.store.manifest import MANIFEST
+from seqmine.store.prefect_records import prune_history
 from seqmine.store.published import LATEST, PublishedRun, published_runs
+
+_KEY = re.compile("[0-9a-f]{32}")
 
 
 @dataclass
@@ -40,6 +44,12 @@ def clean(
     With neither limit no run goes. `latest` and runs in progress always stay.
     """
     cleaned = Cleaned()
+
+    def remove(folder: Path, names: list[str]) -> None:
+        removed = remove_listed(folder, names, dry_run=dry_run)
+        cleaned.size += removed.size
+        cleaned.left += removed.left
+
     # Runs claim outputs and publish under this lock, so what is needed cannot change meanwhile.
     with store.lock():
         records, published = read_history(store), published_runs(store)
@@ -54,19 +64,25 @@ def clean(
         for run in published:
             if run.run_id in old:
                 intact = filter(run.is_intact, run.manifest["outputs"])
-                _remove(run.folder, [*intact, MANIFEST], cleaned, dry_run)
+                remove(run.folder, [*intact, MANIFEST])
         for folder in sorted(store.stages.glob("*/*")):
             if f"{folder.parent.name}/{folder.name}" not in needed and (entry := describe_entry(folder)):
                 cleaned.outputs += 1
-                _remove(folder, [*entry.files, CONTENTS], cleaned, dry_run)
-                if not dry_run:
-                    (store.locks / entry.key).unlink(missing_ok=True)
-        if not dry_run:
-            discard_abandoned(store)
-            for run_id in old:
-                (store.runs / f"{run_id}.json").unlink(missing_ok=True)
-                (store.locks / run_id).unlink(missing_ok=True)
+                remove(folder, [*entry.files, CONTENTS])
+        if dry_run:
+            return cleaned
+        discard_abandoned(store)
+        for run_id in old:
+            (store.runs / f"{run_id}.json").unlink(missing_ok=True)
+        _remove_locks(store, old, {entry.rpartition("/")[2] for entry in needed})
+    prune_history(store, [record.started for record in records if record.run_id not in old])
     return cleaned
+
+
+def _remove_locks(store: Store, runs: set[str], needed_keys: set[str]) -> None:
+    for lock in store.locks.iterdir():
+        if lock.name in runs or (_KEY.fullmatch(lock.name) and lock.name not in needed_keys):
+            lock.unlink()
 
 
 def _old_runs(
@@ -116,17 +132,3 @@ def _named_in(run: PublishedRun) -> Iterator[str]:
     yield from (f"ingest/{file['key']}" for file in run.manifest.get("inputs", ()))
     if catalogue := run.manifest.get("catalogue"):
         yield f"catalogue/{catalogue['key']}"
-
-
-def _remove(folder: Path, names: Iterable[str], cleaned: Cleaned, dry_run: bool) -> None:
-    """In order, so the file that lists the others goes last, and a clean that is cut short can be resumed."""
-    present = {path for path in folder.rglob("*") if not path.is_dir()}
-    ours = [folder / name for name in names if folder / name in present]
-    cleaned.left += sorted(present.difference(ours))
-    cleaned.size += sum(path.lstat().st_size for path in ours)
-    if not dry_run:
-        for path in ours:
-            path.unlink()
-        for parent in sorted({up for path in ours for up in path.parents if up.is_relative_to(folder)})[::-1]:
-            with suppress(OSError):
-                parent.rmdir()

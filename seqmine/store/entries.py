@@ -2,10 +2,11 @@
 
 import json
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seqmine.store.files import FORMAT, hash_file, hash_folder, read_versioned
 
@@ -43,13 +44,38 @@ def read_entry(folder: Path) -> Entry | None:
     return None
 
 
+def write_contents(folder: Path, summary: Mapping[str, Any]) -> Entry:
+    files = hash_folder(folder)
+    contents = json.dumps({"format": FORMAT, "files": files, "summary": summary})
+    (folder / CONTENTS).write_text(contents, encoding="utf-8")
+    return Entry(folder, files, json.loads(contents)["summary"])
+
+
 def commit_entry(written: Path, folder: Path, summary: Mapping[str, Any]) -> Entry:
     """Move a finished output into place, over any damaged one. The caller holds its lock."""
-    files = hash_folder(written)
-    contents = json.dumps({"format": FORMAT, "files": files, "summary": summary})
-    (written / CONTENTS).write_text(contents, encoding="utf-8")
+    entry = write_contents(written, summary)
     folder.parent.mkdir(exist_ok=True)
     if folder.exists():
         shutil.rmtree(folder)
-    written.rename(folder)
-    return Entry(folder, files, json.loads(contents)["summary"])
+    return replace(entry, folder=written.rename(folder))
+
+
+class Removed(NamedTuple):
+    size: int
+    """Bytes."""
+    left: list[Path]
+    """The folder's other files."""
+
+
+def remove_listed(folder: Path, names: Iterable[str], *, dry_run: bool = False) -> Removed:
+    """In order, so the file that lists the others goes last, and a removal that is cut short can be resumed."""
+    present = {path for path in folder.rglob("*") if not path.is_dir()}
+    ours = [folder / name for name in names if folder / name in present]
+    removed = Removed(sum(path.lstat().st_size for path in ours), sorted(present.difference(ours)))
+    if not dry_run:
+        for path in ours:
+            path.unlink()
+        for parent in sorted({up for path in ours for up in path.parents if up.is_relative_to(folder)})[::-1]:
+            with suppress(OSError):
+                parent.rmdir()
+    return removed

@@ -30,6 +30,14 @@ def write_whole(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def write_durably(path: Path, text: str) -> None:
+    """Like `write_whole`, for a file that a power cut must not lose."""
+    with replacing(path, private=True) as draft:
+        draft.write_text(text, encoding="utf-8")
+        flush_to_disk(draft)
+    flush_to_disk(path.parent)
+
+
 def point_link(link: Path, target: Path) -> None:
     """Make or turn a symbolic link in one step. It is relative, so the workspace can be moved."""
     partial = link.with_name(f".{link.name}{PARTIAL}")
@@ -46,12 +54,14 @@ def flush_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
-def read_versioned(path: Path) -> dict[str, Any] | None:
+def read_versioned(path: Path, *, required: bool = False) -> dict[str, Any] | None:
     """A JSON file of ours, or None if it is absent or damaged. One in a newer format is refused."""
     try:
         content = json.loads(path.read_bytes())
         version = int(content["format"])
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        if required:
+            raise InputError(f"{path} is damaged. Restore it from a backup.") from None
         return None
     if version > FORMAT:
         raise InputError(

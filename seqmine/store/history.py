@@ -3,12 +3,14 @@
 import re
 import secrets
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from filelock import Timeout
 from pydantic import BaseModel
 
+from seqmine.store.erasing.ids import Erased
 from seqmine.store.files import FORMAT, read_versioned, write_whole
 from seqmine.store.layout import Store
 
@@ -30,6 +32,8 @@ class RunRecord(BaseModel):
     """Where each input was, by its content hash."""
     private_settings: dict[str, Any] = {}
     """Those that the manifest leaves out."""
+    customer_lists: list[str] = []
+    """The files of `--scores` and `--audience`: from the workspace, or else by absolute path."""
     alerts: list[str] = []
     entries: list[str] = []
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
@@ -45,6 +49,12 @@ class RunRecord(BaseModel):
     def outcome(self) -> str:
         """What it found, or why it failed or was skipped."""
         return self.error or str(self.summary.get("result", ""))
+
+    def without(self, erased: Erased) -> Self:
+        """Only a failure's text and the private settings can name a customer."""
+        error = erased.redact_error(self.error) if self.error and self.status == "failed" else self.error
+        options = erased.redact_options(self.private_settings)
+        return self.model_copy(update={"error": error, "private_settings": options})
 
     def save(self, store: Store) -> None:
         write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
@@ -78,15 +88,21 @@ def read_record(store: Store, run_id: str) -> RunRecord | None:
 def discard_unfinished(store: Store, record: RunRecord) -> None:
     """Remove what a run was in the middle of writing."""
     shutil.rmtree(store.partial_report(record.name, record.run_id), ignore_errors=True)
-    shutil.rmtree(store.scratch / record.run_id, ignore_errors=True)
+    discard_scratch(store, record.run_id)
+
+
+def discard_scratch(store: Store, name: str) -> None:
+    """Each scratch folder has the name of the lock that its user holds."""
+    shutil.rmtree(store.scratch / name, ignore_errors=True)
 
 
 def discard_abandoned(store: Store) -> None:
-    """Free the space that killed runs took."""
-    for folder in store.scratch.iterdir():
-        record = read_record(store, folder.name)
-        if record and record.status != "running":
-            discard_unfinished(store, record)
+    """Free the space that killed commands took."""
+    for name in [folder.name for folder in store.scratch.iterdir()]:
+        with suppress(Timeout), store.lock(name).acquire(blocking=False):
+            if record := read_record(store, name):
+                discard_unfinished(store, record)
+            discard_scratch(store, name)
 
 
 def _is_alive(store: Store, run_id: str) -> bool:

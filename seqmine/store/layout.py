@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from filelock import BaseFileLock, FileLock
 
@@ -25,6 +25,16 @@ class Store:
         """For reading: nothing is created."""
         store = cls(Path(workspace).expanduser().absolute())
         read_versioned(store.root / _MARKER)
+        return store
+
+    @classmethod
+    def existing(cls, workspace: str | Path) -> Self:
+        """For removing things from it."""
+        store = cls.open(workspace)
+        if not store.locks.exists():
+            raise InputError(
+                f"There is no store in {store.workspace}. Give the --workspace in which the runs are."
+            )
         return store
 
     @classmethod
@@ -50,8 +60,9 @@ class Store:
                 "Move them, or choose another --workspace."
             )
         self.root.chmod(self.root.stat().st_mode & 0o700)
-        write_whole(self.root / ".gitignore", "*\n")
-        write_whole(self.root / _MARKER, json.dumps({"format": FORMAT}))
+        for name, text in ((".gitignore", "*\n"), (_MARKER, json.dumps({"format": FORMAT}))):
+            if not (self.root / name).exists():
+                write_whole(self.root / name, text)
         for folder in (self.stages, self.runs, self.locks, self.scratch, self.reports):
             folder.mkdir(exist_ok=True)
             if not os.access(folder, os.W_OK):
@@ -87,6 +98,21 @@ class Store:
         return self.root / "scratch"
 
     @property
+    def prefect(self) -> Path:
+        """The home of the workspace's Prefect server."""
+        return self.root / "prefect"
+
+    @property
+    def erased(self) -> Path:
+        """The list of erased customers, if there are any."""
+        return self.root / "erased.json"
+
+    @property
+    def erasing(self) -> Path:
+        """Exists from the start of an erasure to its end."""
+        return self.root / "erasing"
+
+    @property
     def reports(self) -> Path:
         """Holds `NAME/RUN_ID/` and `NAME/latest`."""
         return self.workspace / "reports"
@@ -102,6 +128,12 @@ class Store:
     def partial_report(self, name: str, run_id: str) -> Path:
         """Beside its final place, since a rename cannot cross disks."""
         return self.reports / name / f".{run_id}{PARTIAL}"
+
+    def rows_lock(self) -> IO[str]:
+        """A file to `flock`: shared by whoever stores anything made from customers' rows, and exclusive to erase."""
+        self.require_owner()
+        self.locks.mkdir(exist_ok=True)
+        return (self.locks / "rows").open("a+")
 
     def lock(self, name: str = "store") -> BaseFileLock:
         """A lock that dies with its process. The store's own is held briefly, to claim, publish or clean."""

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from seqmine.settings import Workspace
 from seqmine.store.files import FORMAT
 from seqmine.store.keys import versions
-from seqmine.store.run import Run, private_options
+from seqmine.store.private_options import unpublished_options
+from seqmine.store.run import Run
 
 MANIFEST = "manifest.json"
 
@@ -30,7 +31,7 @@ def describe_run(run: Run[Any], facts: Mapping[str, Any]) -> dict[str, Any]:
 def shareable_settings(settings: Workspace) -> dict[str, Any]:
     """Every option, without the machine's folders, logins, or the customers that the user named."""
     workspace = Path(settings.workspace).expanduser()
-    values = settings.model_dump(mode="json", exclude=private_options(settings)) | {"workspace": "."}
+    values = settings.model_dump(mode="json", exclude=unpublished_options(settings)) | {"workspace": "."}
     if values.get("inputs"):
         values["inputs"] = [public_path(path, workspace) for path in values["inputs"]]
     if values.get("items"):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from seqmine.sequences.model import Sequences
 
 LATEST = "latest"
+_BEFORE_THEY_WERE_OPTIONS = {"overlap": "add", "leading_zeros": "keep"}
+"""What a run did whose manifest lacks these."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class PublishedRun:
         """Those of a mining run. Its `inputs` and `items` are names to show, and may not be paths to open."""
         self._require_mining()
         origin = f"{self.folder / MANIFEST}: "
-        return Settings.parse(self.manifest["settings"] | {"workspace": self.store.workspace}, origin)
+        options = _BEFORE_THEY_WERE_OPTIONS | self.manifest["settings"] | {"workspace": self.store.workspace}
+        return Settings.parse(options, origin)
 
     @cached_property
     def patterns(self) -> "pa.Table":
@@ -52,10 +55,14 @@ class PublishedRun:
 
     @cached_property
     def sequences(self) -> "Sequences":
-        """The customers' histories, from the store."""
+        """The customers' histories, from the store. Those who were erased since the run are not among them."""
         from seqmine.sequences.storage import open_sequences
 
         self._require_mining()
+        if self.store.erased.exists():
+            from seqmine.store.rebuilding import rebuild_sequences
+
+            rebuild_sequences(self.store, str(self.key_of("sequences")), self.manifest, self.settings)
         return open_sequences(self.stage("sequences").folder)
 
     def table(self, name: str) -> "pa.Table":

@@ -6,6 +6,7 @@ from seqmine.errors import InputError, did_you_mean
 from seqmine.settings import Compute, Settings, inherit_settings
 from seqmine.settings.learning import Learning
 from seqmine.settings.workspace import Repeating
+from seqmine.store.erasing.ids import Erased
 from seqmine.store.history import read_record
 from seqmine.store.published import PublishedRun
 
@@ -54,6 +55,11 @@ class Repeat:
         """Then and now, for the code and each library that differs."""
         then, now = self.original.manifest["versions"], self.repeated.manifest["versions"]
         return {name: (then[name], now[name]) for name in then if name in now and then[name] != now[name]}
+
+    @property
+    def erased_since(self) -> int:
+        """How many customers were erased after the original began. The rerun lacks their rows."""
+        return Erased.load(self.original.store).count_since(self.original.started)
 
     def _is_identical(self, name: str) -> bool:
         """The same bytes, or the same rows: Parquet also records which version of its library wrote it."""

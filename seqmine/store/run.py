@@ -1,10 +1,9 @@
 """A run in progress: its claim on the store, and the stages that it has been through."""
 
-import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -12,25 +11,14 @@ from seqmine.errors import InputError
 from seqmine.execution.workers import Workers
 from seqmine.settings import Compute, Workspace
 from seqmine.store.entries import Entry, commit_entry, read_entry
+from seqmine.store.erasing.ids import Erased
+from seqmine.store.erasing.pipeline import INGEST, using_rows
 from seqmine.store.files import read_versioned
 from seqmine.store.history import RunRecord, discard_abandoned, discard_unfinished
 from seqmine.store.layout import Store
+from seqmine.store.private_options import unpublished_options
 
 RunSettings = TypeVar("RunSettings", bound=Workspace)
-
-
-def private_options(settings: Workspace) -> set[str]:
-    """They may name customers, so the run's record has them and its manifest doesn't."""
-    private = {"scores", "for_customers"}
-    if where := getattr(settings, "where", None):
-        from seqmine.ingest.usual_names import likelihood
-        from seqmine.ingest.values.text import plain_name
-
-        customer = plain_name(getattr(settings, "customer", None) or "")
-        words = [*re.findall(r"\w+", where), *re.findall(r'"([^"]+)"', where)]
-        if any(likelihood(word, "customer") or plain_name(word) == customer for word in words):
-            private.add("where")
-    return private
 
 
 class Run(Generic[RunSettings]):
@@ -38,12 +26,14 @@ class Run(Generic[RunSettings]):
         self.store = store
         self.record = record
         self.settings = settings
+        self.erased = Erased()
         self.workers = Workers.on_threads(Compute.select(settings))
         self.stages: list[dict[str, Any]] = []
         """As the manifest lists them."""
         self.repeat_from: str | None = None
         """In a rerun, the first stage to compute afresh."""
         self.is_repeating = False
+        self._owned: set[str] = set()
         self._began = time.perf_counter()
 
     @property
@@ -60,29 +50,42 @@ class Run(Generic[RunSettings]):
 
         Of two runs that want one output, the second waits and reuses it.
         """
-        self.record.entries.append(self._claim(stage, key))
+        self._own(stage, [key])
         folder = self.store.stages / stage / key
         with self.store.lock(key):
             if entry := read_entry(folder):
                 return entry, True
             written = Path(tempfile.mkdtemp(prefix=stage, dir=self.scratch))
-            return commit_entry(written, folder, write(written)), False
+            summary = write(written)
+            if stage == INGEST and self.erased:
+                from seqmine.store.erasing.ingested import take_out
+
+                take_out(written, self.erased)
+            return commit_entry(written, folder, summary), False
 
     def adopt(self, stage: str, key: str) -> Entry | None:
         """Take an earlier run's output as this run's own, if it is still whole."""
-        self.record.entries.append(self._claim(stage, key))
-        return read_entry(self.store.stages / stage / key)
+        return self.adopt_all(stage, [key])[0]
+
+    def adopt_all(self, stage: str, keys: Sequence[str]) -> list[Entry | None]:
+        """Like `adopt`, at far less cost for each of many."""
+        self._own(stage, keys)
+        return self.workers.resources.map(read_entry, [self.store.stages / stage / key for key in keys])
 
     def borrow(self, stage: str, key: str) -> None:
         """Keep another run's output from being cleaned away until this run ends."""
-        self._claim(stage, key)
+        self._claim([f"{stage}/{key}"])
 
-    def _claim(self, stage: str, key: str) -> str:
+    def _own(self, stage: str, keys: Sequence[str]) -> None:
+        if new := [name for key in dict.fromkeys(keys) if (name := f"{stage}/{key}") not in self._owned]:
+            self._claim(new)
+            self._owned.update(new)
+            self.record.entries += new
+
+    def _claim(self, entries: list[str]) -> None:
         """In a file that only grows: saving the record each time would take the square of the inputs' number."""
-        claim = f"{stage}/{key}"
         with self.store.lock(), self.store.claims(self.record.run_id).open("a") as file:
-            print(claim, file=file)
-        return claim
+            print(*entries, sep="\n", file=file)
 
 
 @contextmanager
@@ -96,11 +99,14 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
         )
     discard_abandoned(store)
     record = RunRecord.begin(settings.name, kind)
-    record.private_settings = settings.model_dump(mode="json", include=private_options(settings))
+    record.customer_lists = _customer_lists(settings, store)
     run = Run(store, record, settings)
-    with store.lock(record.run_id):
+    with store.lock(record.run_id), ExitStack() as held:
         record.save(store)
         try:
+            run.erased = held.enter_context(using_rows(store))
+            private = settings.model_dump(mode="json", include=unpublished_options(settings))
+            record.private_settings = run.erased.redact_options(private)
             run.scratch.mkdir()
             yield run
             record.status = "completed"
@@ -115,4 +121,10 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
                 discard_unfinished(store, record)
                 # A full disk must not hide the error that ended the run.
                 with suppress(OSError):
-                    record.save(store)
+                    record.without(run.erased).save(store)
+
+
+def _customer_lists(settings: Workspace, store: Store) -> list[str]:
+    names = filter(None, (getattr(settings, option, None) for option in ("scores", "audience")))
+    paths, workspace = [Path(name).expanduser().resolve() for name in names], store.workspace.resolve()
+    return [str(path.relative_to(workspace) if path.is_relative_to(workspace) else path) for path in paths]

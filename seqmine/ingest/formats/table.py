@@ -22,7 +22,7 @@ BATCH_ROWS = 1 << 18
 SAMPLED_ROWS = 2_000
 NOT_DATA = "heading, total or note"
 MOST_SHOWN = 5
-_LONGEST_QUOTE = 200
+LONGEST_QUOTE = 200
 _ROWS_AT_ONCE = 256
 
 
@@ -98,7 +98,7 @@ class ReadLog:
     notes: list[str] = field(default_factory=list)
 
     def reject(self, line: int, reason: str, text: str) -> None:
-        self.unreadable.append(Unreadable(int(line), reason, text[:_LONGEST_QUOTE]))
+        self.unreadable.append(Unreadable(int(line), reason, text[:LONGEST_QUOTE]))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Erasing customers from a workspace, and keeping them out of it."""

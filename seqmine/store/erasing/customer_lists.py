@@ -1,0 +1,70 @@
+"""Erased customers in the lists that runs write: predictions, scores and audiences."""
+
+import csv
+import glob
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from seqmine.atomic_write import PARTIAL, replacing
+from seqmine.export import write_table
+from seqmine.kernels.arrays import to_texts
+from seqmine.store.erasing.ids import Erased
+
+
+def take_out_of_list(path: Path, erased: Erased) -> bool:
+    """Replace the file, or the link, by one with the others' rows. Gives False if it is no longer such a list."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
+        draft.unlink()
+    try:
+        if path.exists():
+            (_rewrite_parquet if path.suffix.lower() == ".parquet" else _rewrite_text)(path, erased)
+    except (ValueError, LookupError, TypeError, csv.Error):
+        return False
+    return True
+
+
+def _rewrite_parquet(path: Path, erased: Erased) -> None:
+    def others(batch: pa.RecordBatch) -> pa.RecordBatch:
+        customers = batch["customer"].cast(pa.string())
+        theirs = [customer for customer in customers.unique().to_pylist() if customer in erased]
+        return batch.filter(pc.invert(pc.is_in(customers, to_texts(theirs))))
+
+    with pq.ParquetFile(path) as file:
+        rows = pa.RecordBatchReader.from_batches(file.schema_arrow, map(others, file.iter_batches()))
+        write_table(rows, path, private=True)
+
+
+def _rewrite_text(path: Path, erased: Erased) -> None:
+    with (
+        replacing(path, private=True) as draft,
+        path.open(encoding="utf-8", newline="") as old,
+        draft.open("w", encoding="utf-8", newline="") as new,
+    ):
+        if path.suffix.lower() == ".csv":
+            new.writelines(_others_in_csv(old, erased))
+        else:
+            new.writelines(line for line in old if str(json.loads(line)["customer"]) not in erased)
+
+
+def _others_in_csv(lines: Iterable[str], erased: Erased) -> Iterator[str]:
+    """The header and the others' rows, as they were written. A row may take several lines."""
+    taken: list[str] = []
+
+    def take(line: str) -> str:
+        taken.append(line)
+        return line
+
+    column = None
+    for cells in csv.reader(map(take, lines)):
+        # An id that a spreadsheet would take for a formula was written after an apostrophe.
+        if column is None or not any(
+            each in erased for each in (cells[column], cells[column].removeprefix("'"))
+        ):
+            yield from taken
+        column = cells.index("customer") if column is None else column
+        taken.clear()
