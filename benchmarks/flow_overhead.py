@@ -1,9 +1,10 @@
 """`seqmine run` on the sample against an empty Prefect flow, as whole processes.
 
-    python -m benchmarks.flow_overhead own|running [--repeats 3]
+    python -m benchmarks.flow_overhead install|own|running [--repeats 3]
 
 `own` sets the workspace's server against Prefect's ephemeral one, and `running` puts both on one server
-that is already up. A run computes all its stages, unless it is marked as cached.
+that is already up. `install` is the first run of all, with nothing compiled and no database.
+A run computes all its stages, unless it is marked as cached.
 """
 
 import argparse
@@ -31,9 +32,21 @@ def seconds(arguments: list[object], folder: Path, environment: dict[str, str]) 
     return time.perf_counter() - began
 
 
+def first_run(folder: Path, environment: dict[str, str], repeats: int) -> str:
+    pairs = []
+    for repeat in range(repeats):
+        new = folder / str(repeat)
+        new.mkdir()
+        fresh = environment | {"PREFECT_HOME": str(new / "home"), "NUMBA_CACHE_DIR": str(new / "compiled")}
+        empty = seconds([folder / "empty.py"], new, fresh)
+        pairs.append((seconds(["-m", "seqmine", "run", SAMPLE], new, fresh), empty))
+    ours, empty = map(median, zip(*pairs, strict=True))
+    return f"first run: seqmine run {ours:.2f} s, empty flow {empty:.2f} s, ratio {ours / empty:.2f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("server", choices=["own", "running"])
+    parser.add_argument("server", choices=["install", "own", "running"])
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
@@ -43,6 +56,9 @@ def main() -> None:
         environment |= NO_TELEMETRY | {"PREFECT_HOME": str(folder / "home")}
         if arguments.server == "running":
             environment |= stack.enter_context(workspace_server(Store.create(folder / "server"))).environment
+        if arguments.server == "install":
+            print(first_run(folder, environment, arguments.repeats))
+            return
         pairs, cached = [], []
         for _ in range(arguments.repeats + 1):
             empty = seconds(["empty.py"], folder, environment)

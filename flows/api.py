@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from seqmine.errors import InputError
+from seqmine.flows.precompiling import precompiling
 from seqmine.flows.session import run_flow
 from seqmine.settings import Settings, load_settings
 from seqmine.settings.values import check_database_url, is_database_url
@@ -26,7 +27,9 @@ def run_mining(settings: Settings, source: object = None) -> PublishedRun:
     with saved_inputs(source, settings) as settings:
         require_inputs(settings)
         flow = "seqmine.flows.mining:mining_flow"
-        return cast(PublishedRun, run_flow(flow, settings.given(), settings.workspace))
+        return cast(
+            PublishedRun, run_flow(flow, settings.given(), settings.workspace, precompiling(settings))
+        )
 
 
 def rerun(run: Place = LATEST, **options: Any) -> Repeat:

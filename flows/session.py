@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -25,12 +25,17 @@ _NO_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 """For the processes of scheduled runs. Their log still goes to the server."""
 
 
-def run_flow(flow: str, options: Mapping[str, Any], workspace: str | Path) -> Any:
-    """Run the flow named `module:attribute`, and give its result."""
+def run_flow(
+    flow: str,
+    options: Mapping[str, Any],
+    workspace: str | Path,
+    meanwhile: AbstractContextManager[None] | None = None,
+) -> Any:
+    """Run the flow named `module:attribute`, and give its result. `meanwhile` begins as the server starts."""
     with prefect_session(workspace) as server:
         function = resolve_name(flow)
-        await_server(server)
-        with passing_privately(options) as parameters:
+        with meanwhile or nullcontext(), passing_privately(options) as parameters:
+            await_server(server)
             return function(**parameters)
 
 

@@ -84,7 +84,9 @@ def _list_gaps(rows: Int32s, gaps: GapTicks, times: Int64s, batch: CustomerBatch
     first, stop = batch.basket_starts[0], batch.basket_starts[-1]
     found, size = np.empty((3, batch.item_starts[stop] - batch.item_starts[first]), np.int64), 0
     latest = np.full(len(rows), -1)
-    for customer in np.flatnonzero(batch.tested):
+    for customer in range(len(batch.tested)):
+        if not batch.tested[customer]:
+            continue
         for basket in range(batch.basket_starts[customer], batch.basket_starts[customer + 1]):
             for item in batch.items[batch.item_starts[basket] : batch.item_starts[basket + 1]]:
                 earlier = latest[item]

@@ -1,24 +1,28 @@
 """How kernels are compiled: once for an install, and free of the interpreter lock."""
 
+import gc
 import hashlib
 import inspect
 import logging
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, types
 from numba.core.caching import IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("seqmine")
 _KERNEL_MODULES: set[str] = set()
+_CACHE_FOLDERS: list[str] = []
 
 
 def kernel(function: Function) -> Function:
@@ -28,7 +32,7 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True))
+    return cast(Function, _for_any_integer(_compile(function, no_cpython_wrapper=True)))
 
 
 def lean_kernel(function: Function) -> Function:
@@ -38,7 +42,45 @@ def lean_kernel(function: Function) -> Function:
 
 def lean_step(function: Function) -> Function:
     """A step that allocates nothing, and is inlined."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True))
+    compiled = _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+    return cast(Function, _for_any_integer(compiled))
+
+
+def cache_folder() -> Path | None:
+    """A folder of the compile cache, if there is one."""
+    return Path(_CACHE_FOLDERS[0]) if _CACHE_FOLDERS else None
+
+
+def _for_any_integer(compiled: Any) -> Any:
+    """numba would compile a step once more for each constant that it is called with, such as a counter's first."""
+    resolve = compiled.get_call_template
+
+    def resolve_widened(arguments: Any, keywords: Any) -> Any:
+        widened = (types.unliteral(kind) if isinstance(kind, types.Integer) else kind for kind in arguments)
+        return resolve(tuple(widened), keywords)
+
+    compiled.get_call_template = resolve_widened
+    return compiled
+
+
+def _load_or_compile(stored: Any, compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """One process at a time compiles a kernel. Others then load it, and none gives its file another's name."""
+
+    def load(signature: Any, context: Any) -> Any:
+        if found := _load(stored, signature, context):
+            return found
+        from filelock import FileLock
+
+        compiling.enter_context(FileLock(f"{stored._cache_file._index_path}.lock", mode=0o666))
+        if gc.isenabled():
+            # The compiler makes millions of objects, and collecting among them takes a tenth of its time.
+            gc.disable()
+            compiling.callback(gc.enable)
+        return _load(stored, signature, context)
+
+    with global_compiler_lock, ExitStack() as compiling:
+        stored.load_overload = load
+        return compile_for(signature)
 
 
 def _load(stored: Any, signature: Any, context: Any) -> Any:
@@ -65,7 +107,8 @@ def _cached(function: Function, compiled: Any) -> Function:
         stored, stamp = compiled._cache, _source_stamp(function.__module__)
         name = f"{stored._impl.filename_base}.{stamp[:12]}"
         stored._cache_file = IndexDataCacheFile(stored.cache_path, name, stamp)
-        stored.load_overload = partial(_load, stored)
+        compiled.compile = partial(_load_or_compile, stored, compiled.compile)
+        _CACHE_FOLDERS.append(stored.cache_path)
     return cast(Function, compiled)
 
 
