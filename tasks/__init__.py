@@ -1,1 +1,1 @@
-"""Prefect tasks: each loads its inputs, calls one library function and stores the output."""
+"""Prefect tasks. A stage calls the library and stores the output under its key; publishing is never cached."""

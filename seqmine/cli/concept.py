@@ -40,7 +40,7 @@ def concept(
 
     if output:
         check_output(output, TABLE_FORMATS, [table, classify])
-    learned = learn_concept(table, **(learning.given() if learning else {}))
+    learned = learn_concept(table, **options.given_flags(learning))
     new = read_table(classify) if classify else learned.unlabelled
     rows = range(1, len(new) + 1) if classify else learned.unlabelled_rows
     verdicts = learned.verdicts(new, Path(classify or table).name)

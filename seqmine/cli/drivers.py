@@ -9,8 +9,10 @@ from seqmine.cli.options import (
     ComputeFlags,
     Config,
     GapFlags,
+    InputsOrRun,
     Json,
     ReadingFlags,
+    Run,
     WorkspaceFlags,
     flags,
     given_flags,
@@ -22,12 +24,12 @@ from seqmine.settings.mining import Filtering
 
 
 def drivers(
-    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
-    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    *inputs: InputsOrRun,
+    run: Run = None,
     output: Annotated[Path | None, Parameter(help="Write the table: .parquet, .csv or .jsonl.")] = None,
     config: Config = None,
     json: Json = False,
-    outcome: Annotated[DriverOptions | None, flags("Outcome")] = None,
+    outcome: Annotated[DriverOptions | None, flags("Outcome", leading=True)] = None,
     reading: ReadingFlags = None,
     filtering: Annotated[Filtering | None, flags("Patterns")] = None,
     gaps: GapFlags = None,
@@ -37,6 +39,11 @@ def drivers(
     """Show what comes before an outcome more or less often than expected.
 
     Quote an outcome that has spaces or `|` in it.
+
+    ```
+    seqmine drivers --outcome ink                         # What leads to an item
+    seqmine drivers --outcome lapse --scores at_risk.csv  # Who may stop coming
+    ```
     """
     from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.findings.drivers.api import drivers_from, scores_path
@@ -56,3 +63,5 @@ def drivers(
         print_json(found.summary() | {"output": output, "scores": scores})
     else:
         say(str(found))
+        if not scores:
+            note("For each customer's chance of this outcome, give --scores FILE.")

@@ -9,9 +9,12 @@ from seqmine.cli.options import (
     ComputeFlags,
     Config,
     GapFlags,
+    InputsOrRun,
     Json,
     ReadingFlags,
+    Run,
     WorkspaceFlags,
+    given_flags,
     settings_from,
 )
 from seqmine.cli.output import note, print_json, say
@@ -21,8 +24,8 @@ from seqmine.errors import InputError
 def explain(
     pattern: Annotated[str, Parameter(help='Steps by id or label, such as "tent > stove, fuel".')],
     /,
-    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
-    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    *inputs: InputsOrRun,
+    run: Run = None,
     output: Annotated[
         Path | None,
         Parameter(help="Write the customers who completed it or are partway: .parquet, .csv or .jsonl."),
@@ -44,6 +47,11 @@ def explain(
 
     Quote the pattern, or the shell takes `>` for a redirection. Within it, put double quotes around a name that
     holds a comma or `>`. `a | b` is either item, and `a > not b` has no b after that a.
+
+    ```
+    seqmine explain "tent > stove, fuel" --max-gap 30d
+    seqmine explain "printer > ink" --status waiting --output remind.csv
+    ```
     """
     from seqmine.analysis.explain.api import explain_from
     from seqmine.export import TABLE_FORMATS, check_output
@@ -54,7 +62,7 @@ def explain(
         check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
     elif status:
         raise InputError("--status chooses the customers to write. Give --output too.")
-    given = {name: value for group in (reading, gaps) if group for name, value in group.given().items()}
+    given = given_flags(reading, gaps)
     explanation = explain_from(pattern, list(inputs) or None, run, settings, given)
     if output:
         note(f"Wrote {plural(explanation.write(output, status), 'customer')} to {output}.")

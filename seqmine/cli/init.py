@@ -1,6 +1,7 @@
 """`seqmine init`."""
 
 import os
+import shlex
 from decimal import ROUND_FLOOR, Context
 from json import dumps
 from math import ceil
@@ -37,7 +38,14 @@ def init(
     mining: MiningFlags = None,
     compute: ComputeFlags = None,
 ) -> None:
-    """Show how a file will be read, and write seqmine.toml."""
+    """Show how a file will be read, and write seqmine.toml.
+
+    Check the columns and the rows set aside. The options that you give are saved, so later commands need none.
+
+    ```
+    seqmine init sales.csv --price UnitPrice
+    ```
+    """
     from dataclasses import asdict
 
     from seqmine.atomic_write import replacing
@@ -51,13 +59,14 @@ def init(
     given = given_flags(reading, mining, compute)
     settings = load_settings(given | {"inputs": list(inputs)})
     sequences, found, offered = preview(settings)
-    if "label" in offered and not settings.level:
-        found["label"] = offered.pop("label")
     shape, threshold = _shape(sequences, settings), _threshold(sequences, settings)
     options = {"inputs": list(inputs)} | found | threshold | given
     if not json:
         for line in [*describe_ledger(sequences.ledger), *_describe(sequences, shape, threshold)]:
             say(line)
+        if not (settings.value or settings.price):
+            for role in (role for role in ("value", "price") if role in offered):
+                say(f"To see what patterns are worth, give --{role} {shlex.quote(offered[role])}.")
     if config.exists() and not force:
         raise InputError(f"{config} is already there, and was left as it is. Give --force to replace it.")
     with replacing(config) as draft:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from seqmine.cli import options
-from seqmine.cli.options import settings_file
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.cli.progress import short_path, show_progress
 from seqmine.errors import InputError
@@ -23,7 +22,7 @@ def lead_help_with(environment: str) -> None:
 
 
 def _flags_of(title: str) -> Parameter:
-    group = Group(title, sort_key=lambda _: [_leading, *_HEADINGS].index(title))
+    group = Group(title, sort_key=lambda _: (0, [_leading, *_HEADINGS].index(title)))
     return Parameter(name="*", group=group, consume_multiple=True, json_list=False)
 
 
@@ -44,8 +43,8 @@ def learn(
     from seqmine.learning.registry import check_options, kind_of, ready_to_run
 
     groups = training, judging, simulation, retail, publishing, compute
-    given = {name: value for group in groups if group for name, value in group.given().items()}
-    config = settings_file(config)
+    given = options.given_flags(*groups)
+    config = options.settings_file(config)
     settings = ready_to_run(learning.load_learning(given | {"environment": environment}, config))
     check_options(kind_of(settings.environment), given)
     if play and (json or settings.environment != "nim"):

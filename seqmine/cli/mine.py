@@ -18,10 +18,10 @@ from seqmine.cli.options import (
     MiningFlags,
     ReadingFlags,
     settings_from,
+    show_rows,
 )
 from seqmine.cli.output import note, print_columns, print_json, say, say_sentences
 from seqmine.cli.progress import show_progress
-from seqmine.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,9 +51,7 @@ def mine(
     output: Annotated[
         Path | None, Parameter(help="Write the table: .parquet, .csv, .jsonl or .spmf.")
     ] = None,
-    show: Annotated[
-        int | None, Parameter(help="Rows to print. Default: 20 on a terminal, else all that are listed.")
-    ] = None,
+    show: Annotated[int | None, show_rows("20 on a terminal, else all that are listed")] = None,
     findings: Annotated[
         bool,
         Parameter(negative=(), help="Give the findings instead: what chance and the calendar don't explain."),
@@ -68,10 +66,15 @@ def mine(
     finding: FindingFlags = None,
     compute: ComputeFlags = None,
 ) -> None:
-    """Mine for a quick look: no Prefect, no workspace.
+    """Print the commonest patterns, without storing a run or publishing a report.
 
     In a pattern, `>` means "later", and other items may lie between its steps. It prints the commonest
     patterns without near-duplicates, or with --patterns the very table that --output writes.
+
+    ```
+    seqmine mine sales.csv --min-support 2% --max-gap 30d
+    seqmine mine sales.csv --starts-with tent --min-length 2
+    ```
     """
     from seqmine.api import mine_source
     from seqmine.execution.resources import Resources
@@ -80,8 +83,6 @@ def mine(
     from seqmine.text.nouns import nouns_of
 
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
-    if show is not None and show < 0:
-        raise InputError(f"--show must be 0 or more, not {show}.")
     for path, formats in ((output, PATTERN_FORMATS), (matrix, TABLE_FORMATS)):
         if path:
             check_output(path, formats, [*settings.inputs, settings.items])

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
 from seqmine import settings
 from seqmine.settings.drivers import Scoring
 from seqmine.settings.file import DEFAULT_FILE
 
 
-def flags(title: str) -> Parameter:
-    """Shows a settings model's fields as flags under one heading."""
-    return Parameter(name="*", group=Group.create_ordered(title), consume_multiple=True, json_list=False)
+def flags(title: str, *, leading: bool = False) -> Parameter:
+    """Shows a settings model's fields as flags under one heading. A command's own question leads its help."""
+    group = Group.create_ordered(title, sort_key=int(not leading))
+    return Parameter(name="*", group=group, consume_multiple=True, json_list=False)
 
 
 ReadingFlags = Annotated[settings.Reading | None, flags("Reading")]
@@ -27,6 +28,8 @@ WorkspaceFlags = Annotated[settings.Workspace | None, flags("Workspace")]
 SharingFlags = Annotated[settings.Sharing | None, flags("Sharing")]
 ComputeFlags = Annotated[settings.Compute | None, flags("Compute")]
 Inputs = Annotated[str, Parameter(help="Files, folders or globs. Default: inputs in seqmine.toml.")]
+InputsOrRun = Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")]
+Run = Annotated[str | None, Parameter(help="Use the data of this published run.")]
 Config = Annotated[Path | None, Parameter(help="Settings file. Default: seqmine.toml, if there is one.")]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print the summary as one JSON object.")]
 
@@ -53,6 +56,10 @@ class RunFlags:
 
 
 NO_FLAGS = RunFlags()
+
+
+def show_rows(default: str, least: int = 0) -> Parameter:
+    return Parameter(help=f"Rows to print. Default: {default}.", validator=validators.Number(gte=least))
 
 
 def given_flags(*groups: settings.Options | None) -> dict[str, Any]:

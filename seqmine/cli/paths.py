@@ -3,17 +3,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from seqmine.cli.options import (
     ComputeFlags,
     Config,
+    InputsOrRun,
     Json,
     ReadingFlags,
+    Run,
     WorkspaceFlags,
     flags,
     given_flags,
     settings_from,
+    show_rows,
 )
 from seqmine.cli.output import note, print_json, say
 from seqmine.settings.analysis import PathSettings
@@ -22,19 +25,15 @@ _JSON_ROWS = 1000
 
 
 def paths(
-    *inputs: Annotated[str, Parameter(help="Files, folders or globs. Default: the latest run's data.")],
-    run: Annotated[str | None, Parameter(help="Use the data of this published run.")] = None,
+    *inputs: InputsOrRun,
+    run: Run = None,
     output: Annotated[Path | None, Parameter(help="Write every row: .parquet, .csv or .jsonl.")] = None,
     show: Annotated[
-        int | None,
-        Parameter(
-            help="Rows to print. Default: 20; 8 for each step around an item; 1,000 with --json.",
-            validator=validators.Number(gte=1),
-        ),
+        int | None, show_rows("20; 8 for each step around an item; 1,000 with --json", least=1)
     ] = None,
     config: Config = None,
     json: Json = False,
-    question: Annotated[PathSettings | None, flags("Paths")] = None,
+    question: Annotated[PathSettings | None, flags("Paths", leading=True)] = None,
     reading: ReadingFlags = None,
     workspace: WorkspaceFlags = None,
     compute: ComputeFlags = None,
@@ -42,6 +41,13 @@ def paths(
     """Show what comes directly next, with drop-off and waits; the steps around an item; or whole histories.
 
     Here `a > b` means that b is in the very next basket.
+
+    ```
+    seqmine paths                    # The commonest direct steps
+    seqmine paths --after tent       # What follows an item
+    seqmine paths --before stove     # What comes before it
+    seqmine paths --variants         # The commonest whole histories
+    ```
     """
     from seqmine.analysis.paths.api import paths_from
     from seqmine.analysis.paths.result import SHOWN

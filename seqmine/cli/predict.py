@@ -19,6 +19,7 @@ from seqmine.cli.options import (
     given_flags,
     settings_file,
     settings_from,
+    show_rows,
 )
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.cli.progress import show_progress
@@ -40,12 +41,10 @@ def predict(
     ],
     run: Annotated[str, Parameter(help="The published run to learn from.")] = "latest",
     output: Annotated[Path | None, Parameter(help="Write all rows: .parquet, .csv or .jsonl.")] = None,
-    show: Annotated[
-        int | None, Parameter(help="Rows to print. Default: 30 on a terminal, else 10,000.")
-    ] = None,
+    show: Annotated[int | None, show_rows("30 on a terminal, else 10,000")] = None,
     config: Config = None,
     json: Json = False,
-    predicting: Annotated[Predicting | None, flags("Prediction")] = None,
+    predicting: Annotated[Predicting | None, flags("Prediction", leading=True)] = None,
     reading: ReadingFlags = None,
     workspace: WorkspaceFlags = None,
     compute: ComputeFlags = None,
@@ -54,6 +53,12 @@ def predict(
 
     With --within, say who will buy what in that time. A new file is read as the run's inputs were, unless
     reading options say otherwise.
+
+    ```
+    seqmine predict --top 3                           # Each customer's next items
+    seqmine predict --within 14d --output due.csv     # Who is due for what
+    seqmine predict --within 14d --target "dog food"  # Who is due for one item
+    ```
     """
     from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.prediction import api
@@ -61,8 +66,6 @@ def predict(
     from seqmine.text.words import plural
 
     settings = settings_from(config, predicting, reading, workspace, compute)
-    if show is not None and show < 0:
-        raise InputError(f"--show must be 0 or more, not {show}.")
     if output:
         output = check_output(output, TABLE_FORMATS, [*inputs, *settings.inputs, settings.items])
         if Store.open(settings.workspace).reports.resolve() in output.resolve().parents:
@@ -79,7 +82,8 @@ def predict(
     if show is None:
         show = 0 if output else _SHOWN_ON_A_TERMINAL if sys.stdout.isatty() and not json else _SHOWN_ELSEWHERE
     if show:
-        head = predictions.head(show + 1)
+        by_chance = bool(settings.within) and not (json or settings.applies_rule)
+        head = _likeliest(predictions, show + 1) if by_chance else predictions.head(show + 1)
         shown, more = head[:show], len(head) > show
         summary |= {"rows": written or len(shown), "more": more, "predictions": shown.to_pylist()}
         if not len(shown):
@@ -87,7 +91,8 @@ def predict(
         elif not json:
             _print_predictions(shown, predictions)
         if more:
-            note(f"These are the first {show:,} rows. For more, use --show or --output.")
+            which = "likeliest" if by_chance else "first"
+            note(f"These are the {which} {show:,} rows. For more, use --show or --output.")
     if json:
         print_json(summary)
 
@@ -101,14 +106,20 @@ def backtest(
     output: Annotated[Path | None, Parameter(help="Write the table: .parquet, .csv or .jsonl.")] = None,
     config: Config = None,
     json: Json = False,
-    backtesting: Annotated[Backtesting | None, flags("Backtest")] = None,
+    backtesting: Annotated[Backtesting | None, flags("Backtest", leading=True)] = None,
     reading: ReadingFlags = None,
     mining: MiningFlags = None,
     gaps: GapFlags = None,
     workspace: WorkspaceFlags = None,
     compute: ComputeFlags = None,
 ) -> None:
-    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple baselines."""
+    """Hold out later baskets, mine and fit on the rest, and measure the predictions beside simple baselines.
+
+    ```
+    seqmine backtest               # Tests `seqmine predict`
+    seqmine backtest --within 14d  # Tests `seqmine predict --within 14d`
+    ```
+    """
     from seqmine.export import TABLE_FORMATS, check_output, write_table
     from seqmine.prediction import api
 
@@ -131,7 +142,21 @@ def backtest(
         _print_backtest(result)
 
 
+def _likeliest(predictions: "Predictions", rows: int) -> "pa.Table":
+    """The rows of highest probability among all customers. Ties keep their order."""
+    import pyarrow as pa
+
+    reader = predictions.batches()
+    best = pa.Table.from_batches([], reader.schema)
+    for batch in reader:
+        best = pa.Table.from_batches([*best.to_batches(), batch]).sort_by([("probability", "descending")])[
+            :rows
+        ]
+    return best
+
+
 def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
+    from seqmine.text.nouns import nouns_of
     from seqmine.text.tables import pattern_text
     from seqmine.text.words import duration_in_words, percent
 
@@ -153,7 +178,8 @@ def _print_predictions(table: "pa.Table", predictions: "Predictions") -> None:
         for name in ("last_purchase", "due") if predictions.settings.within else ():
             columns[name.replace("_", " ")] = [_time_text(time) for time in table[name].to_pylist()]
         figures = {"probability": map(percent, table["probability"].to_pylist())}
-    print_table([*columns, *figures], zip(*columns.values(), *figures.values(), strict=True), len(columns))
+    headers = [*map(nouns_of(predictions.scoring_set.sequences).reword, columns), *figures]
+    print_table(headers, zip(*columns.values(), *figures.values(), strict=True), len(columns))
 
 
 def _time_text(time: datetime | float | None) -> str:

@@ -14,8 +14,6 @@ from seqmine.text.words import plural
 if TYPE_CHECKING:
     from seqmine.store.published import PublishedRun
 
-_FROM_HELP = "First stage to compute again. Default: sequences, or simulate for a learning run."
-
 
 def run(
     *inputs: options.Inputs,
@@ -23,6 +21,16 @@ def run(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
+    """Read the data, find patterns and what stands out among them, and publish a report.
+
+    Columns are found by their usual names, and every option has a default. The run is stored, and `explain`,
+    `paths`, `drivers` and `predict` then need no file.
+
+    ```
+    seqmine run sales.csv --label Description --price UnitPrice
+    seqmine run exports/ --customer Email --since 365d
+    ```
+    """
     from seqmine.flows.api import run_mining
 
     settings = options.settings_from(config, *flags.groups, inputs=inputs)
@@ -46,7 +54,7 @@ def rerun(
         str | None,
         Parameter(
             name="--from",
-            help=_FROM_HELP,
+            help="First stage to compute again. Default: sequences, or simulate for a learning run.",
         ),
     ] = None,
     workspace: options.WorkspaceFlags = None,

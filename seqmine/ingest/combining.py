@@ -21,7 +21,7 @@ from seqmine.ingest.baskets.time_zones import define_zone
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
-from seqmine.ingest.reconciling import TimeReading, open_ledger, reconcile_times
+from seqmine.ingest.reconciling import TimeReading, label_advice, open_ledger, reconcile_times
 from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
 from seqmine.ingest.statuses import FIRST_INTERRUPTION
 from seqmine.ingest.usual_names import likelihood
@@ -54,7 +54,7 @@ def combine(
 ) -> Sequences:
     ledger = open_ledger(tables, notes)
     times = reconcile_times(tables, settings)
-    ledger = replace(ledger, notes=ledger.notes + times.notes)
+    ledger = replace(ledger, notes=ledger.notes + times.notes + label_advice(tables, settings))
     tables = sorted(tables, key=lambda table: _name_order(table.name))
     with connect(resources, scratch) as database:
         attributes = _attributes(tables, settings)

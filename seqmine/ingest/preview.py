@@ -1,16 +1,16 @@
 """How files are read, as options that can be written down."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.ingest.clean_rows import CleanTable
-from seqmine.ingest.columns import NEEDED, likeliest, matching
+from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.inputs import gather_inputs
 from seqmine.ingest.load import load_sequences
-from seqmine.ingest.reconciling import reconcile_times
+from seqmine.ingest.reconciling import all_have, label_advice, reconcile_times, unused_column
 from seqmine.ingest.stages import sequences_at_once
 from seqmine.kernels.arrays import Int64s
 from seqmine.sequences.model import Sequences, Shard
@@ -35,27 +35,23 @@ def preview(settings: Settings) -> Preview:
     found = {
         role: name
         for role, name in sequences.ledger.columns.items()
-        if role in (*NEEDED, "quantity") and _all_have(tables, name)
+        if role in (*NEEDED, "quantity") and all_have(tables, name)
     }
-    if date_format := reconcile_times(tables, SequenceSettings.select(settings)).date_format:
+    own = SequenceSettings.select(settings)
+    if date_format := reconcile_times(tables, own).date_format:
         found["date_format"] = date_format
-    header, offered = tables[0].facts.header, {}
-    taken = [place for name in tables[0].facts.columns.values() for place in matching(header, name)]
-    for role in ("label", "value", "price"):
-        places = likeliest(header, role, taken)
-        if len(places) == 1 and _all_have(tables, header[places[0]]):
-            offered[role] = header[places[0]]
+    offered = {role: name for role in ("label", "value", "price") if (name := unused_column(tables, role))}
+    if advice := label_advice(tables, own):
+        found["label"] = offered.pop("label")
+        ledger = replace(
+            sequences.ledger,
+            columns=sequences.ledger.columns | {"label": found["label"]},
+            notes=tuple(note for note in sequences.ledger.notes if note not in advice),
+        )
+        sequences = replace(sequences, ledger=ledger)
     return Preview(sequences, found, offered)
 
 
 def history_lengths(shard: Shard, resources: Resources) -> tuple[Int64s, Int64s]:
     """Each customer's number of baskets, and their weight."""
     return np.diff(shard.histories.basket_starts), shard.histories.weights
-
-
-def _all_have(tables: list[CleanTable], name: str) -> bool:
-    """The name may be that of a date and a time of day, joined by a plus."""
-    return all(
-        matching(header, name) or all(matching(header, part) for part in name.split("+"))
-        for header in (table.facts.header for table in tables)
-    )

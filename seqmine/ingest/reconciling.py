@@ -1,12 +1,13 @@
 """What can be decided only from all the files together: how times are read, and whether enough of the rows are."""
 
 import re
+import shlex
 from collections import Counter
 from typing import NamedTuple
 
 from seqmine.errors import InputError
 from seqmine.ingest.clean_rows import CleanTable
-from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, matching
+from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, likeliest, matching
 from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable
 from seqmine.ingest.joins.joining import NO_PARTNER
 from seqmine.ingest.values.numbered_dates import PLAIN
@@ -104,6 +105,27 @@ def open_ledger(tables: list[CleanTable], notes: tuple[str, ...]) -> Ledger:
             )
     notes = tuple(dict.fromkeys([*notes, *found, *column_notes]))
     return Ledger(read, clean, dict(+set_aside), columns, notes, dict(no_partner))
+
+
+def all_have(tables: list[CleanTable], name: str) -> bool:
+    """The name may be that of a date and a time of day, joined by a plus."""
+    return all(
+        matching(header, name) or all(matching(header, part) for part in name.split("+"))
+        for header in (table.facts.header for table in tables)
+    )
+
+
+def unused_column(tables: list[CleanTable], role: str) -> str | None:
+    """The one column of every table that is named as if it had this role, and has no role yet."""
+    header, used = tables[0].facts.header, tables[0].facts.columns.values()
+    places = likeliest(header, role, [place for name in used for place in matching(header, name)])
+    return header[places[0]] if len(places) == 1 and all_have(tables, header[places[0]]) else None
+
+
+def label_advice(tables: list[CleanTable], settings: SequenceSettings) -> tuple[str, ...]:
+    """Labels are not taken unasked, since free text may name a customer and reports show labels."""
+    column = None if settings.label or settings.level else unused_column(tables, "label")
+    return (f"To show items by name, give --label {shlex.quote(column)}.",) if column else ()
 
 
 def _check_decimal_marks(tables: list[CleanTable]) -> None:

@@ -25,7 +25,10 @@ UNBOUNDED = 2**62
 
 
 class Histories(NamedTuple):
-    """Customers' baskets in time order. All arrays are writable and contiguous; no basket is empty."""
+    """Customers' baskets in time order. All arrays are writable and contiguous.
+
+    As read, no basket is empty. Leaving items out may empty one, which stays where `--max-skip` must count it.
+    """
 
     basket_starts: Int64s
     """(customers + 1) Customer c has baskets `basket_starts[c]` up to `basket_starts[c + 1]`."""

@@ -123,8 +123,8 @@ class _PatternReader:
         return [*steps, _step(choices, negated)]
 
     def find(self, name: str) -> list[int]:
-        """A page shows a run of spaces as one, so that is how a name may come back."""
-        return self._items.find(name) or self._by_spacing.get(" ".join(name.split()), [])
+        """Letter case and runs of spaces count only where an item is written exactly so."""
+        return self._items.find(name) or self._by_folded_name.get(_folded(name), [])
 
     def code(self, name: str) -> int:
         codes = self.find(name)
@@ -158,11 +158,18 @@ class _PatternReader:
         raise InputError(f"Cannot read the pattern {text!r}: at character {position + 1}, {fault}. {_HOW}")
 
     @cached_property
-    def _by_spacing(self) -> dict[str, list[int]]:
+    def _by_folded_name(self) -> dict[str, list[int]]:
         codes: dict[str, list[int]] = {}
-        for code, name in enumerate(self._items.names.to_pylist()):
-            codes.setdefault(" ".join(name.split()), []).append(code)
+        for code, names in enumerate(
+            zip(self._items.ids.to_pylist(), self._items.names.to_pylist(), strict=True)
+        ):
+            for name in set(map(_folded, names)):
+                codes.setdefault(name, []).append(code)
         return codes
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
 
 
 def _step(choices: list[list[int]], negated: bool = False) -> PatternStep:
@@ -178,11 +185,9 @@ def _names_of(step: str | int | Iterable[str | int]) -> list[str]:
 
 
 def _nearest(name: str, items: Items) -> list[str]:
-    """Whatever the letter case: the same name, or else those spelt like it and those that contain it."""
+    """The names that are spelt like it and those that contain it, whatever the letter case."""
     known = {text.casefold(): text for text in [*items.ids.to_pylist(), *items.names.to_pylist()]}
     wanted = name.casefold()
-    if wanted in known:
-        return [known[wanted]]
     containing = sorted((text for text in known if wanted in text), key=lambda text: (len(text), text))
     nearest = dict.fromkeys([*get_close_matches(wanted, known, 2, 0.7), *containing])
     return [known[text] for text in list(nearest)[:_SUGGESTIONS]]

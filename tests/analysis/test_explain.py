@@ -60,7 +60,6 @@ def test_what_is_printed_reads_back(seed):
         ("Tent >", "character 7, a name is missing"),
         ("Tent >> 2", "a name is missing"),
         ('"Tent > 2', "quote is not closed"),
-        ("tent", "Did you mean 'Tent'"),
         ("Tnet", "Did you mean 'Tent'"),
         ("Tent, not Mug", "start of a step"),
         ("not Tent", "a step without"),

@@ -207,6 +207,9 @@ def test_the_flow_and_the_commands(cli, listed):
     assert "within 14 days after 28 Aug 2025" in shown.err
     assert shown.out.split("\n")[0].split()[-4:] == ["last", "purchase", "due", "probability"]
     assert len(list(Path("data/store/stages/model").iterdir())) == 1
+    printed = cli("predict", "--within", "14d", "--show", 5).out.splitlines()[1:]
+    likeliest = listed.sort_values("probability", ascending=False, kind="stable")[:5]
+    assert [line.split()[0] for line in printed] == [str(customer) for customer in likeliest["customer"]]
     first = json.loads(cli("predict", "--within", "14d", "--json").out)["predictions"][0]
     assert pd.Timestamp(first["due"]) == listed["due"][0]
 

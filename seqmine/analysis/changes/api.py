@@ -43,7 +43,10 @@ def diff_runs(before: str | Path | None, after: str | Path, settings: Settings) 
     elif earlier := earlier_runs(new.store, new.manifest["name"], new.started):
         old = last_sound_run(earlier)
     else:
-        raise InputError(f"There is no run before {new.run_id} to compare it with.")
+        raise InputError(
+            f"There is no run before {new.run_id} to compare it with. To compare two periods of one file, "
+            "run the earlier with --until, and then the later with --since."
+        )
     with open_workers(settings) as workers:
         return Diff(old, new, compare_runs(run_data(old), run_data(new), workers))
 

@@ -138,7 +138,9 @@ class Paths:
             for row in self.items[:show].to_pylist()
         ]
         title = nouns_of(self.sequences).item.one.capitalize()
-        return plain_table([title, self._customers, "Times", "First", "Last", "Drop-off"], cells, range(1, 6))
+        return plain_table(
+            [title, self._customers, "Times", "First", "Last", "Share last"], cells, range(1, 6)
+        )
 
     def _describe_variants(self, rows: list[dict[str, Any]]) -> str:
         """The path comes last, since it may be long."""

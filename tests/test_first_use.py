@@ -1,0 +1,55 @@
+"""What a new user meets, with only the README and --help."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import seqmine
+from seqmine.sequences.model import Items
+from seqmine.sequences.notation import parse_pattern
+
+EXPORT = """CustomerID,InvoiceDate,StockCode,Description,UnitPrice
+1,2024-01-01,85123A,RED MUG,2
+1,2024-01-09,22423,CAKE STAND,9
+"""
+ADVICE = "To show items by name, give --label Description."
+
+
+@pytest.fixture
+def export(cli):
+    Path("export.csv").write_text(EXPORT)
+    return "export.csv"
+
+
+def test_a_column_of_names_is_pointed_out_until_it_is_used(cli, export):
+    assert ADVICE in cli("mine", export, "--min-count", 1).err
+    assert ADVICE not in cli("mine", export, "--min-count", 1, "--label", "Description").err
+    assert ADVICE not in cli("mine", export, "--min-count", 1, "--item", "Description").err
+
+
+def test_init_takes_the_names_and_points_out_the_price(cli, export):
+    shown = cli("init", export).out
+    assert ADVICE not in shown
+    assert "label = Description" in shown
+    assert "give --price UnitPrice" in shown
+
+
+def test_a_name_may_be_typed_in_any_case(export):
+    assert seqmine.explain("red mug > Cake  Stand", export, label="Description").count == 1
+    assert seqmine.explain("85123a", export, label="Description").count == 1
+
+
+def test_case_still_tells_two_items_apart():
+    items = Items(pa.array(["MUG", "Mug"]))
+    assert parse_pattern("Mug > MUG", items) == [[1], [0]]
+    with pytest.raises(seqmine.InputError, match="2 items"):
+        parse_pattern("mug", items)
+
+
+@pytest.mark.parametrize(
+    ("command", "own"), [("paths", "--variants"), ("drivers", "--scores"), ("predict", "--new-only")]
+)
+def test_the_help_leads_with_the_commands_own_options(cli, command, own):
+    shown = cli(command, "--help").out
+    assert shown.rindex(own) < shown.index("--customer ")
