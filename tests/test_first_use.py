@@ -52,4 +52,5 @@ def test_case_still_tells_two_items_apart():
 )
 def test_the_help_leads_with_the_commands_own_options(cli, command, own):
     shown = cli(command, "--help").out
-    assert shown.rindex(own) < shown.index("--customer ")
+    assert shown.index(f"seqmine {command} --") < shown.rindex(own) < shown.index("--customer ")
+    assert "[default: [" not in shown

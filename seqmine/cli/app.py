@@ -2,10 +2,11 @@
 
 import atexit
 import gc
+import inspect
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
@@ -15,31 +16,40 @@ from seqmine.errors import BudgetError, InputError, SeqmineError
 from seqmine.settings.base import describe_invalid
 
 _COMMANDS = {
-    "run": ("run:run", "Mine with cached stages through Prefect, and publish a report."),
-    "mine": ("mine:mine", "Mine for a quick look: no Prefect, no workspace."),
+    "run": ("run:run", "Find patterns and what stands out among them, and publish a report."),
+    "mine": ("mine:mine", "Print the commonest patterns, and store nothing."),
     "init": ("init:init", "Show how a file will be read, and write seqmine.toml."),
     "explain": ("explain:explain", "Show one pattern's customers, timing and value."),
     "paths": ("paths:paths", "Show what comes directly next, and where customers drop off."),
     "drivers": ("drivers:drivers", "Show what comes before an outcome, and who is at risk."),
-    "predict": ("predict:predict", "Say what each customer does next."),
-    "backtest": ("predict:backtest", "Measure the predictions on held-out baskets."),
-    "serve": ("serve:serve", "Mine on a schedule."),
+    "predict": ("predict:predict", "Say what each customer does next, and who is due."),
+    "backtest": ("predict:backtest", "Test the predictions on the latest part of the data."),
+    "serve": ("serve:serve", "Run on a schedule, such as every night."),
     "runs": ("history:runs", "List past runs."),
     "rerun": ("run:rerun", "Repeat a run, and say whether its outputs are identical."),
-    "diff": ("history:diff", "Compare two runs."),
+    "diff": ("history:diff", "Show what changed between two runs."),
     "clean": ("history:clean", "Remove old runs and what only they need."),
     "erase": ("erase:erase", "Remove customers from everything that the workspace keeps."),
-    "learn": ("learn:learn", "Train and judge a policy through Prefect."),
+    "learn": ("learn:learn", "Train and judge a policy, such as whom to send an offer."),
     "concept": ("concept:concept", "Learn a concept's version space from a table."),
     "generate": ("generate:generate", "Write seeded synthetic transactions."),
 }
 _OBJECTS_BETWEEN_SWEEPS = 100_000
 _INTERRUPTED = 130
 
+
+def _default_in_words(default: object) -> Any:
+    """Nothing for an option that is off or empty unless it is given."""
+    if default is None or default is False or default in ([], ()):
+        return None
+    return " ".join(default) if isinstance(default, list) else str(default)
+
+
 app = App(
     name="seqmine",
-    help="Learn what customers do, in what order, and what comes next.",
-    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    help="Learn what customers do, in what order, and what comes next.\n\n"
+    "Start with `seqmine init FILE` and then `seqmine run`. `seqmine COMMAND --help` has examples and options.",
+    default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=_default_in_words),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
@@ -54,11 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     prepare_streams()
     arguments = sys.argv[1:] if arguments is None else arguments
     fail = partial(_fail, as_json="--json" in arguments)
-    match arguments:
-        case ["learn", environment, *_]:
-            from seqmine.cli.learn import lead_help_with
-
-            lead_help_with(environment)
+    _prepare_help(arguments)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
@@ -74,6 +80,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         fail(SeqmineError(str(error)))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+
+
+def _prepare_help(arguments: Sequence[str]) -> None:
+    """The list of commands shows their summaries, and imports none. A command's own page shows its docstring."""
+    if arguments and arguments[0] in _COMMANDS:
+        command = app[arguments[0]]
+        command.help = inspect.getdoc(command.default_command) or command.help
+    match arguments:
+        case ["learn", environment, *_]:
+            from seqmine.cli.learn import lead_help_with
+
+            lead_help_with(environment)
 
 
 def _fail(error: SeqmineError, *, as_json: bool) -> NoReturn:

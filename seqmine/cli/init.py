@@ -119,18 +119,20 @@ def _threshold(sequences: "Sequences", settings: Settings) -> dict[str, str]:
 
 
 def _describe(sequences: "Sequences", shape: dict[str, Any], threshold: dict[str, str]) -> list[str]:
+    from seqmine.text.nouns import nouns_of
+
     each = shape["baskets_per_customer"]
     lines = [
         f"{sequences.customers:,} customers, {sequences.baskets:,} baskets and {len(sequences.items):,} items, "
         f"from {' to '.join(shape['period'])}.",
-        f"Baskets per customer: median {each['median']:,}, 90th percentile {each['percentile_90']:,}, "
+        f"Number of baskets per customer: median {each['median']:,}, 90th percentile {each['percentile_90']:,}, "
         f"most {each['most']:,}. {each['share_with_one']:.0%} of customers have only one.",
     ]
     if each["most"] == 1:
         lines.append("Nobody has a second basket, so there is no order to find. Check --customer and --time.")
     if threshold:
         lines.append(f"Suggested threshold: --min-support {threshold['min_support']}.")
-    return lines
+    return [nouns_of(sequences).reword(line) for line in lines]
 
 
 def _relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def preview(settings: Settings) -> Preview:
         found["label"] = offered.pop("label")
         ledger = replace(
             sequences.ledger,
-            columns=sequences.ledger.columns | {"label": found["label"]},
+            columns={**sequences.ledger.columns, "label": found["label"]},
             notes=tuple(note for note in sequences.ledger.notes if note not in advice),
         )
         sequences = replace(sequences, ledger=ledger)
