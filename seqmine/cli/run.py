@@ -9,7 +9,6 @@ from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say, say_sentences
 from seqmine.cli.progress import short_path, show_progress
 from seqmine.settings import Compute, Workspace
-from seqmine.text.words import plural
 
 if TYPE_CHECKING:
     from seqmine.store.published import PublishedRun
@@ -63,6 +62,7 @@ def rerun(
     json: options.Json = False,
 ) -> None:
     from seqmine.flows import api
+    from seqmine.text.words import plural
 
     settings = options.settings_from(config, workspace, compute)
     here = settings.model_dump(include={*Workspace.model_fields, *Compute.model_fields})
