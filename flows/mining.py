@@ -4,7 +4,7 @@ from typing import Any
 
 from seqmine.flows.notifying import notify_of_result, notifying_of_failure
 from seqmine.flows.parameters import flow_with
-from seqmine.flows.run_lock import without_overlap
+from seqmine.flows.run_lock import scheduled_slots, without_overlap
 from seqmine.mining import Level, Mined
 from seqmine.settings import Settings
 from seqmine.store.published import PublishedRun
@@ -36,7 +36,7 @@ def mining_flow(**options: Any) -> PublishedRun:
     """Raw transactions to a published report of sequential patterns."""
     settings = Settings.parse(options)
     with notifying_of_failure(settings):
-        with start_run(settings, "mining") as run:
+        with start_run(settings, "mining", scheduled_slots()) as run:
             published = mine_and_publish(run, ingest(run))
         notify_of_result(settings, published)
         if settings.publish:

@@ -5,10 +5,12 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from filelock import Timeout
+from prefect.context import FlowRunContext
 from prefect.runtime import deployment
 from prefect.states import Cancelled
 
@@ -18,6 +20,13 @@ from seqmine.store.history import record_skip
 from seqmine.store.layout import Store
 
 Result = TypeVar("Result")
+
+
+def scheduled_slots() -> list[datetime]:
+    """The time at which a schedule started this flow run, if one did."""
+    flow_run = context.flow_run if (context := FlowRunContext.get()) else None
+    slot = flow_run.expected_start_time if flow_run and flow_run.auto_scheduled else None
+    return [datetime.fromtimestamp(slot.timestamp(), UTC)] if slot else []
 
 
 def without_overlap(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -38,7 +47,7 @@ def without_overlap(function: Callable[..., Result]) -> Callable[..., Result]:
             held = store.lock(f"scheduled-{place.name}").acquire(blocking=False)
         except Timeout:
             reason = "The last scheduled run is still going."
-            record_skip(store, place.name, reason)
+            record_skip(store, place.name, reason, scheduled_slots())
             return cast(Result, Cancelled(name="Skipped", message=reason))
         with held:
             return function(**options)

@@ -8,60 +8,29 @@ import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo, available_timezones
 
 from filelock import Timeout
 
-from seqmine.errors import InputError, SeqmineError, did_you_mean
+from seqmine.errors import InputError, SeqmineError
 from seqmine.flows.api import require_inputs
-from seqmine.flows.notifying import notify_of_failure
 from seqmine.flows.privacy import SERVING, split_private
 from seqmine.flows.server.connection import NO_TELEMETRY, Server
 from seqmine.flows.session import await_server, prefect_session, with_environment
+from seqmine.flows.slots import Schedule
+from seqmine.flows.watching import Watcher
 from seqmine.settings import Settings
 from seqmine.store.erasing.ids import Erased
-from seqmine.store.files import FORMAT, read_versioned, write_whole
-from seqmine.store.history import read_history, read_record, record_skip
+from seqmine.store.files import write_whole
 from seqmine.store.keys import content_key
 from seqmine.store.layout import Store
-from seqmine.text.words import plural
 
 log = logging.getLogger("seqmine")
 
 _POLL_SECONDS = 2
-_MOST_SLOTS = 1000
-
-
-class Schedule(NamedTuple):
-    cron: str
-    timezone: str
-
-    def check(self) -> None:
-        if self.timezone not in (zones := available_timezones()):
-            hint = did_you_mean(self.timezone, zones) or " Write one like Europe/Berlin."
-            raise InputError(f"--timezone: {self.timezone!r} is not a time zone.{hint}")
-        try:
-            self.slots(datetime.now(UTC), most=1)
-        except ValueError:
-            raise InputError(
-                f"--cron: {self.cron!r} is not a schedule, or never comes. "
-                'Give the minute, hour, day, month and weekday, in quotes: "0 2 * * *" is 02:00 every day.'
-            ) from None
-
-    def slots(
-        self, after: datetime, until: datetime | None = None, most: int = _MOST_SLOTS
-    ) -> list[datetime]:
-        """The scheduled times, from the same code that runs them."""
-        from prefect.server.schemas.schedules import CronSchedule
-
-        times = CronSchedule(cron=self.cron, timezone=self.timezone).get_dates(
-            most, after + timedelta(seconds=1), until
-        )
-        return [time.astimezone(ZoneInfo(self.timezone)) for time in asyncio.run(times)]
 
 
 def serve(settings: Settings, schedule: Schedule, port: int = 0) -> None:
@@ -82,14 +51,7 @@ def serve(settings: Settings, schedule: Schedule, port: int = 0) -> None:
             "Stop that command, or give this one another --name."
         ) from None
     with serving, _telling_runs(store, settings), prefect_session(store.workspace, port) as server:
-        now = datetime.now(UTC)
-        missed, (coming,) = missed_slots(store, settings.name, schedule, now), schedule.slots(now, most=1)
-        if missed:
-            more = f" and {plural(len(missed) - 1, 'later one')} were" if missed[1:] else " was"
-            reason = f"The run of {missed[0]:%Y-%m-%d %H:%M %Z}{more} missed. One run makes up for it now."
-            record_skip(store, settings.name, reason)
-            log.info(reason)
-        asyncio.run(_serve(settings, schedule, store, server, coming, make_up=bool(missed)))
+        asyncio.run(_serve(settings, schedule, store, server))
 
 
 @contextmanager
@@ -107,27 +69,7 @@ def _telling_runs(store: Store, settings: Settings) -> Iterator[None]:
             path.unlink()
 
 
-def missed_slots(store: Store, name: str, schedule: Schedule, now: datetime) -> list[datetime]:
-    """The scheduled times since the report was first served that no run has seen through."""
-    path = store.root / f"served-{name}.json"
-    served = read_versioned(path)
-    if served is None:
-        write_whole(path, json.dumps({"format": FORMAT, "since": now.isoformat()}))
-        return []
-    runs = [run for run in read_history(store) if run.name == name and not run.rerun_of]
-    ended = (run.started for run in runs if run.status in ("completed", "failed"))
-    return schedule.slots(max([datetime.fromisoformat(served["since"]), *ended]), now)
-
-
-async def _serve(
-    settings: Settings,
-    schedule: Schedule,
-    store: Store,
-    server: Server | None,
-    coming: datetime,
-    *,
-    make_up: bool,
-) -> None:
+async def _serve(settings: Settings, schedule: Schedule, store: Store, server: Server | None) -> None:
     from prefect import get_client
     from prefect.runner import Runner
     from prefect.schedules import Cron
@@ -149,19 +91,23 @@ async def _serve(
     deployment_id = await runner.aadd_deployment(deployment)
     now = datetime.now(UTC)
     await _drop_overdue(deployment_id, now)
-    if make_up or coming <= now:
-        async with get_client() as client:
-            await client.create_flow_run_from_deployment(deployment_id)
-    log.info(f"Serving seqmine/{name}. The next run is at {coming:%Y-%m-%d %H:%M %Z}.")
+
+    def start_run() -> None:
+        with get_client(sync_client=True) as client:
+            client.create_flow_run_from_deployment(deployment_id)
+
+    watcher = Watcher(store, settings, schedule, start_run)
+    await asyncio.to_thread(watcher.catch_up, now)
+    log.info(f"Serving seqmine/{name}. The next run is at {schedule.in_words(watcher.next_slot)}.")
     if server:
         log.info(f"Prefect's UI is at {server.url}. Log in with the line in {server.home / 'password'}.")
-    announcing = asyncio.create_task(_announce_runs(store, settings))
+    watching = asyncio.create_task(_keep_polling(watcher))
     try:
         await runner.start()
     except (RuntimeError, ExceptionGroup) as error:
         raise SeqmineError(f"Serving stopped, since the Prefect server no longer answers: {error}") from error
     finally:
-        announcing.cancel()
+        watching.cancel()
 
 
 def _parameters(settings: Settings) -> dict[str, Any]:
@@ -189,20 +135,7 @@ async def _drop_overdue(deployment_id: UUID, now: datetime) -> None:
                 await client.delete_flow_run(flow_run.id)
 
 
-async def _announce_runs(store: Store, settings: Settings) -> None:
-    """Runs have processes of their own. Log each as it ends, and tell of one that was killed, which can't itself."""
-    told = {record.run_id for record in read_history(store) if record.status != "running"}
+async def _keep_polling(watcher: Watcher) -> None:
     while True:
         await asyncio.sleep(_POLL_SECONDS)
-        for run_id in sorted({path.stem for path in store.runs.glob("*.json")} - told):
-            record = read_record(store, run_id)
-            if record and record.status != "running":
-                told.add(run_id)
-                if record.name == settings.name:
-                    log.info(f"Run {run_id} {record.status}. {record.outcome}".strip())
-                    for alert in record.alerts:
-                        log.warning(f"Warning: {alert}")
-                    if record.status in ("interrupted", "skipped"):
-                        await asyncio.to_thread(
-                            notify_of_failure, settings, f"Run {run_id} was {record.status}."
-                        )
+        await asyncio.to_thread(watcher.poll, datetime.now(UTC))

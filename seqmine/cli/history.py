@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 RunName = Annotated[str | None, Parameter(help="A run's id, the start of one, its folder, or latest.")]
 _TIMES = ("before", "after")
 _POSITIVE = validators.Number(gte=1)
-_LISTED = {"run_id", "name", "kind", "status", "started", "seconds", "error", "rerun_of"}
+_LISTED = {"run_id", "name", "kind", "status", "started", "seconds", "error", "rerun_of", "slots", "alerts"}
 
 
 def runs(

@@ -26,6 +26,7 @@ def serve(
     config: options.Config = None,
 ) -> None:
     from seqmine.flows import schedule
+    from seqmine.flows.slots import Schedule
 
     settings = options.settings_from(config, *flags.groups, inputs=inputs)
-    schedule.serve(settings, schedule.Schedule(cron, settings.timezone), port)
+    schedule.serve(settings, Schedule(cron, settings.timezone), port)

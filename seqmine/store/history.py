@@ -3,6 +3,7 @@
 import re
 import secrets
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
@@ -15,6 +16,7 @@ from seqmine.store.files import FORMAT, read_versioned, write_whole
 from seqmine.store.layout import Store
 
 RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+_ID_TIME = "%Y%m%d-%H%M%S"
 
 
 class RunRecord(BaseModel):
@@ -27,6 +29,8 @@ class RunRecord(BaseModel):
     seconds: float | None = None
     error: str | None = None
     rerun_of: str | None = None
+    slots: list[datetime] = []
+    """The scheduled times that it stands for: one for a run, and perhaps many for a skip."""
     summary: dict[str, Any] = {}
     locations: dict[str, str] = {}
     """Where each input was, by its content hash."""
@@ -39,11 +43,10 @@ class RunRecord(BaseModel):
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
 
     @classmethod
-    def begin(cls, name: str, kind: str) -> Self:
+    def begin(cls, name: str, kind: str, slots: Sequence[datetime] = ()) -> Self:
         started = datetime.now(UTC)
-        return cls(
-            run_id=f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", name=name, kind=kind, started=started
-        )
+        run_id = f"{started:{_ID_TIME}}-{secrets.token_hex(3)}"
+        return cls(run_id=run_id, name=name, kind=kind, started=started, slots=list(slots))
 
     @property
     def outcome(self) -> str:
@@ -60,16 +63,21 @@ class RunRecord(BaseModel):
         write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
 
 
-def record_skip(store: Store, name: str, reason: str) -> None:
+def record_skip(store: Store, name: str, reason: str, slots: Sequence[datetime]) -> None:
     """For scheduled times at which no run was made."""
-    RunRecord.begin(name, "mining").model_copy(update={"status": "skipped", "error": reason}).save(store)
-
-
-def read_history(store: Store) -> list[RunRecord]:
-    """Every run, oldest first."""
-    records = (
-        read_record(store, path.stem) for path in store.runs.glob("*.json") if RUN_ID.fullmatch(path.stem)
+    RunRecord.begin(name, "mining", slots).model_copy(update={"status": "skipped", "error": reason}).save(
+        store
     )
+
+
+def run_ids(store: Store) -> set[str]:
+    return {path.stem for path in store.runs.glob("*.json") if RUN_ID.fullmatch(path.stem)}
+
+
+def read_history(store: Store, since: datetime | None = None) -> list[RunRecord]:
+    """Every run, or those begun in the second of `since` or later, oldest first."""
+    first = f"{since.astimezone(UTC):{_ID_TIME}}" if since else ""
+    records = (read_record(store, run_id) for run_id in run_ids(store) if run_id >= first)
     return sorted(filter(None, records), key=lambda record: record.started)
 
 

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -89,7 +90,7 @@ class Run(Generic[RunSettings]):
 
 
 @contextmanager
-def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
+def start_run(settings: RunSettings, kind: str, slots: Sequence[datetime] = ()) -> Iterator[Run[RunSettings]]:
     """Enter a run in the workspace's history, and record how it ends."""
     store = Store.create(settings.workspace)
     latest = read_versioned(store.reports / settings.name / "latest" / "manifest.json")
@@ -98,7 +99,7 @@ def start_run(settings: RunSettings, kind: str) -> Iterator[Run[RunSettings]]:
             f"The report {settings.name!r} holds {latest['kind']} runs. Give this one another --name."
         )
     discard_abandoned(store)
-    record = RunRecord.begin(settings.name, kind)
+    record = RunRecord.begin(settings.name, kind, slots)
     record.customer_lists = _customer_lists(settings, store)
     run = Run(store, record, settings)
     with store.lock(record.run_id), ExitStack() as held:

@@ -14,13 +14,11 @@ import pytest
 
 import seqmine
 from benchmarks.kills import servers_in, start, wait_until
-from seqmine.flows.schedule import Schedule, missed_slots
 from seqmine.flows.server.connection import workspace_server
-from seqmine.settings import Settings
-from seqmine.store.history import read_history, record_skip
+from seqmine.flows.slots import Schedule, record_missed
+from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.published import published_runs
-from seqmine.store.run import start_run
 
 
 def test_the_server_is_on_loopback_and_wants_its_password(shared_server):
@@ -83,10 +81,11 @@ def test_a_configured_server_that_is_down_is_named(cli, shop, monkeypatch):
 
 def test_a_missed_night_is_made_up_and_the_next_takes_in_a_new_file(own_server, shop, export, cli):
     store = Store.open(own_server)
-    missed_slots(store, "patterns", Schedule("* * * * *", "UTC"), datetime.now(UTC) - timedelta(days=3))
+    record_missed(store, "patterns", Schedule("0 2 * * *", "UTC"), datetime.now(UTC) - timedelta(days=3), "")
     arguments = ["serve", shop.parent, "--cron", "* * * * *", "--min-count", 10, "--workspace", own_server]
     with start(*arguments, "--timezone", "Europe/Berlin") as serving:
         try:
+            assert "and 2 later ones were missed" in serving.stderr.readline()
             assert "One run makes up for it now" in serving.stderr.readline()
             wait_until(lambda: published_runs(store))
             export("new.csv", range(100, 200), ["kayak", "paddle"])
@@ -104,7 +103,8 @@ def test_a_missed_night_is_made_up_and_the_next_takes_in_a_new_file(own_server, 
             assert any(f"Run {second.run_id} completed" in line for line in serving.stderr)
         finally:
             serving.terminate()
-    assert flow_run["auto_scheduled"]
+    (record,) = (record for record in read_history(store) if record.run_id == second.run_id)
+    assert record.slots == [datetime.fromisoformat(flow_run["expected_start_time"])]
     assert second.manifest["stages"][0]["parsed"] == 1
     assert second.manifest["changes"]["new"] > 0
     assert serving.returncode == 0
@@ -119,20 +119,6 @@ def test_a_scheduled_run_is_skipped_while_the_last_goes_on(run, shop, tmp_path, 
     assert not published_runs(store)
     assert [record.status for record in read_history(store)] == ["skipped"]
     assert run(shop).manifest["customers"] == 60
-
-
-def test_a_slot_is_missed_only_if_no_run_saw_it_through(tmp_path):
-    store, nightly, now = Store.create(tmp_path), Schedule("0 2 * * *", "Europe/Berlin"), datetime.now(UTC)
-    assert missed_slots(store, "patterns", nightly, now - timedelta(days=5)) == []
-    with pytest.raises(KeyboardInterrupt), start_run(Settings(workspace=tmp_path), "mining"):
-        raise KeyboardInterrupt
-    record_skip(store, "patterns", "The last was still going.")
-    missed = missed_slots(store, "patterns", nightly, now)
-    assert len(missed) in (4, 5, 6)  # The clocks may have changed.
-    assert timedelta(0) <= now - missed[-1] < timedelta(hours=25)
-    with start_run(Settings(workspace=tmp_path), "mining"):
-        pass
-    assert missed_slots(store, "patterns", nightly, now) == []
 
 
 @pytest.mark.parametrize(

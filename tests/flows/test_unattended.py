@@ -15,8 +15,8 @@ import pytest
 import seqmine
 from seqmine.execution import cgroups
 from seqmine.execution.resources import Resources
-from seqmine.flows.schedule import Schedule
 from seqmine.flows.server.connection import _is_locked
+from seqmine.flows.slots import Schedule
 from seqmine.ingest.sources import remote
 from seqmine.settings import Compute, Workspace
 from seqmine.store.cleaning import clean
