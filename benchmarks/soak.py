@@ -28,7 +28,6 @@ import psutil
 import seqmine
 from benchmarks.kills import wait_until
 from seqmine.flows.session import prefect_session
-from seqmine.store.cleaning import clean
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.published import open_run, published_runs
@@ -150,7 +149,7 @@ class Observed:
             assert not open_run(workspace=self.store.workspace).manifest["partial"]
 
     def clean(self, keep: int) -> None:
-        if clean(self.store, keep=keep).runs or self.sizes:
+        if seqmine.clean(workspace=self.store.workspace, keep=keep).runs or self.sizes:
             self.sizes.append(
                 (size_of(self.store.workspace), (self.store.prefect / "prefect.db").stat().st_size)
             )

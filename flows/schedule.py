@@ -22,7 +22,7 @@ from seqmine.flows.server.connection import NO_TELEMETRY, Server
 from seqmine.flows.session import await_server, prefect_session, with_environment
 from seqmine.flows.slots import Schedule
 from seqmine.flows.watching import Watcher
-from seqmine.settings import Settings
+from seqmine.settings import Settings, load_settings
 from seqmine.store.erasing.ids import Erased
 from seqmine.store.files import write_whole
 from seqmine.store.keys import content_key
@@ -33,8 +33,21 @@ log = logging.getLogger("seqmine")
 _POLL_SECONDS = 2
 
 
-def serve(settings: Settings, schedule: Schedule, port: int = 0) -> None:
+def serve(
+    source: Any = None,
+    *,
+    cron: str = "0 2 * * *",
+    port: int = 0,
+    config: str | Path | None = None,
+    **options: Any,
+) -> None:
+    """Run the mining flow on a schedule, as `seqmine serve` does. `source` is a folder, a glob or a list of them."""
+    serve_mining(load_settings(options | ({} if source is None else {"inputs": source}), config), cron, port)
+
+
+def serve_mining(settings: Settings, cron: str, port: int = 0) -> None:
     """Run until interrupted or terminated. `port` is that of the workspace's server: 0 for any."""
+    schedule = Schedule(cron, settings.timezone)
     require_inputs(settings)
     for place in filter(None, [*settings.inputs, settings.items]):
         # A folder may still be empty, and a glob match nothing yet, but a slip should not wait for the night.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from seqmine.findings.drivers.api import drivers as drivers
     from seqmine.flows.api import rerun as rerun
     from seqmine.flows.api import run as run
+    from seqmine.flows.schedule import serve as serve
     from seqmine.generate import generate_file as generate_file
     from seqmine.generate import generate_table as generate_table
     from seqmine.learning.api import learn as learn
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from seqmine.prediction.api import backtest as backtest
     from seqmine.prediction.api import predict as predict
     from seqmine.result import Patterns as Patterns
+    from seqmine.store.api import clean as clean
+    from seqmine.store.api import runs as runs
     from seqmine.store.erasing.api import erase as erase
     from seqmine.store.published import open_run as open_run
 
@@ -37,6 +40,7 @@ _HOMES = {
     "make_environment": "seqmine.learning.api",
     "as_gymnasium": "seqmine.learning.environments.adapter",
     "backtest": "seqmine.prediction.api",
+    "clean": "seqmine.store.api",
     "diff": "seqmine.comparing",
     "drivers": "seqmine.findings.drivers.api",
     "erase": "seqmine.store.erasing.api",
@@ -51,6 +55,8 @@ _HOMES = {
     "predict": "seqmine.prediction.api",
     "rerun": "seqmine.flows.api",
     "run": "seqmine.flows.api",
+    "runs": "seqmine.store.api",
+    "serve": "seqmine.flows.schedule",
 }
 
 

@@ -18,7 +18,12 @@ def erase(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
-    """Later runs leave them out too. Reports stay, and so do your exports. This cannot be undone."""
+    """Later runs leave them out too. Reports stay, and so do your exports. This cannot be undone.
+
+    ```
+    seqmine erase ann@example.com --dry-run
+    ```
+    """
     from seqmine.store.erasing.api import erase_customers
 
     erasure = erase_customers(ids, options.settings_from(config, workspace), dry_run=dry_run)

@@ -1,15 +1,14 @@
 """`seqmine runs`, `diff` and `clean`."""
 
-from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
 from seqmine.cli import options
 from seqmine.cli.output import note, print_json, print_table, say
-from seqmine.errors import InputError
 from seqmine.settings import Workspace
-from seqmine.settings.values import format_size, parse_duration
+from seqmine.settings.values import format_size
 from seqmine.text.words import percent, plural
 
 if TYPE_CHECKING:
@@ -29,16 +28,15 @@ def runs(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
-    from seqmine.store.history import read_history
-    from seqmine.store.layout import Store
+    """Failed and skipped runs are listed too, with their cause."""
+    from seqmine.store import api
 
-    settings = options.settings_from(config, workspace)
-    store = Store.open(settings.workspace)
-    records = [record for record in read_history(store) if _only_name(workspace) in (None, record.name)]
+    place = _place(workspace, config)
+    records = api.runs(**place)
     if json:
         print_json({"runs": [run.summary | run.model_dump(mode="json", include=_LISTED) for run in records]})
     elif not records:
-        say(f"There are no runs in {store.workspace}.")
+        say(f"There are no runs in {Path(place['workspace']).absolute()}.")
     else:
         rows = [
             (
@@ -64,7 +62,14 @@ def diff(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
-    """Without runs, compares the latest with the last sound one before it."""
+    """Without runs, compares the latest with the last sound one before it.
+
+    ```
+    seqmine run sales.csv --until 2024-06-30
+    seqmine run sales.csv --since 2024-07-01
+    seqmine diff
+    ```
+    """
     from seqmine.analysis.changes.comparison import Changes
     from seqmine.comparing import diff_any
 
@@ -106,13 +111,15 @@ def clean(
     config: options.Config = None,
     json: options.Json = False,
 ) -> None:
-    """Without --keep or --older-than, removes only what no run needs. The latest run always stays."""
-    from seqmine.store import cleaning
-    from seqmine.store.layout import Store
+    """Without --keep or --older-than, removes only what no run needs. The latest run always stays.
 
-    age = None if older_than is None else _age(older_than)
-    store = Store.existing(options.settings_from(config, workspace).workspace)
-    cleaned = cleaning.clean(store, keep=keep, older_than=age, name=_only_name(workspace), dry_run=dry_run)
+    ```
+    seqmine clean --keep 30
+    ```
+    """
+    from seqmine.store import api
+
+    cleaned = api.clean(keep=keep, older_than=older_than, dry_run=dry_run, **_place(workspace, config))
     if json:
         print_json({"dry_run": dry_run, **vars(cleaned)})
         return
@@ -123,7 +130,7 @@ def clean(
         note(f"{path} stays: seqmine did not write it, or it was edited.")
     outputs = plural(cleaned.outputs, "stored output")
     say(f"{verb} {plural(len(cleaned.runs), 'run')} and {outputs}: {format_size(cleaned.size)}.")
-    if keep is None and age is None:
+    if keep is None and older_than is None:
         note("To remove runs, give --keep N or --older-than 90d.")
 
 
@@ -140,16 +147,6 @@ def _print_changes(table: "pa.Table", items: "Items") -> None:
         print_table(["change", "pattern", *_TIMES], rows, text_columns=2)
 
 
-def _only_name(workspace: Workspace | None) -> str | None:
+def _place(workspace: Workspace | None, config: Path | None) -> dict[str, Any]:
     """All reports are meant, unless --name is given."""
-    return workspace.given().get("name") if workspace else None
-
-
-def _age(text: str) -> timedelta:
-    try:
-        seconds, has_unit = parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"--older-than: {error}.") from None
-    if not has_unit:
-        raise InputError(f"--older-than {text} needs a unit: {text}d, say.")
-    return timedelta(seconds=min(float(seconds), timedelta.max.days * 86400))
+    return options.given_flags(workspace) | {"workspace": options.settings_from(config, workspace).workspace}

@@ -25,8 +25,12 @@ def serve(
     flags: options.RunFlags = options.NO_FLAGS,
     config: options.Config = None,
 ) -> None:
-    from seqmine.flows import schedule
-    from seqmine.flows.slots import Schedule
+    """Runs until it is stopped. Each run reads only new files, and says what changed since the last.
 
-    settings = options.settings_from(config, *flags.groups, inputs=inputs)
-    schedule.serve(settings, Schedule(cron, settings.timezone), port)
+    ```
+    seqmine serve exports/ --cron "0 2 * * *" --timezone Europe/Berlin
+    ```
+    """
+    from seqmine.flows.schedule import serve_mining
+
+    serve_mining(options.settings_from(config, *flags.groups, inputs=inputs), cron, port)

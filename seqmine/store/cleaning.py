@@ -31,7 +31,7 @@ class Cleaned:
     """Files in those folders that seqmine didn't write, or that were edited since."""
 
 
-def clean(
+def clean_store(
     store: Store,
     *,
     keep: int | None = None,

@@ -1,9 +1,12 @@
 """A small shop, and workspaces on the shared server."""
 
+import json
 import random
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import date, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
@@ -76,3 +79,22 @@ def own_server(shared_server, monkeypatch, tmp_path):
     for marker in shared_server.home.glob("migrated-*"):
         (home / marker.name).touch()
     return tmp_path
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """The messages that reach a web server on loopback."""
+    messages = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("SEQMINE_NOTIFY", f"json://127.0.0.1:{server.server_port}/secret-token")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield messages
+        server.shutdown()

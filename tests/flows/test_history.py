@@ -8,7 +8,7 @@ import pytest
 
 import seqmine
 from seqmine.settings import Settings
-from seqmine.store.cleaning import clean
+from seqmine.store.cleaning import clean_store
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.manifest import public_path
@@ -116,7 +116,7 @@ def test_clean_leaves_what_seqmine_did_not_write(tmp_path):
     theirs = [old.folder / "notes.txt", old.folder / "patterns.csv", old.store.stages / "stage/a/mine.sql"]
     for path in theirs:
         path.write_text("the analyst's")
-    cleaned = clean(old.store, keep=1)
+    cleaned = clean_store(old.store, keep=1)
     assert sorted(cleaned.left) == sorted(theirs)
     assert all(path.exists() for path in [*theirs, copy / "index.html"])
     assert not (old.folder / "index.html").exists()
@@ -130,20 +130,22 @@ def test_clean_spares_a_running_run_and_what_it_borrows(tmp_path):
         running.fetch("stage", "own", write_rows)
         running.borrow("stage", "borrowed")
         tiny_run(tmp_path, "newest")
-        assert len(clean(store, keep=1).runs) == 2
+        assert len(clean_store(store, keep=1).runs) == 2
         assert stored_keys(store) == {"borrowed", "own", "newest"}
         assert running.scratch.exists()
-    clean(store)
+    clean_store(store)
     assert stored_keys(store) == {"own", "newest"}
 
 
 def test_clean_goes_by_age_and_by_report_and_keeps_latest(tmp_path):
     first, _, other, _ = (tiny_run(tmp_path, key, name) for key, name in zip("abcd", "xxyy", strict=True))
-    assert clean(first.store, older_than=timedelta(days=1)).runs == []
-    assert clean(first.store, keep=1, older_than=timedelta(days=1)).runs == []
-    assert clean(first.store, keep=2).runs == []
-    assert clean(first.store, older_than=timedelta(0), name="x").runs == [first.run_id]
-    assert clean(first.store, older_than=timedelta(0)).runs == [other.run_id]
+    assert clean_store(first.store, older_than=timedelta(days=1)).runs == []
+    assert clean_store(first.store, keep=1, older_than=timedelta(days=1)).runs == []
+    assert clean_store(first.store, keep=2).runs == []
+    assert seqmine.clean(workspace=tmp_path, older_than="1h").runs == []
+    assert seqmine.clean(workspace=tmp_path, older_than=timedelta(0), name="x").runs == [first.run_id]
+    assert [len(seqmine.runs(workspace=tmp_path, name=name)) for name in ("x", "y", None)] == [1, 2, 3]
+    assert clean_store(first.store, older_than=timedelta(0)).runs == [other.run_id]
     assert stored_keys(first.store) == {"b", "d"}
 
 

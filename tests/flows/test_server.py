@@ -129,6 +129,11 @@ def test_a_bad_schedule_or_input_is_refused_at_once(cli, shop, flags):
     assert (outcome.status, flags[0] in outcome.err) == (2, True)
 
 
+def test_serving_from_python_takes_the_same_options(shop, tmp_path):
+    with pytest.raises(seqmine.InputError, match="'nightly' is not a schedule"):
+        seqmine.serve(shop.parent, cron="nightly", workspace=tmp_path, min_count=10)
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
 def test_a_run_inside_an_event_loop_as_in_a_notebook_sends_its_records(run, shop):
     async def cell():

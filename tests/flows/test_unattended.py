@@ -3,11 +3,12 @@
 import fcntl
 import json
 import os
+import resource
+import sqlite3
 import subprocess
 import sys
-import threading
+from contextlib import closing
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
@@ -19,29 +20,10 @@ from seqmine.flows.server.connection import _is_locked
 from seqmine.flows.slots import Schedule
 from seqmine.ingest.sources import remote
 from seqmine.settings import Compute, Workspace
-from seqmine.store.cleaning import clean
+from seqmine.store.cleaning import clean_store
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.run import start_run
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    """The messages that reach a web server on loopback."""
-    messages = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("SEQMINE_NOTIFY", f"json://127.0.0.1:{server.server_port}/secret-token")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield messages
-        server.shutdown()
 
 
 def test_a_run_that_had_to_leave_out_old_data_is_not_the_latest(run, shop, export, tmp_path, inbox):
@@ -80,11 +62,47 @@ def test_ids_reach_neither_prefect_nor_a_message(run, shop, shared_server, inbox
     assert not any(text in stored + json.dumps(inbox).encode() for text in (b"unlisted-id", b"unlisted-row"))
 
 
+def test_more_files_than_may_be_open_at_once_are_run_and_cleaned(run, export):
+    for day in range(300):
+        folder = export(f"{day}.csv", [day], ["tent", "stove"]).parent
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        first, second = run(folder), run(folder)
+        assert clean_store(first.store, keep=1).runs == [first.run_id]
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert (second.manifest["customers"], second.manifest["stages"][0]["parsed"]) == (300, 0)
+
+
+def test_clean_leaves_prefect_only_the_records_of_the_runs_that_stay(run, shop, request):
+    run(shop)
+    kept = run(shop)
+    home = Store.open(request.getfixturevalue("own_server")).prefect
+    (home / "storage").mkdir()
+    (home / "storage" / "old-failure").touch()
+    clean_store(kept.store, keep=1)
+    flow_run = kept.manifest["prefect_flow_run"]
+    with closing(sqlite3.connect(home / "prefect.db")) as database:
+
+        def column(query):
+            return {value for (value,) in database.execute(query)}
+
+        assert column("SELECT id FROM flow_run WHERE end_time NOTNULL") == {flow_run}
+        left = column("SELECT id FROM flow_run")
+        for table in ("flow_run_state", "task_run", "log", "artifact"):
+            assert column(f"SELECT flow_run_id FROM {table}") <= left
+        assert column("SELECT task_run_id FROM task_run_state") <= column("SELECT id FROM task_run")
+        about = column("SELECT resource_id FROM events WHERE resource_id LIKE 'prefect.flow-run.%'")
+        assert {name.rpartition(".")[2] for name in about} <= left
+    assert not any((home / "storage").iterdir())
+
+
 def test_the_predictions_outlast_a_run_without_any(run, shop):
     store = run(shop, predict=True, method="patterns").store
     predictions = store.predictions("patterns").read_bytes()
     run(shop, min_count=11)
-    assert len(clean(store, keep=1).runs) == 1
+    assert len(clean_store(store, keep=1).runs) == 1
     assert store.predictions("patterns").read_bytes() == predictions
 
 
@@ -103,14 +121,14 @@ def test_root_is_refused_another_users_store(tmp_path, monkeypatch):
     with pytest.raises(seqmine.InputError, match="Run the command as that user"):
         Store.create(tmp_path)
     with pytest.raises(PermissionError):
-        clean(store)
+        clean_store(store)
 
 
 def test_the_outputs_of_a_run_in_progress_are_not_cleaned(tmp_path):
     with start_run(Workspace(workspace=tmp_path), "mining") as run:
         entry, _ = run.fetch("test", "key", lambda folder: {})
-        assert clean(run.store).outputs == 0
-    assert (clean(run.store).outputs, entry.folder.exists()) == (0, True)
+        assert clean_store(run.store).outputs == 0
+    assert (clean_store(run.store).outputs, entry.folder.exists()) == (0, True)
 
 
 def test_a_scheduled_run_ends_with_its_serve(tmp_path):
