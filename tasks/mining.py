@@ -13,7 +13,7 @@ from seqmine.mining.depth_first import pipeline as depth_first
 from seqmine.mining.sharded.shard_files import write_columns
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Options, Settings
-from seqmine.settings.mining import MiningSettings, QuerySettings, SelectionSettings, Valuing
+from seqmine.settings.mining import MiningSettings, QuerySettings, SelectionSettings, Threshold
 from seqmine.store.keys import content_key
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage
@@ -143,8 +143,8 @@ def select_patterns(
     return mined
 
 
-@stage("value", reads=Valuing, load=_load_mined, load_with_input=True)
-def mine_by_value(work: Work[Valuing], problem: Problem) -> Mined:
+@stage("value", reads=Threshold, load=_load_mined, load_with_input=True)
+def mine_by_value(work: Work[Threshold], problem: Problem) -> Mined:
     """The patterns of enough utility, as a table."""
     mined = depth_first.mine_by_value(problem.sequences, problem.query, work.settings)
     storage.save_mined(mined, work.folder)

@@ -5,7 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
-from seqmine.mining.depth_first import search
+from seqmine.mining.depth_first import planning, search
+from seqmine.mining.depth_first.high_utility import ValueSearch
 from tests import brute_force
 from tests.mining.helpers import counts_of, mined, random_customers
 from tests.mining.test_against_brute_force import random_options
@@ -25,8 +26,11 @@ SHOP = pa.Table.from_pylist(
 
 def test_mining_by_value_equals_the_brute_force(monkeypatch):
     monkeypatch.setattr(search, "_FIRST_ROWS", 1)
+    monkeypatch.setattr(planning, "_SPARE", 0.5)
     for seed in range(200):
         random = Random(seed)
+        # Some of the searches follow a forecast, whose guess at the k-th utility is often too high.
+        monkeypatch.setattr(planning, "_TINY_WORK", 0 if seed % 5 == 0 else 10**6)
         customers, options = random_customers(random, basket_size=2), random_options(random)
         amounts = [0, 1, 2, 3, 20] + [-4] * (seed % 3 == 0)
         values = [
@@ -102,14 +106,70 @@ def test_published_utility_miners_find_as_many(public_data, name, value, pattern
     )
 
 
-def test_a_hopeless_search_is_refused_with_a_limit_that_ends_it(monkeypatch):
+def wholesalers_and_shoppers(shoppers):
+    """Six long and varied histories, which share countless patterns, and some short ones."""
     random = Random(0)
-    customers = [[(time, set(random.sample("abcdefgh", 3))) for time in range(60)] for _ in range(6)]
-    values = [[dict.fromkeys(items, 1) for _, items in history] for history in customers]
-    monkeypatch.setattr(search, "_WORK_PER_PATTERN", 0.2)
-    with pytest.raises(seqmine.BudgetError, match="--max-items 3"):
-        mined(customers, values=values, top_value=10)
-    assert len(mined(customers, values=values, top_value=10, max_items=3).table) >= 10
+    customers = [
+        [(time, set(random.sample("abcdefgh", 3))) for time in range(baskets)]
+        for baskets in [60] * 6 + [3] * shoppers
+    ]
+    values = [
+        [{item: random.randint(1, 9) for item in sorted(items)} for _, items in own] for own in customers
+    ]
+    return {"customers": customers, "values": values, "top_value": 10}
+
+
+def test_a_hopeless_search_is_refused_with_limits_that_end_it():
+    with pytest.raises(
+        seqmine.BudgetError, match=r"At 5 customers.* --min-count 10 would fit.* --max-items 2"
+    ):
+        mined(**wholesalers_and_shoppers(40), min_count=5)
+    assert len(mined(**wholesalers_and_shoppers(40), min_count=10).table) >= 10
+    with pytest.raises(seqmine.BudgetError, match=r"Raise the threshold, or .* --max-items 2"):
+        mined(**wholesalers_and_shoppers(0))
+    assert len(mined(**wholesalers_and_shoppers(0), max_items=2).table) >= 10
+
+
+@pytest.mark.parametrize("compute", [{"threads": 1}, {"threads": 3, "shards": 4}])
+def test_a_count_that_was_not_stated_rises_until_the_search_fits(compute):
+    found = mined(**wholesalers_and_shoppers(40), **compute)
+    assert (found.min_count, "--min-count was raised to 10" in found.notes[0]) == (10, True)
+    assert found.table.equals(mined(**wholesalers_and_shoppers(40), min_count=10).table)
+
+
+def test_the_work_for_the_top_k_depends_on_neither_threads_nor_the_order_of_customers(monkeypatch):
+    run, works = ValueSearch.run, []
+    monkeypatch.setattr(ValueSearch, "run", lambda *given: works.append(found := run(*given)) or found)
+    monkeypatch.setattr(planning, "_TINY_WORK", 0)
+    data = wholesalers_and_shoppers(40)
+    mined(**data, min_count=15, threads=1)
+    first, works[:] = [found.work for found in works], []
+    mined(data["customers"][::-1], values=data["values"][::-1], top_value=10, min_count=15, threads=3)
+    assert len(first) > 1
+    assert [found.work for found in works] == first
+
+
+def test_the_top_patterns_of_a_long_shared_path_are_nearly_the_whole_of_it():
+    steps = [f"s{number:02}" for number in range(80)]
+    customers = [[(time, {step}) for time, step in enumerate(steps)]] * 6
+    found = mined(customers, values=[[{step: 1} for step in steps]] * 6, top_value=50)
+    assert (found.min_count, found.table["length"].to_pylist()) == (5, [80] + [79] * 80)
+
+
+def test_a_note_says_when_the_value_is_mostly_one_customers():
+    [shared, own] = (
+        seqmine.mine(SHOP, value="value", top_value=3, min_count=count).notes for count in (5, 1)
+    )
+    assert [any("one customer gives over half" in note for note in notes) for notes in (shared, own)] == [
+        False,
+        True,
+    ]
+
+
+def test_online_retail_has_a_top_1000_with_no_limit_on_length(public_data):
+    found = seqmine.mine(public_data / "online_retail.parquet", price="UnitPrice", top_value=1000)
+    assert (len(found), found.mined.table["pattern"][0].as_py()) == (1000, [["22423"], ["22423"]])
+    assert 5 < found.min_count <= 100
 
 
 def test_it_is_a_stage_of_the_flow(prefect_server, tmp_path):

@@ -11,7 +11,15 @@ from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.mining.depth_first.backward_scan import Scan, is_absorbed
 from seqmine.mining.depth_first.database import Database
 from seqmine.mining.depth_first.projection import END, EXTENSION, count_extensions, extend
-from seqmine.mining.depth_first.search import WORK_PER_CALL, Stack, longest_history, search
+from seqmine.mining.depth_first.search import (
+    WORK_PER_CALL,
+    Stack,
+    deal,
+    jobs_for,
+    longest_history,
+    most_work,
+    search,
+)
 from seqmine.mining.query import Query
 
 
@@ -40,8 +48,8 @@ def search_closed(database: Database, query: Query) -> Array:
             _advance, database, query.min_count, scan, extensions, seen, np.zeros(longest + 1, np.int64)
         )
 
-    advice = f"Raise --min-count above {query.min_count:,} (or --min-support), or give no threshold."
-    return search(database, np.arange(items), END, query, begin, advice)
+    jobs = deal(np.arange(items), jobs_for(query))
+    return search(database, [jobs], END, query, begin, most_work(query)).nodes
 
 
 @lean_kernel

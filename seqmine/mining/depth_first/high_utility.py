@@ -1,7 +1,6 @@
 """The patterns whose utility reaches a threshold, which may rise as they are found."""
 
-from collections.abc import Callable
-from threading import Lock
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,46 +8,51 @@ import numpy as np
 from seqmine.kernels.arrays import Array, Indexes, Int64s
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.mining.depth_first.database import Database
+from seqmine.mining.depth_first.sampling import EVERYTHING, Sampling, draw_children
 from seqmine.mining.depth_first.search import (
     CHILD,
     WORK_PER_CALL,
+    Searched,
     Stack,
+    copy_child,
+    deal,
+    jobs_for,
     longest_history,
     passing_nodes,
     search,
 )
 from seqmine.mining.depth_first.utility_bounds import (
-    BOUNDS,
-    NEVER,
     ROW,
+    Projections,
+    Room,
     UtilityScratch,
-    add_occurrence,
-    bound_items,
-    bound_symbols,
-    clear,
-    drop_unpromising,
     is_promising,
-    most_added,
+    mark_promising,
+    new_scratch,
     project,
     project_empty,
 )
 from seqmine.mining.query import Query
 from seqmine.sequences.model import UNBOUNDED
 
-_WORTH_BOUNDING_AGAIN = 0.7
-"""While less than this share of a projection's items stay promising, the bounds are tightened once more."""
+_READS_PER_WRITE = 6
+"""Work is counted in rows written. Reading a row's item costs this many times less."""
+_ROUND_STARTS, _JOBS_PER_ROUND = [8, 40, 200], 16
+_LEAST_BATCH = 16
+"""A job raises its threshold after each batch of nodes."""
 
 
 class _Goal(NamedTuple):
-    values: Int64s
-    ahead: Int64s
-    """(entries) Each one's value, and the most that later items can add to a pattern that begins with it."""
     min_count: int
     max_length: int
     max_items: int
-    has_span: bool
+    limits_steps: bool
     barred: Int64s
     """Ascending `item * items + later item`, for the pairs that may not share a step."""
+    empty: Projections
+    roots: Array
+    """(items) `CHILD` records, for each item alone."""
+    sampling: Sampling
 
 
 class _Prefixes(NamedTuple):
@@ -61,47 +65,83 @@ class _Prefixes(NamedTuple):
     """0 until the prefix is needed as a node."""
 
 
-def search_valuable(
-    database: Database, values: Int64s, barred: Int64s, query: Query, min_value: int, top: int | None
-) -> tuple[Array, int]:
-    """Nodes whose score is their utility, with their prefixes; and the threshold, risen to the `top`-th utility."""
-    items, longest, filters, lock = len(database.codes), longest_history(database), query.filters, Lock()
-    goal = _Goal(
-        values=values,
-        ahead=np.empty_like(values),
-        min_count=query.min_count,
-        max_length=filters.max_length,
-        max_items=min(filters.max_items, longest),
-        has_span=query.gaps.max_span < UNBOUNDED,
-        barred=barred,
-    )
-    _look_ahead(database, goal)
-    highest = np.empty(0, np.int64)
+class ValueSearch:
+    """Searches of one database. A node's score is its utility, and some nodes are only the prefixes of others."""
 
-    def begin() -> Callable[[Stack], None]:
-        scratch = UtilityScratch(
-            bounds=np.zeros(2 * items, BOUNDS),
-            seen=np.empty(2 * items + 1, np.uint32),
-            ends=np.empty((longest, 2), np.int64),
+    def __init__(self, database: Database, values: Int64s, barred: Int64s, query: Query) -> None:
+        self.database, self.query, self._barred = database, query, barred
+        items, entries, self._longest = len(database.codes), len(values), longest_history(database)
+        self._max_items = min(query.filters.max_items, self._longest)
+        self._empty = Projections(rows=np.empty(entries + 1, ROW), items=np.empty(entries + 1, np.uint32))
+        scratch = new_scratch(items, self._longest)
+        project_empty(database, values, self._max_items, self._empty, scratch)
+        self._roots, sums = np.zeros(items, CHILD), scratch.symbols[::2]
+        self._roots["symbol"], self._roots["size"], self._roots["top"] = 2 * np.arange(items), 1, 1
+        for name, own in (("count", "count"), ("first", "row"), ("score", "utility"), ("bound", "bound")):
+            self._roots[name] = sums[own]
+
+    def roots(self, min_count: int, min_value: int) -> Array:
+        """`CHILD` records for the items that may begin a valuable pattern, the most valuable first."""
+        roots = self._roots[(self._roots["count"] >= min_count) & (self._roots["bound"] >= min_value)]
+        roots["weight"] = 1
+        return np.asarray(roots[np.argsort(-roots["score"], kind="stable")])
+
+    def run(
+        self,
+        roots: Array,
+        min_count: int,
+        min_value: int,
+        limit: int,
+        top: int = 0,
+        sampling: Sampling = EVERYTHING,
+    ) -> Searched:
+        """The patterns below these roots that reach `min_value`, or at least the `top` of them.
+
+        The work is the same on any threads. So for the top k, jobs share their best utilities only between rounds.
+        """
+        database, filters = self.database, self.query.filters
+        goal = _Goal(
+            min_count=min_count,
+            max_length=filters.max_length,
+            max_items=self._max_items,
+            limits_steps=self.query.gaps.limits_steps,
+            barred=self._barred,
+            empty=self._empty,
+            roots=roots,
+            sampling=sampling,
         )
-        lengths, nodes = np.zeros((2, longest + 1), np.int64)
-        prefixes = _Prefixes(children=np.zeros(longest + 1, CHILD), lengths=lengths, nodes=nodes)
+        batch, highest, of_round = top // 4 + _LEAST_BATCH if top else UNBOUNDED, np.empty(0, np.int64), []
 
-        def advance(stack: Stack) -> None:
-            nonlocal highest, min_value
-            before = int(stack.position["nodes"][0])
-            _advance(database, goal, min_value, top or UNBOUNDED, scratch, prefixes, stack)
-            if top and len(new := np.arange(before, stack.position["nodes"][0])):
-                utilities = stack.nodes["score"][new[passing_nodes(stack.nodes, new, database, filters)]]
-                with lock:
-                    highest = np.sort(np.concatenate([highest, utilities]))[-top:]
-                    min_value = max(min_value, int(highest[0])) if len(highest) == top else min_value
+        def rounds() -> Iterator[list[Indexes]]:
+            nonlocal highest
+            for numbers in np.split(np.arange(len(roots)), _ROUND_STARTS if top else []):
+                yield deal(numbers, _JOBS_PER_ROUND if top else jobs_for(self.query))
+                highest = np.sort(np.concatenate([highest, *of_round]))[-top:]
+                of_round.clear()
 
-        return advance
+        def begin() -> Callable[[Stack], None]:
+            scratch, items = new_scratch(len(database.codes), self._longest), np.empty(0, np.uint32)
+            lengths, nodes = np.zeros((2, self._longest + 1), np.int64)
+            prefixes = _Prefixes(children=np.zeros(self._longest + 2, CHILD), lengths=lengths, nodes=nodes)
+            known, counted = highest, 1
 
-    by_worth = np.argsort(-np.bincount(database.items, values, items), kind="stable")
-    advice = "Long, varied histories hide too many candidates. Keep to short patterns, as with --max-items 3."
-    return search(database, by_worth, ROW, query, begin, advice), min_value
+            def advance(stack: Stack) -> None:
+                nonlocal items, known, counted
+                if len(items) < len(stack.rows):
+                    items = np.append(items, np.empty(len(stack.rows) - len(items), np.uint32))
+                least, position = int(known[0]) if len(known) == top > 0 else min_value, stack.position[0]
+                own = Projections(rows=stack.rows, items=items)
+                _advance(database, goal, least, counted + batch, own, scratch, prefixes, stack)
+                is_done = position["roots"] == len(stack.roots) and not position["children"]
+                if top and (is_done or position["nodes"] >= counted + batch):
+                    new = np.arange(counted, counted := int(position["nodes"]))
+                    utilities = stack.nodes["score"][new[passing_nodes(stack.nodes, new, database, filters)]]
+                    of_round.append(utilities[utilities >= least])
+                    known = np.sort(np.concatenate([known, utilities[utilities >= least]]))[-top:]
+
+            return advance
+
+        return search(database, rounds(), ROW, self.query, begin, limit)
 
 
 @lean_kernel
@@ -109,69 +149,46 @@ def _advance(
     database: Database,
     goal: _Goal,
     min_value: int,
-    most: int,
+    most_nodes: int,
+    own: Projections,
     scratch: UtilityScratch,
     prefixes: _Prefixes,
     stack: Stack,
 ) -> None:
-    """Visit patterns until it is time to pause, `most` more are found, or the stack needs more room."""
-    position, rows = stack.position[0], stack.rows
+    """Visit patterns until it is time to pause, there are `most_nodes`, or the stack needs more room."""
+    position = stack.position[0]
     pause = position.work + WORK_PER_CALL
-    last_node = min(position.nodes + most, len(stack.nodes) - len(prefixes.nodes) + 1)
+    last_node = min(most_nodes, len(stack.nodes) - len(prefixes.nodes) + 1)
     while position.work < pause and position.nodes < last_node:
-        if not position.children and not _push_root(database, goal, min_value, scratch, stack):
-            return
-        child = stack.children[position.children - 1]
+        if not position.children:
+            if position.roots == len(stack.roots):
+                return
+            copy_child(stack.children[0], goal.roots[stack.roots[position.roots]])
+            position.roots, position.children = position.roots + 1, 1
+        size = stack.children[position.children - 1].size
+        child, source = prefixes.children[size], goal.empty if size == 1 else own
+        copy_child(child, stack.children[position.children - 1])
         if child.bound < min_value:
             position.children -= 1
             continue
-        # A projection is no longer than its parent's.
-        position.rows = 2 * child.top - prefixes.children[child.size - 1].top + 1
-        if position.rows > len(rows) or position.children + 2 * len(database.codes) > len(stack.children):
+        prefixes.lengths[size], prefixes.nodes[size] = prefixes.lengths[size - 1] + 1 - (child.symbol & 1), 0
+        room = Room(goal.max_items - size, prefixes.lengths[size] < goal.max_length, goal.limits_steps)
+        scratch.kept_at[-1] += 1
+        promising, read, top = 0, 0, child.top
+        if room.items:
+            promising, read = mark_promising(source, child, goal.min_count, min_value, scratch)
+        position.rows = top + read
+        if position.rows > len(own.rows) or position.children + len(scratch.symbols) > len(stack.children):
             return
-        size, start = child.size, child.top
-        prefixes.children[size], prefixes.nodes[size] = child, 0
-        prefixes.lengths[size] = prefixes.lengths[size - 1] + 1 - (child.symbol & 1)
         position.children -= 1
-        may_go_on, spare_items = prefixes.lengths[size] < goal.max_length, goal.max_items - size
-        stop, largest = project(database, rows, child, may_go_on, spare_items, scratch.ends)
-        position.work += stop - start + 1
-        if child.score >= min_value:
-            _add_nodes(prefixes, size, largest, stack)
-        if spare_items:
-            stop = _tighten(database, rows, (start, stop), spare_items, goal.min_count, min_value, scratch)
-            seen = bound_symbols(database, rows, start, stop, spare_items, scratch)
-            _push_children(
-                goal, min_value, size, stop + 1, scratch.bounds, scratch.seen[:seen], prefixes, stack
-            )
-            clear(scratch, seen)
-
-
-@lean_step
-def _tighten(
-    database: Database,
-    rows: Array,
-    span: Any,
-    spare_items: int,
-    min_count: int,
-    min_value: int,
-    scratch: UtilityScratch,
-) -> Any:
-    """Dropping unpromising items lowers the others' bounds, and so may leave more to drop. Gives the new stop."""
-    start, stop = span
-    while True:
-        seen, before, promising = bound_items(database, rows, start, stop, spare_items, scratch), stop, 0
-        for item in scratch.seen[:seen]:
-            promising += is_promising(scratch.bounds[item], min_count, min_value)
-        if promising < seen:
-            stop = (
-                drop_unpromising(rows, start, stop, scratch.bounds, min_count, min_value)
-                if promising
-                else start
-            )
-        clear(scratch, seen)
-        if not 0 < stop - start < _WORTH_BOUNDING_AGAIN * (before - start):
-            return stop
+        if promising or child.score >= min_value:
+            top, seen, largest = project(database, source, child, room, own, scratch)
+            if child.score >= min_value:
+                _add_nodes(prefixes, size, largest, stack)
+            _push_children(goal, min_value, size, top, scratch.symbols, scratch.seen[:seen], prefixes, stack)
+        work = top - child.top + (read if room.items else child.count) // _READS_PER_WRITE + 1
+        position.work += work
+        position.weighted_work += work * child.weight
 
 
 @lean_step
@@ -180,48 +197,49 @@ def _push_children(
     min_value: int,
     size: Any,
     top: Any,
-    bounds: Array,
+    sums: Array,
     symbols: Indexes,
     prefixes: _Prefixes,
     stack: Stack,
 ) -> None:
-    position = stack.position[0]
+    """Push the promising symbols, and clear the sums of all."""
+    position, parent = stack.position[0], prefixes.children[size]
     first = position.children
     for symbol in symbols:
-        own = bounds[symbol]
-        if not is_promising(own, goal.min_count, min_value):
-            continue
-        if len(goal.barred) and _is_barred(goal.barred, len(bounds) // 2, prefixes, size, symbol):
-            continue
-        child = stack.children[position.children]
-        child.symbol, child.size, child.count, child.first = symbol, size + 1, own.count, own.row
-        child.top, child.score, child.bound = top, own.utility, own.bound
-        position.children += 1
-    _put_best_last(stack.children[first : position.children], prefixes.children[size + 1])
+        own = sums[symbol]
+        if is_promising(own, goal.min_count, min_value) and not (
+            len(goal.barred) and _is_barred(goal.barred, len(sums) // 2, prefixes, size, symbol)
+        ):
+            child = stack.children[position.children]
+            child.symbol, child.size, child.count, child.first = symbol, size + 1, own.count, own.row
+            child.top, child.score, child.bound, child.weight = top, own.utility, own.bound, parent.weight
+            position.children += 1
+        own.owner = own.row = own.count = own.utility = own.bound = 0
+    children = stack.children[first : position.children]
+    if len(goal.sampling.draws):
+        position.children = first + draw_children(children, parent, goal.sampling)
+    else:
+        _sort_by_bound(children, prefixes.children[size + 1])
 
 
 @lean_step
-def _put_best_last(children: Array, spare: Any) -> None:
-    """Visiting it first raises a top-k threshold sooner."""
-    best = last = len(children) - 1
-    for at in range(last):
-        if children[at].bound > children[best].bound:
-            best = at
-    if best != last:
-        _copy(spare, children[best])
-        _copy(children[best], children[last])
-        _copy(children[last], spare)
+def _sort_by_bound(children: Array, spare: Any) -> None:
+    """Visiting the highest first raises a top-k threshold sooner. This is Shell's sort, and ties go by symbol."""
+    gap = len(children)
+    while gap > 1:
+        gap = gap // 3 + 1
+        for start in range(gap, len(children)):
+            copy_child(spare, children[start])
+            at = start
+            while at >= gap and _goes_after(children[at - gap], spare):
+                copy_child(children[at], children[at - gap])
+                at -= gap
+            copy_child(children[at], spare)
 
 
 @lean_step
-def _copy(target: Any, child: Any) -> None:
-    target.symbol, target.size, target.count, target.first = (
-        child.symbol,
-        child.size,
-        child.count,
-        child.first,
-    )
-    target.top, target.score, target.bound = child.top, child.score, child.bound
+def _goes_after(child: Any, other: Any) -> bool:
+    return bool(child.bound > other.bound or (child.bound == other.bound and child.symbol > other.symbol))
 
 
 @lean_step
@@ -237,56 +255,19 @@ def _is_barred(barred: Int64s, items: int, prefixes: _Prefixes, size: Any, symbo
     return False
 
 
-@lean_kernel
-def _look_ahead(database: Database, goal: _Goal) -> None:
-    for history in range(len(database.weights)):
-        total = greatest = 0
-        for entry in range(database.starts[history + 1] - 1, database.starts[history] - 1, -1):
-            goal.ahead[entry] = most_added(total, greatest, goal.max_items - 1)
-            total, greatest = total + max(goal.values[entry], 0), max(greatest, goal.values[entry])
-
-
-@lean_step
-def _push_root(
-    database: Database, goal: _Goal, min_value: int, scratch: UtilityScratch, stack: Stack
-) -> bool:
-    """Push the next first item. False if there is none left, or no room for it."""
-    position, own = stack.position[0], scratch.bounds[0]
-    if position.roots == len(stack.roots):
-        return False
-    item, child = stack.roots[position.roots], stack.children[0]
-    entries = database.postings[database.posting_starts[item] : database.posting_starts[item + 1]]
-    for entry in entries:
-        owner, value = database.owners[entry], goal.values[entry]
-        add_occurrence(own, np.int64(owner) + 1, database.weights[owner], value, value + goal.ahead[entry])
-    child.symbol, child.size, child.count, child.score, child.bound = (
-        2 * item,
-        1,
-        own.count,
-        own.utility,
-        NEVER,
-    )
-    if is_promising(own, goal.min_count, min_value):
-        child.first, child.top = project_empty(database, goal.values, entries, goal.has_span, stack.rows)
-        child.bound, position.rows = own.bound, child.top
-    own.owner = own.count = own.utility = own.bound = 0
-    if position.rows > len(stack.rows):
-        return False
-    position.roots, position.children = position.roots + 1, 1
-    return True
-
-
 @lean_step
 def _add_nodes(prefixes: _Prefixes, size: Any, largest: Any, stack: Stack) -> None:
     """Add the pattern, and any of its prefixes that aren't nodes yet."""
     position = stack.position[0]
     for at in range(1, size + 1):
         if not prefixes.nodes[at]:
-            node, child, prefixes.nodes[at] = (
-                stack.nodes[position.nodes],
-                prefixes.children[at],
-                position.nodes,
-            )
+            node, child = stack.nodes[position.nodes], prefixes.children[at]
             node.parent, node.symbol, node.size = prefixes.nodes[at - 1], child.symbol, at
-            node.count, node.score, node.largest = child.count, child.score, largest
+            node.count, node.score, node.largest, node.weight = (
+                child.count,
+                child.score,
+                largest,
+                child.weight,
+            )
+            prefixes.nodes[at] = position.nodes
             position.nodes += 1

@@ -1,6 +1,7 @@
 """The two depth-first searches from end to end: from sequences to a table of patterns."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -16,20 +17,22 @@ from seqmine.matching.plan import prefix_order
 from seqmine.mining.depth_first.closed import search_closed
 from seqmine.mining.depth_first.containment import closed_among, maximal_among
 from seqmine.mining.depth_first.database import Database, gather
-from seqmine.mining.depth_first.high_utility import search_valuable
+from seqmine.mining.depth_first.high_utility import ValueSearch
+from seqmine.mining.depth_first.planning import ANY_VALUE, Planner, Valuable
 from seqmine.mining.depth_first.search import code_symbols, passing_nodes, prefix_counts, symbols_of
-from seqmine.mining.depth_first.utility_bounds import NEVER
 from seqmine.mining.pattern_table import coded_table
 from seqmine.mining.query import Query, TooManyPatternsError
 from seqmine.mining.result import Mined, check_kept, commonest
 from seqmine.progress import activity
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
-from seqmine.settings.mining import SelectionSettings, Valuing
+from seqmine.settings.mining import SelectionSettings, Threshold
 from seqmine.text.words import plural
 
 _MOST_UNITS, _MOST_DECIMALS = 2**60, 6
 """Values are added as whole numbers, so that the order of the sums doesn't matter."""
+_MOST_LOPSIDED = 0.25
+"""A note says so when more than this share of the patterns are mostly one customer's."""
 
 
 def select_depth_first(
@@ -58,23 +61,21 @@ def select_depth_first(
     )
 
 
-def mine_by_value(sequences: Sequences, query: Query, settings: Valuing) -> Mined:
-    """All patterns of enough utility: the sum, over customers, of the value of the most valuable occurrence."""
+def mine_by_value(sequences: Sequences, query: Query, settings: Threshold) -> Mined:
+    """All patterns of enough utility: the sum, over customers, of the value of the most valuable occurrence.
+
+    A minimum count that the user didn't state is raised if the search would be too large.
+    """
     activity.debug("Searching by value")
     database, values = gather(sequences, query, valued=True)
     if len(values) < len(database.items):
         raise InputError("Mining by value needs each row's value. Name its column with --value or --price.")
-    scale = _scale(values, database)
-    least = NEVER + 1 if settings.min_value is None else math.ceil(Fraction(str(settings.min_value)) * scale)
-    nodes, least = search_valuable(
-        database,
-        np.rint(values * float(scale)).astype(np.int64),
-        _barred_pairs(sequences, database),
-        query,
-        min(max(least, NEVER + 1), -NEVER),
-        settings.top_value,
-    )
-    kept = _passing(nodes, database, query) & (nodes["score"] >= least)
+    scale, top = _scale(values, database), settings.top_value or 0
+    least = ANY_VALUE if settings.min_value is None else math.ceil(Fraction(str(settings.min_value)) * scale)
+    least, units = min(max(least, ANY_VALUE), -ANY_VALUE), np.rint(values * float(scale)).astype(np.int64)
+    search = ValueSearch(database, units, _barred_pairs(sequences, database), query)
+    (nodes, kept, min_count), notes = _search_by_value(Planner(search, least, top), query, settings)
+    query = replace(query, min_count=min_count)
     if kept.sum() > query.max_patterns:
         raise TooManyPatternsError(
             f"{kept.sum():,} patterns are valuable enough, which is more than {query.max_patterns:,} "
@@ -85,10 +86,27 @@ def mine_by_value(sequences: Sequences, query: Query, settings: Valuing) -> Mine
         table=_with_utility(nodes, scale, rows, _table(nodes, rows, patterns, sequences, query)),
         min_count=query.min_count,
         levels=(),
-        notes=(*query.filters.notes, _describe_value(nodes["score"][rows] / float(scale), query, settings)),
+        notes=(*query.filters.notes, *notes, *_describe_value(nodes[rows], scale, query, settings)),
         code=lambda: patterns,
         find_closed=partial(_marked_table, nodes, kept, database, sequences, _on_threads(query)),
     )
+
+
+def _search_by_value(planner: Planner, query: Query, settings: Threshold) -> tuple[Valuable, list[str]]:
+    """The patterns, and a note if they are at a higher count than the query's. A stated count is refused instead."""
+    if found := planner.search_as_asked():
+        return found, []
+    too_large = f"At {_customers(query)}, these histories hold too many patterns to search by value"
+    shorter = "keep to short patterns, as with --max-items 2"
+    found = planner.search_at_higher_count()
+    if found is None or settings.min_count or settings.min_support:
+        fits = f"--min-count {found.min_count} would fit. Or" if found else "Raise the threshold, or"
+        raise TooManyPatternsError(
+            f"{too_large}. {fits} {shorter}. A higher --max-patterns allows a longer search."
+        )
+    return found, [
+        f"{too_large}, so --min-count was raised to {found.min_count:,}. For rarer ones, {shorter}."
+    ]
 
 
 def _passing(nodes: Array, database: Database, query: Query) -> Bools:
@@ -150,15 +168,23 @@ def _with_utility(nodes: Array, scale: Fraction, rows: Int64s, table: pa.Table) 
     )
 
 
-def _describe_value(utilities: Floats, query: Query, settings: Valuing) -> str:
-    if len(utilities):
-        return f"Mined by value: utilities run from {utilities[0]:,.2f} down to {utilities[-1]:,.2f}."
-    if settings.min_value is None:
-        return f"No pattern that passes the filters reaches {_customers(query)}. Lower --min-count."
-    return (
-        f"No pattern of at least {_customers(query)} is worth {settings.min_value:,.2f}. "
-        "Lower --min-value or --min-count, or let --top-value choose the value."
-    )
+def _describe_value(found: Array, scale: Fraction, query: Query, settings: Threshold) -> Iterator[str]:
+    if len(found):
+        highest, lowest = found["score"][[0, -1]] / float(scale)
+        yield f"Mined by value: utilities run from {highest:,.2f} down to {lowest:,.2f}."
+    elif settings.min_value is None:
+        yield f"No pattern that passes the filters reaches {_customers(query)}. Lower --min-count."
+    else:
+        yield (
+            f"No pattern of at least {_customers(query)} is worth {settings.min_value:,.2f}. "
+            "Lower --min-value, or let --top-value choose the value."
+        )
+    lopsided = np.count_nonzero((found["score"] > 0) & (found["largest"] > found["score"] / 2))
+    if lopsided > len(found) * _MOST_LOPSIDED:
+        yield (
+            f"In {lopsided:,} of them, one customer gives over half of the value (largest_share). "
+            "A higher --min-count finds what more customers share."
+        )
 
 
 def _customers(query: Query) -> str:

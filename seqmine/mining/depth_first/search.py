@@ -4,13 +4,14 @@ A pattern is a list of symbols: `2 * item` begins a new step with the item, and 
 With a, b and c numbered 0, 1 and 2, `a > b,c` is 0, 2, 5.
 """
 
-from collections.abc import Callable
-from threading import Event
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from threading import Event, Lock
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqmine.kernels.arrays import Array, Bools, Indexes, Int64s, starts_of
+from seqmine.kernels.compiling import lean_step
 from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.depth_first.database import Database
 from seqmine.mining.pattern_trie import follow_parents
@@ -26,10 +27,12 @@ NODE = np.dtype(
         ("count", np.int32),
         ("score", np.int64),
         ("largest", np.int64),
+        ("weight", np.float64),
     ],
 )
 """A pattern of `size` items: its parent and one more symbol. Node 0 is the empty pattern.
-Each kind of search says what its `score` is. By value, `largest` is the most that one customer adds to it."""
+Each kind of search says what its `score` is. By value, `largest` is the most that one customer adds to it,
+and `weight` is how many patterns it stands for in a sample."""
 CHILD = np.dtype(
     [
         ("symbol", np.uint32),
@@ -39,11 +42,15 @@ CHILD = np.dtype(
         ("top", np.int64),
         ("score", np.int64),
         ("bound", np.int64),
+        ("weight", np.float64),
     ]
 )
 """A pattern yet to be visited. Its occurrences begin at the row `first`, and the rows from `top` on are free."""
-POSITION = np.dtype([(name, np.int64) for name in ("roots", "children", "nodes", "rows", "work")])
-"""How many roots are begun, children and nodes held, rows needed to go on, and entries read."""
+POSITION = np.dtype(
+    [(name, np.int64) for name in ("roots", "children", "nodes", "rows", "work")]
+    + [("weighted_work", np.float64)]
+)
+"""How many roots are begun, children and nodes held, rows needed to go on, and entries read or stood for."""
 WORK_PER_CALL = 1_000_000
 """Entries that a kernel reads before it returns, so that Ctrl-C is heard."""
 _WORK_PER_PATTERN = 200
@@ -56,7 +63,7 @@ class Stack(NamedTuple):
     """One job's search, which can pause between any two patterns."""
 
     roots: Indexes
-    """The first items of the patterns that this job searches."""
+    """The numbers of the first items whose patterns this job searches."""
     position: Array
     """(1) `POSITION`."""
     rows: Array
@@ -67,18 +74,40 @@ class Stack(NamedTuple):
     """`NODE` records: what has been found."""
 
 
+class Searched(NamedTuple):
+    nodes: Array
+    work: int
+    weighted_work: float
+
+
+def most_work(query: Query) -> int:
+    return int(_WORK_PER_PATTERN * max(query.max_listed, LEAST_LISTED))
+
+
+def deal(roots: Array, jobs: int) -> list[Indexes]:
+    """The roots, dealt out to at most this many jobs."""
+    return [roots[job::jobs].astype(np.uint32) for job in range(min(jobs, len(roots)))]
+
+
+def jobs_for(query: Query) -> int:
+    return 1 if query.resources.threads == 1 else query.resources.threads * _JOBS_PER_THREAD
+
+
 def search(
     database: Database,
-    roots: Array,
+    rounds: Iterable[list[Indexes]],
     row: np.dtype,
     query: Query,
     begin: Callable[[], Callable[[Stack], None]],
-    advice: str,
-) -> Array:
-    """The nodes that all jobs find. `begin()` gives a job its function, which takes the search a little further."""
-    resources, stopped = query.resources, Event()
-    jobs = min(len(roots), 1 if resources.threads == 1 else resources.threads * _JOBS_PER_THREAD)
-    positions, longest = np.zeros((jobs, 1), POSITION), longest_history(database)
+    limit: int,
+) -> Searched:
+    """Run each round's jobs on the threads, and give all their nodes. It fails if their work passes the limit.
+
+    A job is a list of roots. `begin()` gives it its function, which takes the search a little further.
+    """
+    resources, stopped, lock, longest = query.resources, Event(), Lock(), longest_history(database)
+    spare_rows: list[Array] = []
+    work = found = 0
 
     def with_room(array: Array, size: int) -> Array:
         if size <= len(array):
@@ -88,33 +117,46 @@ def search(
         larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
         return larger
 
-    def run(job: int) -> Array:
-        advance, position = begin(), positions[job, 0]
-        own, position["nodes"] = roots[job::jobs].astype(np.uint32), 1
-        rows, children, nodes = (
-            np.zeros(_FIRST_ROWS, row),
-            np.zeros(0, CHILD),
-            np.zeros(_FIRST_ROWS // 16, NODE),
-        )
-        while (position["roots"] < len(own) or position["children"]) and not stopped.is_set():
+    def run(roots: Indexes) -> tuple[Array, float]:
+        nonlocal work, found
+        advance, positions = begin(), np.zeros(1, POSITION)
+        position, children, nodes = positions[0], np.zeros(0, CHILD), np.zeros(_FIRST_ROWS // 16, NODE)
+        position["nodes"] = 1
+        with lock:
+            rows = spare_rows.pop() if spare_rows else np.zeros(_FIRST_ROWS, row)
+        while (position["roots"] < len(roots) or position["children"]) and not stopped.is_set():
             rows = with_room(rows, position["rows"])
             children = with_room(children, position["children"] + 4 * len(database.codes))
             nodes = with_room(nodes, position["nodes"] + longest + 1)
-            advance(Stack(roots=own, position=positions[job], rows=rows, children=children, nodes=nodes))
-            work, found = (int(positions[field].sum()) for field in ("work", "nodes"))
-            if max(work / _WORK_PER_PATTERN, found - jobs) > max(query.max_listed, LEAST_LISTED):
+            work_before, nodes_before = position["work"], position["nodes"]
+            advance(Stack(roots=roots, position=positions, rows=rows, children=children, nodes=nodes))
+            with lock:
+                work, found = work + position["work"] - work_before, found + position["nodes"] - nodes_before
+            if work > limit or found > max(query.max_listed, LEAST_LISTED):
                 raise TooManyPatternsError(
-                    f"The search is too large. {advice} A higher --max-patterns lets it go on longer."
+                    f"The search is too large. Raise --min-count above {query.min_count:,} (or --min-support), or "
+                    "give no threshold. A higher --max-patterns lets it go on longer."
                 )
-        return nodes[1 : position["nodes"]]
+        spare_rows.append(rows)
+        return nodes[1 : position["nodes"]], position["weighted_work"]
 
+    parts, weighted_work, size = [np.zeros(1, NODE)], 0.0, 0
     try:
-        found = resources.map(run, range(jobs))
+        for jobs in rounds:
+            for nodes, own_work in resources.map(run, jobs):
+                nodes["parent"][nodes["parent"] > 0] += size
+                parts.append(nodes)
+                size, weighted_work = size + len(nodes), weighted_work + own_work
     finally:
         stopped.set()
-    for part, before in zip(found, starts_of(np.array(list(map(len, found)), np.int64)), strict=False):
-        part["parent"][part["parent"] > 0] += before
-    return np.concatenate([np.zeros(1, NODE), *found])
+    return Searched(np.concatenate(parts), int(work), float(weighted_work))
+
+
+@lean_step
+def copy_child(target: Any, child: Any) -> None:
+    target.symbol, target.size, target.count = child.symbol, child.size, child.count
+    target.first, target.top, target.score = child.first, child.top, child.score
+    target.bound, target.weight = child.bound, child.weight
 
 
 def longest_history(database: Database) -> int:

@@ -1,7 +1,7 @@
 """A pattern's projection with values, and the most that anything it begins can be worth.
 
-A projection is a run of rows. Each history that has the pattern gives a header, and then its entries after the first
-occurrence. Under a maximum span, each start of an occurrence gives such a segment of its own.
+Each history that has the pattern gives the projection a segment of rows: its entries after the first occurrence,
+without the items that no valuable longer pattern can have. Under a maximum span, each start gives a segment of its own.
 
 In `a:2 b:1 a:5 c:4`, the projection of `a` has b, a and c, which follow occurrences worth 2, 2 and 5. So `a > b` is
 worth 3, and nothing that it begins is worth more than 3 + 5 + 4: the prefix extension utility of Wang, Huang and Chen.
@@ -12,105 +12,190 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.kernels.arrays import Array, Indexes, Int64s
-from seqmine.kernels.compiling import lean_step
+from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.mining.depth_first.database import Database
 
 NEVER = -(2**62)
 """Below every utility: there is no such occurrence."""
-HEADER = 2**32 - 1
 ROW = np.dtype(
-    [
-        ("item", np.uint32),
-        ("entry", np.uint32),
-        ("value", np.int64),
-        ("after", np.int64),
-        ("beside", np.int64),
-        ("next_after", np.uint32),
-        ("next_beside", np.uint32),
-    ]
+    [(name, np.uint32) for name in ("entry", "stop", "owner", "weight", "next_after", "next_beside")]
+    + [(name, np.int64) for name in ("value", "after", "beside", "bound")]
 )
 """An entry, with the worth of the best occurrence that it may come `after`, and of the one that ends `beside` it in its
-basket. The two links lead to the same symbol's first row in the segment before, or are 0.
-
-In a header, `item` is `HEADER`, `entry` is the history, `value` is the sum of the segment's positive values, `after`
-is the greatest, and `beside` is the most that a longer pattern can be worth there. One more header ends the rows."""
-BOUNDS = np.dtype(
-    [("owner", np.int32), ("row", np.uint32)]
+basket. Its segment ends at the row `stop`, and `owner` is its history plus one. A symbol's first row in a segment is
+linked to that in the segment before, or to row 0, and has the most that the history can add to any pattern that goes on
+with the symbol."""
+SYMBOL = np.dtype(
+    [("owner", np.uint32), ("row", np.uint32)]
     + [(name, np.int64) for name in ("count", "utility", "bound", "own_utility", "own_bound")]
 )
-"""For a symbol: its sums so far; the last history counted, plus one, and that history's part; and its last linked row.
-For an item, the count and bound are those of any longer pattern that has it."""
+"""A symbol's sums so far; the last history counted, plus one, and that history's part; and its last linked row."""
+ITEM = np.dtype([("owner", np.uint32), ("count", np.int32), ("bound", np.int64)])
+"""The last history counted, plus one, and the most customers and utility of a longer pattern with the item."""
+_NO_ENTRY = 2**32 - 1
+
+
+class Projections(NamedTuple):
+    rows: Array
+    """`ROW` records."""
+    items: Indexes
+    """Each row's item. It is kept apart because most rows are read for nothing else."""
 
 
 class UtilityScratch(NamedTuple):
-    bounds: Array
-    """(2 * items) `BOUNDS` records of symbols or of items, which are zero between uses."""
+    symbols: Array
+    items: Array
+    """`SYMBOL` and `ITEM` records, which are zero between uses."""
     seen: Indexes
     """(2 * items + 1) Those in use."""
+    kept_at: Int64s
+    """(items + 1) The visit at which each item was last promising; then the current visit."""
+    chosen: Indexes
+    """(longest history + 1) The rows of a segment that matter."""
     ends: Int64s
     """(longest history, 2) The entry and worth of each end in a segment."""
 
 
-@lean_step
-def project_empty(database: Database, values: Int64s, entries: Indexes, has_span: bool, rows: Array) -> Any:
-    """The empty pattern's projection, for one first item's `entries` alone. Only as much is written as fits.
+class Room(NamedTuple):
+    """How a pattern may still grow."""
 
-    Gives the item's last linked row, and the rows needed.
-    """
-    out, link, stop = np.int64(1), np.int64(0), np.int64(0)
-    for first in entries:
-        if first < stop and not has_span:
-            continue
-        stop = np.int64(database.span_stops[first])
-        if out + stop - first < len(rows):
-            for entry in range(np.int64(first), stop):
-                row = rows[out + entry - first]
-                row.item, row.entry, row.value = database.items[entry], entry, values[entry]
-                row.after, row.next_after = NEVER if has_span and entry > first else 0, link
-            rows[out + stop - first].item = HEADER
-        link, out = out, out + stop - first + 1
-    return link, out
+    items: int
+    may_go_on: bool
+    """To another step."""
+    limits_steps: bool
+
+
+def new_scratch(items: int, longest: int) -> UtilityScratch:
+    return UtilityScratch(
+        symbols=np.zeros(2 * items, SYMBOL),
+        items=np.zeros(items, ITEM),
+        seen=np.empty(2 * items + 1, np.uint32),
+        kept_at=np.zeros(items + 1, np.int64),
+        chosen=np.empty(longest + 1, np.uint32),
+        ends=np.empty((longest, 2), np.int64),
+    )
+
+
+@lean_kernel
+def project_empty(
+    database: Database, values: Int64s, max_items: int, target: Projections, scratch: UtilityScratch
+) -> None:
+    """The empty pattern's projection, in which entry e is row e + 1. The sums are left in `scratch.symbols`."""
+    for history in range(len(database.weights)):
+        start, stop, total, greatest = database.starts[history], database.starts[history + 1], 0, 0
+        for entry in range(start, stop):
+            row, target.items[entry + 1] = target.rows[entry + 1], database.items[entry]
+            row.entry, row.stop, row.value = entry, database.span_stops[entry] + 1, values[entry]
+            row.after, row.beside = 0, NEVER
+            total, greatest = total + max(row.value, 0), max(greatest, row.value)
+        most, segment = _most_added(total, greatest, max_items - 1), (start + 1, stop + 1)
+        _add_segment(target, segment, history + 1, database.weights[history], total, most, scratch, 0)
+
+
+@lean_step
+def mark_promising(
+    source: Projections,
+    child: Any,
+    min_count: int,
+    min_value: int,
+    scratch: UtilityScratch,
+) -> Any:
+    """Mark the items that a valuable pattern beginning with the child can have. Gives how many, and the rows read."""
+    link, size, read, marked = np.uint64(child.first), np.uint64(0), 0, 0
+    while link:
+        row = source.rows[link]
+        owner, weight = row.owner, np.int64(row.weight)
+        bound, read = weight * row.bound, read + np.int64(row.stop) - np.int64(link)
+        for at in range(link + np.uint64(1), np.uint64(row.stop)):
+            own, scratch.seen[size] = scratch.items[source.items[at]], source.items[at]
+            size += np.uint64(own.owner == 0)
+            is_new = -np.int64(own.owner != owner)
+            own.owner, own.count, own.bound = (
+                owner,
+                own.count + (weight & is_new),
+                own.bound + (bound & is_new),
+            )
+        link = np.uint64(row.next_beside if child.symbol & 1 else row.next_after)
+    for item in scratch.seen[:size]:
+        own = scratch.items[item]
+        stays = is_promising(own, min_count, min_value)
+        scratch.kept_at[item], marked = scratch.kept_at[-1] * stays, marked + stays
+        own.owner = own.count = own.bound = 0
+    return marked, read
+
+
+@lean_step
+def is_promising(own: Any, min_count: int, min_value: int) -> bool:
+    return bool((own.count >= min_count) & (own.bound >= min_value))
 
 
 @lean_step
 def project(
-    database: Database, rows: Array, child: Any, may_go_on: bool, spare_items: int, ends: Int64s
+    database: Database,
+    source: Projections,
+    child: Any,
+    room: Room,
+    target: Projections,
+    scratch: UtilityScratch,
 ) -> Any:
-    """Write the child's projection at its `top`. Without `may_go_on`, only what can join its last step is kept.
+    """Write the child's projection at its `top`, with the marked items, and sum up each symbol that may follow it.
 
-    `spare_items` is how many more items it may have. Gives the closing header's row, and the best occurrence's worth.
+    Gives the new top, how many symbols are `seen`, and the worth of the best occurrence.
     """
-    item, joins, link, out = child.symbol >> 1, child.symbol & 1, np.uint64(child.first), np.uint64(child.top)
-    largest = NEVER
+    link, out, seen, largest = np.uint64(child.first), np.uint64(child.top), np.uint64(0), NEVER
     while link:
-        at, link = link, np.uint64(rows[link].next_beside if joins else rows[link].next_after)
-        header, out = rows[out], out + np.uint64(1)
-        header.item, header.entry = HEADER, database.owners[rows[at].entry]
-        low = high = size = total = greatest = 0
-        change, after, beside, best, richest = 0, NEVER, NEVER, NEVER, NEVER
-        while rows[at].item != HEADER:
-            row, at = rows[at], at + np.uint64(1)
-            if row.entry >= change:
-                low, high, after, beside, change = _in_reach(
-                    database, ends, low, high, size, after, row.entry
-                )
-            if size and (may_go_on or beside > NEVER):
-                kept, out = rows[out], out + np.uint64(1)
-                kept.item, kept.entry, kept.value, kept.beside = row.item, row.entry, row.value, beside
-                kept.after = after if may_go_on else NEVER
-                total, greatest = total + max(row.value, 0), max(greatest, row.value)
-            if row.item == item and (before := row.beside if joins else row.after) > NEVER:
-                ends[size, 0], ends[size, 1], change = row.entry, before + row.value, 0
-                best, richest = max(best, ends[size, 1] - total), max(richest, ends[size, 1])
-                size += 1
-        header.value, header.after, largest = total, greatest, max(largest, richest)
-        header.beside = min(best + total, richest + most_added(total, greatest, spare_items))
-    rows[out].item = HEADER
-    return np.int64(out), largest
+        first, start = source.rows[link], out
+        out, total, greatest, richest = _write_segment(
+            database, source, link, child.symbol, room, target, out, scratch
+        )
+        most = _most_added(total, greatest, room.items - 1)
+        seen = _add_segment(
+            target, (start, out), first.owner, np.int64(first.weight), total, most, scratch, seen
+        )
+        link = np.uint64(first.next_beside if child.symbol & 1 else first.next_after)
+        largest = max(largest, richest)
+    return np.int64(out), seen, largest
 
 
 @lean_step
-def most_added(total: Any, greatest: Any, items: Any) -> Any:
+def _write_segment(
+    database: Database,
+    source: Projections,
+    link: Any,
+    symbol: Any,
+    room: Room,
+    target: Projections,
+    out: Any,
+    scratch: UtilityScratch,
+) -> Any:
+    """Gives the next free row, the sum and maximum of the values written, and the best occurrence's worth."""
+    item, joins, first, ends = symbol >> 1, symbol & 1, source.rows[link], scratch.ends
+    chosen, visit = np.uint64(0), scratch.kept_at[-1]
+    for at in range(link + np.uint64(1), np.uint64(first.stop)):
+        scratch.chosen[chosen] = at
+        chosen += np.uint64((scratch.kept_at[source.items[at]] == visit) | (source.items[at] == item))
+    richest = first.value + (first.beside if joins else first.after)
+    ends[0, 0], ends[0, 1], size, total, greatest = first.entry, richest, 1, 0, 0
+    low, high, after, beside, change = _in_reach(database, ends, 0, 0, size, NEVER, first.entry + 1)
+    latest = first.entry
+    for at in scratch.chosen[:chosen]:
+        row, other = source.rows[at], source.items[at]
+        if row.entry >= change:
+            low, high, after, beside, change = _in_reach(database, ends, low, high, size, after, row.entry)
+        is_near = not room.limits_steps or row.entry < database.reach_stops[latest]
+        if (scratch.kept_at[other] == visit) & is_near & (room.may_go_on | (beside > NEVER)):
+            kept, target.items[out] = target.rows[out], other
+            kept.entry, kept.stop, kept.value, kept.beside = row.entry, _NO_ENTRY, row.value, beside
+            kept.after, latest, out = after if room.may_go_on else NEVER, row.entry, out + np.uint64(1)
+            total, greatest = total + max(row.value, 0), max(greatest, row.value)
+        if other == item and (before := row.beside if joins else row.after) > NEVER:
+            ends[size, 0], ends[size, 1], change = row.entry, before + row.value, 0
+            richest, latest, size = max(richest, before + row.value), row.entry, size + 1
+    return out, total, greatest, richest
+
+
+@lean_step
+def _most_added(total: Any, greatest: Any, items: Any) -> Any:
     """By this many more items, out of values with this sum and maximum."""
     return total if float(items) * greatest >= total else items * greatest
 
@@ -131,9 +216,9 @@ def _in_reach(
         after = NEVER
         for end in range(low, high):
             after = max(after, ends[end, 1])
-    beside, change = NEVER, np.int64(HEADER)
-    if size and database.basket_stops[ends[size - 1, 0]] > entry:
-        beside, change = ends[size - 1, 1], np.int64(database.basket_stops[entry])
+    beside, change = NEVER, _NO_ENTRY
+    if database.basket_stops[ends[size - 1, 0]] > entry:
+        beside, change = ends[size - 1, 1], np.int64(database.basket_stops[ends[size - 1, 0]])
     if high < size:
         change = min(change, np.int64(database.reach_starts[ends[high, 0]]))
     if low < high:
@@ -142,101 +227,50 @@ def _in_reach(
 
 
 @lean_step
-def bound_items(
-    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: UtilityScratch
+def _add_segment(
+    projection: Projections,
+    segment: Any,
+    owner: Any,
+    weight: Any,
+    remaining: Any,
+    most: Any,
+    scratch: UtilityScratch,
+    seen: Any,
 ) -> Any:
-    """Fill the count and bound of each item in a projection. Gives how many are `seen`."""
-    bounds, seen, size = scratch.bounds, scratch.seen, np.uint64(0)
-    owner, weight, longer, others, richest = np.int64(0), 0, 0, 0, NEVER
-    for at in range(np.uint64(start), np.uint64(stop)):
-        row = rows[at]
-        if row.item == HEADER:
-            owner, weight, longer = np.int64(row.entry) + 1, database.weights[row.entry], row.beside
-            others, richest = most_added(row.value, row.after, spare_items - 1), NEVER
-            continue
-        richest = max(richest, row.after, row.beside)
-        bound = min(longer, richest + row.value + others)
-        own, seen[size] = bounds[row.item], row.item
-        size += np.uint64(own.count == 0)
-        is_new = np.int64(own.owner != owner)
-        had = own.own_bound & (is_new - 1)
-        own.owner, own.own_bound = owner, max(bound, had)
-        own.count += weight * is_new
-        own.bound += weight * (own.own_bound - had)
-    return size
+    """Finish the rows, link them, and add them to their symbols' sums. Gives how many symbols are now `seen`.
 
-
-@lean_step
-def bound_symbols(
-    database: Database, rows: Array, start: Any, stop: Any, spare_items: int, scratch: UtilityScratch
-) -> Any:
-    """Fill the bounds of each symbol in a projection, and link its rows. Gives how many are `seen`."""
-    bounds, seen, size = scratch.bounds, scratch.seen, np.uint64(0)
-    owner, header, weight, remaining, most = np.int64(0), np.uint64(0), 0, 0, 0
-    for at in range(np.uint64(start), np.uint64(stop)):
-        row = rows[at]
-        if row.item == HEADER:
-            owner, weight, header = np.int64(row.entry) + 1, database.weights[row.entry], np.uint64(at)
-            remaining, most = row.value, most_added(row.value, row.after, spare_items - 1)
-            continue
+    `remaining` is the sum of the rows' positive values, and `most` a limit on what may follow any one row.
+    """
+    rows, seen = projection.rows, np.uint64(seen)
+    for at in range(np.uint64(segment[0]), np.uint64(segment[1])):
+        row, symbol = rows[at], np.uint64(2 * projection.items[at])
+        row.stop, row.owner, row.weight, row.bound = min(row.stop, np.uint32(segment[1])), owner, weight, 0
         remaining -= max(row.value, 0)
-        for joins, before in ((0, row.after), (1, row.beside)):
-            if before > NEVER:
-                symbol, utility = np.uint64(2 * row.item + joins), before + row.value
-                own, seen[size] = bounds[symbol], symbol
-                size += np.uint64(own.count == 0)
-                add_occurrence(own, owner, weight, utility, utility + min(remaining, most))
-                if own.row <= header:
-                    if joins:
-                        row.next_beside = own.row
-                    else:
-                        row.next_after = own.row
-                    own.row = at
-    return size
+        if row.after > NEVER:
+            own, scratch.seen[seen] = scratch.symbols[symbol], symbol
+            seen, row.next_after = seen + np.uint64(own.row == 0), own.row
+            _add_occurrence(own, rows, at, owner, weight, row.after + row.value, min(remaining, most))
+        if row.beside > NEVER:
+            own, scratch.seen[seen] = scratch.symbols[symbol + np.uint64(1)], symbol + np.uint64(1)
+            seen, row.next_beside = seen + np.uint64(own.row == 0), own.row
+            _add_occurrence(own, rows, at, owner, weight, row.beside + row.value, min(remaining, most))
+    return seen
 
 
 @lean_step
-def add_occurrence(own: Any, owner: Any, weight: Any, utility: Any, bound: Any) -> None:
+def _add_occurrence(
+    own: Any, rows: Array, at: Any, owner: Any, weight: Any, utility: Any, ahead: Any
+) -> None:
     """Each history counts once, with its best. No bound is negative: a longer pattern may lose that history."""
-    same = np.int64(own.owner == owner)
-    had_utility, had_bound = own.own_utility * same, own.own_bound * same
-    utility, bound = max(utility, had_utility) if same else utility, max(bound, had_bound)
-    own.count += weight * (1 - same)
-    own.utility += weight * (utility - had_utility)
-    own.bound += weight * (bound - had_bound)
-    own.owner, own.own_utility, own.own_bound = owner, utility, bound
-
-
-@lean_step
-def is_promising(own: Any, min_count: int, min_value: int) -> bool:
-    return bool((own.count >= min_count) & (own.bound >= min_value))
-
-
-@lean_step
-def drop_unpromising(
-    rows: Array, start: Any, stop: Any, bounds: Array, min_count: int, min_value: int
-) -> Any:
-    """Drop the rows of items that no valuable longer pattern can have. Gives the closing header's new row."""
-    at = out = np.uint64(start)
-    while at < stop:
-        header, first, history, bound = rows[out], out, rows[at].entry, rows[at].beside
-        at, out, total, greatest, best = at + np.uint64(1), out + np.uint64(1), 0, 0, NEVER
-        while rows[at].item != HEADER:
-            row, kept, at = rows[at], rows[out], at + np.uint64(1)
-            item, entry, value, after, beside = row.item, row.entry, row.value, row.after, row.beside
-            kept.item, kept.entry, kept.value, kept.after, kept.beside = item, entry, value, after, beside
-            stays = is_promising(bounds[item], min_count, min_value)
-            best, gain = max(best, max(after, beside) - total if stays else NEVER), max(value, 0) * stays
-            total, greatest, out = total + gain, max(greatest, gain), out + np.uint64(stays)
-        header.item, header.entry, header.value, header.after = HEADER, history, total, greatest
-        header.beside = min(bound, best + total)
-        out = out if best > NEVER else first
-    rows[out].item = HEADER
-    return np.int64(out)
-
-
-@lean_step
-def clear(scratch: UtilityScratch, size: Any) -> None:
-    for at in scratch.seen[:size]:
-        own = scratch.bounds[at]
-        own.owner = own.row = own.count = own.utility = own.bound = 0
+    if own.owner != owner:
+        own.owner, own.row, own.own_utility, own.own_bound = owner, at, utility, max(utility + ahead, 0)
+        own.count += weight
+        own.utility += weight * utility
+        own.bound += weight * own.own_bound
+    else:
+        utility, bound = max(utility, own.own_utility), max(utility + ahead, own.own_bound)
+        own.utility += weight * (utility - own.own_utility)
+        own.bound += weight * (bound - own.own_bound)
+        own.own_utility, own.own_bound = utility, bound
+        own.row = own.row if rows[own.row].stop == rows[at].stop else at
+    rows[own.row].bound = max(rows[own.row].bound, own.own_bound)
