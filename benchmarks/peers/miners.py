@@ -58,14 +58,23 @@ def run_peer(peer: str, job: Job, limit: float) -> Run:
     support = (job.min_count - 0.5) / job.files.dense_spmf.read_bytes().count(b"\n")
     if peer == "HTMiner":
         return in_process(_effspm, (job, support), limit)
-    idle, options = _idle_java(), [f"{support:.12f}"]
+    options = [f"{support:.12f}"]
     if job.max_gap is not None:
         options += [*_OPTIONS_BEFORE_GAP[peer], str(job.max_gap)]
     with TemporaryDirectory() as folder:
         output = Path(folder) / "patterns.txt"
-        seconds, megabytes, done = _java(peer, job.files.dense_spmf, output, options, limit + idle.seconds)
+        seconds, megabytes, done = run_spmf(peer, job.files.dense_spmf, output, options, limit)
         found = digest.of_spmf(output, np.load(job.files.ids)) if done else None
-    return Run(seconds - idle.seconds, megabytes - idle.megabytes, found)
+    return Run(seconds, megabytes, found)
+
+
+def run_spmf(
+    peer: str, source: Path, output: Path, options: list[str], limit: float
+) -> tuple[float, float, bool]:
+    """Its seconds and megabytes beyond those of Java's start-up, and whether it finished."""
+    idle = _idle_java()
+    seconds, megabytes, done = _java(peer, source, output, options, limit + idle.seconds)
+    return seconds - idle.seconds, megabytes - idle.megabytes, done
 
 
 def _megabytes(process: int | str, field: str) -> float:

@@ -94,11 +94,11 @@ def mine_by_value(sequences: Sequences, query: Query, settings: Threshold) -> Mi
 
 def _search_by_value(planner: Planner, query: Query, settings: Threshold) -> tuple[Valuable, list[str]]:
     """The patterns, and a note if they are at a higher count than the query's. A stated count is refused instead."""
-    if found := planner.search_as_asked():
+    found = planner.search()
+    if found and found.min_count == query.min_count:
         return found, []
     too_large = f"At {_customers(query)}, these histories hold too many patterns to search by value"
     shorter = "keep to short patterns, as with --max-items 2"
-    found = planner.search_at_higher_count()
     if found is None or settings.min_count or settings.min_support:
         fits = f"--min-count {found.min_count} would fit. Or" if found else "Raise the threshold, or"
         raise TooManyPatternsError(

@@ -56,13 +56,22 @@ class Planner:
         self._search, self._min_value, self._top = search, min_value, top
         self._most_work = most_work(search.query)
 
-    def search_as_asked(self) -> Valuable | None:
-        """None if the search is too large."""
+    def search(self) -> Valuable | None:
+        """At the query's count or, if that search is too large, at a higher one. None if there is none."""
         min_count = self._search.query.min_count
         tiny = _Plan(min_count, self._min_value, min(_TINY_WORK, self._most_work))
-        return self._follow(tiny) or self._follow(self._plan(min_count, self._most_work))
+        if found := self._follow(tiny):
+            return found
+        if found := self._follow(plan := self._plan(min_count, self._most_work)):
+            return found
+        found = self._at_higher_count()
+        if found and found.kept.sum() >= self._top > 0 and plan is None:
+            # A lower count can only raise the k-th utility, and this one may be far above the samples' guess.
+            self._min_value = int(found.nodes["score"][found.kept].min())
+            return self._follow(self._plan(min_count, self._most_work)) or found
+        return found
 
-    def search_at_higher_count(self) -> Valuable | None:
+    def _at_higher_count(self) -> Valuable | None:
         """At about the lowest round count that makes the search quick. None if that would leave nothing."""
         database, lowest = self._search.database, self._search.query.min_count
         limit = min(max(_QUICK_WORK, _QUICK_WORK_PER_ENTRY * len(database.items)), self._most_work)

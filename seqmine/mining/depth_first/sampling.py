@@ -1,7 +1,7 @@
 """Searching a random sample of a tree, in which each pattern stands for those passed over: Knuth's estimator.
 
-A child is the likelier to be drawn, the higher its bound. With a chance of one in three, it has a weight of 3, and so has the
-work below it. The draws depend on neither the order of the histories nor the threads.
+The higher a child's bound, the likelier it is to be drawn. With a chance of one in three, it has a weight of 3, and so
+has the work below it. The draws depend on neither the order of the histories nor the threads.
 """
 
 import math
