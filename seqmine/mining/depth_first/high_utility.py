@@ -110,7 +110,8 @@ class ValueSearch:
             roots=roots,
             sampling=sampling,
         )
-        batch, highest, of_round = top // 4 + _LEAST_BATCH if top else UNBOUNDED, np.empty(0, np.int64), []
+        batch, highest = top // 4 + _LEAST_BATCH if top else UNBOUNDED, np.empty(0, np.int64)
+        of_round: list[Int64s] = []
 
         def rounds() -> Iterator[list[Indexes]]:
             nonlocal highest

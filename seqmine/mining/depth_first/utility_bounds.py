@@ -101,7 +101,7 @@ def mark_promising(
     scratch: UtilityScratch,
 ) -> Any:
     """Mark the items that a valuable pattern beginning with the child can have. Gives how many, and the rows read."""
-    link, size, read, marked = np.uint64(child.first), np.uint64(0), 0, 0
+    link, size, read, marked = np.uint64(child.first), np.uint64(0), np.int64(0), 0
     while link:
         row = source.rows[link]
         owner, weight = row.owner, np.int64(row.weight)
@@ -216,7 +216,7 @@ def _in_reach(
         after = NEVER
         for end in range(low, high):
             after = max(after, ends[end, 1])
-    beside, change = NEVER, _NO_ENTRY
+    beside, change = NEVER, np.int64(_NO_ENTRY)
     if database.basket_stops[ends[size - 1, 0]] > entry:
         beside, change = ends[size - 1, 1], np.int64(database.basket_stops[ends[size - 1, 0]])
     if high < size:
