@@ -1,6 +1,7 @@
 """What is timed. Every job runs in an empty folder, in which its input files are linked by name."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +33,17 @@ class Feature(NamedTuple):
 
 
 def features(rows: int) -> dict[str, Feature]:
-    return _formats() | _options() | _analyses() | _shapes() | _outputs(rows) | _runs() | _others(rows)
+    groups = (
+        _formats(),
+        _options(),
+        _analyses(),
+        _shapes(),
+        _defaults(),
+        _outputs(rows),
+        _runs(),
+        _others(rows),
+    )
+    return {name: feature for group in groups for name, feature in group.items()}
 
 
 def _formats() -> dict[str, Feature]:
@@ -41,7 +52,12 @@ def _formats() -> dict[str, Feature]:
         **{ending: _mining(f"shop.{ending}") for ending in endings.split()},
         "fifth": _mining("fifth.csv", "fifth"),
         "xlsx": _mining("fifth.xlsx", "fifth"),
+        "xes": _mining("fifth.xes", "fifth"),
         "folder": _mining("months"),
+        "join": _mining("lines.csv", join=["order_heads.csv"]),
+        "list-cells": _mining("lists.csv", item="items", split="|"),
+        "item-columns": _mining("wide.csv"),
+        "history-rows": _mining("histories.csv"),
         "frame": Feature(("shop.parquet",), "csv", _mine_frame, None),
         "init": Feature(("shop.csv",), "csv", None, ["init", "shop.csv"]),
     }
@@ -58,6 +74,9 @@ def _options() -> dict[str, Feature]:
         "min-gap": _mining(min_gap="7d"),
         "max-gap": _mining(max_gap="30d"),
         "max-span": _mining(max_span="90d"),
+        "max-skip": _mining(max_skip=1),
+        "where": _mining(where="quantity > 1"),
+        "top-value": _mining(min_support=None, top_value=100, price="price"),
         "lengths": _mining(min_length=2, max_length=3, max_items=4),
         "include": _mining(include=["milk", "eggs", "bread", "cheese"]),
         "exclude": _mining(exclude=["milk"]),
@@ -85,6 +104,11 @@ def _analyses() -> dict[str, Feature]:
             top_k=1000,
         ),
         "charts": _then(lambda found: found.charts().journeys(), None),
+        "paths": _asking("paths"),
+        "paths-after": _asking("paths", after="tent", steps=3),
+        "variants": _asking("paths", variants=True),
+        "drivers": _asking("drivers", outcome="ink"),
+        "drivers-scores": _asking("drivers", outcome="lapse", scores="scores.csv"),
         "explain": Feature(
             ("shop.csv",),
             "csv",
@@ -115,6 +139,31 @@ def _shapes() -> dict[str, Feature]:
             ),
         }
     return table
+
+
+def _defaults() -> dict[str, Feature]:
+    """What a user would ask of three other kinds of data, with as few options as will do."""
+    process, clicks, market = (
+        partial(_mining, f"{shape}.csv", shape, min_support=None) for shape in ("process", "clicks", "market")
+    )
+    return {
+        "process": process(),
+        "process-closed": process(min_support="20%", patterns="closed"),
+        "process-variants": _asking("paths", "process.csv", "process", variants=True),
+        "process-drivers": _asking(
+            "drivers", "process.csv", "process", outcome="step 31", attributes=["team"]
+        ),
+        "clicks": clicks(),
+        "clicks-max-skip": clicks(max_skip=0),
+        "clicks-paths": _asking("paths", "clicks.csv", "clicks"),
+        "clicks-drivers": _asking("drivers", "clicks.csv", "clicks", outcome="/p/3"),
+        "market": market(price="price"),
+        "market-top-value": market(price="price", top_value=100),
+        "market-drivers": _asking("drivers", "market.csv", "market", outcome="spend", price="price"),
+        "market-predict": market(predict=True, within="30d")._replace(
+            python=lambda: seqmine.mine("market.csv").predict(within="30d").write("out.parquet"), command=None
+        ),
+    }
 
 
 def _outputs(rows: int) -> dict[str, Feature]:
@@ -148,7 +197,9 @@ def _runs() -> dict[str, Feature]:
         "cached": report._replace(before=report.flow),
         "rerun": on_run(None, "rerun", "latest")._replace(flow=lambda: seqmine.rerun(workspace="workspace")),
         "diff": on_run(lambda: seqmine.diff(workspace="workspace"), "diff"),
+        "erase": on_run(lambda: seqmine.erase("7", workspace="workspace"), "erase", "7"),
         "predict-model": predicting(),
+        "predict-within": predicting(within="14d"),
         "predict-again": predicting()._replace(before=predicting().python, flow=None),
         "predict-rule": predicting(method="patterns", top=10),
         "backtest": Feature(
@@ -202,11 +253,24 @@ def _others(rows: int) -> dict[str, Feature]:
 def _mining(source: str = "shop.csv", plain: str = "csv", **options: Any) -> Feature:
     options = SHOP | options
     return Feature(
-        (source, *filter(None, [options.get("items")])),
+        (source, *filter(None, [options.get("items"), *options.get("join", ())])),
         plain,
         lambda: seqmine.mine(source, **options).to_arrow(),
         ["mine", source, "--show", "20", *_flags(options)],
         lambda: seqmine.run(source, **options),
+    )
+
+
+def _asking(command: str, source: str = "shop.csv", plain: str = "csv", **options: Any) -> Feature:
+    """`paths` or `drivers`. Only drivers are a stage of the flow."""
+
+    def ask() -> object:
+        answer = getattr(seqmine, command)(source, **{k: v for k, v in options.items() if k != "scores"})
+        return answer.scores() if "scores" in options else answer
+
+    flow = _mining(source, plain, **options | ({} if plain == "csv" else {"min_support": None})).flow
+    return Feature(
+        (source,), plain, ask, [command, source, *_flags(options)], flow if command == "drivers" else None
     )
 
 

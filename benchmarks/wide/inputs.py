@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from datetime import date
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -19,11 +21,13 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 import seqmine
+from benchmarks.wide import shapes
 from benchmarks.wide.features import SHOP, Case
 from seqmine.generate import catalogue_table
 
 _SHEET_ROWS = 1_048_575
 _ATTRIBUTES = 12
+_EVENT = '<event><string key="concept:name" value="{product}"/><date key="time:timestamp" value="{date}"/></event>\n'
 _FEW_ROWS = 40_000
 """With fewer customers, ties at the threshold would add far more patterns than `top_k` asks for."""
 
@@ -84,11 +88,29 @@ def _sqlite(path: Path, case: Case) -> None:
         )
 
 
-def _orders(path: Path, case: Case) -> None:
-    with duckdb.connect() as database:
-        database.register("shop", _shop(case))
-        columns = "*, customer_id || '-' || date AS order_id, hash(customer_id) % 3 + 1 AS weight"
-        database.execute(f"COPY (SELECT {columns} FROM shop) TO ?", [str(path)])
+def _from_shop(query: str) -> Callable[[Path, Case], None]:
+    def write(path: Path, case: Case) -> None:
+        with duckdb.connect() as database:
+            database.register("rows", _shop(case))
+            database.execute("CREATE VIEW shop AS SELECT *, customer_id || '-' || date AS order_id FROM rows")
+            database.sql(query).write_csv(str(path))
+
+    return write
+
+
+def _shaped(shape: Callable[[int, np.random.Generator], pa.Table]) -> Callable[[Path, Case], None]:
+    return lambda path, case: pyarrow.csv.write_csv(shape(case.rows, np.random.default_rng(case.seed)), path)
+
+
+def _xes(path: Path, case: Case) -> None:
+    events = pyarrow.csv.read_csv(make(case, "fifth.csv")).sort_by("customer_id").to_pylist()
+    with path.open("w") as file:
+        file.write("<log>\n")
+        for customer, own in groupby(events, itemgetter("customer_id")):
+            file.write(f'<trace><string key="concept:name" value="{customer}"/>\n')
+            file.writelines(_EVENT.format(**event) for event in own)
+            file.write("</trace>\n")
+        file.write("</log>\n")
 
 
 def _workbook(path: Path, case: Case) -> None:
@@ -140,7 +162,24 @@ _MAKERS: dict[str, Callable[[Path, Case], object]] = {
     "shop.arrow": lambda path, case: pyarrow.feather.write_feather(_shop(case), path),
     "shop.duckdb": _duckdb,
     "shop.sqlite": _sqlite,
-    "orders.csv": _orders,
+    "orders.csv": _from_shop("SELECT *, hash(customer_id) % 3 + 1 AS weight FROM shop"),
+    "lines.csv": _from_shop("SELECT order_id, product, quantity FROM shop"),
+    "order_heads.csv": _from_shop("SELECT DISTINCT order_id, customer_id, date FROM shop"),
+    "lists.csv": _from_shop(
+        "SELECT customer_id, date, string_agg(product, '|') AS items FROM shop GROUP BY ALL"
+    ),
+    "wide.csv": _from_shop(
+        "SELECT customer_id, date, "
+        + ", ".join(f'list(product)[{n}] AS "Item {n}"' for n in range(1, 13))
+        + " FROM shop GROUP BY ALL"
+    ),
+    "histories.csv": _from_shop(
+        "SELECT customer_id, string_agg(product, ' > ' ORDER BY date) AS path FROM shop GROUP BY ALL"
+    ),
+    "process.csv": _shaped(shapes.process_log),
+    "clicks.csv": _shaped(shapes.clickstream),
+    "market.csv": _shaped(shapes.marketplace),
+    "fifth.xes": _xes,
     "fifth.csv": lambda path, case: _SHOP.write(path, case._replace(rows=case.rows // 5)),
     "fifth.xlsx": _workbook,
     "months": _months,
