@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from seqmine.execution.resources import Resources
 from seqmine.settings import Settings
@@ -23,23 +22,26 @@ _MEMORY_NEEDED = 2_000_000_000
 
 @contextmanager
 def precompiling(settings: Settings) -> Iterator[None]:
-    """Start the parts that this install has not finished yet, if there are cores and memory to spare."""
+    """Start the processes, if no run of this install has succeeded yet, and there are cores and memory to spare."""
     from seqmine.kernels.compiling import cache_folder
 
     resources, folder = Resources.of(settings), cache_folder()
-    with ExitStack() as processes:
-        if folder and resources.threads > 1 and resources.free_memory() > _MEMORY_NEEDED:
-            for part in _PARTS:
-                done = folder / f"{part}.{source_hash()[:12]}.{sys.implementation.cache_tag}.done"
-                if not done.exists():
-                    processes.enter_context(_start(part, done))
+    has_run = folder and folder / f"has-run.{source_hash()[:12]}.{sys.implementation.cache_tag}"
+    if not has_run or has_run.exists():
         yield
+        return
+    with ExitStack() as processes:
+        if resources.threads > 1 and resources.free_memory() > _MEMORY_NEEDED:
+            for part in _PARTS:
+                processes.enter_context(_start(part))
+        yield
+    has_run.touch()
 
 
-def _start(part: str, done: Path) -> subprocess.Popen[bytes]:
+def _start(part: str) -> subprocess.Popen[bytes]:
     """The process ends when its input is closed, which the system also does if the run is killed."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, part, done],
+        [sys.executable, "-P", "-m", __name__, part],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -79,4 +81,3 @@ def _end_with_the_run() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_the_run, daemon=True).start()
     compile_part(sys.argv[1])
-    Path(sys.argv[2]).touch()

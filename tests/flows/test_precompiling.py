@@ -1,8 +1,11 @@
-import time
+import os
+import subprocess
+import sys
 
 import psutil
 import pytest
 
+from seqmine import InputError
 from seqmine.flows.precompiling import precompiling
 from seqmine.kernels import compiling
 from seqmine.settings import Settings
@@ -31,9 +34,19 @@ def test_none_is_started_without_room(new_install, options):
     assert not started(**options)
 
 
-def test_each_part_is_done_once_for_an_install(new_install):
-    with precompiling(Settings.parse({"threads": 2, "memory_limit": "64GB"})):
-        deadline = time.monotonic() + 300
-        while len(list(new_install.glob("*.done"))) < 2 and time.monotonic() < deadline:
-            time.sleep(0.1)
+def test_only_a_run_that_succeeds_ends_the_need(new_install):
+    with pytest.raises(InputError), precompiling(Settings.parse({"threads": 1})):
+        raise InputError("No such column.")
+    assert started()
     assert not started()
+
+
+@pytest.mark.parametrize(
+    ("part", "kernel"), [("patterns", "totals._add"), ("findings", "permutation_test._add_customers")]
+)
+def test_each_part_reaches_its_largest_kernel(part, kernel):
+    command = [sys.executable, "-m", "seqmine.flows.precompiling", part]
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1", "NUMBA_DISABLE_JIT": "0"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process:
+        assert kernel in process.stdout.read().decode()
+        assert process.wait() == 0
