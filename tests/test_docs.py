@@ -12,14 +12,16 @@ from seqmine.cli.app import app
 from seqmine.settings import Settings
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def page_name(page):
+    return str(page.relative_to(ROOT))
+
+
 @pytest.mark.usefixtures("prefect_server")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=page_name)
 def test_examples(page, cli):
     shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("store"))
     names = {}
@@ -32,10 +34,10 @@ def test_examples(page, cli):
             program, *arguments = shlex.split(line, comments=True)
             status, out, err = cli(*arguments)
             assert (program, status) == ("seqmine", 0), f"{line}\n{err}"
-            assert set(shown) <= set((out + err).splitlines()), line
+            assert [text for text in shown if text not in (out + err).splitlines()] == [], f"{line}\n{out}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / Path(target) if target else page
