@@ -18,13 +18,17 @@ WORD = 64
 LANE_LIMIT = 255
 """How many additions `Lanes` can take."""
 BLOCK = 16
-"""Elements that `copy_block`, `fill_block` and `keep_having` take at a time."""
+"""Elements that `copy_block`, `copy_numbers` and `fill_block` take at a time."""
+OCTET = 8
+"""Elements that `places_having` takes at a time."""
 NONE = np.uint64(0)
 ALL = np.uint64(2**64 - 1)
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _LANES, _COUNTS = ir.VectorType(_BYTE, WORD), ir.VectorType(_INT32, WORD)
-_NUMBERS = ir.VectorType(_INT32, BLOCK)
+_NUMBERS, _OCTET = ir.VectorType(_INT32, BLOCK), ir.VectorType(_INT32, OCTET)
+_SURE_BITS = np.uint64(56)
+"""A word read at any byte has this many bits from any bit of that byte on."""
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -134,20 +138,30 @@ def at_least(builder: Any, counts: Any, floor: Any) -> Any:
     return builder.bitcast(reached, _INT64)
 
 
-@_operation(types.int64, types.uint32[::1], types.uint64[::1], types.uint64, types.uint32[::1])
-def keep_having(builder: Any, values: Any, words: Any, mask: Any, kept: Any) -> Any:
-    """Of the first `BLOCK` values, put those whose word has a bit of the mask in `kept`, and give how many.
+def _set_places(builder: Any, octet: Any) -> Any:
+    """The places of the byte's set bits, in order and then padded, as a vector. They come from a table."""
+    name = "set_places"
+    if name not in builder.module.globals:
+        rows = [sorted(range(OCTET), key=lambda place: ~byte >> place & 1) for byte in range(256)]
+        table = ir.GlobalVariable(builder.module, ir.ArrayType(_BYTE, 256 * OCTET * 4), name)
+        table.linkage, table.global_constant, table.align = "internal", True, 64
+        table.initializer = table.value_type(bytearray(np.array(rows, np.uint32).tobytes()))
+    first = builder.bitcast(builder.module.globals[name], _OCTET.as_pointer())
+    return builder.load(builder.gep(first, [octet]))
 
-    All three arrays must have `BLOCK` elements.
+
+@_operation(types.int64, types.uint32[::1], types.uint32, types.uint32, types.uint32[::1])
+def places_having(builder: Any, masks: Any, place: Any, first: Any, places: Any) -> Any:
+    """Of the first `OCTET` masks, numbered from `first`, list those that have bit `place`, and give how many.
+
+    Both arrays must have `OCTET` elements. LLVM's own `compress` is several times slower without AVX-512.
     """
-    wide = ir.VectorType(_INT64, BLOCK)
-    shared = builder.and_(_load(builder, words, wide), _repeated(builder, mask, BLOCK))
-    flags = builder.icmp_unsigned("!=", shared, ir.Constant(wide, None))
-    kind = ir.FunctionType(_NUMBERS, [_NUMBERS, flags.type, _NUMBERS])
-    compress = builder.module.declare_intrinsic(f"llvm.experimental.vector.compress.v{BLOCK}i32", fnty=kind)
-    anything = ir.Constant(_NUMBERS, ir.Undefined)
-    _store(builder, kept, builder.call(compress, [_load(builder, values, _NUMBERS), flags, anything]))
-    return builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(BLOCK))), _INT64)
+    shifted = builder.shl(
+        _load(builder, masks, _OCTET), _repeated(builder, builder.sub(_INT32(31), place), OCTET)
+    )
+    flags = builder.zext(builder.bitcast(builder.icmp_signed("<", shifted, _OCTET(None)), _BYTE), _INT64)
+    _store(builder, places, builder.add(_set_places(builder, flags), _repeated(builder, first, OCTET)))
+    return builder.ctpop(flags)
 
 
 @_operation(types.void, types.uint32[::1], types.uint32, types.uint32)
@@ -161,6 +175,12 @@ def fill_block(builder: Any, target: Any, first: Any, stride: Any) -> None:
 def copy_block(builder: Any, target: Any, source: Any) -> None:
     """Copy the first `BLOCK` bytes, which both arrays must have."""
     _store(builder, target, _load(builder, source, ir.VectorType(_BYTE, BLOCK)))
+
+
+@_operation(types.void, types.uint32[::1], types.uint32[::1])
+def copy_numbers(builder: Any, target: Any, source: Any) -> None:
+    """Copy the first `BLOCK` values, which both arrays must have."""
+    _store(builder, target, _load(builder, source, _NUMBERS))
 
 
 def _read_word(builder: Any, address: Any, start: Any) -> Any:
@@ -196,6 +216,12 @@ def below(index: Any) -> Any:
 
 
 @lean_step
+def bit_at(bitmap: Any, index: Any) -> Any:
+    """0 or 1."""
+    return bitmap[np.uint64(index) >> np.uint64(6)] >> np.uint64(index & 63) & np.uint64(1)
+
+
+@lean_step
 def without_lowest(word: Any) -> Any:
     return word & (word - np.uint64(1))
 
@@ -203,14 +229,13 @@ def without_lowest(word: Any) -> Any:
 @lean_step
 def next_set(bitmap: Any, start: Any) -> Any:
     """The first set bit from `start` on. There must be one, and a spare word after it."""
-    # Reading across the word's end makes the loop below rare, and so well predicted.
-    ahead = _read_across(bitmap, start >> 3) >> np.uint64(start & 7)
-    if ahead:
-        return start + lowest_bit(ahead)
-    word = np.uint64((start >> 6) + 1)
-    while not bitmap[word]:
-        word += np.uint64(1)
-    return np.int64(word) * WORD + lowest_bit(bitmap[word])
+    # Reading across the word's end makes a second turn rare, and so well predicted.
+    at = np.uint64(start)
+    while True:
+        ahead = _read_across(bitmap, at >> np.uint64(3)) >> (at & np.uint64(7))
+        if ahead:
+            return np.int64(at) + lowest_bit(ahead)
+        at += _SURE_BITS
 
 
 def words_for(bits: int) -> int:

@@ -124,7 +124,7 @@ def trace_step(
         bits = prefixes.marks[1 + depth] if len(prefixes.began) else block.basket_bytes[step]
         for at in range(size):
             later = prefixes.later[at] = prefixes.baskets[at]
-            prefixes.baskets[at] = _previous(bits, _last_before(block, later))
+            prefixes.baskets[at] = previous_set(bits, last_before(block, later))
     if len(block.ranks):
         for item in plan.items[plan.item_starts[step] : plan.item_starts[step + 1]]:
             for at in range(size):
@@ -157,7 +157,7 @@ def _extend_earliest(block: CustomerBlock, prefixes: PrefixMatches, depth: int, 
             place = lowest_bit(rest)
             customer, rest = np.uint64(word * 64 + place), without_lowest(rest)
             stop = starts[customer + _ONE]
-            basket = _next(bits, _first_after(block, earlier[customer]) if depth else starts[customer], stop)
+            basket = _next(bits, first_after(block, earlier[customer]) if depth else starts[customer], stop)
             ends[customer] = basket
             kept ^= np.uint64(basket >= stop) << np.uint64(place)
         completed[word] = kept
@@ -178,22 +178,20 @@ def _extend_every_end(block: CustomerBlock, prefixes: PrefixMatches, depth: int,
             customer = word * 64 + lowest_bit(rest)
             rest = without_lowest(rest)
             earliest = stop = block.basket_starts[customer + 1]
-            basket = (
-                _first_after(block, ends[depth - 1, customer]) if depth else block.basket_starts[customer]
-            )
+            basket = first_after(block, ends[depth - 1, customer]) if depth else block.basket_starts[customer]
             while basket < stop:
                 basket = _next(bits, basket, stop)
                 if basket >= stop:
                     break
                 start = here = np.uint64(basket)
                 if depth:
-                    before = _previous(earlier, _last_before(block, basket))
+                    before = previous_set(earlier, last_before(block, basket))
                     start = np.uint64(began[depth - 1, np.uint64(before)])
                     if is_too_late(times, np.uint64(before), here, gaps) or is_past_span(
                         times, start, here, gaps
                     ):
                         before = _next(earlier, before + 1, stop)
-                        basket = _first_after(block, before) if before < stop else stop
+                        basket = first_after(block, before) if before < stop else stop
                         continue
                 marks[np.uint64(basket >> 3)] |= 1 << (basket & 7)
                 began[depth, here] = start
@@ -205,14 +203,14 @@ def _extend_every_end(block: CustomerBlock, prefixes: PrefixMatches, depth: int,
 
 
 @lean_step
-def _first_after(block: CustomerBlock, basket: int) -> int:
+def first_after(block: CustomerBlock, basket: int) -> int:
     return int(
         np.int64(block.first_after[np.uint64(basket)]) if len(block.first_after) else np.int64(basket) + 1
     )
 
 
 @lean_step
-def _last_before(block: CustomerBlock, basket: int) -> int:
+def last_before(block: CustomerBlock, basket: int) -> int:
     return int(
         np.int64(block.last_before[np.uint64(basket)]) if len(block.last_before) else np.int64(basket) - 1
     )
@@ -229,7 +227,7 @@ def _next(bits: Bytes, position: int, stop: int) -> int:
 
 
 @lean_step
-def _previous(bits: Bytes, position: int) -> int:
+def previous_set(bits: Bytes, position: int) -> int:
     """The last set bit up to `position`. There must be one, and a row before this one in memory."""
     while True:
         behind = read_word(bits, (position >> 3) - 7) << np.uint64(~position & 7)

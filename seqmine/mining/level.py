@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int32s
+from seqmine.kernels.arrays import Indexes, Int32s, allocate
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_sets import LitemsetSets, find_member, pack
 from seqmine.mining.counting.support import CandidateSets, Counted
@@ -21,6 +21,8 @@ class Level:
 
     sequences: Indexes
     """(rows, length) Litemset ids."""
+    lasts: Indexes
+    """Its last column."""
     counts: Int32s
     prefixes: Int32s
     suffixes: Int32s
@@ -29,8 +31,8 @@ class Level:
     @classmethod
     def first(cls, counts: Int32s) -> Self:
         """Each litemset alone. Its prefix and suffix are the empty sequence, row 0 of level 0."""
-        empty = np.zeros(len(counts), np.int32)
-        return cls(np.arange(len(counts), dtype=np.uint32).reshape(-1, 1), counts, empty, empty)
+        litemsets, empty = np.arange(len(counts), dtype=np.uint32), np.zeros(len(counts), np.int32)
+        return cls(litemsets.reshape(-1, 1), litemsets, counts, empty, empty)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -38,10 +40,6 @@ class Level:
     @property
     def length(self) -> int:
         return int(self.sequences.shape[1])
-
-    @cached_property
-    def lasts(self) -> Indexes:
-        return np.ascontiguousarray(self.sequences[:, -1])
 
     @cached_property
     def extensions(self) -> LitemsetSets:
@@ -61,6 +59,7 @@ class Level:
         partners = self.partners(contiguous=contiguous)
         return CandidateSets(
             prefixes=self.sequences,
+            parents=self.prefixes,
             sets=self.extensions,
             first=self.suffixes,
             second=partners,
@@ -70,7 +69,7 @@ class Level:
 
     def extended(self, frequent: Counted, resources: Resources) -> Self:
         rows = len(frequent.counts)
-        sequences, suffixes = np.empty((rows, self.length + 1), np.uint32), np.empty(rows, np.int32)
+        sequences, suffixes = allocate((rows, self.length + 1), np.uint32), allocate(rows, np.int32)
         extensions = self.extensions
 
         def fill(start: int, stop: int) -> None:
@@ -80,7 +79,7 @@ class Level:
             )
 
         resources.map_ranges(fill, rows, _GRAIN)
-        return type(self)(sequences, frequent.counts, frequent.prefixes, suffixes)
+        return type(self)(sequences, frequent.litemsets, frequent.counts, frequent.prefixes, suffixes)
 
 
 def row_bytes(length: int) -> int:
@@ -99,8 +98,11 @@ def _extend(
 ) -> None:
     length = before.shape[1]
     for row in range(len(suffixes)):
-        prefix, litemset = frequent.prefixes[row], frequent.litemsets[row]
-        for position in range(length):
+        prefix, litemset = np.uint32(frequent.prefixes[row]), frequent.litemsets[row]
+        # Downwards, so that LLVM doesn't make vector code, with all its checks, of so short a loop.
+        position = np.uint64(length)
+        while position:
+            position -= np.uint64(1)
             sequences[row, position] = before[prefix, position]
         sequences[row, length] = litemset
         suffixes[row] = find_member(extensions, suffixes_before[prefix], litemset)

@@ -60,8 +60,10 @@ def next_level(
 
     sizes = len(litemsets.size_starts) - 1
     at_once = not transformed.is_one_shard and _has_few_candidates(level)
-    largest = np.clip(room, 0, sizes if at_once else 1)
-    candidates = level.join(litemsets.size_starts.astype(np.uint32)[largest], contiguous=contiguous)
+    limits = litemsets.size_starts.astype(np.uint32)
+    candidates = level.join(
+        limits[np.clip(room, 0, sizes)] if at_once else limits[1] * (room > 0), contiguous=contiguous
+    )
     candidates = candidates._replace(singles=not at_once or sizes == 1)
     while True:
         rounds.append(transformed.count(level, candidates, budget, allow))

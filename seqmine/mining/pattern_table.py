@@ -14,11 +14,14 @@ from seqmine.kernels.arrays import (
     Indexes,
     Int32s,
     Int64s,
+    allocate,
+    copied,
     take_groups,
     to_arrow,
 )
 from seqmine.kernels.bits import BLOCK, copy_block
 from seqmine.kernels.compiling import lean_kernel
+from seqmine.mining.counting.litemset_occurrences import transposed
 from seqmine.mining.litemsets import Litemsets
 from seqmine.mining.pattern_trie import PatternTrie
 from seqmine.sequences.model import Items, Sequences
@@ -43,12 +46,16 @@ def code_nodes(trie: PatternTrie, litemsets: Litemsets, nodes: Int64s) -> CodedP
     return CodedPatterns(basket_starts, item_starts, litemsets.items[entries])
 
 
-def by_falling_count(nodes: Int64s, counts: Int32s) -> Int64s:
+def by_falling_count(nodes: Int64s, counts: Int32s, resources: Resources) -> Int64s:
     """Ties keep their order: shorter first, then by litemset."""
-    chosen = counts[nodes]
-    keys = chosen.max(initial=0) - chosen
-    # numpy sorts 16-bit keys by radix, in linear time.
-    return nodes[np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 2**16 else keys, kind="stable")]
+    keys = np.take(counts, nodes, mode="clip", out=allocate(len(nodes), np.int32))
+    highest = int(keys.max(initial=0))
+    np.subtract(highest, keys, out=keys)
+    if highest > len(nodes):
+        return nodes[np.argsort(keys, kind="stable")]
+    return copied(
+        transposed(copied(nodes, np.uint32), keys.view(np.uint32), highest + 1, resources).members, np.int64
+    )
 
 
 def build_table(
@@ -105,20 +112,24 @@ def _batch(
     text: dict[str, pa.Array], basket_starts: Int64s, counts: Array, prefix_counts: Array, customers: int
 ) -> pa.RecordBatch:
     """Lift takes a pass over the data, so it is left for `analysis` to fill."""
-    lengths = np.diff(basket_starts).astype(np.int32)
+    rows = len(counts)
+    lengths = np.subtract(basket_starts[1:], basket_starts[:-1], out=allocate(rows, np.int32))
+    confidences = np.divide(counts, np.maximum(prefix_counts, 1), out=allocate(rows, np.float64))
     columns = {
         "pattern": text["pattern"],
-        "count": to_arrow(counts.astype(np.int64)),
-        "support": to_arrow(counts / customers),
+        "count": to_arrow(copied(counts, np.int64)),
+        "support": to_arrow(np.divide(counts, customers, out=allocate(rows, np.float64))),
         "length": to_arrow(lengths),
-        "confidence": _where(lengths > 1, counts / np.maximum(prefix_counts, 1)),
+        "confidence": _where(lengths > 1, confidences),
         "lift": pa.nulls(len(counts), pa.float64()),
     }
     return pa.record_batch(columns | text)
 
 
 def _lists(starts: Array, members: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32, copy=False)), members)
+    return pa.ListArray.from_arrays(
+        to_arrow(starts if starts.dtype == np.int32 else copied(starts, np.int32)), members
+    )
 
 
 def _where(valid: Bools, values: Floats) -> pa.Array:
@@ -137,8 +148,8 @@ def _litemset_text(litemsets: Litemsets, names: pa.Array) -> LitemsetText:
 def _text(
     basket_starts: Int64s, baskets: Indexes, names: LitemsetText, entries: int, letters: int
 ) -> pa.Array:
-    item_ends, letter_ends = np.empty(len(baskets) + 1, np.int32), np.empty(entries + 1, np.int32)
-    text = np.empty(letters + BLOCK, np.uint8)
+    item_ends, letter_ends = allocate(len(baskets) + 1, np.int32), allocate(entries + 1, np.int32)
+    text = allocate(letters + BLOCK, np.uint8)
     _write(baskets, names, item_ends, letter_ends, text)
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]
@@ -161,17 +172,23 @@ def _size(baskets: Indexes, names: LitemsetText) -> tuple[int, int]:
 def _write(
     baskets: Indexes, names: LitemsetText, item_ends: Int32s, letter_ends: Int32s, text: Bytes
 ) -> None:
-    entries = letters = item_ends[0] = letter_ends[0] = 0
+    item_ends[0] = letter_ends[0] = 0
+    entries, letters, one = np.uint64(0), np.uint64(0), np.uint64(1)
     for basket in range(len(baskets)):
-        item, stop = names.item_starts[baskets[basket]], names.item_starts[baskets[basket] + 1]
-        source = names.letter_starts[np.uint64(item)]
-        shift = letters - source
-        while item < stop:
-            item += 1
-            entries += 1
-            letters = names.letter_starts[np.uint64(item)] + shift
-            letter_ends[np.uint64(entries)] = letters
-        while source + shift < letters:
-            copy_block(text[source + shift :], names.letters[source:])
-            source += BLOCK
+        item, stop = (
+            np.uint64(names.item_starts[baskets[basket]]),
+            np.uint64(names.item_starts[baskets[basket] + one]),
+        )
+        first, to = np.uint64(names.letter_starts[item]), letters
+        # Every litemset has an item, and most have just one, of one block.
+        while True:
+            item, entries = item + one, entries + one
+            letters = letter_ends[entries] = to + np.uint64(names.letter_starts[item]) - first
+            if item >= stop:
+                break
+        while True:
+            copy_block(text[to:], names.letters[first:])
+            to, first = to + np.uint64(BLOCK), first + np.uint64(BLOCK)
+            if to >= letters:
+                break
         item_ends[basket + 1] = entries

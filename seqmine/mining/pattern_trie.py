@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int32s, Int64s, starts_of
+from seqmine.kernels.arrays import Indexes, Int32s, Int64s, allocate, joined, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
@@ -37,17 +37,17 @@ class PatternTrie:
 
     @cached_property
     def counts(self) -> Int32s:
-        return np.concatenate([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
+        return joined([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
 
     @cached_property
     def parents(self) -> Int32s:
         firsts = self.level_starts.tolist()
         by_level = (level.prefixes + first for level, first in zip(self.levels, firsts, strict=False))
-        return np.concatenate([np.zeros(1, np.int32), *by_level])
+        return joined([np.zeros(1, np.int32), *by_level])
 
     @cached_property
     def lasts(self) -> Indexes:
-        return np.concatenate([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
+        return joined([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
 
     @cached_property
     def extensions(self) -> LitemsetSets:
@@ -57,7 +57,7 @@ class PatternTrie:
     def litemsets_of(self, nodes: Int64s) -> Lists:
         """The litemsets of each node."""
         starts = starts_of(np.searchsorted(self.level_starts, nodes, side="right") - 1)
-        rows = Lists(starts, np.empty(starts[-1], np.uint32))
+        rows = Lists(starts, allocate(starts[-1], np.uint32))
         follow_parents(self.parents, self.lasts, nodes, rows)
         return rows
 
@@ -74,7 +74,7 @@ class PatternTrie:
             if len(level) > _GRAIN:
                 advice = "Raise --min-count or --memory-limit."
                 resources.require(4 * int(starts[-1]), "Comparing the patterns", advice)
-            links = Subpatterns(starts, np.empty(starts[-1], np.int32))
+            links = Subpatterns(starts, allocate(starts[-1], np.int32))
             link = partial(
                 _link, level.prefixes, level.lasts, self.extensions, subsets, above, links, first_above
             )

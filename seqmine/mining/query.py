@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import pyarrow as pa
+
 from seqmine.errors import BudgetError, InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
@@ -103,6 +105,7 @@ class Budget:
         # Asking the system costs more than a small allocation does.
         if size > 1 << 20 and size > self.query.resources.free_memory():
             self.query.workers.cache(ShardCache).clear()
+            pa.default_memory_pool().release_unused()
             self.query.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
 
     def _advice(self, limit: str) -> str:

@@ -34,7 +34,9 @@ def select_patterns(
 
         return select_depth_first(sequences, query, settings, sizes if litemsets.is_complete else ())
     trie = PatternTrie(levels)
-    nodes = by_falling_count(choose_nodes(trie, litemsets, query, settings.patterns), trie.counts)
+    nodes = by_falling_count(
+        choose_nodes(trie, litemsets, query, settings.patterns), trie.counts, query.resources
+    )
     check_kept(len(nodes), lambda: trie.counts[choose_nodes(trie, litemsets, query, "closed")], settings)
     return Mined(
         table=_table(trie, litemsets, nodes, sequences, query),
@@ -49,7 +51,7 @@ def select_patterns(
 
 
 def _closed_table(trie: PatternTrie, litemsets: Litemsets, sequences: Sequences, query: Query) -> pa.Table:
-    nodes = by_falling_count(choose_nodes(trie, litemsets, query, "closed"), trie.counts)
+    nodes = by_falling_count(choose_nodes(trie, litemsets, query, "closed"), trie.counts, query.resources)
     nodes = nodes[commonest(nodes >= trie.level_starts[2])]
     maximal = np.isin(nodes, choose_nodes(trie, litemsets, query, "maximal"))
     return _table(trie, litemsets, nodes, sequences, query).append_column("maximal", to_arrow(maximal))

@@ -85,7 +85,8 @@ def save_level(level: Level, folder: Path) -> None:
 def load_level(folder: Path) -> Level:
     *steps, counts, prefixes, suffixes = read_columns(folder / "sequences.parquet").columns
     sequences = np.stack([from_arrow(step, np.uint32) for step in steps], axis=1)
-    return Level(sequences, *(from_arrow(column, np.int32) for column in (counts, prefixes, suffixes)))
+    links = (from_arrow(column, np.int32) for column in (counts, prefixes, suffixes))
+    return Level(sequences, from_arrow(steps[-1], np.uint32), *links)
 
 
 def save_mined(mined: Mined, folder: Path) -> None:

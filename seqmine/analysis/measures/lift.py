@@ -19,7 +19,15 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bytes, Floats, Int64s, from_arrow, starts_of, take_groups, to_arrow
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.blocks import CustomerBlock
-from seqmine.matching.first_occurrences import ZERO, PrefixMatches, begin_trace, match
+from seqmine.matching.first_occurrences import (
+    ZERO,
+    PrefixMatches,
+    begin_trace,
+    first_after,
+    last_before,
+    match,
+    previous_set,
+)
 from seqmine.matching.plan import Plan, pattern_keys, plan_patterns, prefix_order
 from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
@@ -128,22 +136,9 @@ def _count_shard(
         after_any=np.zeros(len(_BIN_MIDDLES), np.int64),
         followed=np.zeros(lasts, np.int64),
     )
-    _count_after_any(histories, gaps, _BIN_OF, counts.after_any)
     visit = partial(_count_block, histories.item_starts, _BIN_OF, counts)
     visit_blocks(recode(histories) if recode else histories, plans, gaps, resources, visit)
     return counts
-
-
-@lean_kernel
-def _count_after_any(histories: Histories, gaps: GapTicks, bin_of: Bytes, after_any: Int64s) -> None:
-    times = histories.times
-    for customer in range(len(histories.weights)):
-        start, stop = histories.basket_starts[customer], histories.basket_starts[customer + 1]
-        weight, low, high = _basket_weight(histories.weights[customer], stop - start), start, start
-        for basket in range(start, stop):
-            low, high = _window(times, basket, basket, low, high, stop, gaps)
-            purchases = histories.item_starts[np.uint64(high)] - histories.item_starts[np.uint64(low)]
-            after_any[bin_of[np.uint64(min(purchases, len(bin_of) - 1))]] += weight
 
 
 @lean_kernel
@@ -158,36 +153,55 @@ def _count_block(
     known, prefixes, item_starts = ZERO, len(counts.after_prefix), item_starts[block.first_basket :]
     for pattern in range(len(plan.rows)):
         known, row = match(plan, pattern, known, block, matches), plan.rows[pattern]
-        for at in range(begin_trace(block, matches, known)):
+        if row == 0:
+            _count_after_any(item_starts, block, matches, bin_of, counts.after_any)
+        size = begin_trace(block, matches, known)
+        if row < prefixes:
+            by_opportunity = counts.after_prefix[row]
+            for at in range(size):
+                customer, end = matches.owners[at], int(np.int64(matches.baskets[at]))
+                purchases = _opportunity(
+                    item_starts, block, matches, known - 1, end, block.basket_starts[customer + 1]
+                )
+                by_opportunity[bin_of[np.uint64(min(purchases, len(bin_of) - 1))]] += block.weights[customer]
+            continue
+        bits, followed = block.basket_bytes[plan.steps[plan.starts[pattern]]], 0
+        for at in range(size):
             customer, end = matches.owners[at], int(np.int64(matches.baskets[at]))
             start, stop = block.basket_starts[customer], block.basket_starts[customer + 1]
-            if row < prefixes:
-                purchases = _opportunity(item_starts, block.times, matches, known - 1, end, stop)
-                counts.after_prefix[row, bin_of[np.uint64(min(purchases, len(bin_of) - 1))]] += block.weights[
-                    customer
-                ]
+            baskets = _baskets_followed(bits, block, matches, start, end, stop)
+            followed += baskets * _basket_weight(block.weights[customer], stop - start)
+        counts.followed[row - prefixes] += followed
+
+
+@lean_step
+def _count_after_any(
+    item_starts: Int64s, block: CustomerBlock, matches: PrefixMatches, bin_of: Bytes, after_any: Int64s
+) -> None:
+    """This goes along with the first prefix, so that it is done once for each block."""
+    for customer in range(len(block.weights)):
+        start, stop = block.basket_starts[customer], block.basket_starts[customer + 1]
+        weight, low, high = _basket_weight(block.weights[customer], stop - start), start, start
+        for basket in range(start, stop):
+            if len(matches.began):
+                low, high = _window(block.times, basket, basket, low, high, stop, matches.gaps)
             else:
-                bits = block.basket_bytes[plan.steps[plan.starts[pattern]]]
-                baskets = _baskets_followed(bits, block.times, start, end, stop, matches.gaps)
-                counts.followed[row - prefixes] += baskets * _basket_weight(
-                    block.weights[customer], stop - start
-                )
+                low, high = first_after(block, basket), stop
+            purchases = item_starts[np.uint64(high)] - item_starts[np.uint64(low)]
+            after_any[bin_of[np.uint64(min(purchases, len(bin_of) - 1))]] += weight
 
 
 @lean_step
 def _opportunity(
-    item_starts: Int64s, times: Int64s, matches: PrefixMatches, depth: int, first_end: int, stop: int
+    item_starts: Int64s, block: CustomerBlock, matches: PrefixMatches, depth: int, first_end: int, stop: int
 ) -> int:
     """The purchases that may follow any of a customer's occurrences of a prefix."""
     if not len(matches.began):
-        low = first_end + 1
-        while low < stop and is_too_soon(times, first_end, low, matches.gaps):
-            low += 1
-        return int(item_starts[np.uint64(stop)] - item_starts[np.uint64(low)])
+        return int(item_starts[np.uint64(stop)] - item_starts[np.uint64(first_after(block, first_end))])
     purchases, high, marks = 0, first_end, matches.marks[1 + depth]
     for end in range(first_end, stop):
         if _has_bit(marks, end):
-            low, high = _window(times, matches.began[depth, end], end, high, high, stop, matches.gaps)
+            low, high = _window(block.times, matches.began[depth, end], end, high, high, stop, matches.gaps)
             purchases += item_starts[np.uint64(high)] - item_starts[np.uint64(low)]
     return purchases
 
@@ -209,9 +223,14 @@ def _window(
 
 
 @lean_step
-def _baskets_followed(bits: Bytes, times: Int64s, start: int, first: int, stop: int, gaps: GapTicks) -> int:
+def _baskets_followed(
+    bits: Bytes, block: CustomerBlock, matches: PrefixMatches, start: int, first: int, stop: int
+) -> int:
     """How many of a customer's baskets a step follows. `bits` marks those that have it, from the `first`."""
-    count, basket = 0, start
+    if not len(matches.began):
+        # With none before the block's first basket, `last_before` is an unsigned -1.
+        return int(np.int32(last_before(block, previous_set(bits, stop - 1)))) + 1 - start
+    count, basket, times, gaps = 0, start, block.times, matches.gaps
     for later in range(first, stop):
         while _has_bit(bits, later) and not is_too_soon(times, basket, later, gaps):
             count += not (is_too_late(times, basket, later, gaps) or is_past_span(times, basket, later, gaps))
@@ -226,7 +245,7 @@ def _has_bit(bits: Bytes, position: int) -> bool:
 
 @lean_step
 def _basket_weight(weight: int, baskets: int) -> int:
-    return weight * max(_CUSTOMER_WEIGHT // baskets, 1)
+    return weight * max(int(np.int64(np.uint32(_CUSTOMER_WEIGHT) // np.uint32(baskets))), 1)
 
 
 @lean_kernel

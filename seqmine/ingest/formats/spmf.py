@@ -1,6 +1,7 @@
 """SPMF sequence files: one customer a line, `-1` after each basket and `-2` last."""
 
 import codecs
+import math
 import re
 import zlib
 from itertools import pairwise
@@ -16,17 +17,18 @@ from seqmine.execution.resources import Resources
 from seqmine.ingest.formats import spmf_tokens
 from seqmine.ingest.formats.spmf_marks import apply_marks
 from seqmine.ingest.formats.spmf_text import open_gzip_or_plain
-from seqmine.ingest.formats.spmf_tokens import PADDING, Names, Tokens, tokenize
+from seqmine.ingest.formats.spmf_tokens import PADDING, Names, Tally, Tokens, tokenize
 from seqmine.ingest.formats.table import about
-from seqmine.kernels.arrays import Int32s, from_arrow, starts_of, take_groups, to_arrow, to_texts
+from seqmine.kernels.arrays import Bytes, Int32s, allocate, from_arrow, take_groups, to_arrow, to_texts
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 
-_READ_BYTES = 1 << 18
+_READ_BYTES = 1 << 22
 _LEAST_PIECE, _MOST_PIECE = 1 << 17, 1 << 24
 _MEMORY_PER_BYTE = 8
 _SHORT_BASKET = 256
-_FIRST_NAMES = 1 << 14
+_FEWEST_NAMES, _MOST_NAMES, _BYTES_PER_NAME = 1 << 12, 1 << 17, 64
+"""The room that a piece's names have at first."""
 _LINE_END = re.compile(rb"\r\n?|\n")
 _ITEM_NAME = re.compile(rb"@ITEM=([^=\r\n]+)=([^\r\n]+)")
 _PROBLEMS = {
@@ -39,14 +41,16 @@ _PROBLEMS = {
 class _Piece(NamedTuple):
     names: pa.Array
     tokens: Tokens
-    rows: int
+    tally: Tally
+    labels: dict[str, str]
 
 
 def read_spmf(path: str | Path, resources: Resources) -> Sequences:
     """Customers are numbered from 1. `@ITEM=id=name` lines give labels; `@`, `#` and `%` lines are notes."""
     path = Path(path)
-    pieces, labels = _split_file(path, resources)
-    rows = sum(piece.rows for piece in pieces)
+    pieces = _split_file(path, resources)
+    rows = sum(piece.tally.items + piece.tally.repeats for piece in pieces)
+    labels = {item: label for piece in pieces for item, label in piece.labels.items()}
     if not rows:
         raise InputError(f"{path.name} holds no sequences.")
     try:
@@ -58,15 +62,14 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
     ids = normal.take(to_arrow(np.unique(ranks, return_index=True)[1]))
     if len(ids) < len(normal):
         raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
-    histories = _join(pieces, ranks[from_arrow(names.indices, np.int32)], resources)
-    customers = len(histories.weights)
+    histories, customer_ids = _join(pieces, ranks[from_arrow(names.indices, np.int32)], resources)
     with about(path.name):
         ids, histories, values, stamps = apply_marks(ids, histories)
     return Sequences(
-        parts=(Shard(histories, to_arrow(np.arange(1, customers + 1)).cast(pa.string()), values=values),),
+        parts=(Shard(histories, customer_ids, values=values),),
         items=Items(ids, to_texts([labels.get(item, item) for item in ids.to_pylist()]) if labels else None),
         clock=Clock(),
-        customers=customers,
+        customers=len(customer_ids),
         baskets=len(histories.times),
         period=(int(histories.times.min()), int(histories.times.max())),
         ledger=Ledger(
@@ -75,114 +78,131 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
     )
 
 
-def _split_file(path: Path, resources: Resources) -> tuple[list[_Piece], dict[str, str]]:
+def _split_file(path: Path, resources: Resources) -> list[_Piece]:
     text = _read_bytes(path, resources)
-    size = len(text) + 1
-    text += b"\n" + PADDING
-    piece_bytes = min(max(size // resources.threads, _LEAST_PIECE), _MOST_PIECE)
-    cuts = [len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0]
+    size = len(text) - len(PADDING) + 1
+    pieces = resources.threads * math.ceil(size / (resources.threads * _MOST_PIECE))
+    piece_bytes = max(size // pieces, _LEAST_PIECE)
+    cuts = [len(codecs.BOM_UTF8) if bytes(text[:3]) == codecs.BOM_UTF8 else 0]
     while cuts[-1] < size:
-        line_end = _LINE_END.search(text, cuts[-1] + piece_bytes, size)
+        line_end = _LINE_END.search(text.data, cuts[-1] + piece_bytes, size)
         cuts.append(line_end.end() if line_end else size)
-    named = _ITEM_NAME.findall(text) if b"@" in text else []
-    labels = {item.decode(errors="replace"): name.decode(errors="replace") for item, name in named}
-    return resources.map(lambda span: _split(path, text, *span), pairwise(cuts)), labels
+    return resources.map(lambda span: _split(path, text, *span), pairwise(cuts))
 
 
-def _read_bytes(path: Path, resources: Resources) -> bytearray:
-    text, most = bytearray(), resources.free_memory() // _MEMORY_PER_BYTE
+def _read_bytes(path: Path, resources: Resources) -> Bytes:
+    """With `PADDING`. A compressed file outgrows its room, which then doubles."""
+    text, size = np.empty(0, np.uint8), 0
+    advice = "Raise --memory-limit, or give the data as a table, which is read in parts."
     try:
         with open_gzip_or_plain(path) as file:
-            while block := file.read(_READ_BYTES):
-                text += block
-                if len(text) > most:
-                    advice = "Raise --memory-limit, or give the data as a table, which is read in parts."
-                    resources.require(len(text) * _MEMORY_PER_BYTE, f"Reading {path.name}", advice)
+            most = resources.free_memory() // _MEMORY_PER_BYTE
+            while True:
+                if (expected := max(size, path.stat().st_size)) > most:
+                    resources.require(expected * _MEMORY_PER_BYTE, f"Reading {path.name}", advice)
+                if len(text) <= size + len(PADDING):
+                    text, earlier = allocate(expected + size + len(PADDING) + 1, np.uint8), text
+                    text[:size] = earlier[:size]
+                if not (more := file.readinto(text[size : -len(PADDING)][:_READ_BYTES].data)):
+                    break
+                size += more
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path.name}: {getattr(error, 'strerror', None) or error}.") from None
-    return text
+    text[size : size + len(PADDING)] = list(PADDING)
+    return text[: size + len(PADDING)]
 
 
-def _split(path: Path, text: bytearray, start: int, stop: int) -> _Piece:
-    if stop - start >= 2**31:
+def _split(path: Path, text: Bytes, start: int, stop: int) -> _Piece:
+    size, piece = stop - start, text[start:]
+    if size >= 2**31:
         raise InputError(f"{path.name} has a line of more than 2 GB.")
-    piece = np.frombuffer(text, np.uint8)[start:]
-    tokens = Tokens(*(np.empty((stop - start) // 2 + 2, np.uint32) for _ in Tokens._fields))
-    outcome, room = spmf_tokens.FULL, _FIRST_NAMES
-    while outcome == spmf_tokens.FULL:
+    # At the least, an item is "1 ", a basket "1 -1 " and a customer "1 -2 ".
+    tokens = Tokens(*(allocate(size // least + 2, np.uint32) for least in (2, 5, 5)))
+    room = 1 << (min(max(size // _BYTES_PER_NAME, _FEWEST_NAMES), _MOST_NAMES) - 1).bit_length()
+    while True:
         names = Names(
-            slots=np.zeros(4 * room, np.uint32),
-            heads=np.empty(room, np.uint64),
-            starts=np.empty(room, np.uint32),
-            lengths=np.empty(room, np.uint32),
-            baskets=np.empty(room, np.int32),
+            slots=allocate(4 * room, np.uint32),
+            heads=allocate(room, np.uint64),
+            starts=allocate(room, np.uint32),
+            lengths=allocate(room, np.uint32),
+            baskets=allocate(room, np.int32),
         )
-        outcome, at, known, rows, baskets, customers = tokenize(piece, stop - start, names, tokens)
+        names.slots.fill(0)
+        tally = Tally(*tokenize(piece, size, names, tokens))
+        if tally.outcome != spmf_tokens.FULL:
+            break
         room *= 8
-    if outcome != spmf_tokens.DONE:
-        lines = _LINE_END.split(text[: start + at])
-        after = _LINE_END.split(text[start + at : start + at + 20])[0]
-        near = (lines[-1][-40:] + after).decode(errors="replace")
-        raise InputError(
-            f"{path.name}, line {len(lines)}, is not an SPMF sequence: {_PROBLEMS[outcome]} (at {near!r})."
-        )
-    bounds = np.stack(
-        [names.starts[:known], names.starts[:known] + names.lengths[:known]], axis=1, dtype=np.int64
-    )
-    starts, letters = take_groups(bounds.ravel(), np.arange(0, 2 * known, 2))
+    if tally.outcome != spmf_tokens.DONE:
+        raise _refusal(path, text, start + tally.stopped_at, _PROBLEMS[tally.outcome])
+    firsts = names.starts[: tally.names]
+    bounds = np.stack([firsts, firsts + names.lengths[: tally.names]], axis=1, dtype=np.int64)
+    starts, letters = take_groups(bounds.ravel(), np.arange(0, 2 * tally.names, 2))
     buffers = [None, pa.py_buffer(starts.astype(np.int32)), pa.py_buffer(piece[letters])]
-    used = tokens._replace(
-        item_ends=tokens.item_ends[: baskets + 1], basket_ends=tokens.basket_ends[: customers + 1]
+    named = _ITEM_NAME.findall(piece[:size].data) if tally.notes else []
+    return _Piece(
+        names=pa.Array.from_buffers(pa.binary(), tally.names, buffers),
+        tokens=Tokens(
+            items=tokens.items[: tally.items],
+            positions=tokens.positions[: tally.baskets],
+            basket_ends=tokens.basket_ends[: tally.customers],
+        ),
+        tally=tally,
+        labels={item.decode(errors="replace"): name.decode(errors="replace") for item, name in named},
     )
-    return _Piece(pa.Array.from_buffers(pa.binary(), known, buffers), used, rows)
 
 
-def _join(pieces: list[_Piece], codes: Int32s, resources: Resources) -> Histories:
-    """`codes` has the final code of every name of every piece."""
-    sizes = [
-        (len(names), len(tokens.basket_ends) - 1, len(tokens.item_ends) - 1, tokens.item_ends[-1])
-        for names, tokens, _ in pieces
-    ]
-    names, customers, baskets, entries = (
-        starts_of(column).tolist() for column in np.array(sizes, np.int64).T
-    )
+def _refusal(path: Path, text: Bytes, at: int, problem: str) -> InputError:
+    lines, after = _LINE_END.split(bytes(text[:at])), _LINE_END.split(bytes(text[at : at + 20]))[0]
+    near = (lines[-1][-40:] + after).decode(errors="replace")
+    return InputError(f"{path.name}, line {len(lines)}, is not an SPMF sequence: {problem} (at {near!r}).")
+
+
+def _join(pieces: list[_Piece], codes: Int32s, resources: Resources) -> tuple[Histories, pa.Array]:
+    """The histories and the customers' ids. `codes` has the final code of every name of every piece."""
+    sizes = [(tally.names, tally.customers, tally.baskets, tally.items) for _, _, tally, _ in pieces]
+    names, customers, baskets, entries = np.cumsum([(0, 0, 0, 0), *sizes], axis=0).T.tolist()
     histories = Histories(
-        basket_starts=np.zeros(customers[-1] + 1, np.int64),
-        item_starts=np.zeros(baskets[-1] + 1, np.int64),
-        items=np.empty(entries[-1], np.int32),
-        times=np.empty(baskets[-1], np.int64),
-        weights=np.ones(customers[-1], np.int64),
+        basket_starts=allocate(customers[-1] + 1, np.int64),
+        item_starts=allocate(baskets[-1] + 1, np.int64),
+        items=allocate(entries[-1], np.int32),
+        times=allocate(baskets[-1], np.int64),
+        weights=allocate(customers[-1], np.int64),
     )
+    histories.basket_starts[0] = histories.item_starts[0] = 0
 
-    def fill(n: int) -> None:
-        _fill(pieces[n].tokens, codes[names[n] :], histories, customers[n], baskets[n], entries[n])
-        ends = pieces[n].tokens.item_ends
-        for basket in np.flatnonzero(np.diff(ends) > _SHORT_BASKET):
-            histories.items[entries[n] :][ends[basket] : ends[basket + 1]].sort()
+    def fill(n: int) -> pa.Array:
+        if not _fill(pieces[n].tokens, codes[names[n] :], histories, customers[n], baskets[n], entries[n]):
+            starts = np.append(entries[n], histories.item_starts[baskets[n] + 1 : baskets[n + 1] + 1])
+            for basket in np.flatnonzero(np.diff(starts) > _SHORT_BASKET):
+                histories.items[starts[basket] : starts[basket + 1]].sort()
+        return to_arrow(np.arange(customers[n] + 1, customers[n + 1] + 1, dtype=np.uint32)).cast(pa.string())
 
-    resources.map(fill, range(len(pieces)))
-    return histories
+    return histories, pa.concat_arrays(resources.map(fill, range(len(pieces))))
 
 
 @lean_kernel
 def _fill(
     tokens: Tokens, codes: Int32s, histories: Histories, customers: int, baskets: int, entries: int
-) -> None:
-    """Put a piece after so many customers, baskets and entries, with each short basket sorted."""
-    for customer in range(1, len(tokens.basket_ends)):
-        histories.basket_starts[customers + customer] = baskets + tokens.basket_ends[customer]
-    items, times, item_ends = (
-        histories.items[entries:],
-        histories.times[baskets:],
-        histories.item_starts[baskets + 1 :],
-    )
-    for basket in range(len(tokens.item_ends) - 1):
-        first, stop = tokens.item_ends[basket], tokens.item_ends[basket + 1]
-        times[basket], item_ends[basket] = tokens.positions[basket], entries + stop
-        for entry in range(first, stop):
-            code = codes[tokens.items[entry]]
-            if entry - first < _SHORT_BASKET:
-                # Insertion by minimum and maximum has no branch to mispredict.
-                for place in range(first, entry):
-                    items[place], code = min(items[place], code), max(items[place], code)
-            items[entry] = code
+) -> bool:
+    """Put a piece after so many customers, baskets and entries. Gives whether its long baskets are sorted too."""
+    basket_ends, weights = histories.basket_starts[customers + 1 :], histories.weights[customers:]
+    for customer in range(len(tokens.basket_ends)):
+        basket_ends[customer], weights[customer] = baskets + tokens.basket_ends[customer], 1
+    items, times = histories.items[entries:], histories.times[baskets:]
+    for at in range(len(tokens.positions)):
+        times[at] = tokens.positions[at]
+    item_ends, basket = histories.item_starts[baskets + 1 :], np.uint64(0)
+    first, highest, is_sorted = 0, -1, True
+    for entry in range(len(tokens.items)):
+        code, closes = codes[tokens.items[entry] >> 1], int(np.int64(tokens.items[entry] & 1))
+        place = entry
+        if code < highest:
+            is_sorted &= entry - first < _SHORT_BASKET
+            while entry - first < _SHORT_BASKET and place > first and items[np.uint64(place - 1)] > code:
+                items[np.uint64(place)] = items[np.uint64(place - 1)]
+                place -= 1
+        items[np.uint64(place)], item_ends[basket] = code, entries + entry + 1
+        # Where a basket closes, `first` moves on and `highest` becomes -1, with no branch to mispredict.
+        first, highest = first + ((entry + 1 - first) & -closes), max(highest, code) | -closes
+        basket += np.uint64(closes)
+    return bool(is_sorted)

@@ -8,12 +8,13 @@ from seqmine.kernels.arrays import Bytes, Indexes, Int32s, Words
 from seqmine.kernels.bits import NONE, lowest_bit, read_word
 from seqmine.kernels.compiling import lean_kernel, lean_step
 
-PADDING = b"\n" * 8
+PADDING = b"\n" * 9
 """Follows the text, so that its last line ends and a word can be read anywhere in it."""
 DONE, FULL, NO_END, AFTER_END, NEGATIVE = range(5)
 
 _NEWLINE, _RETURN, _SPACE, _MINUS, _ONE, _TWO, _HASH, _PERCENT, _AT = b"\n\r -12#%@"
 _TOTAL_UTILITY = np.uint64(int.from_bytes(b"SUtility", "little"))
+_BASKET_END = np.uint32(int.from_bytes(b" -1 ", "little"))
 _EACH_BYTE = np.uint64(0x0101010101010101)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -32,23 +33,34 @@ class Names(NamedTuple):
     """The last basket that held it."""
 
 
-class Tokens(NamedTuple):
-    """Each `ends` array begins with 0."""
+class Tally(NamedTuple):
+    outcome: int
+    stopped_at: int
+    names: int
+    repeats: int
+    """Items that their basket had already."""
+    items: int
+    baskets: int
+    customers: int
+    notes: int
 
+
+class Tokens(NamedTuple):
     items: Indexes
-    """Numbers of names, without repeats in a basket."""
-    item_ends: Indexes
+    """Twice the number of each name, without repeats in a basket. The last of a basket has 1 more."""
     positions: Indexes
     """Of each basket on its line, from 1."""
     basket_ends: Indexes
+    """Of each customer."""
 
 
 @lean_kernel
-def tokenize(text: Bytes, stop: int, names: Names, out: Tokens) -> tuple[int, int, int, int, int, int]:
-    """Gives the outcome and where it stopped; and how many names, item tokens, baskets and customers."""
-    at = known = rows = items = baskets = customers = position = 0
+def tokenize(
+    text: Bytes, stop: int, names: Names, out: Tokens
+) -> tuple[int, int, int, int, int, int, int, int]:
+    """Gives the fields of a `Tally`."""
+    at = known = repeats = items = baskets = customers = notes = position = earlier_baskets = 0
     begun = ended = False
-    out.item_ends[0] = out.basket_ends[0] = 0
     outcome = DONE
     while at < stop and outcome == DONE:
         first = text[np.uint64(at)]
@@ -68,27 +80,42 @@ def tokenize(text: Bytes, stop: int, names: Names, out: Tokens) -> tuple[int, in
             outcome = DONE if _ONE <= digit <= _TWO and after <= _SPACE else NEGATIVE
             begun, ended = True, digit == _TWO
             position += 1
-            if items > out.item_ends[np.uint64(baskets)]:
+            if items and not out.items[np.uint64(items - 1)] & 1:
+                out.items[np.uint64(items - 1)] |= 1
                 out.positions[np.uint64(baskets)] = position
                 baskets += 1
-                out.item_ends[np.uint64(baskets)] = items
-            if ended and baskets > out.basket_ends[customers]:
+            if ended and baskets > earlier_baskets:
+                out.basket_ends[np.uint64(customers)] = earlier_baskets = baskets
                 customers += 1
-                out.basket_ends[customers] = baskets
             at += 2 + (after == _SPACE)
         elif not begun and (first == _HASH or first == _PERCENT or first == _AT):  # noqa: SIM109
+            notes += 1
             while text[at] != _NEWLINE and text[at] != _RETURN:
                 at += 1
         else:
-            name, length = _number(text, at, names, known)
-            known += name == known
-            outcome = FULL if known == len(names.heads) else DONE
-            out.items[np.uint64(items)] = name
-            items += names.baskets[name] != baskets
-            names.baskets[name] = baskets
-            begun, rows = True, rows + 1
-            at += length + (text[np.uint64(at + length)] == _SPACE)
-    return outcome, at, known, rows, baskets, customers
+            begun = True
+            # This loop takes a run of items, and the -1 after each, without a branch on where baskets end.
+            while True:
+                name, length = _number(text, at, names, known)
+                if name == known:
+                    known += 1
+                    if known == len(names.heads):
+                        return FULL, at, known, repeats, items, baskets, customers, notes
+                at += length
+                following = np.uint32(read_word(text, at))
+                if names.baskets[name] == baskets:
+                    repeats += 1
+                    break
+                closes = int(following == _BASKET_END)
+                names.baskets[name], out.items[np.uint64(items)] = baskets, 2 * name + closes
+                out.positions[np.uint64(baskets)] = position + 1
+                items, baskets, position = items + 1, baskets + closes, position + closes
+                if np.uint8(following) != _SPACE:
+                    break
+                at += 1 + 3 * closes
+                if text[np.uint64(at)] <= _MINUS:
+                    break
+    return outcome, at, known, repeats, items, baskets, customers, notes
 
 
 @lean_step

@@ -1,16 +1,25 @@
 """Counting one shard on all threads."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from threading import Event, Lock
 
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.kernels.arrays import Indexes, Int64s, allocate, copied, joined
 from seqmine.kernels.bits import BLOCK, WORD, words_for
 from seqmine.mining.counting.litemset_occurrences import Occurrences
-from seqmine.mining.counting.projection import EARLIEST, Projections
-from seqmine.mining.counting.shard_index import build_index, build_word, word_bytes
-from seqmine.mining.counting.support import CandidateSets, Costs, Counted, PrefixCounts, count_candidates
+from seqmine.mining.counting.projection import EARLIEST, WINDOWS, Projections, SavedProjections
+from seqmine.mining.counting.shard_index import allocate_index, build_word, fill_index, word_bytes
+from seqmine.mining.counting.support import (
+    SCAN_BATCH,
+    CandidateSets,
+    Costs,
+    Counted,
+    PrefixCounts,
+    count_candidates,
+)
 from seqmine.sequences.model import GapTicks
 
 COSTS = Costs()
@@ -18,7 +27,11 @@ _DENSE_BYTES = 256 << 20
 _DENSE_BYTES_PER_HOLDER = 32
 _LEAST_WORK, _MOST_WORK = 2e5, 2e7
 _OUT_ROWS = 1 << 16
-_ENTRIES_PER_PART = 20_000
+_ENTRIES_PER_PART = 60_000
+_MOST_SAVED = 1 << 23
+_WINDOW_ENTRIES = 4
+"""The room saved for each customer of a projection that lists open baskets."""
+_SHARES_PER_THREAD = 3
 
 
 class ShardCounter:
@@ -28,43 +41,63 @@ class ShardCounter:
     twice the cost of knowing beforehand, and never changes a count.
     """
 
-    def __init__(self, shard: Occurrences, gaps: GapTicks | None, resources: Resources) -> None:
+    def __init__(
+        self, shard: Occurrences, gaps: GapTicks | None, resources: Resources, *, saves: bool
+    ) -> None:
+        """`saves` is whether to keep projections from one level to the next, which takes memory."""
         self._shard, self._resources = shard, resources
+        self._saved: dict[int, SavedProjections] = {}
+        free = max(resources.free_memory(), 0)
         holders = len(shard.baskets.members)
-        room = min(max(_DENSE_BYTES, _DENSE_BYTES_PER_HOLDER * holders), resources.free_memory() // 4)
-        slots = min(max(room, 0) // word_bytes(shard), words_for(len(shard.baskets.starts) - 1))
-        self._index = build_index(shard, gaps, slots, resources)
-        self._build_costs = (
-            COSTS.build_basket * len(shard.times) + COSTS.build_holder * WORD * self._index.mean_holders
-        )
+        room = min(max(_DENSE_BYTES, _DENSE_BYTES_PER_HOLDER * holders), free // 4)
+        slots = min(room // word_bytes(shard), words_for(len(shard.baskets.starts) - 1))
+        index = self._index = allocate_index(shard, gaps, slots)
+        self._most_saved = min(_MOST_SAVED, free // 64) if saves and not len(index.span_stops) else 0
+        word_holders = WORD * index.mean_holders
+        self._build_costs = COSTS.build_basket * len(shard.times) + COSTS.build_holder * word_holders
         self._free_slots = list(reversed(range(slots)))
         self._lock = Lock()
+        # The first round will visit each holder of the commonest litemsets, and needn't scan them to learn that.
+        index.missed_savings[:1] = COSTS.scan_entry * word_holders[:1]
+        self._index = fill_index(index, shard, gaps or GapTicks(), resources, self._build_due_words)
 
     def count(
-        self, candidates: CandidateSets, floor: int, entries: int, allow: Callable[[int], None]
+        self, candidates: CandidateSets, floor: int, entries: Int64s, allow: Callable[[int], None]
     ) -> Counted:
         """The candidates that reach `floor`.
 
-        `entries` is about the size of all the projections. `allow` hears the running number found, and may raise.
+        `entries` is about the size of the projections in each of some equal ranges of the prefixes.
+        `allow` hears the running number found, and may raise.
         """
-        prefixes = len(candidates.prefixes)
+        earlier, saved = self._saved_around(candidates.prefixes, int(entries.sum()))
+        bounds = np.linspace(0, len(saved.entries), self._resources.threads + 1, dtype=np.int64).tolist()
+        rooms = [np.array([start, stop - BLOCK]) for start, stop in pairwise(bounds)]
         spare: list[tuple[Projections, PrefixCounts, Counted]] = []
         sizes: list[int] = []
         stopped = Event()
 
-        def count_range(prefix: int, stop: int) -> list[Counted]:
+        def count_range(span: tuple[int, int]) -> list[Counted]:
+            prefix, stop = span
             with self._lock:
-                scratch = spare.pop() if spare else self._scratch(candidates.prefixes.shape[1])
+                scratch = spare.pop() if spare else self._scratch(candidates.prefixes.shape[1], rooms.pop())
             parts = []
             while prefix < stop and not stopped.is_set():
                 self._build_due_words()
                 # A private copy of the slots: a word must not appear halfway through a prefix.
                 index = self._index._replace(slots=self._index.slots.copy())
                 prefix, written = count_candidates(
-                    index, candidates, *scratch, (prefix, stop), floor, COSTS, self._work_limit()
+                    index,
+                    candidates,
+                    *scratch,
+                    earlier,
+                    saved,
+                    (prefix, stop),
+                    floor,
+                    COSTS,
+                    self._work_limit(),
                 )
                 if written:
-                    parts.append(concatenate([scratch[2].take(slice(written))]))
+                    parts.append(Counted(*(copied(column[:written], column.dtype) for column in scratch[2])))
                     with self._lock:
                         sizes[:] = [sum(sizes) + written]
                     allow(sizes[0])
@@ -72,11 +105,25 @@ class ShardCounter:
             return parts
 
         try:
-            grain = max(1, prefixes * _ENTRIES_PER_PART // max(entries, 1))
-            found = self._resources.map_ranges(count_range, prefixes, grain)
+            ranges = _shrinking_ranges(entries, len(candidates.prefixes), self._resources.threads)
+            found = self._resources.map(count_range, ranges)
         finally:
             stopped.set()
         return concatenate([part for parts in found for part in parts])
+
+    def _saved_around(self, prefixes: Indexes, entries: int) -> tuple[SavedProjections, SavedProjections]:
+        """What the level before saved, and room for this one's. Only a level's first round saves any."""
+        length = prefixes.shape[1]
+        nothing = SavedProjections(prefixes, np.empty((0, 2), np.uint32), np.empty(0, np.uint32))
+        self._saved = {each: saved for each, saved in self._saved.items() if length - 1 <= each <= length}
+        if self._most_saved and length not in self._saved:
+            room = min(entries * (_WINDOW_ENTRIES if self._index.mode == WINDOWS else 1), self._most_saved)
+            self._saved[length] = SavedProjections(
+                prefixes, allocate((len(prefixes), 2), np.uint32), allocate(room, np.uint32)
+            )
+            self._saved[length].spans.fill(0)
+            return self._saved.get(length - 1, nothing), self._saved[length]
+        return self._saved.get(length - 1, nothing), nothing
 
     def _work_limit(self) -> float:
         """Work between checks for a word worth building: about the cost of one, while one can still be built."""
@@ -93,39 +140,58 @@ class ShardCounter:
                     return
                 slot = self._free_slots.pop()
                 self._build_costs[word] = np.inf
-            build_word(index, index.holders, self._shard.basket_starts, word, slot)
+            build_word(index, word, slot, index.holders.starts[1:][word * WORD :][:WORD].copy())
             index.slots[word] = slot
 
-    def _scratch(self, depths: int) -> tuple[Projections, PrefixCounts, Counted]:
+    def _scratch(self, depths: int, saving_room: Int64s) -> tuple[Projections, PrefixCounts, Counted]:
         index = self._index
         baskets, words = len(index.scans), len(index.slots)
         room = BLOCK + (len(self._shard.weights) if index.mode == EARLIEST else baskets)
         projections = Projections(
-            entries=np.empty((depths, room), np.uint32),
+            litemsets=np.full(depths + 1, -1),
+            entries=allocate((depths, room), np.uint32),
             sizes=np.zeros(depths, np.int64),
-            span_stops=np.empty((depths, room if len(index.span_stops) else 0), np.uint32),
+            span_stops=allocate((depths, room if len(index.span_stops) else 0), np.uint32),
             open_baskets=np.zeros((depths, words_for(baskets) + 2), np.uint64),
             marked=np.zeros(depths, np.bool_),
-            ahead=np.empty((depths - 1, room), np.uint64),
+            ahead=allocate((depths - 1, 2, room), np.uint32),
             gathered=np.empty(depths, np.int32),
-            matches=np.empty(baskets + BLOCK, np.uint32),
+            matches=allocate(baskets + BLOCK, np.uint32),
+            restored=np.zeros(1, np.bool_),
         )
         counting = PrefixCounts(
             words=np.empty(words + 1, np.uint32),
             masks=np.empty(words + 1, np.uint64),
             counts=np.empty(words * WORD, np.int32),
-            owners=np.empty(room, np.uint32),
-            starts=np.empty(room, np.uint32),
-            stops=np.empty(room, np.uint32),
+            owners=allocate(room, np.uint32),
+            batch=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
+            batch_owners=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
             seen=np.zeros(words * WORD + 1, np.int64),
+            room=saving_room,
         )
         return projections, counting, empty_counted(_OUT_ROWS + words * WORD)
 
 
+def _shrinking_ranges(entries: Int64s, prefixes: int, threads: int) -> list[tuple[int, int]]:
+    """Each takes a share of the work that is left, so that there are few and the threads still end together.
+
+    >>> _shrinking_ranges(np.array([270_000, 90_000, 90_000]), 30, 1)
+    [(0, 6), (6, 9), (9, 15), (15, 22), (22, 30)]
+    """
+    done = np.cumsum(np.append(0, entries))
+    total = left = float(done[-1])
+    least, marks = max(_ENTRIES_PER_PART, total / (32 * threads)), []
+    while left >= 2 * least:
+        left -= max(left / (_SHARES_PER_THREAD * threads), least)
+        marks.append(total - left)
+    cuts = np.interp(marks, done, np.linspace(0, prefixes, len(done))).round().astype(int).tolist()
+    return list(pairwise(sorted({0, *cuts, prefixes})))
+
+
 def empty_counted(rows: int) -> Counted:
-    return Counted(np.empty(rows, np.int32), np.empty(rows, np.uint32), np.empty(rows, np.int32))
+    return Counted(allocate(rows, np.int32), allocate(rows, np.uint32), allocate(rows, np.int32))
 
 
 def concatenate(parts: list[Counted]) -> Counted:
     """Always a copy."""
-    return Counted(*map(np.concatenate, zip(empty_counted(0), *parts, strict=True)))
+    return Counted(*map(joined, zip(empty_counted(0), *parts, strict=True)))

@@ -7,34 +7,45 @@ A prefix's projection is an ascending list of baskets, its entries. What an entr
 - `TOGETHER`, for finding litemsets: one open basket, which holds the whole prefix.
 
 In `a b a c | b a`, with baskets numbered 0 to 5, the prefix `a` has the `EARLIEST` entries 0 and 5, and `a > b` has
-only 1. If steps must be adjacent, the `WINDOWS` entries of `a` are 1 and 3, and that of `a > b` is 2.
+only 1. (An entry with no basket after it, like 5, may be left out.)
+If steps must be adjacent, the `WINDOWS` entries of `a` are 1 and 3, and that of `a > b` is 2.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Bools, Floats, Indexes, Int32s, Int64s, Words
-from seqmine.kernels.bits import ALL, BLOCK, NONE, below, bit, bit_count, fill_block, keep_having, next_set
+from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, Words
+from seqmine.kernels.bits import (
+    ALL,
+    BLOCK,
+    NONE,
+    OCTET,
+    below,
+    bit,
+    bit_at,
+    bit_count,
+    copy_numbers,
+    fill_block,
+    next_set,
+    places_having,
+)
 from seqmine.kernels.compiling import lean_step
 from seqmine.mining.counting.litemset_occurrences import Lists
 
 EARLIEST, WINDOWS, TOGETHER = 0, 1, 2
 UNBUILT = -1
 
-_ENTRIES_PER_HOLDER = 8
+_ENTRIES_PER_HOLDER = 24
 """Looking up this many entries costs about as much as probing one basket."""
-
-SCAN = np.dtype([("start", np.uint32), ("stop", np.uint32)])
-"""`scanned[start:stop]` are the singles open to an entry, each once."""
 
 
 class ShardIndex(NamedTuple):
     """One shard, ready for counting."""
 
     mode: int
-    scans: Array
-    """(baskets) `SCAN` records."""
+    scans: Indexes
+    """(baskets, 2) A start and a stop: `scanned[start:stop]` are the singles open to an entry, each once."""
     lasts: Words
     """(baskets / 64) Each customer's last basket. So small a table stays in the processor's cache."""
     lasts_before: Indexes
@@ -47,6 +58,7 @@ class ShardIndex(NamedTuple):
     weights: Int32s
     """By `customer_rank`. Empty where all are 1."""
     scanned: Indexes
+    """With `BLOCK` spare elements."""
     holders: Lists
     """The baskets that hold each litemset."""
     slots: Int32s
@@ -66,6 +78,8 @@ class ShardIndex(NamedTuple):
 class Projections(NamedTuple):
     """One thread's projections of a prefix's first litemset, first two, and so on."""
 
+    litemsets: Int64s
+    """(depths + 1) That prefix, and then -1."""
     entries: Indexes
     """(depths, room) The room takes in `BLOCK` spare entries."""
     sizes: Int64s
@@ -74,12 +88,26 @@ class Projections(NamedTuple):
     open_baskets: Words
     """(depths, baskets / 64) A projection as a bitmap, filled in when it is first probed."""
     marked: Bools
-    ahead: Words
-    """(depths - 1, room) Each entry's word of one dense table, gathered once for all the litemsets in it."""
+    ahead: Indexes
+    """(depths - 1, 2, room) The halves of each entry's word of one dense table, gathered once for all its litemsets."""
     gathered: Int32s
     """(depths) That table's slot, or `UNBUILT`."""
     matches: Indexes
     """(baskets + BLOCK) Where the litemset being added was found."""
+    restored: Bools
+    """(1) Whether the last depth but one came from `SavedProjections`, so that those above it are stale."""
+
+
+class SavedProjections(NamedTuple):
+    """The projections of one level's prefixes, from which their extensions are projected in the next level.
+
+    Those that don't fit are left out, and are worked out again from their first litemset.
+    """
+
+    prefixes: Indexes
+    spans: Indexes
+    """(prefixes, 2) Where each one's entries start and stop, or zeros."""
+    entries: Indexes
 
 
 @lean_step
@@ -89,11 +117,64 @@ def customer_rank(index: ShardIndex, basket: Any) -> Any:
 
 
 @lean_step
-def project(index: ShardIndex, projections: Projections, depth: Any, litemset: Any) -> Any:
+def project_prefix(
+    index: ShardIndex, projections: Projections, prefix: Indexes, earlier: SavedProjections, parent: Any
+) -> Any:
+    """Work out the prefix's projection from the nearest at hand. Gives the work done.
+
+    `parent` is the row of `earlier` that should hold the prefix without its last litemset.
+    """
+    last, shared, work = len(prefix) - 1, 0, 0
+    while shared <= last and prefix[shared] == projections.litemsets[shared]:
+        shared += 1
+    if shared < last:
+        was_restored = projections.restored[0]
+        projections.restored[0] = _restore(projections, prefix[:last], earlier, parent)
+        shared = last if projections.restored[0] else 0 if was_restored else shared
+    for depth in range(shared, last + 1):
+        work += _project(index, projections, depth, prefix[depth])
+    return work
+
+
+@lean_step
+def save_projection(projections: Projections, saved: SavedProjections, row: Any, room: Int64s) -> None:
+    """Save the last depth's entries if they fit in `saved.entries[room[0]:room[1]]`, which then shrinks."""
+    entries = projections.entries[-1, : projections.sizes[-1]]
+    if 0 < len(entries) <= room[1] - room[0]:
+        _copy(entries, saved.entries[room[0] :])
+        saved.spans[row, 0], saved.spans[row, 1] = room[0], room[0] + len(entries)
+        room[0] += len(entries)
+
+
+@lean_step
+def _restore(projections: Projections, prefix: Indexes, saved: SavedProjections, row: Any) -> bool:
+    if row >= len(saved.spans) or not saved.spans[row, 1]:
+        return False
+    for depth in range(len(prefix)):
+        if saved.prefixes[row, depth] != prefix[depth]:
+            return False
+    for depth in range(len(prefix)):
+        projections.litemsets[depth] = prefix[depth]
+    depth, entries = len(prefix) - 1, saved.entries[saved.spans[row, 0] : saved.spans[row, 1]]
+    _forget(projections, depth)
+    _copy(entries, projections.entries[depth])
+    projections.sizes[depth] = len(entries)
+    return True
+
+
+@lean_step
+def _copy(source: Indexes, target: Indexes) -> None:
+    """Both must have `BLOCK` spare elements."""
+    for block in range(np.uint64(len(source)) // np.uint64(BLOCK) + np.uint64(1)):
+        start = np.uint64(block * BLOCK)
+        copy_numbers(target[start:], source[start:])
+
+
+@lean_step
+def _project(index: ShardIndex, projections: Projections, depth: Any, litemset: Any) -> Any:
     """Work out the projection at `depth` from the one above it. Gives the work done."""
-    if projections.marked[depth]:
-        _unmark(index, projections, depth)
-    projections.gathered[depth] = UNBUILT
+    _forget(projections, depth)
+    projections.litemsets[depth], projections.litemsets[depth + 1] = litemset, -1
     holders = index.holders.members[index.holders.starts[litemset] : index.holders.starts[litemset + 1]]
     slot = index.slots[litemset >> 6]
     own = projections.entries[depth]
@@ -131,20 +212,27 @@ def _look_up(
     index: ShardIndex, projections: Projections, depth: Any, slot: Any, litemset: Any, matches: Indexes
 ) -> Any:
     """Match through the dense tables: work in proportion to the entries."""
-    entries, words = projections.entries[depth, : projections.sizes[depth]], projections.ahead[depth]
+    entries, halves = projections.entries[depth, : projections.sizes[depth]], projections.ahead[depth]
     if projections.gathered[depth] != slot:
         ahead, projections.gathered[depth] = index.ahead[slot], slot
+        low, high = halves[0], halves[1]
         for at in range(len(entries)):
-            words[at] = ahead[entries[at]]
-        for at in range(len(entries), len(entries) + BLOCK):
-            words[np.uint64(at)] = NONE
-    size = np.uint64(0)
-    for start in range(0, len(entries), BLOCK):
-        size += np.uint64(keep_having(entries[start:], words[start:], bit(litemset), matches[size:]))
+            word = ahead[entries[at]]
+            low[at], high[at] = word, word >> np.uint64(32)
+        fill_block(low[len(entries) :], 0, 0)
+        fill_block(high[len(entries) :], 0, 0)
+    half, size, start = halves[litemset >> 5 & 1], np.uint64(0), np.uint64(0)
+    while start < np.uint64(len(entries)):
+        for _ in range(BLOCK // OCTET):
+            size += np.uint64(places_having(half[start:], litemset & 31, start, matches[size:]))
+            start += np.uint64(OCTET)
     if index.mode == EARLIEST:
         bitmap = index.bitmaps[slot * 64 + (litemset & 63)]
         for match in range(size):
-            matches[match] = next_set(bitmap, matches[match] + 1)
+            matches[match] = next_set(bitmap, entries[matches[match]] + 1)
+    else:
+        for match in range(size):
+            matches[match] = entries[matches[match]]
     return np.int64(size)
 
 
@@ -157,7 +245,7 @@ def probe(index: ShardIndex, projections: Projections, depth: Any, holders: Inde
     size = np.uint64(0)
     for basket in holders:
         matches[size] = basket
-        size += np.uint64(open_baskets[basket >> 6] & bit(basket) != NONE)
+        size += bit_at(open_baskets, basket)
     return np.int64(size)
 
 
@@ -178,8 +266,11 @@ def _mark(index: ShardIndex, projections: Projections, depth: Any) -> None:
 
 
 @lean_step
-def _unmark(index: ShardIndex, projections: Projections, depth: Any) -> None:
-    """Every stretch of marked words begins at an entry's word or the next."""
+def _forget(projections: Projections, depth: Any) -> None:
+    """Drop what was derived from a projection. Every stretch of marked words begins at an entry's word or the next."""
+    projections.gathered[depth] = UNBUILT
+    if not projections.marked[depth]:
+        return
     open_baskets = projections.open_baskets[depth]
     for entry in projections.entries[depth, : projections.sizes[depth]]:
         word = np.int64(entry >> 6)
@@ -192,7 +283,7 @@ def _unmark(index: ShardIndex, projections: Projections, depth: Any) -> None:
 
 @lean_step
 def _keep_matches(index: ShardIndex, matches: Indexes, entries: Indexes) -> Any:
-    """All of them when finding litemsets, and otherwise each customer's first."""
+    """All of them when finding litemsets, and otherwise each customer's first, unless no basket follows it."""
     if index.mode == TOGETHER:
         for match in range(len(matches)):
             entries[match] = matches[match]
@@ -201,7 +292,7 @@ def _keep_matches(index: ShardIndex, matches: Indexes, entries: Indexes) -> Any:
     for basket in matches:
         owner = customer_rank(index, basket)
         entries[size] = basket
-        size += np.uint64(owner != previous)
+        size += np.uint64(owner != previous) & ~bit_at(index.lasts, basket)
         previous = owner
     return np.int64(size)
 

@@ -1,16 +1,21 @@
 """Building the index through which a shard is counted."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Indexes, Int64s, starts_of
-from seqmine.kernels.bits import NONE, WORD, bit, words_for
+from seqmine.kernels.arrays import Indexes, Int64s, allocate, starts_of
+from seqmine.kernels.bits import BLOCK, NONE, WORD, bit, bit_at, words_for
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences, split
-from seqmine.mining.counting.projection import EARLIEST, SCAN, TOGETHER, UNBUILT, WINDOWS, ShardIndex
+from seqmine.mining.counting.litemset_occurrences import Occurrences, split
+from seqmine.mining.counting.projection import EARLIEST, TOGETHER, UNBUILT, WINDOWS, ShardIndex
 from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
 from seqmine.sequences.model import UNBOUNDED, GapTicks
 
+_CACHED_BASKETS = 1 << 14
+"""A dense table is filled in stretches that fit the processor's cache."""
 _SAMPLE = 1000
 
 
@@ -25,69 +30,83 @@ def word_bytes(shard: Occurrences) -> int:
     return 16 * len(shard.times) + 3 * WORD * 8
 
 
-def build_index(shard: Occurrences, gaps: GapTicks | None, slots: int, resources: Resources) -> ShardIndex:
-    """With room for `slots` dense words, none built yet. Without `gaps`, items are counted within baskets."""
+def allocate_index(shard: Occurrences, gaps: GapTicks | None, slots: int) -> ShardIndex:
+    """With room for `slots` dense words, and yet to be filled. Without `gaps`, items are counted within baskets."""
     mode, gaps = mode_of(gaps), gaps or GapTicks()
     size, litemsets = len(shard.times), len(shard.baskets.starts) - 1
-    scans = np.empty(size, SCAN)
-    reach_starts = np.empty(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32)
-    reach_stops = np.empty(size if mode == WINDOWS else 0, np.uint32)
-    span_stops = np.empty(size if gaps.max_span != UNBOUNDED else 0, np.uint32)
-    scanned = np.empty_like(shard.singles.members) if mode == EARLIEST else shard.singles.members
-
-    def describe(span: tuple[int, int]) -> None:
-        _list_scans(shard, span, mode == EARLIEST, np.full(litemsets, -1), scans, scanned)
-        if len(reach_starts):
-            find_reach(shard.basket_starts, shard.times, span, gaps, reach_starts, reach_stops, span_stops)
-
-    resources.map(describe, split(shard.singles.starts[shard.basket_starts], resources))
     is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
     is_last[shard.basket_starts] = True
     lasts = np.packbits(is_last[1:], bitorder="little").view(np.uint64)
     weights = shard.weights[np.diff(shard.basket_starts) > 0 if (shard.weights != 1).any() else slice(0)]
-    typical = scans[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return ShardIndex(
         mode=mode,
-        scans=scans,
+        scans=allocate((size, 2), np.uint32),
         lasts=lasts,
         lasts_before=starts_of(np.bitwise_count(lasts)).astype(np.uint32),
-        reach_starts=reach_starts,
-        reach_stops=reach_stops,
-        span_stops=span_stops,
+        reach_starts=allocate(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32),
+        reach_stops=allocate(size if mode == WINDOWS else 0, np.uint32),
+        span_stops=allocate(size if gaps.max_span != UNBOUNDED else 0, np.uint32),
         weights=weights.astype(np.int32),
-        scanned=scanned,
+        scanned=allocate(len(shard.singles.members) + BLOCK, np.uint32),
         holders=shard.baskets,
         slots=np.full(words_for(litemsets), UNBUILT, np.int32),
-        ahead=np.zeros((slots, size), np.uint64),
-        bitmaps=np.zeros((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
-        mean_scan=float((typical["stop"] - typical["start"]).sum() / max(len(typical), 1)),
+        ahead=allocate((slots, size), np.uint64),
+        bitmaps=allocate((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
+        mean_scan=0.0,
         mean_holders=np.diff(shard.baskets.starts[word_bounds]) / np.diff(word_bounds),
         missed_savings=np.zeros(words_for(litemsets)),
     )
 
 
+def fill_index(
+    index: ShardIndex, shard: Occurrences, gaps: GapTicks, resources: Resources, meanwhile: Callable[[], None]
+) -> ShardIndex:
+    """All but the dense tables, which `meanwhile` may build on one of the threads."""
+
+    def fill(span: tuple[int, int]) -> None:
+        seen_by = np.full(len(shard.baskets.starts), -1)
+        _list_scans(shard, span, index.mode == EARLIEST, seen_by, index.scans, index.scanned)
+        if len(index.reach_starts):
+            reach = index.reach_starts, index.reach_stops, index.span_stops
+            find_reach(shard.basket_starts, shard.times, span, gaps, *reach)
+
+    jobs: list[Callable[[], None]] = [
+        meanwhile,
+        *(partial(fill, span) for span in split(shard.basket_starts, resources)),
+    ]
+    resources.map(lambda job: job(), jobs)
+    typical = index.scans[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
+    return index._replace(mean_scan=float(np.diff(typical).sum() / max(len(typical), 1)))
+
+
 @lean_kernel
 def _list_scans(
-    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, scans: Array, scanned: Indexes
+    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, scans: Indexes, scanned: Indexes
 ) -> None:
     """With `later`, list each customer's singles once, latest first: those after a basket are then a prefix.
 
     `a b a c` is listed as `c a b`: all three follow its first basket, and `c a` follow its second.
     """
-    singles = shard.singles
+    starts, members, one = shard.singles.starts, shard.singles.members, np.uint64(1)
+    if not later:
+        first, stop = np.uint64(shard.basket_starts[span[0]]), np.uint64(shard.basket_starts[span[1]])
+        for basket in range(first, stop):
+            scans[basket, 0], scans[basket, 1] = starts[basket], starts[basket + one]
+        for at in range(np.uint64(starts[first]), np.uint64(starts[stop])):
+            scanned[at] = members[at]
+        return
     for customer in range(span[0], span[1]):
-        first, stop = shard.basket_starts[customer], shard.basket_starts[customer + 1]
-        start = listed = singles.starts[first]
-        for basket in range(stop - 1, first - 1, -1):
-            scan = scans[basket]
-            if not later:
-                scan.start, scan.stop = singles.starts[basket], singles.starts[basket + 1]
-                continue
-            scan.start, scan.stop = start, listed
-            for single in singles.members[singles.starts[basket] : singles.starts[basket + 1]]:
-                scanned[listed] = single
-                listed += seen_by[single] != customer
+        first, left = np.uint64(shard.basket_starts[customer]), np.uint64(shard.basket_starts[customer + 1])
+        start = listed = np.uint64(starts[first])
+        entry = np.uint64(starts[left])
+        while left > first:
+            left -= one
+            scans[left, 0], scans[left, 1] = start, listed
+            while entry > np.uint64(starts[left]):
+                entry -= one
+                single = scanned[listed] = members[entry]
+                listed += np.uint64(seen_by[single] != customer)
                 seen_by[single] = customer
 
 
@@ -123,19 +142,30 @@ def find_reach(
 
 
 @lean_kernel
-def build_word(index: ShardIndex, holders: Lists, basket_starts: Int64s, word: int, slot: int) -> None:
-    """Fill a slot of the dense tables. In `a b a c`, the `EARLIEST` words hold `abc`, `ac`, `c` and nothing."""
-    ahead = index.ahead[slot]
-    for litemset in range(word * WORD, min((word + 1) * WORD, len(holders.starts) - 1)):
-        baskets = holders.members[holders.starts[litemset] : holders.starts[litemset + 1]]
-        for basket in baskets:
-            ahead[basket] |= bit(litemset)
+def build_word(index: ShardIndex, word: int, slot: int, cursors: Int64s) -> None:
+    """Fill a slot of the dense tables. In `a b a c`, the `EARLIEST` words hold `abc`, `ac`, `c` and nothing.
+
+    `cursors` begins with where the holders of each of the word's litemsets stop, and moves back through them.
+    """
+    ahead, holders, later = index.ahead[slot], index.holders, NONE
+    bitmaps = index.bitmaps[slot * WORD : slot * WORD + len(cursors)]
+    for place in range(len(bitmaps)):
+        for at in range(bitmaps.shape[1]):
+            bitmaps[place, at] = NONE
+    for stop in range(len(ahead), 0, -_CACHED_BASKETS):
+        start = max(stop - _CACHED_BASKETS, 0)
+        for at in range(start, stop):
+            ahead[np.uint64(at)] = NONE
+        for place in range(len(cursors)):
+            first, at = holders.starts[word * WORD + place], cursors[place]
+            while at > first and holders.members[np.uint64(at - 1)] >= start:
+                at -= 1
+                basket = holders.members[np.uint64(at)]
+                ahead[basket] |= bit(place)
+                if len(bitmaps):
+                    bitmaps[place, np.uint64(basket >> 6)] |= bit(basket)
+            cursors[place] = at
         if index.mode == EARLIEST:
-            bitmap = index.bitmaps[slot * WORD + litemset % WORD]
-            for basket in baskets:
-                bitmap[basket >> 6] |= bit(basket)
-    if index.mode == EARLIEST:
-        for customer in range(len(basket_starts) - 1):
-            later = NONE
-            for at in range(basket_starts[customer + 1] - 1, basket_starts[customer] - 1, -1):
+            for at in range(stop - 1, start - 1, -1):
+                later &= bit_at(index.lasts, at) - np.uint64(1)
                 ahead[np.uint64(at)], later = later, later | ahead[np.uint64(at)]

@@ -1,7 +1,7 @@
 """Counting the candidates of each prefix: the one counting code, for litemsets and sequences alike.
 
-Prefixes are walked in order, like a trie, so that each reuses the projections that it shares with the last.
-Its candidates are counted in whichever way is estimated to be cheapest:
+A prefix is projected from its parent, which the level before has saved, or else from what it shares with the last
+prefix. Its candidates are counted in whichever way is estimated to be cheapest:
 
 - scan: walk the singles open to each entry;
 - lanes: add up one word of the dense table for each entry, which counts 64 litemsets at once;
@@ -18,6 +18,7 @@ import numpy as np
 
 from seqmine.kernels.arrays import Array, Indexes, Int32s, Int64s, Words
 from seqmine.kernels.bits import (
+    BLOCK,
     LANE_LIMIT,
     NONE,
     WORD,
@@ -28,6 +29,8 @@ from seqmine.kernels.bits import (
     below,
     bit_count,
     clear_counts,
+    copy_numbers,
+    fill_block,
     lowest_bit,
     no_lanes,
     prefetch,
@@ -39,13 +42,17 @@ from seqmine.mining.counting.projection import (
     EARLIEST,
     UNBUILT,
     Projections,
+    SavedProjections,
     ShardIndex,
     customer_rank,
     probe,
-    project,
+    project_prefix,
+    save_projection,
 )
 
-_LOOK_AHEAD = 12
+_LOOK_AHEAD = 16
+SCAN_BATCH = 256
+"""A scan gathers at least this many singles before it counts them."""
 
 
 class Costs(NamedTuple):
@@ -55,28 +62,30 @@ class Costs(NamedTuple):
     scan_single: float = 1.5
     mark_entry: float = 8.0
     probe_holder: float = 1.5
-    build_basket: float = 14.0
+    build_basket: float = 5.0
     build_holder: float = 4.0
     """Building one word's dense tables takes this for each basket, and for each holder of its litemsets."""
 
 
 class CandidateSets(NamedTuple):
-    """Never listed: a prefix's candidates are what two sets of litemsets share, up to a limit."""
+    """A prefix's candidates are what two sets of litemsets share, up to a limit."""
 
     prefixes: Indexes
     """(prefixes, length) Litemset ids, in ascending order of rows."""
+    parents: Int32s
+    """(prefixes) The row of each, less its last litemset, in the level before."""
     sets: LitemsetSets
     first: Int32s
     second: Int32s
     """(prefixes) The two sets."""
     limits: Indexes
-    """(prefixes) CandidateSets have lower ids than this."""
+    """(prefixes) Candidates have lower ids than this."""
     singles: bool
     """Whether every candidate is one item."""
 
 
 class Counted(NamedTuple):
-    """CandidateSets and their counts, in ascending order of prefix and then litemset."""
+    """Candidates and their counts, in ascending order of prefix and then litemset."""
 
     prefixes: Int32s
     litemsets: Indexes
@@ -95,11 +104,14 @@ class PrefixCounts(NamedTuple):
     counts: Int32s
     """(words * 64) Meaningful only for the candidates."""
     owners: Indexes
-    starts: Indexes
-    stops: Indexes
-    """Of each entry, gathered in one go so that the cache misses overlap."""
+    """Of each entry."""
+    batch: Indexes
+    batch_owners: Indexes
+    """(SCAN_BATCH + words * 64 + BLOCK) Singles that a scan has yet to count, and whose they are."""
     seen: Int64s
-    """(words * 64 + 1) The visit at which each single was last counted; then the current visit."""
+    """(words * 64 + 1) The visit at which each single was last counted; then the first visit of the next scan."""
+    room: Int64s
+    """(2) The start and stop of the saved entries that are left for this thread to fill."""
 
 
 @lean_kernel
@@ -109,6 +121,8 @@ def count_candidates(
     projections: Projections,
     counting: PrefixCounts,
     out: Counted,
+    earlier: SavedProjections,
+    saved: SavedProjections,
     span: tuple[int, int],
     floor: int,
     costs: Costs,
@@ -121,19 +135,15 @@ def count_candidates(
     """
     prefixes = candidates.prefixes
     last = prefixes.shape[1] - 1
-    projected, written, work = -1, 0, 0.0
+    written, work = 0, 0.0
     for prefix in range(span[0], span[1]):
         runs = _join(candidates, prefix, counting)
         if not runs:
             continue
         if work > work_limit or written + runs * WORD > len(out.counts):
             return prefix, written
-        shared = 0
-        while projected >= 0 and shared < last and prefixes[prefix, shared] == prefixes[projected, shared]:
-            shared += 1
-        for depth in range(shared, last + 1):
-            work += project(index, projections, depth, prefixes[prefix, depth])
-        projected = prefix
+        work += project_prefix(index, projections, prefixes[prefix], earlier, candidates.parents[prefix])
+        written_before = written
         work += _count(index, projections, last, counting, runs, candidates.singles, costs)
         for run in range(runs):
             base = np.int64(counting.words[run]) * WORD
@@ -144,6 +154,8 @@ def count_candidates(
                 out.counts[written] = counting.counts[litemset]
                 written += 1
                 frequent = without_lowest(frequent)
+        if written > written_before:
+            save_projection(projections, saved, prefix, counting.room)
     return span[1], written
 
 
@@ -212,29 +224,40 @@ def _count(
 
 
 @lean_step
-def _scan(index: ShardIndex, baskets: Indexes, counting: PrefixCounts, once_each: bool) -> None:
-    counts, seen, entries = counting.counts, counting.seen, len(baskets)
-    for entry in range(entries):
-        scan = index.scans[baskets[entry]]
-        counting.starts[entry], counting.stops[entry] = scan.start, scan.stop
+def _scan(index: ShardIndex, entries: Indexes, counting: PrefixCounts, once_each: bool) -> None:
+    """The entries' lists are first copied end to end, since the end of each short loop would be mispredicted."""
+    size, last = np.uint64(0), len(entries) - 1
+    for at in range(len(entries)):
+        prefetch(index.scans[entries[np.uint64(min(at + 2 * _LOOK_AHEAD, last))]], 0)
+        coming = index.scans[entries[np.uint64(min(at + _LOOK_AHEAD, last))], 0]
+        prefetch(index.scanned, coming)
+        prefetch(index.scanned, coming + BLOCK - 1)
+        start, stop = np.uint64(index.scans[entries[at], 0]), np.uint64(index.scans[entries[at], 1])
+        to, size = size, size + stop - start
+        while True:
+            copy_numbers(counting.batch[to:], index.scanned[start:])
+            if not once_each:
+                fill_block(counting.batch_owners[to:], counting.owners[at], 0)
+            to, start = to + np.uint64(BLOCK), start + np.uint64(BLOCK)
+            if start >= stop:
+                break
+        if size >= SCAN_BATCH or at == last:
+            _count_batch(index.weights, counting, size, once_each)
+            size = np.uint64(0)
+    counting.seen[-1] += len(index.scans)
+
+
+@lean_step
+def _count_batch(weights: Int32s, counting: PrefixCounts, size: Any, once_each: bool) -> None:
+    counts, seen, first_visit = counting.counts, counting.seen, counting.seen[-1] + 1
     if once_each:
-        for entry in range(entries):
-            prefetch(index.scanned, counting.starts[min(entry + _LOOK_AHEAD, entries - 1)])
-            for at in range(counting.starts[entry], counting.stops[entry]):
-                counts[index.scanned[np.uint64(at)]] += 1
+        for single in counting.batch[:size]:
+            counts[single] += 1
         return
-    visit, previous = seen[-1], np.int64(-1)
-    for entry in range(entries):
-        prefetch(index.scanned, counting.starts[min(entry + _LOOK_AHEAD, entries - 1)])
-        owner = np.int64(counting.owners[entry])
-        visit += owner != previous
-        previous = owner
-        weight = index.weights[owner] if len(index.weights) else 1
-        for at in range(counting.starts[entry], counting.stops[entry]):
-            single = index.scanned[np.uint64(at)]
-            counts[single] += weight * (seen[single] != visit)
-            seen[single] = visit
-    seen[-1] = visit
+    for at in range(size):
+        single, owner = counting.batch[at], counting.batch_owners[at]
+        counts[single] += (weights[owner] if len(weights) else 1) * (seen[single] != first_visit + owner)
+        seen[single] = first_visit + owner
 
 
 @lean_step

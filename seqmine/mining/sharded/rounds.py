@@ -24,6 +24,9 @@ from seqmine.sequences.model import GapTicks
 
 _WORTH_PRUNING = 0.7
 """When memory is short, a shard is pruned once less than this share of it is live."""
+_SAMPLE = 2000
+_ENTRIES_PER_PREFIX = 30
+"""Counting any prefix costs about as much as this many entries."""
 _MEMORY_PER_ROW = 400
 _FEWEST_ROWS, _MOST_ROWS = 1 << 16, 1 << 24
 """Bounds on the partial counts that are held at a time."""
@@ -50,7 +53,7 @@ class _Round(NamedTuple):
 
     candidates: CandidateSets
     floor: int
-    entries: int
+    entries: Int64s
     needs: LiveLitemsets | None
 
 
@@ -137,12 +140,21 @@ def listed(level: Level, keys: Int64s, *, singles: bool) -> CandidateSets:
     rows = np.arange(len(level), dtype=np.int32)
     limits = (np.diff(own.starts) > 0) * np.uint32(litemsets.max(initial=0) + 1)
     return CandidateSets(
-        prefixes=level.sequences, sets=own, first=rows, second=rows, limits=limits, singles=singles
+        prefixes=level.sequences,
+        parents=level.prefixes,
+        sets=own,
+        first=rows,
+        second=rows,
+        limits=limits,
+        singles=singles,
     )
 
 
-def _entries(level: Level, candidates: CandidateSets) -> int:
-    return int(level.counts.sum(where=candidates.limits > 0))
+def _entries(level: Level, candidates: CandidateSets) -> Int64s:
+    """About how many there are in each of some equal ranges of the level."""
+    step = len(level) // _SAMPLE + 1
+    entries: Int64s = (level.counts[::step] + np.int64(_ENTRIES_PER_PREFIX)) * (candidates.limits[::step] > 0)
+    return entries * step
 
 
 def _row_limit(asked: _Round, resources: Resources) -> Callable[[int], None]:
@@ -177,7 +189,9 @@ def _count_shard(
         and live_share(cached.shard, asked.needs) < _WORTH_PRUNING
     ):
         cached = CachedShard(cached.maker, prune_shard(cached.shard, asked.needs), asked.needs)
-    counter = cached.counter = cached.counter or ShardCounter(cached.shard, maker.gaps, here.resources)
+    counter = cached.counter = cached.counter or ShardCounter(
+        cached.shard, maker.gaps, here.resources, saves=part.total == 1
+    )
     try:
         return counter.count(asked.candidates, asked.floor, asked.entries, allow)
     finally:
