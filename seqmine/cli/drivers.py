@@ -51,7 +51,7 @@ def drivers(
 
     settings = settings_from(config, outcome, reading, filtering, gaps, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items, settings.scores])
+        check_output(output, TABLE_FORMATS, [*settings.sources, settings.scores])
     given = given_flags(outcome, reading, filtering, gaps)
     found = drivers_from(list(inputs) or None, run, settings, given)
     if output:

@@ -59,7 +59,7 @@ def explain(
 
     settings = settings_from(config, reading, gaps, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+        check_output(output, TABLE_FORMATS, settings.sources)
     elif status:
         raise InputError("--status chooses the customers to write. Give --output too.")
     given = given_flags(reading, gaps)

@@ -85,7 +85,7 @@ def mine(
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
     for path, formats in ((output, PATTERN_FORMATS), (matrix, TABLE_FORMATS)):
         if path:
-            check_output(path, formats, [*settings.inputs, settings.items])
+            check_output(path, formats, settings.sources)
     with show_progress():
         patterns = mine_source(settings.inputs, settings)
         found = patterns.findings() if findings else None

@@ -56,7 +56,7 @@ def paths(
 
     settings = settings_from(config, reading, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+        check_output(output, TABLE_FORMATS, settings.sources)
     show = show or (_JSON_ROWS if json else None)
     limit = None if output else show or SHOWN
     found = paths_from(

@@ -67,7 +67,7 @@ def predict(
 
     settings = settings_from(config, predicting, reading, workspace, compute)
     if output:
-        output = check_output(output, TABLE_FORMATS, [*inputs, *settings.inputs, settings.items])
+        output = check_output(output, TABLE_FORMATS, [*inputs, *settings.sources])
         if Store.open(settings.workspace).reports.resolve() in output.resolve().parents:
             raise InputError(
                 f"{output} would name customers among the shareable reports. Write it elsewhere."
@@ -126,7 +126,7 @@ def backtest(
     groups = backtesting, reading, mining, gaps, workspace, compute
     settings = settings_from(config, *groups, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, [*settings.inputs, settings.items])
+        check_output(output, TABLE_FORMATS, settings.sources)
     with show_progress():
         result = api.backtest(
             list(inputs) or None, run=run, config=settings_file(config), **given_flags(*groups)

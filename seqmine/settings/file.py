@@ -27,6 +27,11 @@ _SECTIONS = ("learn",)
 class Settings(Sharing, Workspace, Compute, Prediction, Scoring, Finding, Analysis, Gaps, Mining, Reading):
     inputs: Texts = Field([], description="Files, folders or globs to read.")
 
+    @property
+    def sources(self) -> list[str]:
+        """All that is read, and that no output may replace."""
+        return [*self.inputs, *self.join, *([self.items] if self.items else [])]
+
 
 def load_settings(given: Mapping[str, Any], config: str | Path | None = None) -> Settings:
     """The options given, over those of the settings file, over the defaults."""

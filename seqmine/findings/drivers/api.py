@@ -50,7 +50,7 @@ def drivers_from(
     if scores := scores_path(settings, given):
         sources = source if isinstance(source, list | tuple) else [source]
         paths = [str(path) for path in sources if isinstance(path, str | Path)]
-        check_output(scores, TABLE_FORMATS, [*paths, *settings.inputs, settings.items])
+        check_output(scores, TABLE_FORMATS, [*paths, *settings.sources])
     inherited = [*Gaps.model_fields, *(_QUESTION if settings.outcome is None else ())]
     sequences, settings = open_data(source, run, settings, given, inherited)
     with open_workers(settings) as workers:
