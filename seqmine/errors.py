@@ -1,6 +1,6 @@
 """The errors that a user can mend. The command line prints them without a traceback."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -38,6 +38,15 @@ def revealing() -> Iterator[None]:
         yield
     except WithheldError as withheld:
         raise withheld.error from withheld.error.__cause__
+
+
+def first_few(texts: Sequence[str], most: int) -> str:
+    """A list for a message, which stays short however many there are.
+
+    >>> first_few(["a", "b"], 2), first_few(["a", "b", "c"], 2)
+    ('a, b', 'a, b and 1 more')
+    """
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

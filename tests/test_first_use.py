@@ -54,3 +54,15 @@ def test_the_help_leads_with_the_commands_own_options(cli, command, own):
     shown = cli(command, "--help").out
     assert shown.index(f"seqmine {command} --") < shown.rindex(own) < shown.index("--customer ")
     assert "[default: [" not in shown
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["mine", "--output"], ["paths", "--output"], ["explain", "22423", "--output"], ["drivers", "--scores"]],
+)
+def test_no_output_replaces_a_joined_table(cli, export, command):
+    customers = Path("customers.csv")
+    customers.write_text("CustomerID,plan\n1,gold\n")
+    done = cli(*command[:-1], export, "--join", customers, command[-1], customers)
+    assert (done.status, "among the inputs" in done.err) == (2, True)
+    assert customers.read_text() == "CustomerID,plan\n1,gold\n"

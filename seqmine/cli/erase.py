@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from seqmine.cli import options
 from seqmine.cli.output import note, print_json, say
+from seqmine.errors import first_few
 from seqmine.text.words import plural
 
 _MOST_EXPORTS = 5
@@ -41,9 +42,6 @@ def erase(
     if not dry_run:
         say("Later runs leave out any rows with these ids.")
     if exports := erasure.exports:
-        more = f" and {len(exports) - _MOST_EXPORTS:,} more" if len(exports) > _MOST_EXPORTS else ""
-        note(
-            f"seqmine doesn't change your exports. The rows came from {', '.join(exports[:_MOST_EXPORTS])}{more}."
-        )
+        note(f"seqmine doesn't change your exports. The rows came from {first_few(exports, _MOST_EXPORTS)}.")
     for path in erasure.left:
         note(f"{path} may name them, and stays: it is outside the workspace, or not as seqmine wrote it.")

@@ -7,8 +7,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any
+
+from seqmine.text.plain_table import aligned_lines
 
 _MOST_WRAPPED_ROWS = 500
 """Fitting a table to the terminal takes about a millisecond a row."""
@@ -55,11 +57,7 @@ def print_columns(columns: Sequence[Sequence[str]], text_columns: int = 1) -> No
     if sys.stdout.isatty() and len(columns[0]) <= _MOST_WRAPPED_ROWS:
         _print_wrapped(list(zip(*columns, strict=True)), text_columns)
         return
-    padded = [
-        map(str.ljust if place < text_columns else str.rjust, cells, repeat(max(map(len, cells))))
-        for place, cells in enumerate(columns)
-    ]
-    lines = map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
+    lines = aligned_lines(columns, range(text_columns, len(columns)))
     while batch := list(islice(lines, _BATCH_ROWS)):
         print("\n".join(batch))
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.concepts.examples import Boundaries, Examples, Hypothesis, folded
-from seqmine.errors import InputError, did_you_mean
+from seqmine.errors import InputError, did_you_mean, first_few
 from seqmine.ingest import read_table
 from seqmine.ingest.text_columns import NO, YES, bools_of, is_filled, origin_of
 from seqmine.kernels.arrays import Bools, to_arrow, to_texts
@@ -137,7 +137,7 @@ def _is_customer_matrix(table: pa.Table, ignored: set[str]) -> bool:
 def _labels(column: pa.ChunkedArray, target: str, positive: str | None) -> Bools:
     values = folded(column)
     distinct = sorted(set(pc.unique(values).to_pylist()) - {""})
-    listed = ", ".join(map(repr, distinct[:10])) + (", ..." if distinct[10:] else "")
+    listed = first_few([*map(repr, distinct)], 10)
     if positive is None:
         if not set(distinct) <= {*YES, *NO}:
             raise InputError(f"{target} holds {listed}. Say with --positive which value is a yes.")
@@ -159,4 +159,4 @@ def _find_column(name: str, table: pa.Table, origin: str) -> str:
 
 
 def _columns_of(table: pa.Table) -> str:
-    return ", ".join(table.column_names[:30]) + (", ..." if table.num_columns > 30 else "")
+    return first_few(table.column_names, 30)

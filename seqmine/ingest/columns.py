@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
-from seqmine.errors import InputError, did_you_mean
+from seqmine.errors import InputError, did_you_mean, first_few
 from seqmine.ingest.headerless import advise_columns
 from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.text import cell_text, plain_name, trimmed
@@ -101,8 +101,7 @@ def roles_named(cells: Iterable[str], settings: Parsing) -> int:
 
 
 def listed(columns: list[str]) -> str:
-    more = f" and {len(columns) - _MOST_LISTED:,} more" if len(columns) > _MOST_LISTED else ""
-    return f"The columns are: {', '.join(repr(name[:60]) for name in columns[:_MOST_LISTED])}{more}."
+    return f"The columns are: {first_few([repr(name[:60]) for name in columns], _MOST_LISTED)}."
 
 
 def rivals(columns: list[str], role: str, taken: Collection[int]) -> list[int]:

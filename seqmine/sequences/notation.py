@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from seqmine.errors import InputError
+from seqmine.errors import InputError, first_few
 from seqmine.sequences.model import Items
 
 Written = str | Sequence[str | int | Iterable[str | int]]
@@ -131,9 +131,8 @@ class _PatternReader:
         if len(codes) == 1:
             return codes[0]
         if codes:
-            ids = ", ".join(repr(self._items.ids[code].as_py()) for code in codes[:_SUGGESTIONS])
-            more = ", ..." if len(codes) > _SUGGESTIONS else ""
-            raise InputError(f"{len(codes)} items are labelled {name!r}. Use the id of one: {ids}{more}.")
+            ids = first_few([repr(self._items.ids[code].as_py()) for code in codes], _SUGGESTIONS)
+            raise InputError(f"{len(codes)} items are labelled {name!r}. Use the id of one: {ids}.")
         nearest = _nearest(name, self._items)
         advice = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
         if _KEYWORD.match(name) and name.lower().startswith("not"):

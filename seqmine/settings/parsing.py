@@ -39,8 +39,8 @@ class Parsing(Options):
     )
     encoding: Text | None = Field(None, description="Encoding of text files, such as cp1252.")
     sheet: Text | None = Field(None, description="Sheet of an Excel workbook, or all.")
-    table: Text | None = Field(None, description="Table or view in a DuckDB or SQLite file.")
-    query: Text | None = Field(None, description="SELECT statement to run on a DuckDB or SQLite file.")
+    table: Text | None = Field(None, description="Table or view in a database: DuckDB, SQLite or PostgreSQL.")
+    query: Text | None = Field(None, description="SELECT statement to run on that database.")
 
     @property
     def basket_column(self) -> str | None:

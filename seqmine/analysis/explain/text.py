@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime, time
 from typing import TYPE_CHECKING
 
-from seqmine.analysis.plain_table import plain_table
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
 from seqmine.sequences.model import UNBOUNDED, Clock
 from seqmine.sequences.notation import step_text
 from seqmine.text.nouns import nouns_of
+from seqmine.text.plain_table import plain_table
 from seqmine.text.words import duration_in_words, number, percent, plural
 
 if TYPE_CHECKING:

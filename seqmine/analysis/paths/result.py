@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from seqmine.analysis.plain_table import plain_table
 from seqmine.export import write_table
 from seqmine.kernels.arrays import from_arrow, to_arrow
 from seqmine.sequences.model import Sequences
 from seqmine.text.nouns import nouns_of
+from seqmine.text.plain_table import plain_table
 from seqmine.text.words import duration_in_words, percent
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.errors import BudgetError, InputError
+from seqmine.errors import BudgetError, InputError, first_few
 from seqmine.ingest.text_columns import Columns
-from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, to_arrow, to_column, to_texts
+from seqmine.kernels.arrays import Array, Floats, Int64s, from_arrow, groups_of, to_arrow, to_column, to_texts
 from seqmine.learning.environments.environment import (
     END,
     MAX_OUTCOMES,
@@ -69,7 +69,7 @@ def initial_values(source: Any, space: ActionSpace) -> Floats:
     states, actions = _find(columns.text("state"), space.states), _find(columns.text("action"), space.actions)
     columns.check("state", states != END, f"one of the environment's, such as {space.states[0]!r}")
     width = len(space.actions)
-    known = np.repeat(np.arange(len(space.states)), np.diff(space.starts)) * width + space.entries
+    known = groups_of(space.starts).astype(np.int64) * width + space.entries
     entries = np.minimum(np.searchsorted(known, states * width + actions), len(known) - 1)
     columns.check(
         "action", (actions != END) & (known[entries] == states * width + actions), "open in its state"
@@ -86,9 +86,7 @@ def _next_states(columns: Columns, state_names: list[str], notes: list[str]) -> 
     if unknown := sorted(
         set(pc.unique(names.filter(to_arrow((next_states == END) & ~ends))).to_pylist()) - {""}
     ):
-        listed = ", ".join(map(repr, unknown[:5])) + (
-            f" and {len(unknown) - 5:,} more" if unknown[5:] else ""
-        )
+        listed = first_few([*map(repr, unknown)], 5)
         notes.append(f"No row leads on from {listed}, so reaching one ends the episode.")
     return np.where(ends, END, next_states)
 

@@ -1,6 +1,7 @@
 """The advice of a retail run in sentences and tables, for the terminal and the page alike."""
 
 from seqmine.learning.report.text import Summary, Table
+from seqmine.settings.base import flag
 from seqmine.text.words import number, percent, plural
 
 _MEANINGS = {
@@ -16,8 +17,7 @@ def offer_headlines(retail: Summary) -> list[str]:
     if not retail["steps"]:
         return ["No offer is recommended: the data has no proven journey or follow-up to offer.", source]
     assumed = ", ".join(
-        f"--{name.replace('_', '-')} {value} ({origin})"
-        for name, _, origin, value in assumption_table(retail)[1]
+        f"{flag(name)} {value} ({origin})" for name, _, origin, value in assumption_table(retail)[1]
     )
     said = [_recommendation(retail), f"What an offer does is assumed, not measured: {assumed}."]
     if experiment := retail["experiment"]:
