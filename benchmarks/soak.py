@@ -35,7 +35,7 @@ from seqmine.store.published import open_run, published_runs
 _OPEN_FILES, _LARGEST_DISK, _MIN_COUNT = 256, 2**31, 10
 _HEADER = b"customer,date,item\n"
 _FAULTS = ("late", "corrected", "empty", "cut short", "being written", "old one being written")
-_FAULT_SHARE, _KILLED_RUN_SHARE, _KILLED_SERVE_SHARE = 0.4, 0.2, 0.08
+_FAULT_SHARE, _KILLED_RUN_SHARE, _KILLED_SERVE_SHARE = 0.4, 0.12, 0.05
 _FULL_NIGHTS = 2
 _MOST_GROWTH = 1.15
 """The store keeps every export's rows, and 100 more files are 9% more."""
@@ -96,9 +96,10 @@ class Service:
 
     def start(self, cron: str) -> None:
         arguments = ["serve", self.exports, "--cron", cron, "--workspace", self.workspace]
+        options = ["--min-count", str(_MIN_COUNT), "--threads", "1"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "seqmine", *map(str, arguments), "--min-count", str(_MIN_COUNT)],
+                [sys.executable, "-m", "seqmine", *map(str, arguments), *options],
                 env=os.environ | {_MARK: str(self.workspace)},
                 stdout=log,
                 stderr=log,

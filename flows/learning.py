@@ -5,6 +5,7 @@ from typing import Any
 from seqmine.flows.parameters import flow_with
 from seqmine.learning.registry import kind_of, ready_to_run
 from seqmine.settings.learning import Learning
+from seqmine.store.erasing.customer_lists import register_list
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.learning import (
@@ -33,6 +34,7 @@ def train_and_publish(run: Run[Learning]) -> PublishedRun:
     judged = evaluate(run, source, simulated, trained)
     report = write_report(run, simulated, trained, judged)
     if run.settings.audience and kind_of(source.name) == "retail":
+        register_list(run.store, run.settings.audience)
         write_audience(run.settings, source, simulated)
     published: PublishedRun = publish_report(run, report, simulated, trained, judged)
     return published

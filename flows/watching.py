@@ -71,7 +71,10 @@ class Watcher:
                 continue
             self._told.add(run_id)
             if record.name == self._settings.name:
-                log.info(f"Run {run_id} {record.status}. {record.outcome}".strip())
+                # An error's further lines quote rows, which a log would keep out of the reach of `erase`.
+                outcome, _, rows = record.outcome.partition("\n")
+                more = " see `seqmine runs --json`." if rows else ""
+                log.info(f"Run {run_id} {record.status}. {outcome}{more}".strip())
                 for alert in record.alerts:
                     log.warning(f"Warning: {alert}")
                 if record.status in ("interrupted", "skipped"):

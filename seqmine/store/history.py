@@ -36,8 +36,6 @@ class RunRecord(BaseModel):
     """Where each input was, by its content hash."""
     private_settings: dict[str, Any] = {}
     """Those that the manifest leaves out."""
-    customer_lists: list[str] = []
-    """The files of `--scores` and `--audience`: from the workspace, or else by absolute path."""
     alerts: list[str] = []
     entries: list[str] = []
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""

@@ -108,6 +108,11 @@ class Store:
         return self.root / "erased.json"
 
     @property
+    def customer_lists(self) -> Path:
+        """Names the files of `--scores` and `--audience` that runs have written."""
+        return self.root / "customer-lists.json"
+
+    @property
     def erasing(self) -> Path:
         """Exists from the start of an erasure to its end."""
         return self.root / "erasing"

@@ -100,7 +100,6 @@ def start_run(settings: RunSettings, kind: str, slots: Sequence[datetime] = ()) 
         )
     discard_abandoned(store)
     record = RunRecord.begin(settings.name, kind, slots)
-    record.customer_lists = _customer_lists(settings, store)
     run = Run(store, record, settings)
     with store.lock(record.run_id), ExitStack() as held:
         record.save(store)
@@ -123,9 +122,3 @@ def start_run(settings: RunSettings, kind: str, slots: Sequence[datetime] = ()) 
                 # A full disk must not hide the error that ended the run.
                 with suppress(OSError):
                     record.without(run.erased).save(store)
-
-
-def _customer_lists(settings: Workspace, store: Store) -> list[str]:
-    names = filter(None, (getattr(settings, option, None) for option in ("scores", "audience")))
-    paths, workspace = [Path(name).expanduser().resolve() for name in names], store.workspace.resolve()
-    return [str(path.relative_to(workspace) if path.is_relative_to(workspace) else path) for path in paths]

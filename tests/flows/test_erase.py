@@ -20,9 +20,9 @@ from seqmine.export import write_table
 from seqmine.ingest.sources.files import find_file
 from seqmine.ingest.stages import ingest_file
 from seqmine.settings import Parsing, Settings
-from seqmine.settings.learning import Learning
 from seqmine.store.entries import read_entry
 from seqmine.store.erasing import api
+from seqmine.store.erasing.customer_lists import register_list
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.run import start_run
@@ -204,13 +204,9 @@ def test_scores_and_audiences_in_the_workspace_keep_the_others(tmp_path, suffix)
         pa.table({"customer": ["=ann", "two\nlines", "bob"], "score": [1, 2, 3]}),
     )
     scores, audience, outside = workspace / f"s{suffix}", workspace / f"a{suffix}", tmp_path / f"s{suffix}"
-    for settings, path in [
-        (Settings(workspace=workspace, scores=scores), scores),
-        (Settings(workspace=workspace, scores=outside), outside),
-        (Learning(workspace=workspace, audience=audience), audience),
-    ]:
-        with start_run(settings, "mining"):
-            write_table(table, path)
+    for path in (scores, audience, outside):
+        register_list(Store.create(workspace), str(path))
+        write_table(table, path)
     write_table(table.slice(1), expected := tmp_path / f"expected{suffix}")
     assert seqmine.erase("=ann", workspace=workspace).left == [outside]
     assert content(scores) == content(audience) == content(expected) != content(outside)

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -79,6 +80,21 @@ def test_a_run_that_never_starts_is_a_skip_while_serve_is_up(serving, inbox):
     for minutes in (6, 7):
         serving.watcher.poll(first + timedelta(minutes=minutes))
     assert (serving.skipped(), len(serving.made_up), len(inbox)) == ([[first]], 1, 1)
+
+
+def test_serve_logs_each_run_with_its_alerts_but_no_row(serving, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("seqmine"), "propagate", True)
+    with start_run(serving.settings, "mining") as run:
+        run.record.alerts = ["Rows fell."]
+    with pytest.raises(ValueError, match="ann"):
+        serving.run(error=ValueError("Rows are unreadable:\n  ann, never, tea"))
+    with caplog.at_level(logging.INFO, "seqmine"):
+        serving.watcher.poll(serving.slots[0])
+    assert [text in caplog.text for text in ("Warning: Rows fell.", "are unreadable", "never")] == [
+        True,
+        True,
+        False,
+    ]
 
 
 def test_a_slot_is_not_missed_because_its_run_was_cleaned_away(serving):

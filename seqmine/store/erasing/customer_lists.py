@@ -14,9 +14,35 @@ from seqmine.atomic_write import PARTIAL, replacing
 from seqmine.export import write_table
 from seqmine.kernels.arrays import to_texts
 from seqmine.store.erasing.ids import Erased
+from seqmine.store.files import FORMAT, read_versioned, write_whole
+from seqmine.store.layout import Store
 
 
-def take_out_of_list(path: Path, erased: Erased) -> bool:
+def register_list(store: Store, name: str) -> None:
+    """Before a run writes a file with a `customer` column outside the store, so that `erase` will know of it."""
+    path, workspace = Path(name).expanduser().resolve(), store.workspace.resolve()
+    place = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+    with store.lock():
+        files = sorted({*_registered(store), str(place)})
+        write_whole(store.customer_lists, json.dumps({"format": FORMAT, "files": files}))
+
+
+def take_out_of_lists(store: Store, erased: Erased) -> list[Path]:
+    """Rewrite those in the workspace. Gives the others, and any that has been edited into something else."""
+    registered = [store.workspace / name for name in _registered(store)]
+    left = [path for path in registered if path.exists() and not path.is_relative_to(store.workspace)]
+    for path in (*registered, *store.predictions("").parent.glob("*.parquet")):
+        if path.is_relative_to(store.workspace) and not _take_out(path, erased):
+            left.append(path)
+    return left
+
+
+def _registered(store: Store) -> list[str]:
+    """From the workspace, or else by absolute path."""
+    return list((read_versioned(store.customer_lists) or {"files": []})["files"])
+
+
+def _take_out(path: Path, erased: Erased) -> bool:
     """Replace the file, or the link, by one with the others' rows. Gives False if it is no longer such a list."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
         draft.unlink()

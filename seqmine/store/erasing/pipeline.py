@@ -13,7 +13,7 @@ from pathlib import Path
 from seqmine.store.entries import CONTENTS, describe_entry, read_entry, remove_listed, write_contents
 from seqmine.store.erasing.ids import Erased
 from seqmine.store.files import flush_to_disk
-from seqmine.store.history import RUN_ID, discard_abandoned, read_history, read_record
+from seqmine.store.history import RUN_ID, discard_abandoned, read_record
 from seqmine.store.layout import Store
 from seqmine.store.prefect_records import forget_history
 
@@ -39,17 +39,13 @@ def using_rows(store: Store) -> Iterator[Erased]:
 
 def finish_erasing(store: Store) -> list[Path]:
     """Gives the files that may name customers and had to be left. The caller alone holds `rows_lock`."""
-    from seqmine.store.erasing.customer_lists import take_out_of_list
+    from seqmine.store.erasing.customer_lists import take_out_of_lists
 
     erased = Erased.load(store)
     with store.lock():
         discard_abandoned(store)
-        lists = {store.workspace / name for record in read_history(store) for name in record.customer_lists}
-        inside = {path for path in lists if path.is_relative_to(store.workspace)}
-        left = [path for path in lists - inside if path.exists()]
-        # The predictions first: a link leads to them among the outputs that go next.
-        for path in inside | set(store.predictions("").parent.glob("*.parquet")):
-            left += [] if take_out_of_list(path, erased) else [path]
+        # The lists first: a link leads to the predictions among the outputs that go next.
+        left = take_out_of_lists(store, erased)
         left += _remove_derived(store)
         _rewrite_ingested(store, erased)
         _redact_records(store, erased)
