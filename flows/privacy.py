@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 SERVING = "SEQMINE_SERVING"
 """In the environment of a scheduled run: a file with its private options, locked for as long as `serve` lives."""
+WHERE = "SEQMINE_SERVING_WHERE"
+"""There too: `--where`. In a file `erase` would have to redact it, and it would then select other rows."""
 _private: ContextVar[Mapping[str, Any] | None] = ContextVar("private_options", default=None)
 
 
@@ -37,6 +39,10 @@ def passing_privately(options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         _private.reset(token)
 
 
+def _served_options() -> dict[str, Any]:
+    return {**json.loads(Path(os.environ[SERVING]).read_bytes()), "where": os.environ[WHERE] or None}
+
+
 def privately(function: Callable[..., Result]) -> Callable[..., Result]:
     """For a flow's function: add the private options, and withhold the error of a run, whose record has it."""
 
@@ -44,7 +50,7 @@ def privately(function: Callable[..., Result]) -> Callable[..., Result]:
     def call(**options: Any) -> Result:
         private = _private.get()
         if private is None:
-            private = json.loads(Path(os.environ[SERVING]).read_bytes()) if SERVING in os.environ else {}
+            private = _served_options() if SERVING in os.environ else {}
         try:
             with revealing():
                 return function(

@@ -17,7 +17,7 @@ from filelock import Timeout
 
 from seqmine.errors import InputError, SeqmineError
 from seqmine.flows.api import require_inputs
-from seqmine.flows.privacy import SERVING, split_private
+from seqmine.flows.privacy import SERVING, WHERE, split_private
 from seqmine.flows.server.connection import NO_TELEMETRY, Server
 from seqmine.flows.session import await_server, prefect_session, with_environment
 from seqmine.flows.slots import Schedule
@@ -73,8 +73,10 @@ def _telling_runs(store: Store, settings: Settings) -> Iterator[None]:
     for stale in store.locks.glob(f"serving-*+{glob.escape(settings.name)}"):
         stale.unlink()
     path = store.locks / f"serving-{secrets.token_hex(4)}+{settings.name}"
-    write_whole(path, json.dumps(Erased.load(store).redact_options(split_private(settings.given())[1])))
-    with path.open("r+") as file, with_environment({SERVING: str(path)}):
+    _, private = split_private(settings.given())
+    where = private.pop("where", None) or ""
+    write_whole(path, json.dumps(Erased.load(store).redact_options(private)))
+    with path.open("r+") as file, with_environment({SERVING: str(path), WHERE: where}):
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
             yield

@@ -44,4 +44,4 @@ def erase(
     if exports := erasure.exports:
         note(f"seqmine doesn't change your exports. The rows came from {first_few(exports, _MOST_EXPORTS)}.")
     for path in erasure.left:
-        note(f"{path} may name them, and stays: it is outside the workspace, or not as seqmine wrote it.")
+        note(f"{path} may still name them. Check it, and remove it if so.")

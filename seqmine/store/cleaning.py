@@ -123,7 +123,7 @@ def _needed(store: Store, records: list[RunRecord], published: list[PublishedRun
 
 def _with_linked_predictions(store: Store) -> Iterator[str]:
     """A link may lead to the predictions of a run before the last."""
-    for link in store.predictions("").parent.glob("*.parquet"):
+    for link in store.latest_predictions.glob("*.parquet"):
         yield "/".join(link.resolve().parts[-3:-1])
 
 

@@ -122,9 +122,14 @@ class Store:
         """Holds `NAME/RUN_ID/` and `NAME/latest`."""
         return self.workspace / "reports"
 
+    @property
+    def latest_predictions(self) -> Path:
+        """Holds `NAME.parquet`."""
+        return self.root / "predictions"
+
     def predictions(self, name: str) -> Path:
         """A link to the predictions of the latest run that made any. They name customers, so they stay in the store."""
-        return self.root / "predictions" / f"{name}.parquet"
+        return self.latest_predictions / f"{name}.parquet"
 
     def claims(self, run_id: str) -> Path:
         """Lists the `STAGE/KEY` of each output that a run in progress uses, its own and other runs'."""

@@ -48,7 +48,7 @@ def publish(
         if not (record.rerun_of or is_partial or _is_overtaken(record.started, latest)):
             point_link(latest, folder)
             if predictions:
-                run.store.predictions(record.name).parent.mkdir(exist_ok=True)
+                run.store.latest_predictions.mkdir(exist_ok=True)
                 point_link(run.store.predictions(record.name), predictions)
     flush_to_disk(folder.parent)
     return PublishedRun(folder, json.loads(text), run.store)

@@ -6,7 +6,7 @@ from seqmine.errors import InputError, did_you_mean
 from seqmine.settings import Compute, Settings, inherit_settings
 from seqmine.settings.learning import Learning
 from seqmine.settings.workspace import Repeating
-from seqmine.store.erasing.ids import Erased
+from seqmine.store.erasing.ids import ERASED, Erased
 from seqmine.store.history import read_record
 from seqmine.store.published import PublishedRun
 
@@ -26,6 +26,11 @@ def repeat_settings(original: PublishedRun, asked: Repeating) -> Settings | Lear
     """The original's, but with the threads and memory of here and now."""
     record = read_record(original.store, original.run_id)
     private = record.private_settings if record else {}
+    if asked.from_stage == "ingest" and ERASED in (private.get("where") or ""):
+        raise InputError(
+            f"The --where of run {original.run_id} named an erased id, so its files cannot be read as they were. "
+            "Leave out --from ingest to use its stored rows."
+        )
     if original.manifest["kind"] == "mining":
         inherited = Settings.model_fields.keys() - Compute.model_fields.keys()
         return inherit_settings(original.settings, inherited, Compute.select(asked), private)

@@ -13,7 +13,7 @@ from seqmine.execution.workers import Workers
 from seqmine.settings import Compute, Workspace
 from seqmine.store.entries import Entry, commit_entry, read_entry
 from seqmine.store.erasing.ids import Erased
-from seqmine.store.erasing.pipeline import INGEST, using_rows
+from seqmine.store.erasing.pipeline import take_out_of_output, using_rows
 from seqmine.store.files import read_versioned
 from seqmine.store.history import RunRecord, discard_abandoned, discard_unfinished
 from seqmine.store.layout import Store
@@ -58,10 +58,7 @@ class Run(Generic[RunSettings]):
                 return entry, True
             written = Path(tempfile.mkdtemp(prefix=stage, dir=self.scratch))
             summary = write(written)
-            if stage == INGEST and self.erased:
-                from seqmine.store.erasing.ingested import take_out
-
-                take_out(written, self.erased)
+            take_out_of_output(self.store, stage, written, self.erased)
             return commit_entry(written, folder, summary), False
 
     def adopt(self, stage: str, key: str) -> Entry | None:

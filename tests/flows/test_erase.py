@@ -17,6 +17,8 @@ import pytest
 
 import seqmine
 from seqmine.export import write_table
+from seqmine.flows.privacy import privately
+from seqmine.flows.schedule import _telling_runs
 from seqmine.ingest.sources.files import find_file
 from seqmine.ingest.stages import ingest_file
 from seqmine.settings import Parsing, Settings
@@ -25,6 +27,7 @@ from seqmine.store.erasing import api
 from seqmine.store.erasing.customer_lists import register_list
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
+from seqmine.store.publishing import publish
 from seqmine.store.run import start_run
 from tests.formats.test_format_1 import ARCHIVE
 
@@ -220,6 +223,44 @@ def test_a_where_that_names_the_customer_is_redacted_now_and_later(tmp_path):
         seqmine.erase("ann", workspace=tmp_path) if not run.erased else None
     wheres = [record.private_settings["where"] for record in read_history(run.store)]
     assert wheres == ["customer NOT IN ('(erased)', 'anna')"] * 2
+
+
+def test_a_served_where_means_the_same_after_an_erasure(tmp_path):
+    settings = Settings(
+        workspace=tmp_path, where="quantity > 1 AND customer <> '1'", for_customers=["1", "2"]
+    )
+    store, options = Store.create(tmp_path), privately(lambda **options: options)
+    for _ in range(2):
+        with _telling_runs(store, settings):
+            seqmine.erase(1, workspace=tmp_path)
+            assert options() == {"where": settings.where, "for_customers": ["(erased)", "2"]}
+            assert not files_with(tmp_path, "quantity")
+
+
+def test_an_export_that_is_the_catalogue_loses_them_but_an_items_id_stays(tmp_path):
+    def store_catalogue(key, columns):
+        with start_run(Settings(workspace=tmp_path), "mining") as run:
+            write = lambda folder: pq.write_table(pa.table(columns), folder / "catalogue.parquet") or {}  # noqa: E731
+            return run.fetch("catalogue", key, write)[0].folder
+
+    store_file(tmp_path, "a.csv", "id,date,item\n17,2026-01-01,tea\n", customer="id")
+    export = {"ID": ["17", "18"], "Date": ["1", "2"], "name": ["Ann", "Bob"]}
+    folders = [store_catalogue("old", export), store_catalogue("items", {"id": ["17"], "name": ["tea"]})]
+    seqmine.erase(17, workspace=tmp_path)
+    folders.append(store_catalogue("new", export))
+    assert all(map(read_entry, folders))
+    names = [pq.read_table(folder / "catalogue.parquet")["name"].to_pylist() for folder in folders]
+    assert names == [["Bob"], ["tea"], ["Bob"]]
+
+
+def test_a_report_whose_query_names_the_customer_is_pointed_out(tmp_path):
+    folders = []
+    for customer in ("ann", "anna"):
+        with start_run(
+            Settings(workspace=tmp_path, query=f"FROM sales WHERE id <> '{customer}'"), "mining"
+        ) as run:
+            folders.append(publish(run, {}, lambda *_: None).folder)
+    assert seqmine.erase("ann", workspace=tmp_path).left == folders[:1]
 
 
 def test_a_kill_at_any_step_loses_nobody_else_and_the_next_command_finishes(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from seqmine.store.erasing.ids import Erased, likeness
 from seqmine.store.erasing.ingested import rows_by_customer
 from seqmine.store.erasing.pipeline import INGEST, finish_erasing
 from seqmine.store.layout import Store
-from seqmine.store.published import published_runs
+from seqmine.store.published import PublishedRun, published_runs
 
 log = logging.getLogger("seqmine")
 
@@ -37,7 +37,7 @@ class Erasure:
     exports: list[str]
     """The input files that the rows came from, which seqmine never changes."""
     left: list[Path]
-    """Files that may name them, and are outside the workspace or not as seqmine wrote them."""
+    """What may still name them: reports, and lists that are outside the workspace or have been edited."""
     dry_run: bool
 
 
@@ -60,7 +60,20 @@ def erase_customers(ids: Iterable[Any], settings: Settings, *, dry_run: bool = F
             return erasure
         store.erasing.mkdir()
         before.adding(customers, ignores_zeros=ignores_zeros).counting(len(erasure.rows)).save(store)
-        return replace(erasure, left=finish_erasing(store), dry_run=False)
+        left = [*finish_erasing(store), *_reports_naming(customers, runs)]
+        return replace(erasure, left=left, dry_run=False)
+
+
+def _reports_naming(customers: list[str], runs: list[PublishedRun]) -> Iterator[Path]:
+    """A report shows file names and `--query` as they were given. A number there is no sign of a customer."""
+    names = Erased().adding(
+        (customer for customer in customers if not customer.isdigit()), ignores_zeros=False
+    )
+    for run in runs:
+        files = (file["name"] for file in run.manifest.get("inputs", ()))
+        texts = [*files, run.manifest["settings"].get("query") or "", *run.manifest.get("notes", ())]
+        if any(map(names.are_named_in, texts)):
+            yield run.folder
 
 
 def _as_ids(given: Iterable[Any]) -> list[str]:

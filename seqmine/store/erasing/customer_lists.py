@@ -31,7 +31,7 @@ def take_out_of_lists(store: Store, erased: Erased) -> list[Path]:
     """Rewrite those in the workspace. Gives the others, and any that has been edited into something else."""
     registered = [store.workspace / name for name in _registered(store)]
     left = [path for path in registered if path.exists() and not path.is_relative_to(store.workspace)]
-    for path in (*registered, *store.predictions("").parent.glob("*.parquet")):
+    for path in (*registered, *store.latest_predictions.glob("*.parquet")):
         if path.is_relative_to(store.workspace) and not _take_out(path, erased):
             left.append(path)
     return left
@@ -54,14 +54,16 @@ def _take_out(path: Path, erased: Erased) -> bool:
     return True
 
 
-def _rewrite_parquet(path: Path, erased: Erased) -> None:
-    def others(batch: pa.RecordBatch) -> pa.RecordBatch:
-        customers = batch["customer"].cast(pa.string())
-        theirs = [customer for customer in customers.unique().to_pylist() if customer in erased]
-        return batch.filter(pc.invert(pc.is_in(customers, to_texts(theirs))))
+def without_erased(rows: pa.Table | pa.RecordBatch, column: str, erased: Erased) -> pa.Table | pa.RecordBatch:
+    customers = rows[column].cast(pa.string())
+    theirs = [customer for customer in customers.unique().to_pylist() if customer and customer in erased]
+    return rows.filter(pc.invert(pc.is_in(customers, to_texts(theirs))))
 
+
+def _rewrite_parquet(path: Path, erased: Erased) -> None:
     with pq.ParquetFile(path) as file:
-        rows = pa.RecordBatchReader.from_batches(file.schema_arrow, map(others, file.iter_batches()))
+        batches = (without_erased(batch, "customer", erased) for batch in file.iter_batches())
+        rows = pa.RecordBatchReader.from_batches(file.schema_arrow, batches)
         write_table(rows, path, private=True)
 
 

@@ -110,6 +110,8 @@ def _take_out_of_table(folder: Path, table: dict[str, Any], customers: pa.Array)
                 writer.write_batch(batch.filter(pc.invert(theirs)))
     table["rows"] -= len(lines)
     table["set_aside"][REASON] = table["set_aside"].get(REASON, 0) + len(lines)
+    # The first release's note on an encoding quoted a cell.
+    table["notes"] = [re.sub(r", which gives .*(?=\. If)", "", note) for note in table["notes"]]
     # Cells that are kept to show how times and amounts are written do so without their digits too.
     for example in table["times"]["examples"].values():
         example[1] = re.sub(r"\d", "0", example[1]) if example[0] in lines else example[1]

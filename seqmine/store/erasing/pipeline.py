@@ -17,9 +17,9 @@ from seqmine.store.history import RUN_ID, discard_abandoned, read_record
 from seqmine.store.layout import Store
 from seqmine.store.prefect_records import forget_history
 
-INGEST = "ingest"
-_WITHOUT_CUSTOMERS = ("catalogue",)
-"""Stages whose outputs stay. Those of any other but `ingest` can be computed again, and are removed."""
+INGEST, CATALOGUE = "ingest", "catalogue"
+_READ_FROM_FILES = (INGEST, CATALOGUE)
+"""Stages whose outputs are rewritten. Those of any other can be computed again, and are removed."""
 
 
 @contextmanager
@@ -47,16 +47,28 @@ def finish_erasing(store: Store) -> list[Path]:
         # The lists first: a link leads to the predictions among the outputs that go next.
         left = take_out_of_lists(store, erased)
         left += _remove_derived(store)
-        _rewrite_ingested(store, erased)
+        _rewrite_rows(store, erased)
         _redact_records(store, erased)
         forget_history(store)
         shutil.rmtree(store.erasing)
     return sorted(left)
 
 
+def take_out_of_output(store: Store, stage: str, folder: Path, erased: Erased) -> None:
+    """Before a stage's output is stored. Only those that are read from files can have erased customers."""
+    if erased and stage == INGEST:
+        from seqmine.store.erasing.ingested import take_out
+
+        take_out(folder, erased)
+    elif erased and stage == CATALOGUE:
+        from seqmine.store.erasing.catalogues import take_out_of_catalogue
+
+        take_out_of_catalogue(folder, store.stages / INGEST, erased)
+
+
 def _remove_derived(store: Store) -> Iterator[Path]:
     for folder in sorted(store.stages.glob("*/*/")):
-        if folder.parent.name not in (INGEST, *_WITHOUT_CUSTOMERS):
+        if folder.parent.name not in _READ_FROM_FILES:
             yield from _remove(folder)
 
 
@@ -68,27 +80,28 @@ def _remove(folder: Path) -> list[Path]:
     return []
 
 
-def _rewrite_ingested(store: Store, erased: Erased) -> None:
+def _rewrite_rows(store: Store, erased: Erased) -> None:
     """These rows may be the only copy, so none is touched until its replacement is whole and on disk."""
-    from seqmine.store.erasing.ingested import holds_any, take_out
+    from seqmine.store.erasing.ingested import holds_any
 
     draft, ready = store.erasing / "draft", store.erasing / "ready"
     shutil.rmtree(draft, ignore_errors=True)
-    ready.mkdir(exist_ok=True)
-    for replacement in ready.iterdir():
-        _move_in(replacement, store.stages / INGEST / replacement.name)
-    for folder in sorted(store.stages.glob(f"{INGEST}/*/")):
-        if (entry := read_entry(folder)) is None:
-            _remove(folder)  # It is damaged, so no run would use it.
-        elif holds_any(folder, erased):
-            draft.mkdir()
-            for name in entry.files:
-                shutil.copyfile(folder / name, draft / name)
-            take_out(draft, erased)
-            write_contents(draft, entry.summary)
-            for path in (*draft.iterdir(), draft):
-                flush_to_disk(path)
-            _move_in(draft.rename(ready / entry.key), folder)
+    for stage in _READ_FROM_FILES:
+        (ready / stage).mkdir(parents=True, exist_ok=True)
+        for replacement in list((ready / stage).iterdir()):
+            _move_in(replacement, store.stages / stage / replacement.name)
+        for folder in sorted(store.stages.glob(f"{stage}/*/")):
+            if (entry := read_entry(folder)) is None:
+                _remove(folder)  # It is damaged, so no run would use it.
+            elif stage == CATALOGUE or holds_any(folder, erased):
+                draft.mkdir()
+                for name in entry.files:
+                    shutil.copyfile(folder / name, draft / name)
+                take_out_of_output(store, stage, draft, erased)
+                write_contents(draft, entry.summary)
+                for path in (*draft.iterdir(), draft):
+                    flush_to_disk(path)
+                _move_in(draft.rename(ready / stage / entry.key), folder)
 
 
 def _move_in(replacement: Path, folder: Path) -> None:
