@@ -12,6 +12,10 @@ UNPACKED_RATIO = 200
 """An archive may unpack to the floor, or to this many times its own size if that is more."""
 
 
+def long_line() -> InputError:
+    return InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.")
+
+
 def check_columns(count: int) -> None:
     if count > MOST_COLUMNS:
         raise InputError(f"it has {count:,} columns, and the limit is {MOST_COLUMNS:,}.")

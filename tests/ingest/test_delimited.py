@@ -46,10 +46,17 @@ def test_layouts_read_like_the_clean_file(tmp_path, layout):
 
 
 @pytest.mark.parametrize(("encoding", "noted"), [("utf-8-sig", False), ("cp1252", True), ("utf-16", True)])
-def test_anything_but_utf8_is_shown_with_a_sample(tmp_path, encoding, noted):
+def test_anything_but_utf8_is_shown_by_its_letters(tmp_path, encoding, noted):
     sequences = load(write(tmp_path, HEADER + ROWS, encoding=encoding))
     assert entries(sequences) == CLEAN
-    assert any("Käse" in note for note in sequences.ledger.notes) == noted
+    assert any("ä" in note for note in sequences.ledger.notes) == noted
+
+
+def test_the_note_on_the_encoding_names_no_customer(tmp_path):
+    path = write(tmp_path, HEADER + "Jürgen Weiß,1,tent\n", encoding="cp1252")
+    assert load(path).ledger.notes == (
+        "Text was read as cp1252, which gives the characters 'ß ü'. If that is wrong, give --encoding.",
+    )
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

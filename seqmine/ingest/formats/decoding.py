@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import filterfalse
@@ -11,11 +12,12 @@ from typing import NamedTuple, TextIO
 from charset_normalizer import from_bytes
 
 from seqmine.errors import InputError
-from seqmine.ingest.limits import LONGEST_LINE
+from seqmine.ingest.limits import LONGEST_LINE, long_line
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
-_ACCENTED = re.compile(r'[^,;|\t"\r\n]{0,20}[^\x00-\x7f\ufeff][^,;|\t"\r\n]{0,20}')
+_ACCENTED = re.compile(r"[^\x00-\x7f\ufeff\s]")
+_LETTERS_SHOWN = 8
 
 
 class TextFile(NamedTuple):
@@ -56,8 +58,10 @@ def text_file(path: Path, encoding: str | None) -> TextFile:
         raise InputError("it is not text in UTF-8, UTF-16 or cp1252. Name its encoding with --encoding.")
     if match.encoding == "utf_8":
         return TextFile(path, match.encoding)
-    accented = _ACCENTED.search(str(match))
-    shown = f", which gives {accented[0].strip()!r}" if accented else ""
+    # Letters and no words: the note is published, and a word may be a customer's name.
+    commonest = Counter(_ACCENTED.findall(str(match))).most_common(_LETTERS_SHOWN)
+    letters = " ".join(sorted(letter for letter, _ in commonest))
+    shown = f", which gives the characters {letters!r}" if letters else ""
     note = f"Text was read as {match.encoding}{shown}. If that is wrong, give --encoding."
     return TextFile(path, match.encoding, (note,))
 
@@ -66,7 +70,7 @@ def read_lines(stream: TextIO, size: int) -> str:
     """About `size` characters, up to the end of a line."""
     text, rest = stream.read(size), stream.readline(LONGEST_LINE)
     if len(rest) + len(text) - text.rfind("\n") > LONGEST_LINE:
-        raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.")
+        raise long_line()
     return text + rest
 
 

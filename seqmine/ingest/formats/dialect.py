@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from seqmine.errors import InputError
 from seqmine.ingest.columns import NEEDED
 from seqmine.ingest.formats.header import Header, find_header
 from seqmine.ingest.headerless import is_data
-from seqmine.ingest.limits import LONGEST_LINE
+from seqmine.ingest.limits import long_line
 from seqmine.settings import Parsing
 
 if TYPE_CHECKING:
@@ -85,7 +84,7 @@ def _dialect(lines: list[str], written: str, settings: Parsing) -> Dialect:
     try:
         numbered = [(row, reader.line_num) for row in reader]
     except csv.Error:
-        raise InputError(f"it has a line of over {LONGEST_LINE:,} characters, which is the limit.") from None
+        raise long_line() from None
     header = find_header([row for row, _ in numbered] or [[]], settings)
     widths = Counter(len(row) for row, _ in numbered[header.row + 1 :] if row)
     width = len(header.columns)
