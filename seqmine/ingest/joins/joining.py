@@ -1,7 +1,6 @@
 """A table with the columns of its lookups. No row is multiplied, and a row with no partner keeps blanks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.errors import InputError
+from seqmine.ingest.added_columns import own_request, with_added
 from seqmine.ingest.columns import listed, matching
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.ingest.joins.lookup import Keys, Lookup
@@ -49,15 +49,9 @@ def join_lookups(table: Table, lookups: Sequence[Lookup], settings: Parsing) -> 
         }
         if len(keys) == 1 and _is_customer(table.columns[keys[0][0]], settings):
             attributes += [name for name, column in added.items() if _describes_groups(column)]
-        width = len(table.columns)
-        table = replace(
-            table,
-            columns=[*table.columns, *added],
-            example=[*[*table.example, *[None] * width][:width], *map(_example, added.values())]
-            if table.example
-            else (),
-            read=partial(_read, table, lookup, keys, [*added.values()], no_partner),
-            minor=table.minor.union(added),
+        examples = {name: _example(column) for name, column in added.items()}
+        table = with_added(
+            table, examples, partial(_read, table, lookup, keys, [*added.values()], no_partner)
         )
     return Joined(table, attributes, no_partner)
 
@@ -72,17 +66,8 @@ def _read(
     log: ReadLog,
 ) -> Iterator[Batch]:
     width, asked = len(table.columns), len(request.columns)
-    own = {place for place, column in enumerate(request.columns) if column < width}
-    # A key stands in for each joined column, so that the request's places hold.
-    columns = [column if column < width else keys[0][0] for column in request.columns]
-    inner = request._replace(
-        columns=columns + [column for column, _ in keys],
-        least_fields=min(request.least_fields, width),
-        item=request.item if request.item in own else None,
-        amounts=tuple(place for place in request.amounts if place in own),
-        value=request.value if request.value in own else None,
-        ids=tuple(place for place in request.ids if place in own),
-    )
+    inner = own_request(request, width, stand_in=keys[0][0])
+    inner = inner._replace(columns=inner.columns + [column for column, _ in keys])
     needs_partner, alone = inner.ids != request.ids, 0
     for batch in table.read(inner, log):
         partners = lookup.partners(keys, batch.columns[asked:])
@@ -91,8 +76,9 @@ def _read(
         if needs_partner and not is_matched.all():
             batch, partners = batch.take(np.flatnonzero(is_matched)), partners[is_matched]
         rows = masked(np.maximum(partners, 0), partners >= 0)
-        for place in set(range(asked)) - own:
-            batch.columns[place] = added[request.columns[place] - width].take(rows)
+        for place, column in enumerate(request.columns):
+            if column >= width:
+                batch.columns[place] = added[column - width].take(rows)
         if len(rows):
             yield batch
     if needs_partner:

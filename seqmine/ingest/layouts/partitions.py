@@ -1,11 +1,11 @@
 """Columns that are kept in folders' names, as in `order_date=2024-01-15/part-0.parquet`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from seqmine.ingest.added_columns import own_request, with_added
 from seqmine.ingest.columns import matching
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.kernels.arrays import to_arrow, to_texts
@@ -19,17 +19,8 @@ def with_partitions(table: Table, partitions: dict[str, str]) -> Table:
     width, values = len(table.columns), [*added.values()]
 
     def read(request: Request, log: ReadLog) -> Iterator[Batch]:
-        # Another column stands in for each added one, so that the request's places hold.
         stand_in = next((column for column in request.columns if column < width), 0)
-        inner = [column if column < width else stand_in for column in request.columns]
-        is_own = {place for place, column in enumerate(request.columns) if column < width}
-        narrowed = request._replace(
-            columns=inner,
-            least_fields=min(request.least_fields, width),
-            item=request.item if request.item in is_own else None,
-            ids=tuple(place for place in request.ids if place in is_own),
-        )
-        for batch in table.read(narrowed, log):
+        for batch in table.read(own_request(request, width, stand_in), log):
             first = to_arrow(np.zeros(len(batch.lines), np.int32))
             columns = [
                 cells
@@ -39,7 +30,4 @@ def with_partitions(table: Table, partitions: dict[str, str]) -> Table:
             ]
             yield batch._replace(columns=columns)
 
-    example = [*table.example, *[None] * width][:width] + values if table.example else ()
-    return replace(
-        table, columns=[*table.columns, *added], example=example, read=read, minor=table.minor.union(added)
-    )
+    return with_added(table, added, read)

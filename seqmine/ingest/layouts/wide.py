@@ -14,7 +14,7 @@ from seqmine.ingest.columns import likeliest, matching
 from seqmine.ingest.formats.table import Table, sample
 from seqmine.ingest.layouts.unfolding import POSITION, Unfolding, unfolded
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.dates import month_number
+from seqmine.ingest.values.dates import month_number, year_number
 from seqmine.ingest.values.text import (
     NULL_WORDS,
     as_text,
@@ -160,9 +160,7 @@ def _month_of(name: str) -> tuple[int, int] | None:
     )
     if not found or month > 12 or (found.get("month") and not month):
         return None
-    if short := found.get("short_year"):
-        return 1969 + (int(short) - 69) % 100, month
-    return int(found.get("year") or 0), month
+    return year_number(found.get("year") or found.get("short_year") or "0"), month
 
 
 def _calendar_periods(months: dict[int, tuple[int, int]], columns: list[str]) -> dict[int, str]:

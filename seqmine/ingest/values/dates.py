@@ -141,14 +141,17 @@ def _plain(year: str, month: str, day: str) -> Head:
 
 
 def _day(year: str, month: str, day: str) -> int:
-    """A two-digit year lies from 1969 to 2068, as in POSIX."""
     if len(year) not in (2, 4) or not day.isdigit():
         return NONE
-    whole_year = int(year) if len(year) == 4 else 1969 + (int(year) - 69) % 100
     try:
-        return (date(whole_year, month_number(month), int(day)).toordinal() - _EPOCH) * DAY
+        return (date(year_number(year), month_number(month), int(day)).toordinal() - _EPOCH) * DAY
     except ValueError:
         return NONE
+
+
+def year_number(text: str) -> int:
+    """A two-digit year lies from 1969 to 2068, as in POSIX."""
+    return 1969 + (int(text) - 69) % 100 if len(text) == 2 else int(text)
 
 
 @lru_cache(maxsize=1 << 10)
