@@ -53,6 +53,7 @@ def _at_once(path: Path, folder: Path) -> None:
 
 def _staged(path: Path, folder: Path) -> None:
     from seqmine.execution.resources import Resources
+    from seqmine.execution.workers import Workers
     from seqmine.ingest.sources.files import find_file
     from seqmine.ingest.stages import IngestedFile, build_sequences, ingest_file
     from seqmine.settings import Compute
@@ -63,7 +64,7 @@ def _staged(path: Path, folder: Path) -> None:
     rows.mkdir()
     sequences.mkdir()
     ingest_file(find_file(path), settings, resources, rows)
-    build_sequences({path.name: IngestedFile(rows)}, None, settings, resources, sequences)
+    build_sequences({path.name: IngestedFile(rows)}, None, settings, Workers(resources), sequences)
 
 
 def _timed(job: Callable[[Path, Path], None], path: Path) -> tuple[float, float, float]:

@@ -1,7 +1,8 @@
 """The stages `ingest` and `sequences`. Each file is stored by itself, so only new or changed ones are parsed."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,20 +10,24 @@ from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.ingest import stages
+from seqmine.ingest.baskets.scanning.updating import Earlier, Sources
+from seqmine.ingest.file_jobs import ingest_files
 from seqmine.ingest.inputs import JoinSource, gather_inputs, outcome_column, with_attributes
 from seqmine.ingest.joins.advice import advising_joins
-from seqmine.ingest.joins.loading import Lookups
 from seqmine.ingest.sources.files import InputFile, find_file, find_inputs
-from seqmine.progress import activity
 from seqmine.sequences.model import Sequences, Shard
 from seqmine.sequences.storage import open_sequences
 from seqmine.settings import Parsing, Settings
 from seqmine.settings.baskets import CatalogueSettings, SequenceSettings
+from seqmine.store.entries import read_entry
 from seqmine.store.history import read_record
 from seqmine.store.keys import content_key
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run
-from seqmine.tasks.stage import Output, Work, stage, stage_task, stored
+from seqmine.tasks.stage import Output, Work, stage_key, stage_task, stored
+
+_MOST_EARLIER = 100
+"""So many stored sequences are looked at, for one to go on from."""
 
 
 class _RawFile:
@@ -49,7 +54,7 @@ class _Extras:
             for source, files in zip(joins, self.raw, strict=True)
         ]
         self.attributes = outcome_column(run.settings)
-        self.lookups = Lookups(joins, run.settings.encoding, Resources.of(run.settings))
+        self.joins = joins
         self.key = content_key(self.facts, self.attributes)
 
 
@@ -69,11 +74,18 @@ class StoredInput(NamedTuple):
 
 class Ingested:
     def __init__(
-        self, files: list[StoredInput], catalogue: StoredInput | None, notes: list[str], joined: list[Any]
+        self,
+        files: list[StoredInput],
+        catalogue: StoredInput | None,
+        notes: list[str],
+        joined: list[Any],
+        left_out: Sequence[str] = (),
     ) -> None:
         self.files = files
         self.catalogue = catalogue
         self.notes = notes
+        self.left_out = list(left_out)
+        """The names of the files that were empty or still being written."""
         self.facts = {
             "inputs": [file.describe() for file in files],
             "catalogue": catalogue.describe() if catalogue else None,
@@ -87,11 +99,37 @@ class Ingested:
         self.summary: Mapping[str, Any] = {"files": len(files), "parsed": parsed}
 
 
-@stored("ingest", reads=Parsing, load=stages.open_spmf)
-def _parse_file(work: Work[Parsing], raw: _RawFile, extras: _Extras) -> Sequences | None:
-    activity.debug(f"ingest {raw.file.name}")
-    settings = with_attributes(work.settings, extras.attributes)
-    return stages.ingest_file(raw.file, settings, work.workers.resources, work.folder, extras.lookups)
+def _parse_files(run: Run[Settings], raw_files: list[_RawFile], extras: _Extras) -> list[Output[Any]]:
+    """Each file's stored rows. Those that the store lacks are parsed together, and stored one by one."""
+    shared = stage_key(run, "ingest", __name__, Parsing, extras)
+    keys = [content_key(shared, raw.key) for raw in raw_files]
+    entries = dict(zip(keys, run.adopt_all("ingest", keys), strict=True))
+    missing = {
+        key: raw.file for key, raw in zip(keys[::-1], raw_files[::-1], strict=True) if not entries[key]
+    }
+    settings = with_attributes(Parsing.select(run.settings), extras.attributes)
+    outputs: list[Output[Any]] = []
+    with Scratch(run.scratch) as scratch:
+        wanted = [missing[key] for key in entries if key in missing]
+        parsed = ingest_files(wanted, settings, extras.joins, run.workers, scratch.path)
+        for key in keys:
+            if entry := entries[key]:
+                outputs.append(Output(entry, True, stages.open_spmf))
+                continue
+            rows = next(parsed)
+            entry, cached = run.fetch("ingest", key, partial(_move_into, rows.folder))
+            entries[key] = entry
+            outputs.append(Output(entry, cached, stages.open_spmf))
+            if rows.spmf:
+                outputs[-1].value = rows.spmf
+    if missing:
+        run.workers.release()
+    return outputs
+
+
+def _move_into(written: Path, folder: Path) -> dict[str, Any]:
+    written.replace(folder)
+    return {}
 
 
 @stored("catalogue", reads=CatalogueSettings, load=Path)
@@ -113,11 +151,11 @@ def ingest(run: Run[Settings]) -> Ingested:
         extras, raw_files = _Extras(run, found.joins), Resources.of(settings).map(_RawFile, found.files)
         run.record.locations |= {raw.sha256: raw.file.location for files in extras.raw for raw in files}
         with advising_joins([] if found.joins else found.files, settings):
-            files = [listed(raw, _parse_file(run, raw, extras)) for raw in raw_files]
+            files = [*map(listed, raw_files, _parse_files(run, raw_files, extras))]
     if settings.items:
         raw = _RawFile(find_file(settings.items))
         catalogue = listed(raw, _parse_catalogue(run, raw))
-    return Ingested(files, catalogue, list(found.notes), extras.facts)
+    return Ingested(files, catalogue, list(found.notes), extras.facts, found.left_out)
 
 
 @stage_task("ingest")
@@ -128,33 +166,28 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
 
     manifest, joined = original.manifest, original.manifest.get("joined", [])
 
-    @cache
-    def extras() -> _Extras:
+    inputs, catalogue = manifest["inputs"], manifest["catalogue"]
+
+    def still_stored(kind: str, listed: list[Any]) -> list[Output[Any] | None]:
+        keys = [each["key"] for each in listed]
+        entries = [None] * len(keys) if run.is_repeating else run.adopt_all(kind, keys)
+        return [Output(entry, True, stages.open_spmf) if entry else None for entry in entries]
+
+    def taken(listed: Mapping[str, Any], rows: Output[Any]) -> StoredInput:
+        return StoredInput(listed["name"], listed["sha256"], listed["bytes"], rows)
+
+    kept, parsed = still_stored("ingest", inputs), list[Output[Any]]()
+    if lost := [_find_again(run, listed) for listed, rows in zip(inputs, kept, strict=True) if not rows]:
         joins = [
             JoinSource(each["name"], [_find_again(run, file).file for file in each["files"]])
             for each in joined
         ]
-        return _Extras(run, joins)
-
-    def take(listed: Mapping[str, Any], kind: str) -> StoredInput:
-        rows: Output[Any]
-        if entry := None if run.is_repeating else run.adopt(kind, listed["key"]):
-            rows = Output(entry, True, stages.open_spmf)
-        elif kind == "catalogue":
-            rows = _parse_catalogue(run, _find_again(run, listed))
-        else:
-            rows = _parse_file(run, _find_again(run, listed), extras())
-        return StoredInput(listed["name"], listed["sha256"], listed["bytes"], rows)
-
-    if "overlap" not in manifest["settings"]:
-        # A run from before these options made these choices, and a rerun has no way to ask.
-        run.settings = run.settings.model_copy(update={"overlap": "add", "leading_zeros": "keep"})
-    return Ingested(
-        [take(listed, "ingest") for listed in manifest["inputs"]],
-        take(manifest["catalogue"], "catalogue") if manifest["catalogue"] else None,
-        manifest["input_notes"],
-        joined,
-    )
+        parsed = _parse_files(run, lost, _Extras(run, joins))
+    files = [taken(listed, rows or parsed.pop(0)) for listed, rows in zip(inputs, kept, strict=True)]
+    if catalogue:
+        (rows,) = still_stored("catalogue", [catalogue])
+        catalogue = taken(catalogue, rows or _parse_catalogue(run, _find_again(run, catalogue)))
+    return Ingested(files, catalogue, manifest["input_notes"], joined)
 
 
 def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _RawFile:
@@ -180,16 +213,50 @@ def _find_again(run: Run[Settings], listed: Mapping[str, Any]) -> _RawFile:
     raise InputError(f"{listed['name']} has changed or gone since run {run.record.rerun_of}. {advice}")
 
 
-@stage("sequences", reads=SequenceSettings, load=open_sequences)
-def group_sequences(work: Work[SequenceSettings], ingested: Ingested) -> Sequences | None:
+@stage_task("sequences")
+def group_sequences(run: Run[Settings], ingested: Ingested) -> Output[Sequences]:
     """Rows to baskets, by customer and time."""
+    # Erasing a customer rewrites stored rows under their key, so these go by their bytes.
+    files = {file.name: content_key(file.rows.files) for file in ingested.files}
+    catalogue = ingested.catalogue.rows if ingested.catalogue else None
+    sources = Sources(stage_key(run, "sequences", __name__, SequenceSettings, catalogue), files)
+    return _group(run, ingested, _Update(sources, partial(_find_earlier, run, sources)))
+
+
+class _Update:
+    """What lets `sequences` go on from an earlier run's. It changes no result, so it adds nothing to the key."""
+
+    key = None
+
+    def __init__(self, sources: Sources, find_earlier: Callable[[], Earlier | None]) -> None:
+        self.sources, self.find_earlier = sources, find_earlier
+
+
+def _find_earlier(run: Run[Settings], sources: Sources) -> Earlier | None:
+    """Of the latest stored sequences, the first that is whole and has only some of these files."""
+    stored_at = {}
+    for folder in run.store.stages.glob("sequences/*"):
+        with suppress(FileNotFoundError):  # `clean` may be at work.
+            stored_at[folder] = folder.stat().st_mtime_ns
+    for folder in sorted(stored_at, key=stored_at.__getitem__, reverse=True)[:_MOST_EARLIER]:
+        if (earlier := Earlier.open(folder)) and sources.extend(earlier.sources):
+            run.borrow("sequences", folder.name)
+            if read_entry(folder):
+                return earlier
+    return None
+
+
+@stored("sequences", reads=SequenceSettings, load=open_sequences)
+def _group(work: Work[SequenceSettings], ingested: Ingested, update: _Update) -> Sequences | None:
     sequences = stages.build_sequences(
         {file.name: stages.IngestedFile(file.rows.folder, file.rows.value) for file in ingested.files},
         ingested.catalogue.rows.folder if ingested.catalogue else None,
         work.settings,
-        work.workers.resources,
+        work.workers,
         work.folder,
         tuple(ingested.notes),
+        update.sources,
+        update.find_earlier(),
     )
     work.summary.update(rows=sequences.ledger.read, customers=sequences.customers, baskets=sequences.baskets)
     return sequences if all(isinstance(part, Shard) for part in sequences.parts) else None

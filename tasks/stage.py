@@ -115,13 +115,7 @@ def stored(
                 computed.append(function(work, *inputs, **named))
                 return work.summary
 
-            key = content_key(
-                title,
-                code_key(function.__module__),
-                run.settings.model_dump(mode="json", include=set(reads.model_fields)),
-                _identify([inputs, named]),
-                run.record.run_id if run.is_repeating else None,
-            )
+            key = stage_key(run, title, function.__module__, reads, [inputs, named])
             context = inputs[:1] if load_with_input else ()
             output = Output(*run.fetch(title, key, write), lambda folder: load(folder, *context))
             if computed and computed[0] is not None:
@@ -131,6 +125,17 @@ def stored(
         return fetch
 
     return decorate
+
+
+def stage_key(run: Run[Any], title: str, module: str, reads: type[Options], inputs: Any) -> str:
+    """As `stored` describes it."""
+    return content_key(
+        title,
+        code_key(module),
+        run.settings.model_dump(mode="json", include=set(reads.model_fields)),
+        _identify(inputs),
+        run.record.run_id if run.is_repeating else None,
+    )
 
 
 def stage_task(name: str) -> Callable[[Callable[..., Done]], Callable[..., Done]]:

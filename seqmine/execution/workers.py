@@ -1,9 +1,11 @@
 """Where the work on each shard is done: in this process, unless `dask_workers` sends it to a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
+from seqmine.errors import SeqmineError
 from seqmine.execution.resources import Resources
 from seqmine.progress import with_progress
 from seqmine.settings import Compute
@@ -53,6 +55,15 @@ class Workers:
         """
         return with_progress((job(self, part) for part in parts), len(parts))
 
+    def run(self, job: Callable[["Workers"], Result]) -> Result:
+        """One job that cannot be split."""
+        if not self.is_remote:
+            return job(self)
+        (outcome,) = self.map(partial(_outcome, job), numbered([None]))
+        if isinstance(outcome, SeqmineError):
+            raise outcome
+        return outcome
+
     def concurrent_jobs(self) -> int:
         return 1
 
@@ -69,6 +80,14 @@ class Workers:
     def release(self) -> None:
         """Free what jobs have cached."""
         self._caches.clear()
+
+
+def _outcome(job: Callable[[Workers], Result], here: Workers, part: Part) -> Result | SeqmineError:
+    """A refusal may quote customers' rows, and Dask would log one that is raised."""
+    try:
+        return job(here)
+    except SeqmineError as error:
+        return error
 
 
 def numbered(sources: Sequence[object]) -> tuple[Part, ...]:

@@ -1,11 +1,12 @@
 """A file's clean rows, in memory or as a folder.
 
 ingest.json            the facts of each of the file's tables
-rows-T-N.parquet       table T's rows. Each N has its own set of columns
+rows-T-N.parquet       table T's rows. Each N has one set of columns, and is one worker's to read
 unreadable.parquet     file, line, reason, text
 """
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -29,6 +30,7 @@ from seqmine.settings import Parsing
 DESCRIPTION = "ingest.json"
 UNREADABLE = "unreadable.parquet"
 _ASCENDING = ("line", "time", "time_if_month_first", "number")
+_PIECE_ROWS = 1 << 20
 
 
 @dataclass
@@ -49,6 +51,8 @@ class CleanTable:
     unreadable: list[Unreadable]
     no_partner: dict[str, int] = field(default_factory=dict)
     """As in the `Ledger`."""
+    choices: object = None
+    """As `clean_table` gives them. They are not stored."""
 
 
 @dataclass
@@ -65,24 +69,33 @@ class Collector:
         attributes = list(dict.fromkeys([*self.settings.attributes, *attributes]))
         settings = self.settings.model_copy(update={"attributes": attributes})
         with _GroupWriter(self) as groups, write_behind() as start:
-            facts, unreadable = clean_table(table, settings, lambda rows: start(partial(groups.add, rows)))
-        self.tables.append(CleanTable(_full_name(name, facts), facts, groups.done, unreadable, no_partner))
+            facts, unreadable, choices = clean_table(
+                table, settings, lambda rows: start(partial(groups.add, rows))
+            )
+        self.tables.append(
+            CleanTable(_full_name(name, facts), facts, groups.done, unreadable, no_partner, choices)
+        )
 
-    def save(self) -> None:
-        """Needs all the rows to be in the folder."""
-        tables = [
-            asdict(table.facts)
-            | {
-                "pieces": {Path(group.rows).name: group.columns for group in table.groups},
-                "unreadable": len(table.unreadable),
-                "no_partner": table.no_partner,
-            }
-            for table in self.tables
-        ]
-        if any(table.unreadable for table in self.tables):
-            write_unreadable(self.tables, self.folder)
-        description = json.dumps({"format": FORMAT, "tables": tables}, indent=1)
-        (self.folder / DESCRIPTION).write_text(description, encoding="utf-8")
+
+def save_tables(tables: list[CleanTable], folder: Path) -> None:
+    """Needs all their rows to be in the folder."""
+    described = [
+        asdict(table.facts)
+        | {
+            "pieces": {Path(group.rows).name: group.columns for group in table.groups},
+            "unreadable": len(table.unreadable),
+            "no_partner": table.no_partner,
+        }
+        for table in tables
+    ]
+    if any(table.unreadable for table in tables):
+        write_unreadable(tables, folder)
+    description = json.dumps({"format": FORMAT, "tables": described}, indent=1)
+    (folder / DESCRIPTION).write_text(description, encoding="utf-8")
+
+
+def piece_name(table: int, number: int) -> str:
+    return f"rows-{table}-{number}.parquet"
 
 
 def open_ingested(name: str, folder: Path) -> list[CleanTable]:
@@ -124,6 +137,7 @@ class _GroupWriter:
         self.collector = collector
         self.done: list[RowGroup] = []
         self.writers: dict[pa.Schema, pq.ParquetWriter] = {}
+        self.written = Counter[pa.Schema]()
         self.held: dict[pa.Schema, list[pa.Table]] = {}
 
     def add(self, rows: pa.Table) -> None:
@@ -132,7 +146,7 @@ class _GroupWriter:
             self.held.setdefault(rows.schema, []).append(rows.drop_columns("line"))
             return
         if rows.schema not in self.writers:
-            path = self.collector.folder / f"rows-{len(self.collector.tables)}-{len(self.done)}.parquet"
+            path = self.collector.folder / piece_name(len(self.collector.tables), len(self.done))
             self.done.append(RowGroup(rows.column_names, path))
             whole = [
                 field.name
@@ -144,9 +158,14 @@ class _GroupWriter:
                 rows.schema,
                 use_dictionary=[name for name in rows.column_names if name not in whole],
                 column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-                write_statistics=False,
+                write_statistics=["basket"]
+                * ("basket" in rows.column_names),  # To skip files when seeking an order.
             )
         self.writers[rows.schema].write_table(rows)
+        self.written[rows.schema] += len(rows)
+        if self.written[rows.schema] >= _PIECE_ROWS:
+            self.writers.pop(rows.schema).close()
+            del self.written[rows.schema]
 
     def __enter__(self) -> Self:
         return self

@@ -21,6 +21,7 @@ from seqmine.ingest.formats.table import (
     MOST_SHOWN,
     NOT_DATA,
     Batch,
+    CannotShareError,
     ReadLog,
     Table,
     Unreadable,
@@ -81,14 +82,18 @@ class TableFacts:
 
 def clean_table(
     table: Table, settings: Parsing, keep: Callable[[pa.Table], None]
-) -> tuple[TableFacts, list[Unreadable]]:
-    """Give `keep` the clean rows, a batch at a time. A batch lacks the columns that it has no use for."""
-    header = table.columns
-    table = as_rows(table, settings)
+) -> tuple[TableFacts, list[Unreadable], object]:
+    """Give `keep` the clean rows, a batch at a time. A batch lacks the columns that it has no use for.
+
+    Last in the result come the choices that the cells led to, to compare with those of another share.
+    """
+    given, table = table, as_rows(table, settings)
+    if given.is_share and (table is not given or settings.where):
+        raise CannotShareError
     settings = table.completed(settings)
     table, chosen = assign_roles(table, settings)
     names = {role: table.columns[place] for role, place in chosen.items()}
-    facts = TableFacts(table.member, table.place, header, shown_names(names))
+    facts = TableFacts(table.member, table.place, given.columns, shown_names(names))
     facts.numbered_customers = names["customer"] == table.numbered_by
     cleaner, blanks = _Cleaner(table, settings, names), BlankCheck(table, chosen, settings)
     log = ReadLog()  # Apart from the cleaner's, since the table is read on another thread.
@@ -102,13 +107,15 @@ def clean_table(
             unreadable = sorted(log.unreadable + cleaner.log.unreadable)
             shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
             raise InputError(describe_unreadable("most rows are unreadable", shown))
+    if given.is_share and blanks.mostly_blank():
+        raise CannotShareError
     blanks.finish()
     amounts = cleaner.amounts
     facts.times, facts.marks_shown, facts.marks_assumed = cleaner.times.facts, amounts.shown, amounts.assumed
     facts.times.has_fractions |= "step" in chosen  # Between whole numbers there is no room for steps.
     facts.set_aside = dict(log.set_aside + cleaner.log.set_aside)
     facts.notes += dict.fromkeys(log.notes + cleaner.finish())
-    return facts, sorted(log.unreadable + cleaner.log.unreadable)
+    return facts, sorted(log.unreadable + cleaner.log.unreadable), cleaner.choices()
 
 
 class _Cleaner:
@@ -127,8 +134,10 @@ class _Cleaner:
         )
         self.is_split = settings.split not in (None, "none")
         self.values_read, self.values_unreadable = 0, 0
+        self.has_lists = False
 
     def clean(self, batch: Batch) -> pa.Table:
+        self.has_lists |= batch.parts is not None
         raw = dict(zip(self.names, batch.columns, strict=True))
         # Of the columns that nobody asked for, those with lists or fields tell nothing.
         raw = {
@@ -185,6 +194,12 @@ class _Cleaner:
                 )
             self.log.notes.append(f"Some amounts in {name} are unreadable. Those rows count, with no value.")
         return self.log.notes + self.amounts.finish()
+
+    def choices(self) -> object:
+        """All that earlier batches have settled about how to read later ones."""
+        amounts = set(self.amounts.shown), set(self.amounts.assumed), self.amounts.suggests_thousands
+        statuses = [status.is_of_sales for status in self.statuses.values()]
+        return self.times.facts.kind, amounts, statuses, set(self.events.kinds), self.has_lists
 
     def _name_columns(self, raw: dict[str, pa.Array], batch: Batch) -> dict[str, pa.Array]:
         names = {}

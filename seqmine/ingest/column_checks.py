@@ -78,11 +78,12 @@ class BlankCheck:
             is_absent = name not in rows.column_names
             self.blanks[role] += len(rows) if is_absent else sum(map(_count_blanks, rows[name].chunks))
 
+    def mostly_blank(self) -> list[str]:
+        return [role for role in self.rivals if 2 * self.blanks[role] > self.rows]
+
     def finish(self) -> None:
-        for role, places in self.rivals.items():
-            if 2 * self.blanks[role] <= self.rows:
-                continue
-            if full := [place for place in places if self._is_full(place)]:
+        for role in self.mostly_blank():
+            if full := [place for place in self.rivals[role] if self._is_full(place)]:
                 columns = self.table.columns
                 raise InputError(
                     f"the {role} column could be {columns[self.chosen[role]]!r}, which is blank in "

@@ -1,23 +1,25 @@
 """All the files' clean rows as one query, and from there to `Sequences`."""
 
-import glob
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
-from seqmine.execution.resources import Resources
+from seqmine.execution.scratch import Scratch
+from seqmine.execution.workers import Workers
 from seqmine.ingest.baskets.build import sequences_of_rows
 from seqmine.ingest.baskets.item_codes import Catalogue
 from seqmine.ingest.baskets.padded_ids import unpadded
+from seqmine.ingest.baskets.scanning.on_workers import WorkerScanner
+from seqmine.ingest.baskets.scanning.pieces import Piece, show_pieces
+from seqmine.ingest.baskets.scanning.scanner import Definitions, Scanner
+from seqmine.ingest.baskets.scanning.updating import TOTALS, Earlier, Sources, UpdatingScanner
 from seqmine.ingest.baskets.selection import CombinedRows
-from seqmine.ingest.baskets.time_zones import define_zone
+from seqmine.ingest.baskets.time_zones import zone_macros
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
@@ -25,12 +27,10 @@ from seqmine.ingest.reconciling import TimeReading, label_advice, open_ledger, r
 from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
 from seqmine.ingest.statuses import FIRST_INTERRUPTION
 from seqmine.ingest.usual_names import likelihood
-from seqmine.kernels.arrays import to_arrow
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings.baskets import SequenceSettings
 
-_NO_ROWS = "(SELECT 0 AS file, NULL::VARCHAR AS customer, NULL::VARCHAR AS item LIMIT 0)"
 _OPTIONAL_TYPES = {
     "label": "VARCHAR",
     "segment": "VARCHAR",
@@ -43,38 +43,83 @@ _OPTIONAL_TYPES = {
 }
 
 
-def combine(
-    tables: list[CleanTable],
-    catalogue: Catalogue | None,
-    settings: SequenceSettings,
-    resources: Resources,
-    notes: tuple[str, ...],
-    scratch: Path,
-    folder: Path | None = None,
-) -> Sequences:
-    ledger = open_ledger(tables, notes)
-    times = reconcile_times(tables, settings)
-    ledger = replace(ledger, notes=ledger.notes + times.notes + label_advice(tables, settings))
-    tables = sorted(tables, key=lambda table: _name_order(table.name))
-    with connect(resources, scratch) as database:
-        attributes = _attributes(tables, settings)
-        query = _as_one_query(database, tables, times, attributes, settings)
-        for role in ("customer", "item"):
-            _check_same_kind(database, query, tables, role)
-        roles = {role: name for table in tables[::-1] for role, name in table.facts.columns.items()}
-        finds_orders = (
-            settings.basket is None and times.clock.kind == "timestamp" and "step" not in _columns_of(tables)
-        )
-        rows = CombinedRows(
-            query=query,
-            files=[table.name for table in tables],
-            clock=times.clock,
-            ledger=ledger,
-            has_values=bool(settings.value or settings.price or roles.keys() & {"value", "price"}),
-            attributes=attributes,
-            order_column=roles.get("order") if finds_orders else None,
-        )
-        return sequences_of_rows(database, rows, catalogue, settings, resources, scratch, folder)
+@dataclass(frozen=True)
+class Combination:
+    """Tables to be made one `Sequences`. It pickles, if their rows are stored."""
+
+    tables: list[CleanTable]
+    catalogue: Catalogue | None
+    settings: SequenceSettings
+    notes: tuple[str, ...]
+    scratch: Path
+    folder: Path | None = None
+    """Where several shards go. If none is given, they stay in memory while they fit."""
+    sources: Sources | None = None
+    """If given, the totals are kept in the folder, so that a later run can add files to these."""
+
+    @property
+    def has_events(self) -> bool:
+        """Steps and lifecycles tie a row's time and fate to other rows, so totals of parts don't add up."""
+        return bool(_columns_of(self.tables).keys() & {"step", "transition"})
+
+    def sequences(self, workers: Workers, earlier: Earlier | None = None) -> Sequences:
+        """Dask needs a folder. With `earlier`, all is done in this process, and may end in a `StaleError`."""
+        settings, ledger = self.settings, open_ledger(self.tables, self.notes)
+        times = reconcile_times(self.tables, settings)
+        tables = sorted(self.tables, key=lambda table: _name_order(table.name))
+        names, attributes = [table.name for table in tables], _attributes(tables, settings)
+        pieces = _pieces(tables, times, attributes)
+        totals = self.folder / TOTALS if self.folder and self.sources and not self.has_events else None
+        if totals:
+            shutil.rmtree(totals, ignore_errors=True)
+            totals.mkdir()
+        with Scratch(self.scratch) as scratch, connect(workers.resources, scratch.path) as database:
+            show_pieces(database, pieces)
+            types = database.sql("FROM stored").types
+            definitions = Definitions(repr((times.clock, times.month_first, attributes, [*map(str, types)])))
+            scanner: Scanner
+            if earlier:
+                scanner = UpdatingScanner(
+                    database, pieces, definitions, workers.resources, scratch.path, totals, earlier, names
+                )
+            elif workers.is_remote:
+                scanner = WorkerScanner(database, pieces, definitions, workers, scratch.path, totals)
+            else:
+                scanner = Scanner(database, pieces, definitions, workers.resources, scratch.path, totals)
+            rows = CombinedRows(
+                query=_as_one_query(scanner, tables, times, settings),
+                files=names,
+                clock=times.clock,
+                ledger=replace(
+                    ledger, notes=ledger.notes + times.notes + label_advice(self.tables, settings)
+                ),
+                has_values=bool(
+                    settings.value or settings.price or _roles(tables).keys() & {"value", "price"}
+                ),
+                attributes=attributes,
+                order_column=_order_column(tables, times, settings),
+            )
+            for role in ("customer", "item"):
+                _check_same_kind(database, rows.query, tables, role)
+            sequences = sequences_of_rows(
+                scanner, rows, self.catalogue, settings, self.folder, bool(self.folder)
+            )
+        if scanner.totals and self.sources:
+            Earlier(scanner.totals.parent, self.sources, names, scanner.definitions.key()).save()
+        elif totals:
+            shutil.rmtree(totals)
+        return sequences
+
+
+def _roles(tables: list[CleanTable]) -> dict[str, str]:
+    return {role: name for table in tables[::-1] for role, name in table.facts.columns.items()}
+
+
+def _order_column(tables: list[CleanTable], times: TimeReading, settings: SequenceSettings) -> str | None:
+    is_sought = (
+        settings.basket is None and times.clock.kind == "timestamp" and "step" not in _columns_of(tables)
+    )
+    return _roles(tables).get("order") if is_sought else None
 
 
 def _name_order(name: str) -> list[str | int]:
@@ -118,19 +163,15 @@ def _attributes(tables: list[CleanTable], settings: SequenceSettings) -> tuple[s
 
 
 def _as_one_query(
-    database: Database,
-    tables: list[CleanTable],
-    times: TimeReading,
-    attributes: tuple[str, ...],
-    settings: SequenceSettings,
+    scanner: Scanner, tables: list[CleanTable], times: TimeReading, settings: SequenceSettings
 ) -> str:
     """The columns of `CombinedRows.query`."""
-    sources = list(_sources(database, tables)) or [([], _NO_ROWS)]
-    query = " UNION ALL ".join(_select(columns, source, times, attributes) for columns, source in sources)
+    database, query = scanner.database, "FROM stored"
     changes, columns = {}, _columns_of(tables)
     if (zone := times.clock.timezone) != "UTC":
-        first, last = first_row(database, f"SELECT min(time), max(time) FROM ({query})")
-        define_zone(database, zone, first or 0, last or 0)
+        scanner.total("extent", query, [], first="min(time)", last="max(time)")
+        first, last = first_row(database, "FROM extent")
+        scanner.define_macros(zone_macros(zone, first or 0, last or 0))
         changes["time"] = "CASE WHEN in_utc THEN time ELSE from_wall_clock(time) END"
     if settings.leading_zeros == "ignore":
         changes |= {role: unpadded(role) for role in ("customer", "item")}
@@ -177,32 +218,20 @@ def _stages_pair_up(database: Database) -> bool:
     return share is None or share >= 0.5
 
 
-def _sources(database: Database, tables: list[CleanTable]) -> Iterator[tuple[list[str], str]]:
-    """The rows with their file's number, as one source for each set of columns, however many the files."""
-    alike: dict[tuple[pa.Schema, bool], list[tuple[int, Any]]] = {}
-    for file, table in enumerate(tables):
-        for group in table.groups:
-            is_stored = isinstance(group.rows, Path)
-            schema = pq.read_schema(group.rows) if isinstance(group.rows, Path) else group.rows.schema
-            alike.setdefault((schema, is_stored), []).append((file, group.rows))
-    for number, ((schema, is_stored), groups) in enumerate(alike.items()):
-        files = [file for file, _ in groups]
-        if is_stored:
-            paths = ", ".join(literal(glob.escape(str(path))) for _, path in groups)
-            source, place = f"read_parquet([{paths}], hive_partitioning = false)", "file_index::INTEGER"
-        else:
-            source, place = f"rows_{number}", "place"
-            parts = [rows for _, rows in groups]
-            if len(parts) > 1:
-                places = (to_arrow(np.full(len(rows), place, np.int32)) for place, rows in enumerate(parts))
-                parts = [rows.append_column("place", own) for rows, own in zip(parts, places, strict=True)]
-            database.register(source, pa.concat_tables(parts))
-        file_number = f"{files}[{place} + 1]" if len(files) > 1 else str(files[0])
-        yield schema.names, f"(SELECT *, {file_number} AS file FROM {source})"
+def _pieces(tables: list[CleanTable], times: TimeReading, attributes: tuple[str, ...]) -> list[Piece]:
+    found = [(file, group.rows) for file, table in enumerate(tables) for group in table.groups]
+    no_ids = pa.nulls(0, pa.string())
+    pieces, kinds = [], dict[tuple[pa.Schema, bool], tuple[int, str]]()
+    for file, rows in found or [(0, pa.table({"customer": no_ids, "item": no_ids}))]:
+        is_stored = isinstance(rows, Path)
+        schema = pq.read_schema(rows) if isinstance(rows, Path) else rows.schema
+        if not (kind := kinds.get((schema, is_stored))):
+            kind = kinds[schema, is_stored] = len(kinds), _shared_columns(schema.names, times, attributes)
+        pieces.append(Piece(file=file, rows=str(rows) if is_stored else rows, kind=kind[0], columns=kind[1]))
+    return pieces
 
 
-def _select(columns: list[str], source: str, times: TimeReading, attributes: tuple[str, ...]) -> str:
-    """Ids that are numbers in one file and text in another become text in the union."""
+def _shared_columns(columns: list[str], times: TimeReading, attributes: tuple[str, ...]) -> str:
     optional = {name: (name, kind) for name, kind in _OPTIONAL_TYPES.items()}
     optional |= {
         f"attribute_{number}": (ATTRIBUTE + name, "VARCHAR") for number, name in enumerate(attributes)
@@ -212,10 +241,7 @@ def _select(columns: list[str], source: str, times: TimeReading, attributes: tup
         for name, (column, kind) in optional.items()
     ]
     basket = "basket" if "basket" in columns else "NULL::INTEGER AS basket"
-    return (
-        f"SELECT file, customer, item, ({_ticks(columns, times)})::BIGINT AS time, {basket}, "
-        f"{', '.join(typed)} FROM {source}"
-    )
+    return f"file, customer, item, ({_ticks(columns, times)})::BIGINT AS time, {basket}, {', '.join(typed)}"
 
 
 def _ticks(columns: list[str], times: TimeReading) -> str:

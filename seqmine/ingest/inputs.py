@@ -28,6 +28,7 @@ class Inputs(NamedTuple):
     files: list[InputFile]
     joins: list[JoinSource]
     notes: tuple[str, ...]
+    left_out: tuple[str, ...] = ()
 
 
 def gather_inputs(names: Iterable[str | os.PathLike[str]], settings: Settings, scratch: Path) -> Inputs:
@@ -37,7 +38,7 @@ def gather_inputs(names: Iterable[str | os.PathLike[str]], settings: Settings, s
         if len(places) > 1:
             raise InputError("A PostgreSQL database must be the only input. Combine its tables with --query.")
         return _from_postgres(places[0], joins, settings, scratch)
-    files, notes = find_inputs(places, settings.items)
+    files, notes, left_out = find_inputs(places, settings.items)
     joined = {os.path.realpath(file.location) for source in joins for file in source.files}
     files = [file for file in files if os.path.realpath(file.location) not in joined]
     if joins and any(file.is_spmf for file in files):
@@ -46,7 +47,7 @@ def gather_inputs(names: Iterable[str | os.PathLike[str]], settings: Settings, s
         raise InputError(
             "Every input is also given to --join. The table of lines is the input, and is not joined."
         )
-    return Inputs(files, joins, notes)
+    return Inputs(files, joins, notes, left_out)
 
 
 def find_joins(names: Iterable[str]) -> list[JoinSource]:

@@ -12,8 +12,17 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.ingest.formats.arrow import pandas_table, stream_table
-from seqmine.ingest.formats.detection import read_tables
-from seqmine.ingest.formats.table import MOST_SHOWN, ReadLog, Request, Table, about, describe_unreadable
+from seqmine.ingest.formats.detection import read_tables, share_of_table
+from seqmine.ingest.formats.table import (
+    MOST_SHOWN,
+    WHOLE,
+    ReadLog,
+    Request,
+    Share,
+    Table,
+    about,
+    describe_unreadable,
+)
 from seqmine.ingest.layouts.partitions import with_partitions
 from seqmine.ingest.sources.data_names import partitions_of
 from seqmine.ingest.sources.files import InputFile, find_file
@@ -47,12 +56,16 @@ def read_file(
     use: Callable[[Table], None],
     work: Path | None = None,
     resources: Resources | None = None,
+    share: Share = WHOLE,
 ) -> None:
     def use_whole(table: Table) -> None:
         use(with_partitions(table, partitions_of(file.location) | partitions_of(table.member)))
 
     with file.on_disk(work) as path, about(file.name):
-        read_tables(path, settings, use_whole, work, resources or Resources.of(Compute()))
+        if share == WHOLE:
+            read_tables(path, settings, use_whole, work, resources or Resources.of(Compute()))
+        else:
+            use_whole(share_of_table(path, settings, share))
 
 
 def read_table(source: object, settings: Parsing | None = None) -> pa.Table:

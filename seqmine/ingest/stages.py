@@ -1,6 +1,7 @@
 """Reading in stages, each of which a flow can keep, or all at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,14 +10,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
+from seqmine.execution.workers import Workers
+from seqmine.ingest.baskets.scanning.updating import Earlier, Sources, StaleError
 from seqmine.ingest.catalogue import catalogue_of, read_catalogue
-from seqmine.ingest.clean_rows import CleanTable, Collector, open_ingested, write_unreadable
-from seqmine.ingest.combining import combine
+from seqmine.ingest.clean_rows import CleanTable, Collector, open_ingested, save_tables, write_unreadable
+from seqmine.ingest.combining import Combination
 from seqmine.ingest.formats.detection import refuse_query
 from seqmine.ingest.formats.positional import Positional, rows_of
-from seqmine.ingest.formats.table import Table, about, sample
+from seqmine.ingest.formats.table import WHOLE, Share, Table, about, sample
 from seqmine.ingest.inputs import Inputs, JoinSource, find_joins, outcome_column, parsing_for, with_attributes
 from seqmine.ingest.joins.advice import advising_joins
 from seqmine.ingest.joins.loading import Lookups
@@ -24,7 +28,7 @@ from seqmine.ingest.reading import frame_table, read_file
 from seqmine.ingest.sequence_inputs import are_spmf, check_options, spmf_sequences, unchanged
 from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.sequences.model import Sequences
-from seqmine.sequences.storage import DESCRIPTION, copy_sequences, open_sequences, save_sequences
+from seqmine.sequences.storage import DESCRIPTION, StoredShard, copy_sequences, open_sequences, save_sequences
 from seqmine.settings import Parsing, Settings
 from seqmine.settings.baskets import CatalogueSettings, SequenceSettings
 
@@ -49,11 +53,23 @@ def ingest_file(
         sequences = spmf_sequences(file, resources)
         save_sequences(sequences, folder, resources)
         return sequences
+    save_tables(clean_file(file, settings, resources, folder, lookups), folder)
+    return None
+
+
+def clean_file(
+    file: InputFile,
+    settings: Parsing,
+    resources: Resources,
+    folder: Path,
+    lookups: Lookups | None,
+    share: Share = WHOLE,
+) -> list[CleanTable]:
+    """The file's tables, with their rows in the folder."""
     collector = Collector(parsing_for(file, settings), folder)
     add = partial(collector.add, "", lookups=lookups.for_input(file) if lookups else ())
-    read_file(file, collector.settings, add, folder, resources)
-    collector.save()
-    return None
+    read_file(file, collector.settings, add, folder, resources, share)
+    return collector.tables
 
 
 def open_spmf(folder: Path) -> Sequences | None:
@@ -69,15 +85,22 @@ def build_sequences(
     files: Mapping[str, IngestedFile],
     catalogue: Path | None,
     settings: SequenceSettings,
-    resources: Resources,
+    workers: Workers,
     folder: Path,
     notes: tuple[str, ...] = (),
+    sources: Sources | None = None,
+    earlier: Earlier | None = None,
 ) -> Sequences:
-    """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` wrote."""
-    sources = {name: ingested.spmf for name, ingested in files.items() if ingested.spmf}
-    if are_spmf({name: name in sources for name in files}):
+    """Write the sequences of the named files, from what `ingest_file` and `ingest_catalogue` wrote.
+
+    With `sources`, they can be a later call's `earlier`, whose sources that call's must extend. It saves time and
+    changes no result.
+    """
+    resources = workers.resources
+    spmf = {name: ingested.spmf for name, ingested in files.items() if ingested.spmf}
+    if are_spmf({name: name in spmf for name in files}):
         check_options(settings, bool(catalogue), "an SPMF file")
-        if not catalogue and (sequences := unchanged(sources, settings, resources, notes)):
+        if not catalogue and (sequences := unchanged(spmf, settings, resources, notes)):
             (ingested,) = files.values()
             write_unreadable([], folder)
             if len(sequences.parts) == 1:
@@ -87,18 +110,45 @@ def build_sequences(
             return sequences
     rows = pq.ParquetFile(catalogue / _CATALOGUE).read() if catalogue else None
     with Scratch(folder) as scratch:
-        if sources:
-            tables = collect(Positional(sources), settings, resources, scratch.path)
+        if spmf:
+            tables = collect(Positional(spmf), settings, resources, scratch.path)
+            workers, sources, earlier = Workers(resources), None, None
         else:
             tables = [
                 table for name, ingested in files.items() for table in open_ingested(name, ingested.folder)
             ]
-        sequences = combine(
-            tables, catalogue_of(rows, tables, settings), settings, resources, notes, scratch.path, folder
+        write_unreadable(tables, folder)
+        whole = Combination(
+            tables, catalogue_of(rows, tables, settings), settings, notes, scratch.path, folder, sources
         )
-    write_unreadable(tables, folder)
-    save_sequences(sequences, folder, resources)
-    return sequences
+        return _saved_sequences(whole, folder, workers, earlier)
+
+
+def _saved_sequences(
+    whole: Combination, folder: Path, workers: Workers, earlier: Earlier | None
+) -> Sequences:
+    save = partial(_save, whole, folder, workers.is_remote)
+    if whole.has_events or not any(table.groups for table in whole.tables):
+        return workers.run(partial(save, None))
+    if earlier and (sequences := workers.run(partial(_unless_stale, partial(save, earlier)))):
+        return sequences
+    return save(None, workers)
+
+
+def _save(
+    whole: Combination, folder: Path, as_files: bool, earlier: Earlier | None, workers: Workers
+) -> Sequences:
+    sequences = whole.sequences(workers, earlier)
+    save_sequences(sequences, folder, workers.resources)
+    files = tuple(StoredShard(folder, number) for number in range(len(sequences.parts)))
+    return replace(sequences, parts=files) if as_files else sequences
+
+
+def _unless_stale(update: Callable[[Workers], Sequences], here: Workers) -> Sequences | None:
+    """An update sees only some of the rows, so whether and why to refuse them is for a whole pass to say."""
+    with suppress(StaleError, InputError):
+        return update(here)
+    return None
 
 
 def sequences_at_once(
@@ -117,7 +167,9 @@ def sequences_at_once(
         parsing = with_attributes(own, outcome_column(settings))
         joins = source.joins if isinstance(source, Inputs) else find_joins(settings.join)
         tables = collect(source, parsing, resources, scratch.path, joins)
-        sequences = combine(tables, catalogue_of(rows, tables, own), own, resources, notes, scratch.path)
+        sequences = Combination(tables, catalogue_of(rows, tables, own), own, notes, scratch.path).sequences(
+            Workers(resources)
+        )
     if isinstance(source, Table):
         sequences = replace(sequences, id_type=_id_type(source, sequences.ledger.columns["customer"]))
     return sequences, [replace(table, groups=[]) for table in tables]

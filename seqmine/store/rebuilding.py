@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.ingest.stages import IngestedFile, build_sequences, open_spmf
 from seqmine.settings import Settings
 from seqmine.settings.baskets import SequenceSettings
@@ -31,7 +31,7 @@ def rebuild_sequences(store: Store, key: str, manifest: Mapping[str, Any], setti
             {name: IngestedFile(rows, open_spmf(rows)) for name, rows in files.items()},
             catalogue,
             SequenceSettings.select(settings),
-            Resources.of(settings),
+            Workers.on_threads(settings),
             draft,
             tuple(manifest["input_notes"]),
         )

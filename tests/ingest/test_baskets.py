@@ -13,6 +13,7 @@ import pytest
 import seqmine
 from seqmine import InputError
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.ingest import stages
 from seqmine.ingest.baskets import build
 from seqmine.ingest.sources.files import find_file
@@ -41,7 +42,7 @@ def staged(folder, files, **options):
     catalogue = ingested.pop(options["items"].name) if settings.items else None
     (folder / "draft").mkdir()
     kept = {name: IngestedFile(path, open_spmf(path)) for name, path in ingested.items()}
-    build_sequences(kept, catalogue, settings, Resources.of(settings), folder / "draft")
+    build_sequences(kept, catalogue, settings, Workers.on_threads(settings), folder / "draft")
     return open_sequences((folder / "draft").rename(folder / "sequences"))
 
 

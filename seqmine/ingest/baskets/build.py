@@ -2,26 +2,24 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from seqmine.errors import InputError
-from seqmine.execution.prefetch import write_behind
-from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.ingest.baskets.customers import check_weights, longest_histories, outliers, segment_names
-from seqmine.ingest.baskets.grouping import ShardContents, group_rows, shards_needed
+from seqmine.ingest.baskets.customers import check_weights, segment_names
+from seqmine.ingest.baskets.grouping import ShardPlan, shards_needed
 from seqmine.ingest.baskets.item_codes import Catalogue
-from seqmine.ingest.baskets.periods import basket_clock, bucket_start, show_time, with_basket_times
-from seqmine.ingest.baskets.returns import net_of_returns
+from seqmine.ingest.baskets.outliers import outliers
+from seqmine.ingest.baskets.periods import basket_clock, show_time
+from seqmine.ingest.baskets.repeats import REPEATED
+from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.baskets.selection import CombinedRows, select_rows
+from seqmine.ingest.baskets.shard_totals import ShardFolder
 from seqmine.ingest.baskets.similar_items import lookalike_notes
 from seqmine.ingest.sql import Database, first_row
 from seqmine.progress import activity
-from seqmine.sequences.model import Sequences, Shard, ShardSource
-from seqmine.sequences.storage import StoredShard
+from seqmine.sequences.model import Sequences
 from seqmine.settings.baskets import SequenceSettings
 
 _HELD_PER_ENTRY = 150
@@ -29,80 +27,71 @@ _HELD_PER_ENTRY = 150
 
 
 def sequences_of_rows(
-    database: Database,
+    scanner: Scanner,
     rows: CombinedRows,
     catalogue: Catalogue | None,
     settings: SequenceSettings,
-    resources: Resources,
-    scratch: Path,
-    folder: Path | None = None,
+    folder: Path | None,
+    is_published: bool,
 ) -> Sequences:
     """A lone shard stays in memory. Several go into `folder`, or else a temporary one if memory is short."""
+    database, resources = scanner.database, scanner.resources
     clock = basket_clock(settings, rows.clock)
-    selected = select_rows(database, rows, catalogue, settings)
+    selected = select_rows(scanner, rows, catalogue, settings)
     set_aside = Counter(rows.ledger.set_aside) + selected.set_aside
     if set_aside.total() == rows.ledger.read:
         raise InputError(_nothing_left(database, rows, set_aside))
     if settings.weight:
         check_weights(database, settings.weight)
     _check_rounded_ids(database)
-    ledger = replace(
-        rows.ledger,
-        accepted=rows.ledger.read - set_aside.total(),
-        set_aside=dict(sorted(set_aside.items(), key=lambda entry: (-entry[1], entry[0]))),
-        notes=(
-            *rows.ledger.notes,
-            *selected.notes,
-            *lookalike_notes(selected.items.ids),
-            *_notes(database, rows),
-        ),
-    )
-    entries = ledger.accepted * max(len(catalogue.levels) if catalogue else 1, 1)
-    count = resources.shards or shards_needed(entries, resources)
-    is_published, temporary = folder is not None, None
-    if count == 1:
+    notes = [
+        *rows.ledger.notes,
+        *selected.notes,
+        *lookalike_notes(selected.items.ids),
+        *_notes(database, rows),
+    ]
+    segments = segment_names(database) if settings.segment else ()
+    entries = (rows.ledger.read - set_aside.total()) * max(len(catalogue.levels) if catalogue else 1, 1)
+    count = resources.shards or scanner.shard_count(shards_needed(entries, resources))
+    temporary = None
+    if count == 1 and not scanner.exports_tables:
         folder = None
     elif folder is None and entries * _HELD_PER_ENTRY > resources.free_memory():
         temporary = Scratch()
         folder = temporary.path
     activity.debug("Grouping by customer and time")
-    purchases, amounts, returns = selected.purchases, ["value"] * rows.has_values, None
-    if selected.has_returns:
-        returns = f"SELECT customer, {bucket_start(settings, rows.clock)} AS time, item FROM returns"
-        if rows.has_values:
-            purchases, amounts = net_of_returns(database, purchases), ["value", "refund"]
-    contents = ShardContents(tuple(amounts), bool(settings.segment), rows.attributes, returns)
-    segments = segment_names(database) if settings.segment else ()
-    empty = Sequences((), selected.items, clock, 0, 0, (0, 0), ledger, segments, rows.attributes)
-    shards = group_rows(
-        database, with_basket_times(purchases, settings, rows.clock), contents, count, scratch, resources
+    plan = ShardPlan(
+        settings=settings,
+        clock=rows.clock,
+        items=selected.items.ids,
+        has_values=rows.has_values,
+        has_returns=selected.has_returns,
+        has_segments=bool(settings.segment),
+        attributes=rows.attributes,
+        may_repeat=selected.may_repeat,
     )
-    sequences, longest = _with_shards(empty, shards, folder, temporary)
-    ids, notes = outliers(longest)
+    shards = scanner.group(plan, count, ShardFolder(folder, clock, temporary) if folder else None)
+    ids, outlier_notes = outliers(shards.longest)
     if ids and not is_published:
         logging.getLogger("seqmine").info(f"Far more baskets than anyone else: {', '.join(map(repr, ids))}.")
-    return replace(sequences, ledger=replace(ledger, notes=(*ledger.notes, *notes)))
-
-
-def _with_shards(
-    empty: Sequences, shards: Iterable[Shard], folder: Path | None, temporary: Scratch | None
-) -> tuple[Sequences, list[tuple[int, str]]]:
-    """The sequences, and the longest histories of each shard."""
-    parts: list[ShardSource] = []
-    customers, baskets, times, longest = 0, 0, [], []
-    with write_behind() as start:
-        for shard in shards:
-            customers += int(shard.histories.weights.sum())
-            baskets += len(shard.histories.times)
-            times += [int(shard.histories.times.min()), int(shard.histories.times.max())]
-            longest += longest_histories(shard)
-            if folder:
-                stored = StoredShard(folder, len(parts), temporary)
-                start(partial(stored.save, shard, empty.clock))
-            parts.append(stored if folder else shard)
-            activity.debug(f"Grouping by customer and time: {baskets:,} baskets")
-    period = (min(times), max(times))
-    return replace(empty, parts=tuple(parts), customers=customers, baskets=baskets, period=period), longest
+    set_aside += Counter({REPEATED: shards.repeats})
+    ledger = replace(
+        rows.ledger,
+        accepted=rows.ledger.read - set_aside.total(),
+        set_aside=dict(sorted(set_aside.items(), key=lambda entry: (-entry[1], entry[0]))),
+        notes=(*notes, *outlier_notes),
+    )
+    return Sequences(
+        parts=shards.parts,
+        items=selected.items,
+        clock=clock,
+        customers=shards.customers,
+        baskets=shards.baskets,
+        period=shards.period,
+        ledger=ledger,
+        segments=segments,
+        attributes=rows.attributes,
+    )
 
 
 def _check_rounded_ids(database: Database) -> None:

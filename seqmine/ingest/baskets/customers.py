@@ -1,11 +1,9 @@
 """The table `customers`: who is one, and their weight, segment and attributes."""
 
-import numpy as np
-
 from seqmine.errors import InputError
+from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.sql import Database, first_row, literal
 from seqmine.ingest.values.text import BLANK_WORDS
-from seqmine.sequences.model import Shard
 from seqmine.settings.baskets import SequenceSettings
 
 NO_SEGMENT = "(none)"
@@ -26,31 +24,32 @@ _CASE_TWINS = """
     WHERE id LIKE '%_@_%._%' OR id LIKE '________-____-____-____-____________' GROUP BY folded HAVING count(*) > 1
 """
 _TIMES_TYPICAL, _TIMES_BUSIEST, _FAR_MORE_ROWS = 3, 2, 5
-_OUTLIER_TIMES, _OUTLIER_BASKETS, _MOST_OUTLIERS = 10, 100, 5
 
 
-def list_customers(database: Database, rows: str, settings: SequenceSettings, attributes: int) -> None:
-    """Make the table `customers`, numbered from 0 in order of id. `rows` has attribute_0, attribute_1, ..."""
-    weights = "min(weight) AS weight, max(weight) AS heaviest" if settings.weight else "1 AS weight"
-    source = f"(SELECT customer, count(*) AS rows, {weights} FROM ({rows}) GROUP BY customer)"
+def list_customers(scanner: Scanner, settings: SequenceSettings, attributes: int) -> None:
+    """From the view `accepted`, make the table `customers`, numbered from 0 in order of id."""
+    rows, totals = "FROM accepted", {"rows": "count(*)"}
+    if settings.weight:
+        totals |= {"weight": "min(weight)", "heaviest": "max(weight)"}
     columns = ["segment"] * bool(settings.segment) + [f"attribute_{number}" for number in range(attributes)]
     if columns:
+        keys = ", ".join(["customer", *columns, *["weight"] * bool(settings.weight)])
+        rows = f"FROM (SELECT {keys}, count(*) AS copies, max(time) AS last FROM accepted GROUP BY ALL)"
         # The latest stands, but NA never overwrites a value. Of two at one time, it is the later in the alphabet.
-        latest = ", ".join(
-            f"(max((lower({name}) NOT IN {BLANKS}, last, {name})) FILTER ({name} IS NOT NULL))[3] AS {name}"
+        totals |= {"rows": "sum(copies)::BIGINT"} | {
+            name: f"max({{known: lower({name}) NOT IN {BLANKS}, last: last, text: {name}}}) FILTER ({name} IS NOT NULL)"
             for name in columns
-        )
-        source += f""" JOIN (
-            SELECT customer, {latest}
-            FROM (SELECT customer, {", ".join(columns)}, max(time) AS last FROM ({rows}) GROUP BY ALL)
-            GROUP BY customer
-        ) USING (customer)"""
+        }
+    scanner.total("customer_totals", rows, ["customer"], **totals)
+    latest = f"REPLACE ({', '.join(f'{name}.text AS {name}' for name in columns)})" if columns else ""
+    source = f"(SELECT * {latest} {'' if settings.weight else ', 1 AS weight'} FROM customer_totals)"
     code = f", (dense_rank() OVER (ORDER BY coalesce(segment, {literal(NO_SEGMENT)})) - 1)::INTEGER AS segment_code"
-    database.execute(f"""
+    scanner.database.execute(f"""
         CREATE OR REPLACE TABLE customers AS
         SELECT *, (row_number() OVER (ORDER BY customer::VARCHAR) - 1)::INTEGER AS number
             {code if settings.segment else ""}
-        FROM {source}
+        FROM {source};
+        DROP TABLE customer_totals
     """)
 
 
@@ -63,9 +62,10 @@ def has_case_twins(database: Database) -> bool:
     return bool(first_row(database, f"{_CASE_TWINS} LIMIT 1"))
 
 
-def with_one_spelling(database: Database, rows: str) -> str:
+def with_one_spelling(scanner: Scanner, rows: str) -> str:
     """Like `rows`, with one spelling for the ids in which letter case means nothing."""
-    database.execute(f"CREATE TABLE case_twins AS {_CASE_TWINS}")
+    scanner.database.execute(f"CREATE TABLE case_twins AS {_CASE_TWINS}")
+    scanner.share_corrections("case_twins", "lower(customer) = folded")
     return f"""
         SELECT lines.* REPLACE (coalesce(usual, customer) AS customer)
         FROM ({rows}) AS lines LEFT JOIN case_twins ON lower(customer) = folded
@@ -115,32 +115,3 @@ def check_weights(database: Database, column: str) -> None:
         raise InputError(f"--weight {column} must give each customer one weight, and {odd[0]!r} has {has}.")
     if first_row(database, "SELECT sum(weight) FROM customers")[0] > _MOST_CUSTOMERS:
         raise InputError(f"--weight {column} adds up to more than {_MOST_CUSTOMERS:,} customers.")
-
-
-def longest_histories(shard: Shard) -> list[tuple[int, str]]:
-    """The baskets and id of enough customers for `outliers`."""
-    lengths = np.diff(shard.histories.basket_starts)
-    longest = np.argpartition(-lengths, min(_MOST_OUTLIERS, len(lengths) - 1))[: _MOST_OUTLIERS + 1]
-    return [(int(lengths[customer]), shard.customer_ids[customer].as_py()) for customer in longest]
-
-
-def outliers(histories: list[tuple[int, str]]) -> tuple[list[str], list[str]]:
-    """The ids of the few customers with far more baskets than all others, and a note that doesn't name them.
-
-    >>> outliers([(30, "ann"), (20_000, "bot"), (9, "bob")])[0]
-    ['bot']
-    """
-    longest = sorted(histories, reverse=True)[: _MOST_OUTLIERS + 1]
-    for count in range(len(longest) - 1, 0, -1):
-        (fewest, _), (others, _) = longest[count - 1 : count + 1]
-        if fewest >= max(_OUTLIER_TIMES * others, _OUTLIER_BASKETS):
-            who = (
-                f"One customer has {fewest:,}"
-                if count == 1
-                else f"{count} customers each have {fewest:,} or more"
-            )
-            return [name for _, name in longest[:count]], [
-                f"{who} baskets, and nobody else has over {others:,}. That may be a crawler or a shared account. "
-                "`seqmine mine` prints the id, and --where can leave it out."
-            ]
-    return [], []

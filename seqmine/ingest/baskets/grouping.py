@@ -13,11 +13,16 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.execution.resources import Resources
+from seqmine.ingest.baskets.periods import bucket_start, with_basket_times
+from seqmine.ingest.baskets.repeats import without_repeats
+from seqmine.ingest.baskets.returns import net_of_returns
 from seqmine.ingest.baskets.sorting import sort_rows
 from seqmine.ingest.sql import Database, first_row
 from seqmine.kernels.arrays import from_arrow, starts_of
-from seqmine.sequences.model import Returns, Shard
+from seqmine.sequences.model import Clock, Returns, Shard
+from seqmine.settings.baskets import Grouping
 
+_AMOUNTS = {"values": "value", "refunds": "refund"}
 _VALUE_DECIMALS = 9
 _BATCH_ROWS = 1 << 18
 _MOST_ENTRIES = 8_000_000
@@ -26,15 +31,25 @@ _MEMORY_PER_ENTRY = 250
 """Grouping and mining each need about a quarter of this. The rest is DuckDB's, or room for patterns."""
 
 
-class ShardContents(NamedTuple):
-    """What the shards get besides their histories."""
+class ShardPlan(NamedTuple):
+    """How the accepted rows become baskets, and what the shards get besides."""
 
-    amounts: tuple[str, ...]
-    """Which of the columns `value` and `refund` the rows have."""
+    settings: Grouping
+    clock: Clock
+    """Of the rows."""
+    items: pa.Array
+    """Their ids, by code."""
+    has_values: bool
+    has_returns: bool
     has_segments: bool
     attributes: tuple[str, ...]
-    returns: str | None
-    """A query for customer, time and item."""
+    may_repeat: bool
+    """Whether several files may have the same row."""
+
+    @property
+    def amounts(self) -> tuple[str, ...]:
+        """The fields of a `Shard` that are sums over rows."""
+        return ("values", *["refunds"] * self.has_returns) if self.has_values else ()
 
 
 def shards_needed(entries: int, resources: Resources) -> int:
@@ -43,13 +58,22 @@ def shards_needed(entries: int, resources: Resources) -> int:
 
 
 def group_rows(
-    database: Database, rows: str, contents: ShardContents, shards: int, scratch: Path, resources: Resources
+    database: Database, plan: ShardPlan, shards: int, scratch: Path, resources: Resources
+) -> tuple[Iterator[Shard], int]:
+    """The shards, and how many rows were repeats. Needs `accepted`, `customers`, `codes` and perhaps `returns`."""
+    rows, repeats = without_repeats(database) if plan.may_repeat else ("FROM accepted", 0)
+    if "refunds" in plan.amounts:
+        rows = net_of_returns(database, rows)
+    rows = with_basket_times(rows, plan.settings, plan.clock)
+    return _shards(database, rows, plan, shard_ends(database, shards), scratch, resources), repeats
+
+
+def _shards(
+    database: Database, rows: str, plan: ShardPlan, stops: list[int], scratch: Path, resources: Resources
 ) -> Iterator[Shard]:
-    """Needs the tables `customers` and `codes`."""
-    stops = _shard_ends(database, shards)
-    more = ", segment_code" * contents.has_segments
-    more += "".join(f", attribute_{number}" for number in range(len(contents.attributes)))
-    returns = _numbered_returns(database, contents.returns) if contents.returns else None
+    more = ", segment_code" * plan.has_segments
+    more += "".join(f", attribute_{number}" for number in range(len(plan.attributes)))
+    returns = _numbered_returns(database, plan) if plan.has_returns else None
     listing = database.sql(
         f"SELECT number, customer::VARCHAR AS id, weight {more} FROM customers ORDER BY number"
     )
@@ -60,7 +84,7 @@ def group_rows(
             # The sort takes all of DuckDB's memory until its last row is read, so nothing can run beside it.
             file = files.enter_context(pa.OSFile(str(_spill(listing.to_arrow_reader(_BATCH_ROWS), scratch))))
             customers = pa.ipc.open_stream(file)
-        amounts = "".join(f", coalesce({name}, 0) AS {name}" for name in contents.amounts)
+        amounts = "".join(f', coalesce({_AMOUNTS[name]}, 0) AS "{name}"' for name in plan.amounts)
         entries = database.sql(f"""
             SELECT number, time, code {amounts}
             FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item)
@@ -73,11 +97,12 @@ def group_rows(
             else _emptying(entries.to_arrow_table(_BATCH_ROWS).to_batches())
         )
         for own_entries, own_customers in zip(_cut(batches, stops), _cut(customers, stops), strict=True):
-            yield _shard(own_entries, pa.Table.from_batches(own_customers), contents, returns, resources)
+            yield _shard(own_entries, pa.Table.from_batches(own_customers), plan, returns, resources)
 
 
-def _numbered_returns(database: Database, rows: str) -> Returns:
+def _numbered_returns(database: Database, plan: ShardPlan) -> Returns:
     """Those of all the customers. Of a product's several codes, a return has the lowest."""
+    rows = f"SELECT customer, {bucket_start(plan.settings, plan.clock)} AS time, item FROM returns"
     found = database.sql(f"""
         SELECT DISTINCT number, time, coalesce(code, -1) AS code FROM ({rows}) JOIN customers USING (customer)
         LEFT JOIN (SELECT item, min(code) AS code FROM codes GROUP BY item) USING (item) ORDER BY ALL
@@ -98,7 +123,7 @@ def _spill(batches: pa.RecordBatchReader, scratch: Path) -> Path:
     return path
 
 
-def _shard_ends(database: Database, shards: int) -> list[int]:
+def shard_ends(database: Database, shards: int) -> list[int]:
     """The customer after the last of each shard. Shards have about as many rows, and none is empty."""
     (customers,) = first_row(database, "SELECT count(*) FROM customers")
     shards = min(shards, customers)
@@ -131,28 +156,26 @@ def _cut(batches: Iterable[pa.RecordBatch], stops: list[int]) -> Iterator[list[p
             run, batch, stop = [], batch.slice(cut), next(ahead)
         run.append(batch)
     yield run
+    yield from ([] for _ in ahead)
 
 
 def _shard(
     batches: list[pa.RecordBatch],
     customers: pa.Table,
-    contents: ShardContents,
+    plan: ShardPlan,
     returns: Returns | None,
     resources: Resources,
 ) -> Shard:
     """Empties `batches`, to free their memory."""
     first, weights = customers["number"][0].as_py(), from_arrow(customers["weight"], np.int64)
-    histories, sums = sort_rows(batches, first, weights, contents.amounts, resources)
-    amounts = {
-        name: own.round(_VALUE_DECIMALS) + 0.0 for name, own in zip(contents.amounts, sums, strict=True)
-    }
-    attributes = {name: customers[f"attribute_{number}"] for number, name in enumerate(contents.attributes)}
+    histories, sums = sort_rows(batches, first, weights, plan.amounts, resources)
+    amounts = {name: own.round(_VALUE_DECIMALS) + 0.0 for name, own in zip(plan.amounts, sums, strict=True)}
+    attributes = {name: customers[f"attribute_{number}"] for number, name in enumerate(plan.attributes)}
     return Shard(
         histories,
         customers["id"].combine_chunks(),
-        segments=from_arrow(customers["segment_code"], np.int32) if contents.has_segments else None,
-        values=amounts.get("value"),
-        refunds=amounts.get("refund"),
+        segments=from_arrow(customers["segment_code"], np.int32) if plan.has_segments else None,
         returns=None if returns is None else returns.of_customers(first, first + len(weights)),
         attributes=pa.table(attributes) if attributes else None,
+        **amounts,
     )

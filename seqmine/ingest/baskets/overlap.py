@@ -1,15 +1,17 @@
-"""Files that cover the same period: rows that they repeat, and re-exports that change or drop rows."""
+"""Files that cover the same period, and re-exports that change or drop rows."""
 
 from itertools import accumulate
 from typing import NamedTuple
 
 from seqmine.errors import InputError
 from seqmine.ingest.baskets.periods import show_time
+from seqmine.ingest.baskets.repeats import PURCHASE, ROW, find_copies, forget_copies
+from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.sql import Database, first_row
 from seqmine.sequences.model import Clock
 from seqmine.text.words import plural
 
-REPEATED, REPLACED = "repeated in another file", "replaced by a later file"
+REPLACED = "replaced by a later file"
 IS_REPLACED = """
     EXISTS (FROM replaced WHERE earlier = input.file AND input.time BETWEEN first AND last)
     OR EXISTS (
@@ -18,8 +20,6 @@ IS_REPLACED = """
     )
 """
 """Whether a row of `input` is replaced, once `replace_earlier_rows` has run."""
-_PURCHASE = "customer, time, item, basket"
-_ROW = f"{_PURCHASE}, quantity, value"
 _REEXPORT_SHARE = 1 / 3
 """Late rows and rows that are sent again are a smaller part than this of a file's rows for their period."""
 _FEWEST_ROWS = 10
@@ -37,27 +37,37 @@ class _Pair(NamedTuple):
     """Those that the later has too, in the columns compared."""
 
 
-class Overlap:
+def files_overlap(scanner: Scanner) -> bool:
+    """Whether the accepted rows of two files share a moment or period. Makes the table `spans`."""
+    scanner.total("spans", "FROM accepted", ["file"], first="min(time)", last="max(time)")
+    scanner.share("spans")
+    spans = scanner.database.execute("SELECT first, last FROM spans ORDER BY ALL").fetchall()
+    ends = accumulate((last for _, last in spans), max)
+    return any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
+
+
+def check_overlap(names: list[str], clock: Clock, scanner: Scanner) -> None:
+    _Overlap(scanner.database).check(names, clock)
+
+
+def replace_earlier_rows(names: list[str], scanner: Scanner) -> list[str] | None:
+    """Make the tables that `IS_REPLACED` reads, and give any note. None if no row is replaced."""
+    database = scanner.database
+    notes = _Overlap(database).replace_earlier_rows(names)
+    if not notes and not first_row(database, "FROM corrected LIMIT 1"):
+        return None
+    scanner.share("replaced", "corrected")
+    forget_copies(database)
+    return notes
+
+
+class _Overlap:
     """The files are numbered in the order of their names."""
 
-    def __init__(self, database: Database, rows: str) -> None:
-        self.database, self.rows = database, rows
-        database.execute(f"""
-            CREATE OR REPLACE TABLE spans AS
-            SELECT file, min(time) AS first, max(time) AS last FROM ({rows}) GROUP BY file
-        """)
+    def __init__(self, database: Database) -> None:
+        self.database = database
         self.spans = {file: (first, last) for file, first, last in database.execute("FROM spans").fetchall()}
-        spans = sorted(self.spans.values())
-        ends = accumulate((last for _, last in spans), max)
-        self.exists = any(first <= end for (first, _), end in zip(spans[1:], ends, strict=False))
-        if self.exists:
-            database.execute(f"""
-                CREATE OR REPLACE TABLE shared AS
-                SELECT customer, time FROM ({rows}) GROUP BY ALL HAVING min(file) < max(file);
-                CREATE OR REPLACE TABLE copies AS
-                SELECT file, {_ROW}, count(*) AS copies FROM ({rows}) SEMI JOIN shared USING (customer, time)
-                GROUP BY ALL
-            """)
+        find_copies(database)
 
     def check(self, names: list[str], clock: Clock) -> None:
         """Ask if a file exports another's period again, and has changed or dropped rows."""
@@ -74,7 +84,7 @@ class Overlap:
             )
 
     def replace_earlier_rows(self, names: list[str]) -> list[str]:
-        """Make the tables that `IS_REPLACED` reads. Gives a note on the latest file that replaces another."""
+        """Gives a note on the latest file that replaces another."""
         self.database.execute("CREATE TABLE replaced (earlier INTEGER, first BIGINT, last BIGINT)")
         periods, notes = [], []
         for pair in self._reexports("customer, time"):
@@ -91,15 +101,6 @@ class Overlap:
         self.database.execute(f"CREATE TABLE corrected AS FROM {self._corrections()}")
         return notes
 
-    def without_repeats(self) -> tuple[str, int]:
-        """A query for the rows that count, and how many rows that drops."""
-        self.database.execute(f"CREATE TABLE unrepeated AS {_most_copies('copies')}")
-        kept = f"""
-            SELECT customer, time, item, value FROM ({self.rows}) ANTI JOIN shared USING (customer, time)
-            UNION ALL SELECT customer, time, item, value FROM unrepeated
-        """
-        return kept, first_row(self.database, "SELECT coalesce(sum(repeats), 0) FROM unrepeated")[0]
-
     def _reexports(self, key: str) -> list[_Pair]:
         """A row is compared only with the next file that has it, which keeps the pairs few."""
         found = self.database.execute(f"""
@@ -111,7 +112,7 @@ class Overlap:
             )
             SELECT earlier, later, count(*), shared
             FROM pairs JOIN spans ON spans.file = later
-            JOIN ({self.rows}) AS rows ON rows.file = earlier AND time BETWEEN first AND last
+            JOIN accepted AS rows ON rows.file = earlier AND time BETWEEN first AND last
             GROUP BY ALL ORDER BY ALL
         """).fetchall()
         return [
@@ -128,7 +129,7 @@ class Overlap:
     def _first_disagreement(self) -> tuple[int, ...]:
         """The two files, how many of the earlier's rows the later lacks, and the time of the first."""
         periods = []
-        for pair in self._reexports(_PURCHASE):
+        for pair in self._reexports(PURCHASE):
             first, last = self.spans[pair.later]
             # A later export may begin partway through the rows of one date.
             periods.append(
@@ -136,12 +137,12 @@ class Overlap:
             )
         if not periods:
             return ()
-        same = " AND ".join(f"copies.{name} IS NOT DISTINCT FROM rows.{name}" for name in _ROW.split(", "))
+        same = " AND ".join(f"copies.{name} IS NOT DISTINCT FROM rows.{name}" for name in ROW.split(", "))
         return first_row(
             self.database,
             f"""SELECT earlier, later, count(*), min(rows.time)
             FROM (VALUES {", ".join(periods)}) AS pairs(earlier, later, first, last)
-            JOIN ({self.rows}) AS rows ON rows.file = earlier AND time BETWEEN first AND last
+            JOIN accepted AS rows ON rows.file = earlier AND time BETWEEN first AND last
             ANTI JOIN copies ON copies.file = later AND {same}
             GROUP BY ALL ORDER BY ALL LIMIT 1""",
         )
@@ -153,30 +154,21 @@ class Overlap:
         """
         self.database.execute(f"""
             CREATE OR REPLACE TABLE corrections AS
-            SELECT file, {_PURCHASE}, max(file) OVER line AS later FROM copies WHERE basket IS NOT NULL
-            WINDOW line AS (PARTITION BY {_PURCHASE})
+            SELECT file, {PURCHASE}, max(file) OVER line AS later FROM copies WHERE basket IS NOT NULL
+            WINDOW line AS (PARTITION BY {PURCHASE})
             QUALIFY (quantity, value) IS DISTINCT FROM arg_max((quantity, value), file) OVER line
         """)
-        twice = f"SELECT 1 FROM ({self.rows}) WHERE basket IS NOT NULL GROUP BY file, {_PURCHASE} HAVING count(*) > 1"
-        if first_row(self.database, "FROM corrections LIMIT 1") and first_row(
-            self.database, f"{twice} LIMIT 1"
+        # The copies are few, and mostly show it.
+        twice = (
+            f"SELECT 1 FROM {rows} WHERE basket IS NOT NULL GROUP BY file, {PURCHASE} HAVING {lines} > 1 LIMIT 1"
+            for rows, lines in (("copies", "sum(copies)"), ("accepted", "count(*)"))
+        )
+        if first_row(self.database, "FROM corrections LIMIT 1") and any(
+            first_row(self.database, query) for query in twice
         ):
             self.database.execute("DELETE FROM corrections")
         return "corrections"
 
     def _rows_between(self, file: int, first: int, last: int) -> int:
-        query = f"SELECT count(*) FROM ({self.rows}) WHERE file = {file} AND time BETWEEN {first} AND {last}"
+        query = f"SELECT count(*) FROM accepted WHERE file = {file} AND time BETWEEN {first} AND {last}"
         return int(first_row(self.database, query)[0])
-
-
-def unrepeated(rows: str) -> str:
-    """Like `Overlap.without_repeats`, for a few rows."""
-    return _most_copies(f"(SELECT file, {_ROW}, count(*) AS copies FROM ({rows}) GROUP BY ALL)")
-
-
-def _most_copies(copies: str) -> str:
-    """A row stands as often as in the file that has it most."""
-    return f"""
-        SELECT customer, time, item, value * max(copies) AS value, (sum(copies) - max(copies))::BIGINT AS repeats
-        FROM {copies} AS counted GROUP BY customer, time, item, basket, quantity, counted.value
-    """

@@ -19,7 +19,7 @@ def net_of_returns(database: Database, purchases: str) -> str:
             FROM ({purchases}) SEMI JOIN returns USING (customer, item) GROUP BY ALL HAVING amount > 0
         ), returned AS (
             SELECT customer, item, time, sum(TRY_CAST(abs(value) AS {_EXACT})) AS amount
-            FROM returns GROUP BY ALL HAVING amount > 0
+            FROM returns SEMI JOIN bought USING (customer, item) GROUP BY ALL HAVING amount > 0
         ), matched AS (
             SELECT r.customer, r.item, r.time, r.amount, b.time AS bought_at,
                 row_number() OVER (PARTITION BY r.customer, r.item, b.time ORDER BY r.time) = 1 AS is_first

@@ -1,16 +1,25 @@
 """Which of the clean rows count, and why the others are set aside."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from seqmine.ingest.baskets.customers import guest_ids, has_case_twins, list_customers, with_one_spelling
 from seqmine.ingest.baskets.item_codes import Catalogue, code_items, uncoded_rows
 from seqmine.ingest.baskets.orders import by_found_order, by_named_order
-from seqmine.ingest.baskets.overlap import IS_REPLACED, REPEATED, REPLACED, Overlap, unrepeated
+from seqmine.ingest.baskets.overlap import (
+    IS_REPLACED,
+    REPLACED,
+    check_overlap,
+    files_overlap,
+    replace_earlier_rows,
+)
 from seqmine.ingest.baskets.padded_ids import check_padding
 from seqmine.ingest.baskets.periods import DAY, period_of
+from seqmine.ingest.baskets.repeats import ROW, most_copies
+from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.baskets.stray_times import FalseTimes, false_time_notes, find_false_times
-from seqmine.ingest.sql import Database, first_row, literal
+from seqmine.ingest.sql import first_row, literal
 from seqmine.sequences.model import Clock, Items, Ledger
 from seqmine.settings.baskets import SequenceSettings
 
@@ -33,11 +42,11 @@ class CombinedRows(NamedTuple):
 
 
 class SelectedRows(NamedTuple):
-    purchases: str
-    """A query for customer, time, item and value."""
     items: Items
     set_aside: Counter[str]
+    """But for the rows that another file repeats."""
     has_returns: bool
+    may_repeat: bool
     notes: list[str]
 
 
@@ -75,76 +84,87 @@ class _Reasons:
 
 
 def select_rows(
-    database: Database, rows: CombinedRows, catalogue: Catalogue | None, settings: SequenceSettings
+    scanner: Scanner, rows: CombinedRows, catalogue: Catalogue | None, settings: SequenceSettings
 ) -> SelectedRows:
-    """Make the view `input` and the tables `row_counts`, `products`, `codes`, `customers` and perhaps `returns`."""
-    false_times = find_false_times(database, rows.query, rows.clock, settings)
-    query, notes = _by_order(database, rows, false_times, settings)
-    database.execute(f"CREATE VIEW input AS {query}")
-    reasons = _Reasons(false_times)
-    _limit_period(database, reasons, settings, rows.clock)
+    """Make the views `input` and `accepted`, and the tables `row_counts`, `products`, `codes` and `customers`.
 
-    def count() -> tuple[str, Items, Counter[str]]:
+    Several files also give `spans`, and any returns `return_copies` and `returns`.
+    """
+    database = scanner.database
+    false_times = find_false_times(scanner, rows.query, rows.clock, settings)
+    query, notes = _by_order(scanner, rows, false_times, settings)
+    scanner.define("input", query)
+    reasons = _Reasons(false_times)
+    _limit_period(scanner, reasons, settings, rows.clock)
+
+    def count() -> tuple[Items, Counter[str]]:
         """Done again whenever the counts show a further reason, which is rare."""
-        set_aside = _count_rows(database, reasons)
+        set_aside = _count_rows(scanner, reasons)
         items, accepted = code_items(database, catalogue), reasons.accepted()
+        scanner.share("codes")
         if catalogue and catalogue.levels:
             set_aside.update(uncoded_rows(database))
             accepted += " AND item IN (SELECT item FROM codes)"
-        list_customers(database, accepted, settings, len(rows.attributes))
-        return accepted, items, set_aside
+        scanner.define("accepted", accepted)
+        list_customers(scanner, settings, len(rows.attributes))
+        return items, set_aside
 
-    accepted, items, set_aside = count()
+    items, set_aside = count()
     if has_case_twins(database):
-        database.execute(f"CREATE OR REPLACE VIEW input AS {with_one_spelling(database, query)}")
+        scanner.define("input", with_one_spelling(scanner, query))
         notes.append("E-mail addresses or UUIDs that differ only by letter case are one customer.")
-        accepted, items, set_aside = count()
+        items, set_aside = count()
     guests, guest_notes = guest_ids(database)
     notes += guest_notes
     if guests:
         reasons.tests[_NO_CUSTOMER] += f" OR customer::VARCHAR IN ({', '.join(map(literal, guests))})"
-        accepted, items, set_aside = count()
+        items, set_aside = count()
     if not settings.leading_zeros:
-        check_padding(database, "customer", "customers", accepted, rows.files)
-        check_padding(database, "item", "products", accepted, rows.files)
-    if len(rows.files) > 1 and (overlap := Overlap(database, accepted)).exists:
-        if not settings.overlap:
-            overlap.check(rows.files, rows.clock)
-        elif settings.overlap == "replace":
-            notes += overlap.replace_earlier_rows(rows.files)
+        check_padding(database, "customer", "customers", "FROM accepted", rows.files)
+        check_padding(database, "item", "products", "FROM accepted", rows.files)
+    may_repeat = len(rows.files) > 1 and files_overlap(scanner)
+    if may_repeat and not settings.overlap:
+        scanner.compare_files(partial(check_overlap, rows.files, rows.clock))
+    elif may_repeat and settings.overlap == "replace":
+        replaced = scanner.compare_files(partial(replace_earlier_rows, rows.files))
+        if replaced is not None:
+            # The next file may replace rows that count now, so these totals are of no use to a later run.
+            scanner.totals = None
+            notes += replaced
             reasons.tests[REPLACED] = IS_REPLACED
-            accepted, items, set_aside = count()
-            overlap = Overlap(database, accepted)
-        if overlap.exists:
-            accepted, set_aside[REPEATED] = overlap.without_repeats()
-    if set_aside[_RETURN]:
-        database.execute(f"CREATE TABLE returns AS {unrepeated(reasons.returns())}")
-    has_returns = bool(set_aside[_RETURN] and first_row(database, "FROM returns LIMIT 1"))
+            items, set_aside = count()
+            may_repeat = files_overlap(scanner)
+    has_returns = bool(set_aside[_RETURN]) and _list_returns(scanner, reasons)
     if false_times.tests:
-        notes += false_time_notes(database, reasons.name(), rows.files, rows.clock)
-    return SelectedRows(accepted, items, set_aside, has_returns, notes)
+        notes += false_time_notes(scanner, reasons.name(), rows.files, rows.clock)
+    return SelectedRows(items, set_aside, has_returns, may_repeat, notes)
 
 
 def _by_order(
-    database: Database, rows: CombinedRows, false_times: FalseTimes, settings: SequenceSettings
+    scanner: Scanner, rows: CombinedRows, false_times: FalseTimes, settings: SequenceSettings
 ) -> tuple[str, list[str]]:
     """A query in which an order's rows have one time, and a note if it found the orders itself."""
-    query, notes = rows.query, []
     if settings.basket not in (None, "none"):
-        query = by_named_order(database, query, false_times)
-    elif rows.order_column and (by_order := by_found_order(database, query, false_times)):
-        query = by_order
-        notes = [
+        return scanner.run(partial(by_named_order, rows.query, false_times)), []
+    if rows.order_column and (query := scanner.run(partial(by_found_order, rows.query, false_times))):
+        return query, [
             f"The rows of each {rows.order_column} form one basket. For baskets by time, give --basket none."
         ]
-    return query, notes
+    return rows.query, []
 
 
-def _limit_period(database: Database, reasons: _Reasons, settings: SequenceSettings, clock: Clock) -> None:
+def _limit_period(scanner: Scanner, reasons: _Reasons, settings: SequenceSettings, clock: Clock) -> None:
     def end() -> int:
         """A plain date lasts all day."""
-        latest = f"max(time) + CASE WHEN bool_and(time % {DAY} = 0) THEN {DAY - 1} ELSE 0 END"
-        return first_row(database, f"SELECT {latest} FROM ({reasons.accepted()})")[0] or 0
+        scanner.total(
+            "ending",
+            f"FROM ({reasons.accepted()})",
+            [],
+            last="max(time)",
+            has_clock=f"max(time % {DAY} <> 0)",
+        )
+        last, has_clock = first_row(scanner.database, "FROM ending")
+        return 0 if last is None else last + (0 if has_clock else DAY - 1)
 
     first, last = period_of(settings, clock, end)
     if outside := [
@@ -153,16 +173,26 @@ def _limit_period(database: Database, reasons: _Reasons, settings: SequenceSetti
         reasons.tests[_OUTSIDE] = " OR ".join(outside)
 
 
-def _count_rows(database: Database, reasons: _Reasons) -> Counter[str]:
+def _count_rows(scanner: Scanner, reasons: _Reasons) -> Counter[str]:
     """Make `row_counts`, the one scan from which the ledger and the items follow. Count the rows set aside."""
-    database.execute(f"""
-        CREATE OR REPLACE TABLE row_counts AS
-        SELECT {reasons.number()} AS reason, item, label, count(*) AS rows, count(value) AS valued,
-            min(time) AS first, max(time) AS last
-        FROM input GROUP BY ALL
-    """)
-    counts = database.execute(
+    scanner.total(
+        "row_counts",
+        "FROM input",
+        [f"{reasons.number()} AS reason", "item", "label"],
+        rows="count(*)",
+        valued="count(value)",
+        first="min(time)",
+        last="max(time)",
+    )
+    counts = scanner.database.execute(
         "SELECT reason, sum(rows) FROM row_counts WHERE reason IS NOT NULL GROUP BY ALL"
     )
     names = list(reasons.tests)
     return Counter({names[reason]: rows for reason, rows in counts.fetchall()})
+
+
+def _list_returns(scanner: Scanner, reasons: _Reasons) -> bool:
+    """Whether there are any that no other reason sets aside."""
+    scanner.total("return_copies", reasons.returns(), ["file", ROW], copies="count(*)")
+    scanner.database.execute(f"CREATE TABLE returns AS {most_copies('return_copies')}")
+    return bool(first_row(scanner.database, "FROM returns LIMIT 1"))

@@ -1,12 +1,14 @@
 """Dates that can't be true: those that systems write for "unknown", and a few that lie far from all others."""
 
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.ingest.baskets.periods import DAY, is_duration, show_time
-from seqmine.ingest.sql import Database, literal
+from seqmine.ingest.baskets.scanning.scanner import Scanner
+from seqmine.ingest.sql import literal
 from seqmine.kernels.arrays import Bools, Int64s, from_arrow
 from seqmine.sequences.model import Clock
 from seqmine.settings.baskets import Grouping
@@ -44,12 +46,13 @@ class FalseTimes(NamedTuple):
         return " OR ".join(f"({test})" for test in self.tests.values()) or "false"
 
 
-def find_false_times(database: Database, rows: str, clock: Clock, settings: Grouping) -> FalseTimes:
+def find_false_times(scanner: Scanner, rows: str, clock: Clock, settings: Grouping) -> FalseTimes:
     """Every row with a time shows that the business was open, even one that is set aside for another reason."""
     if clock.kind != "timestamp":
         return FalseTimes({})
-    by_day = f"FROM ({rows}) WHERE time IS NOT NULL GROUP BY time // {DAY} ORDER BY min(time)"
-    found = database.sql(f"SELECT min(time), max(time) {by_day}").to_arrow_table()
+    timed = f"FROM ({rows}) WHERE time IS NOT NULL"
+    scanner.total("days", timed, [f"time // {DAY} AS day"], first="min(time)", last="max(time)")
+    found = scanner.database.sql("SELECT first, last FROM days ORDER BY day").to_arrow_table()
     firsts, lasts = (from_arrow(column, np.int64) for column in found.columns)
     days, tests = firsts // DAY, {}
     placeholders = _placeholders(days)
@@ -59,8 +62,7 @@ def find_false_times(database: Database, rows: str, clock: Clock, settings: Grou
     real = ~placeholders
     firsts, lasts, days = firsts[real], lasts[real], days[real]
     if np.any(np.diff(days) >= _SHORT_PAUSE):
-        counted = database.sql(f"SELECT greatest(count(DISTINCT customer), 1) {by_day}").to_arrow_table()
-        customers = from_arrow(counted.column(0), np.int64)[real]
+        customers = scanner.run(partial(_customers_by_day, timed))[real]
         outside = []
         # A date that the user gave says where the data begins or ends.
         if not settings.since or is_duration(settings.since):
@@ -72,6 +74,11 @@ def find_false_times(database: Database, rows: str, clock: Clock, settings: Grou
         if outside:
             tests[STRAY] = " OR ".join(outside)
     return FalseTimes(tests)
+
+
+def _customers_by_day(rows: str, scanner: Scanner) -> Int64s:
+    query = f"SELECT greatest(count(DISTINCT customer), 1) FROM ({rows}) GROUP BY time // {DAY} ORDER BY min(time)"
+    return from_arrow(scanner.database.sql(query).to_arrow_table().column(0), np.int64)
 
 
 def _placeholders(days: Int64s) -> Bools:
@@ -115,12 +122,15 @@ def stray_days(days: Int64s, customers: Int64s, least_pause: int) -> int:
     return 0
 
 
-def false_time_notes(database: Database, reason: str, names: list[str], clock: Clock) -> list[str]:
+def false_time_notes(scanner: Scanner, reason: str, names: list[str], clock: Clock) -> list[str]:
     """`reason` is the SQL for why a row of `input` is set aside."""
-    found = database.execute(f"""
-        SELECT {reason} AS reason, min(time), min(file), count(*) FROM input
-        WHERE reason IN ({literal(PLACEHOLDER)}, {literal(STRAY)}) GROUP BY reason, time // {DAY} ORDER BY 2
-    """).fetchall()
+    kinds = f"({literal(PLACEHOLDER)}, {literal(STRAY)})"
+    rows = f"FROM input WHERE {reason} IN {kinds}"
+    keys = [f"{reason} AS reason", f"time // {DAY} AS day"]
+    scanner.total("false_days", rows, keys, first="min(time)", file="min(file)", rows="count(*)")
+    found = scanner.database.execute(
+        "SELECT reason, first, file, rows FROM false_days ORDER BY first"
+    ).fetchall()
     notes = []
     for kind, opening, advice in (
         (PLACEHOLDER, "Dates that stand for an unknown one", ""),

@@ -7,7 +7,6 @@ from bisect import bisect_left
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from seqmine.ingest.sql import Database
 from seqmine.sequences.model import MICROSECONDS
 
 _DAY = 86_400
@@ -15,18 +14,18 @@ _EARLIEST, _LATEST = -2_208_988_800, 4_102_444_800
 """1900 and 2100, in seconds. Times beyond them get the offset in force there."""
 
 
-def define_zone(database: Database, zone: str, first: int, last: int) -> None:
-    """Make the macros `to_wall_clock(tick)` and `from_wall_clock(tick)`, for ticks from `first` to `last`.
+def zone_macros(zone: str, first: int, last: int) -> str:
+    """SQL that makes the macros `to_wall_clock(tick)` and `from_wall_clock(tick)`, for ticks from `first` to `last`.
 
     A wall-clock time that comes twice is the later one, and one that is skipped keeps the earlier offset.
     """
     start, stop = (min(max(tick // MICROSECONDS, _EARLIEST), _LATEST) for tick in (first, last))
     changes = _offset_changes(ZoneInfo(zone), start - 2 * _DAY, stop + 2 * _DAY)
     on_wall_clock = [(moment + offset, offset) for moment, offset in changes]
-    database.execute(f"""
+    return f"""
         CREATE MACRO to_wall_clock(tick) AS tick + {_offset_at_tick(changes)};
         CREATE MACRO from_wall_clock(tick) AS tick - {_offset_at_tick(on_wall_clock)}
-    """)
+    """
 
 
 def _offset_changes(zone: ZoneInfo, start: int, stop: int) -> list[tuple[int, int]]:

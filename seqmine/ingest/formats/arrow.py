@@ -11,13 +11,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
-from seqmine.ingest.formats.table import BATCH_ROWS, SAMPLED_ROWS, Batch, ReadLog, Request, Table, is_list
+from seqmine.ingest.formats.table import (
+    BATCH_ROWS,
+    SAMPLED_ROWS,
+    WHOLE,
+    Batch,
+    ReadLog,
+    Request,
+    Share,
+    Table,
+    is_list,
+)
 from seqmine.ingest.values.text import COLLECTIONS, cell_text, coded_text, trimmed
 
 _READ_BUFFER = 1 << 20
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path, share: Share = WHOLE) -> Table:
     with _refusing_damaged("Parquet"), pq.ParquetFile(path) as file:
         schema = file.schema_arrow
         may_be_clock = [field.name for field in schema if _may_be_clock(field)]
@@ -31,10 +41,25 @@ def parquet_table(path: Path) -> Table:
             _refusing_damaged("Parquet"),
             pq.ParquetFile(path, pre_buffer=False, buffer_size=_READ_BUFFER) as file,
         ):
-            batches = file.iter_batches(request.batch_rows, columns=list(dict.fromkeys(names)))
-            yield from _numbered(([batch[name] for name in names] for batch in batches), request)
+            for before, groups in _runs_of_row_groups(file.metadata):
+                if request.is_sample or share.holds(before / max(file.metadata.num_rows, 1)):
+                    batches = file.iter_batches(request.batch_rows, groups, list(dict.fromkeys(names)))
+                    yield from _numbered(
+                        ([batch[name] for name in names] for batch in batches), request, before
+                    )
 
-    return Table([trimmed(name) for name in schema.names], example, read)
+    return Table([trimmed(name) for name in schema.names], example, read, is_share=share != WHOLE)
+
+
+def _runs_of_row_groups(metadata: pq.FileMetaData) -> Iterator[tuple[int, list[int]]]:
+    """Runs of at least a batch, each after the number of rows before it."""
+    before, rows, groups = 0, 0, []
+    for group in range(metadata.num_row_groups):
+        groups.append(group)
+        rows += metadata.row_group(group).num_rows
+        if rows >= BATCH_ROWS or group == metadata.num_row_groups - 1:
+            yield before, groups
+            before, rows, groups = before + rows, 0, []
 
 
 def arrow_file_table(path: Path) -> Table:
@@ -121,9 +146,9 @@ def _as_texts(cell: Any) -> Any:
     return [*map(_as_texts, cell)] if isinstance(cell, COLLECTIONS) else cell_text(cell)
 
 
-def _numbered(batches: Iterable[list[pa.Array]], request: Request) -> Iterator[Batch]:
+def _numbered(batches: Iterable[list[pa.Array]], request: Request, before: int = 0) -> Iterator[Batch]:
     """Number the rows. A list of items becomes a row for each."""
-    start = 1
+    start = before + 1
     for columns in batches:
         batch = Batch([*map(_without_views, columns)], np.arange(start, start + len(columns[0])))
         start += len(batch.lines)

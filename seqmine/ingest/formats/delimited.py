@@ -25,7 +25,17 @@ from seqmine.ingest.formats.dialect import SEPARATORS, STAND_IN, Dialect, find_d
 from seqmine.ingest.formats.header import SAMPLE_ROWS, given_names
 from seqmine.ingest.formats.lines import cspade_table, line_table
 from seqmine.ingest.formats.quoting import is_well_quoted, requoted
-from seqmine.ingest.formats.table import NOT_DATA, Batch, ReadLog, Request, Table, batches_of
+from seqmine.ingest.formats.table import (
+    NOT_DATA,
+    WHOLE,
+    Batch,
+    CannotShareError,
+    ReadLog,
+    Request,
+    Share,
+    Table,
+    batches_of,
+)
 from seqmine.ingest.limits import LONGEST_LINE
 from seqmine.ingest.values.text import TOTAL, as_text
 from seqmine.kernels.arrays import Bytes, Int64s
@@ -37,7 +47,7 @@ _RAGGED = 0.6
 _MOST_LINES_ADDED = 50
 
 
-def delimited_table(file: TextFile, settings: Parsing) -> Table:
+def delimited_table(file: TextFile, settings: Parsing, share: Share = WHOLE) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     with file.open() as stream:
         sample = read_lines(stream, _SAMPLE_CHARACTERS)
@@ -63,15 +73,16 @@ def delimited_table(file: TextFile, settings: Parsing) -> Table:
     return Table(
         header.columns,
         header.example,
-        partial(_read, file, dialect),
+        partial(_read, file, dialect, share),
         place="line",
+        is_share=share != WHOLE,
         decimal_point=dialect.separator != ";",
         if_unnamed=advice if dialect.regularity < _RAGGED else "",
     )
 
 
-def _read(file: TextFile, dialect: Dialect, request: Request, log: ReadLog) -> Iterator[Batch]:
-    for batch in _read_batches(file, dialect, request, log):
+def _read(file: TextFile, dialect: Dialect, share: Share, request: Request, log: ReadLog) -> Iterator[Batch]:
+    for batch in _read_batches(file, dialect, WHOLE if request.is_sample else share, request, log):
         if dialect.written != dialect.separator:  # Within quotes, it was no separator.
             batch = batch._replace(
                 columns=[
@@ -82,14 +93,16 @@ def _read(file: TextFile, dialect: Dialect, request: Request, log: ReadLog) -> I
         yield batch
 
 
-def _read_batches(file: TextFile, dialect: Dialect, request: Request, log: ReadLog) -> Iterator[Batch]:
+def _read_batches(
+    file: TextFile, dialect: Dialect, share: Share, request: Request, log: ReadLog
+) -> Iterator[Batch]:
     size = _SAMPLE_CHARACTERS if request.is_sample else _BLOCK_CHARACTERS
     log.notes += file.notes
     with file.open() as stream:
         for _ in range(dialect.header_lines):
             stream.readline()
         rows = _Rows(stream, dialect, request, log, dialect.header_lines)
-        while block := _read_block(stream, dialect.quote, size):
+        for block in _blocks(file, rows, share, size):
             if dialect.written != dialect.separator:
                 block = block.replace(dialect.written, dialect.separator)
             if regular := _split_regular(block, dialect, request.columns):
@@ -100,6 +113,24 @@ def _read_batches(file: TextFile, dialect: Dialect, request: Request, log: ReadL
                 yield from batches_of(rows.of(block), request)
         if rows.footer:
             log.set_aside[NOT_DATA] += len(rows.footer)
+
+
+def _blocks(file: TextFile, rows: "_Rows", share: Share, size: int) -> Iterator[str]:
+    """Those of the share. The blocks before it are read only to find where it begins, and on which line."""
+    length, has_begun = file.path.stat().st_size, False
+    while True:
+        is_own = share == WHOLE or share.holds(rows.stream.buffer.tell() / length)
+        if has_begun and not is_own:
+            if rows.footer or rows.ragged or rows.has_read_on:
+                raise CannotShareError
+            return
+        if not (block := _read_block(rows.stream, rows.dialect.quote, size)):
+            return
+        has_begun = is_own
+        if is_own:
+            yield block
+        else:
+            rows.line += block.count("\n")
 
 
 def _read_block(stream: TextIO, quote: str, size: int) -> str:
@@ -182,6 +213,8 @@ class _Rows:
         self.footer: list[tuple[int, str]] = []
         """Short rows since the last whole one. They are unreadable if another whole one follows."""
         self.ragged = False
+        self.has_read_on = False
+        """Whether a row went on past its block, so that later blocks begin elsewhere."""
 
     def end_footer(self) -> None:
         for line, text in self.footer:
@@ -198,6 +231,7 @@ class _Rows:
                 taken.append(text)
                 yield requoted(text, self.dialect.separator) if len(taken) == 1 and '"' in text else text
             while taken:
+                self.has_read_on = True
                 taken.append(
                     self.stream.readline(LONGEST_LINE).replace(self.dialect.written, self.dialect.separator)
                 )

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -24,7 +24,7 @@ from seqmine.ingest.formats.decoding import TextFile, text_file
 from seqmine.ingest.formats.delimited import delimited_table
 from seqmine.ingest.formats.json_records import json_table
 from seqmine.ingest.formats.spmf_text import SPMF_START, is_spmf_text
-from seqmine.ingest.formats.table import Table, about
+from seqmine.ingest.formats.table import CannotShareError, Share, Table, about
 from seqmine.ingest.formats.xes import xes_table
 from seqmine.ingest.limits import check_unpacked
 from seqmine.ingest.sources.data_names import is_data_name
@@ -78,6 +78,25 @@ def read_tables(
                     )
 
 
+def share_of_table(path: Path, settings: Parsing, share: Share) -> Table:
+    """Only Parquet and plain delimited text can be read in shares."""
+    with path.open("rb") as file:
+        start = file.read(512)
+    refuse_query(settings)
+    if start.startswith(b"PAR1"):
+        return parquet_table(path, share)
+    if not _is_binary(start) and _text_format(file_text := text_file(path, settings.encoding)) == "delimited":
+        table = delimited_table(file_text, settings, share)
+        if table.is_share:
+            return table
+    raise CannotShareError
+
+
+def _is_binary(start: bytes) -> bool:
+    """Databases, workbooks, archives and Arrow all have a zero byte early on, but for some compressed files."""
+    return b"\0" in start or any(re.match(mark, start) for mark in _DECOMPRESSORS)
+
+
 def refuse_query(settings: Parsing) -> None:
     """Passing over a query would mine the very rows that it leaves out."""
     if settings.query:
@@ -122,15 +141,24 @@ def _open_tables(
 
 def _text_table(path: Path, settings: Parsing, work: Path | None, resources: Resources) -> Table:
     file = text_file(path, settings.encoding)
+    match _text_format(file):
+        case "json":
+            return json_table(file)
+        case "xes":
+            return xes_table(path)
+        case "spmf":
+            return _spmf_table(file, work, resources)
+    return delimited_table(file, settings)
+
+
+def _text_format(file: TextFile) -> Literal["json", "xes", "spmf", "delimited"]:
     with file.open() as stream:
         start = stream.read(SPMF_START)
     if _JSON_START.match(start[:2000]):
-        return json_table(file)
+        return "json"
     if start.lstrip().startswith("<") and _XES_ROOT.search(start):
-        return xes_table(path)
-    if is_spmf_text(start):
-        return _spmf_table(file, work, resources)
-    return delimited_table(file, settings)
+        return "xes"
+    return "spmf" if is_spmf_text(start) else "delimited"
 
 
 def _spmf_table(file: TextFile, work: Path | None, resources: Resources) -> Table:

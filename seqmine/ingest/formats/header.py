@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str]], settings: Parsing) -> Header:
     """The first row that names the columns sought, or else the first as full as those below it."""
-    filled = {place: sum(bool(cell.strip()) for cell in row) for place, row in enumerate(rows)}
+    filled = {place: sum(map(bool, map(str.strip, row))) for place, row in enumerate(rows)}
     filled = {place: count for place, count in filled.items() if count}
     if not filled:
         raise InputError("it is empty.")

@@ -36,15 +36,13 @@ def line_table(file: TextFile, name: str) -> Table:
 
 def cspade_table(file: TextFile, first_lines: list[str]) -> Table | None:
     """A basket on each line: customer, time, the number of items, and the items."""
-    lines = [
-        _QUOTED_WORD.sub(r"\1", line.strip())
-        for line in first_lines
-        if line.strip() and not line.startswith("#")
-    ]
+    filled = [line.strip() for line in first_lines if line.strip() and not line.startswith("#")]
     for separator in (r"\s+", " *, *", " *; *", r" *\t *"):
-        rows = [re.split(separator, line.rstrip(",;")) for line in lines]
-        fits = [len(row) > 3 and row[1].isdigit() and row[2] == str(len(row) - 3) for row in rows]
-        if not any(fits[: _HEADINGS + 1]) or np.mean(fits[(first := fits.index(True)) :]) < _MOST_LINES:
+        if not any(_is_basket(_fields(line, separator)) for line in filled[: _HEADINGS + 1]):
+            continue
+        rows = [_fields(line, separator) for line in filled]
+        fits = [*map(_is_basket, rows)]
+        if np.mean(fits[(first := fits.index(True)) :]) < _MOST_LINES:
             continue
         baskets = list(compress(rows, fits))
         if any('"' in word or "{" in word for row in baskets for word in row):
@@ -57,6 +55,14 @@ def cspade_table(file: TextFile, first_lines: list[str]) -> Table | None:
                 ["customer", "time", "item"], [*baskets[0][:2], ""], read, "line", defaults={"split": "none"}
             )
     return None
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return re.split(separator, _QUOTED_WORD.sub(r"\1", line).rstrip(",;"))
+
+
+def _is_basket(fields: list[str]) -> bool:
+    return len(fields) > 3 and fields[1].isdigit() and fields[2] == str(len(fields) - 3)
 
 
 def _read_baskets(file: TextFile, separator: str, request: Request, log: ReadLog) -> Iterator[Batch]:

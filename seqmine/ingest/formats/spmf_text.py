@@ -3,6 +3,7 @@
 import gzip
 import re
 from io import BufferedIOBase
+from itertools import filterfalse, islice
 from pathlib import Path
 
 SPMF_START = 1 << 16
@@ -19,7 +20,7 @@ def is_spmf_text(start: str) -> bool:
     """
     if "\0" in start:
         return False
-    lines = [line for line in start.splitlines() if not _NOTE.fullmatch(line)]
+    lines = list(islice(filterfalse(_NOTE.fullmatch, start.splitlines()), _LINES_LOOKED_AT))
     if len(lines) == 1 and len(start) > SPMF_START // 2:
         return lines[0].count(" -1 ") > 1 and "," not in lines[0]
     # Below a table's header, the -1 and -2 of a return are no marks. A title has no tab.

@@ -51,6 +51,24 @@ class Batch(NamedTuple):
         return batch._replace(parts=counts if batch.parts is None else counts * batch.parts)
 
 
+class Share(NamedTuple):
+    """One of several runs of a file's batches. Together they are the batches of the file read whole."""
+
+    number: int
+    total: int
+
+    def holds(self, place: float) -> bool:
+        """Whether a batch belongs to it that begins so far into the file, from 0 up to 1."""
+        return min(int(place * self.total), self.total - 1) == self.number
+
+
+WHOLE = Share(0, 1)
+
+
+class CannotShareError(Exception):
+    """The rows of this file depend on those before them, so it must be read whole."""
+
+
 class Unreadable(NamedTuple):
     line: int
     reason: str
@@ -120,6 +138,8 @@ class Table:
     """Columns from outside the file. One of the file's own that is as likely for a role wins over them."""
     if_unnamed: str = ""
     """What to advise if no column has a name that is sought."""
+    is_share: bool = False
+    """Whether `read` gives only a `Share` of the rows. A sample still gives the file's first."""
     numbered_by: str = ""
     """A column that only counts the file's rows, so that its values mean other customers in another file."""
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import time
 import zlib
 from collections import Counter
@@ -15,7 +16,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 from stat import S_ISREG
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Self
 
 import psutil
 
@@ -42,6 +43,8 @@ class InputFile:
     size: int
     stamp: str
     """Changes whenever the file does."""
+    download: Path | None = None
+    """A URL's bytes, for processes that may lack the credentials."""
 
     @cached_property
     def is_spmf(self) -> bool:
@@ -69,9 +72,25 @@ class InputFile:
             digest.update(ascii(partition).encode())
         return digest.hexdigest()
 
+    def downloaded(self, folder: Path) -> Self:
+        """The same file, to be read from a copy under `folder` if it is remote."""
+        if not remote.is_url(self.location):
+            return self
+        with self.on_disk(folder) as path:
+            return replace(self, download=path.rename(Path(tempfile.mkdtemp(dir=folder)) / path.name))
+
+    def is_here(self) -> bool:
+        """Whether this process has the file as it was found, which one on another machine may not."""
+        with suppress(InputError):
+            return bool(self.download) or _described(self.location).stamp == self.stamp
+        return False
+
     @contextmanager
     def on_disk(self, work: Path | None = None) -> Iterator[Path]:
         """The file itself, or a private copy under `work` of one that is remote or a pipe."""
+        if self.download:
+            yield self.download
+            return
         with self._unchanged():
             if self.stamp and not remote.is_url(self.location):
                 with _open(self.location):
@@ -94,15 +113,15 @@ class InputFile:
         self._check()
 
     def _check(self) -> None:
-        with suppress(InputError):
-            if _described(self.location).stamp == self.stamp:
-                return
-        raise FileChangedError(f"{self.name} changed while it was read. Try again once it is whole.")
+        if not self.is_here():
+            raise FileChangedError(f"{self.name} changed while it was read. Try again once it is whole.")
 
 
 class Found(NamedTuple):
     files: list[InputFile]
     notes: tuple[str, ...]
+    left_out: tuple[str, ...]
+    """The names of the files that are empty or still being written."""
 
 
 def find_file(name: str | os.PathLike[str]) -> InputFile:
@@ -140,7 +159,8 @@ def find_inputs(names: Iterable[str | os.PathLike[str]], without: str | None = N
         raise InputError(
             " ".join(notes) or "No input. Give files, folders or globs, or set inputs in seqmine.toml."
         )
-    return Found(_with_unique_names(sorted(files, key=lambda file: file.location)), tuple(notes))
+    left_out = tuple(file.name for file in unfinished + empty)
+    return Found(_with_unique_names(sorted(files, key=lambda file: file.location)), tuple(notes), left_out)
 
 
 def _expand(name: str) -> tuple[list[str], bool]:

@@ -142,8 +142,10 @@ class TimeReader:
             return self.facts.kind not in ("", "dates")
         if column.type != pa.string() or not self.guessing:
             return True
-        sample = column.drop_null().slice(0, _KIND_SAMPLE).to_pylist()
-        texts = Counter(text for text in sample if text.lower() not in BLANK_WORDS)
+        first = column.drop_null().slice(0, _KIND_SAMPLE)
+        if matches(first, rf"{_NOT_IN_NUMBER}|^\d{{4}}-\d\d-").all():  # The usual case, told far quicker.
+            return False
+        texts = Counter(text for text in first.to_pylist() if text.lower() not in BLANK_WORDS)
         return 2 * sum(rows for text, rows in texts.items() if self._is_number(text)) > texts.total()
 
     def _holds_excel_days(self, column: pa.Array) -> bool:
