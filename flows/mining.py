@@ -36,7 +36,7 @@ def mining_flow(**options: Any) -> PublishedRun:
     """Raw transactions to a published report of sequential patterns."""
     settings = Settings.parse(options)
     with notifying_of_failure(settings):
-        with start_run(settings, "mining", scheduled_slots()) as run:
+        with start_run(settings, "mining", scheduled_slots()) as run, start_workers(run):
             published = mine_and_publish(run, ingest(run))
         notify_of_result(settings, published)
         if settings.publish:
@@ -58,14 +58,11 @@ def apriori_all(run: Run[Settings], problem: Problem) -> Output[Mined]:
 
 def mine_and_publish(run: Run[Settings], ingested: Ingested) -> PublishedRun:
     sequences = fit_shards(run, group_sequences(run, ingested))
-    with start_workers(run):
-        problem = pose_problem(run, sequences)
-        mined = mine_by_value(run, problem) if run.settings.by_value else apriori_all(run, problem)
-        results = Results(sequences, mined, analyse(run, sequences, mined))
-        drivers = explain_outcome(run, sequences)
-        predictions = (
-            predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
-        )
-        scores = backtest(run, sequences) if run.settings.backtest else None
-        reported = write_report(run, results)
+    problem = pose_problem(run, sequences)
+    mined = mine_by_value(run, problem) if run.settings.by_value else apriori_all(run, problem)
+    results = Results(sequences, mined, analyse(run, sequences, mined))
+    drivers = explain_outcome(run, sequences)
+    predictions = predict(run, sequences, mined, results.analysed.measures) if run.settings.predict else None
+    scores = backtest(run, sequences) if run.settings.backtest else None
+    reported = write_report(run, results)
     return publish_report(run, ingested, results, reported, drivers, predictions, scores)

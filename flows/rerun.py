@@ -9,6 +9,7 @@ from seqmine.store.published import PublishedRun, open_run
 from seqmine.store.reruns import first_stage, repeat_settings
 from seqmine.store.run import start_run
 from seqmine.tasks.ingest import reuse_ingest
+from seqmine.tasks.workers import start_workers
 
 
 @flow_with(Repeating, "seqmine-rerun")
@@ -20,7 +21,8 @@ def rerun_flow(**options: Any) -> PublishedRun:
     with start_run(settings, original.manifest["kind"]) as run:
         run.record.rerun_of, run.repeat_from = original.run_id, first_stage(original, asked)
         if run.record.kind == "mining":
-            return mine_and_publish(run, reuse_ingest(run, original))
+            with start_workers(run):
+                return mine_and_publish(run, reuse_ingest(run, original))
         from seqmine.flows.learning import train_and_publish
 
         return train_and_publish(run)
