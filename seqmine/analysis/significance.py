@@ -10,14 +10,18 @@ from seqmine.kernels.compiling import kernel, lean_step
 FALSE_DISCOVERY_RATE = 0.05
 
 
-def q_values(p_values: Floats) -> Floats:
+def q_values(p_values: Floats, tests: int = 0) -> Floats:
     """Benjamini and Hochberg's adjustment. scipy.stats has it too, but takes most of a second to import.
+
+    If there were more `tests` than there are p-values, the others count as having shown nothing.
 
     >>> q_values(np.array([0.04, 0.01, 0.9, 0.03])).round(3).tolist()
     [0.053, 0.04, 0.9, 0.053]
+    >>> q_values(np.array([0.01]), tests=4).tolist()
+    [0.04]
     """
     largest_first = np.argsort(p_values)[::-1]
-    scaled = p_values[largest_first] * len(p_values) / np.arange(len(p_values), 0, -1)
+    scaled = p_values[largest_first] * max(tests, len(p_values)) / np.arange(len(p_values), 0, -1)
     adjusted = np.empty_like(p_values)
     adjusted[largest_first] = np.minimum(np.minimum.accumulate(scaled), 1)
     return adjusted

@@ -6,18 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.analysis.measures.quartiles import quartiles
+from seqmine.analysis.measures.quartiles import gap_columns, quartiles
 from seqmine.findings.batches import CustomerBatch
 from seqmine.findings.pairs.selection import passing
 from seqmine.findings.result import KindResult
 from seqmine.findings.scope import Scope
 from seqmine.findings.windows import DAY, returns_in_days
-from seqmine.kernels.arrays import PATTERN, Floats, Int32s, Int64s, from_arrow, to_arrow, to_column
+from seqmine.kernels.arrays import Floats, Int32s, Int64s, from_arrow, to_arrow
 from seqmine.kernels.compiling import kernel
 from seqmine.matching import count_steps
 from seqmine.sequences.constraints import is_too_late, is_too_soon
 from seqmine.sequences.model import Clock, GapTicks
-from seqmine.sequences.patterns import patterns_of
+from seqmine.sequences.patterns import pairs_of, pattern_column, take_patterns
 
 _DROPPED_BITS = 12
 """Of a gap as a float32, so that few distinct ones are kept. Whole numbers up to 4,096 stay exact."""
@@ -26,7 +26,7 @@ _DROPPED_BITS = 12
 def find_repeats(scope: Scope) -> KindResult:
     sequences = scope.sequences
     items = scope.frequent[passing(scope, np.arange(len(scope.frequent)).repeat(2).reshape(-1, 2))]
-    patterns = patterns_of([((item,), (item,)) for item in items.tolist()])
+    patterns = pairs_of(np.column_stack([items, items]))
     buyers, counts = count_steps(sequences, patterns, scope.gaps, scope.workers).reshape(-1, 2).T
     rows = np.lexsort((items, -counts))[: np.count_nonzero(counts >= scope.floor)]
     items, buyers, counts = items[rows], buyers[rows], counts[rows]
@@ -35,12 +35,11 @@ def find_repeats(scope: Scope) -> KindResult:
         "support": counts / sequences.customers,
         "buyers": buyers,
         "repeat_rate": counts / buyers,
-        **dict(zip(("gap_q1", "gap_median", "gap_q3"), _gap_quartiles(scope, items), strict=True)),
+        **gap_columns(_gap_quartiles(scope, items)),
     }
-    ids = sequences.items.ids.take(to_arrow(items)).to_pylist()
     columns = {name: to_arrow(column) for name, column in figures.items()}
     return KindResult(
-        pa.table({"pattern": to_column([[[item], [item]] for item in ids], PATTERN), **columns})
+        pa.table({"pattern": pattern_column(take_patterns(patterns, rows), sequences.items), **columns})
     )
 
 

@@ -68,11 +68,20 @@ def groups_of(starts: Int64s) -> Int32s:
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
+def spans(firsts: Array, stops: Array) -> tuple[Int64s, Int64s]:
+    """Ranges as one ragged array.
+
+    >>> [part.tolist() for part in spans(np.array([5, 1]), np.array([7, 2]))]
+    [[0, 2, 3], [5, 6, 1]]
+    """
+    lengths = stops - firsts
+    starts = starts_of(lengths)
+    return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+
+
 def take_groups(starts: Int64s, groups: Array) -> tuple[Int64s, Int64s]:
     """The starts of a ragged array of just these groups, and where its elements are in the old one."""
-    lengths = starts[1:][groups] - starts[:-1][groups]
-    taken = starts_of(lengths)
-    return taken, np.arange(taken[-1]) + np.repeat(starts[:-1][groups] - taken[:-1], lengths)
+    return spans(starts[:-1][groups], starts[1:][groups])
 
 
 def transpose(
@@ -113,6 +122,21 @@ def to_texts(values: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
 
 
+def to_lists(starts: Array, members: pa.Array) -> pa.Array:
+    """A ragged array as an Arrow list for each group."""
+    return pa.ListArray.from_arrays(to_arrow(starts).cast(pa.int32()), members)
+
+
+def with_nulls(column: pa.Array, missing: Bools) -> pa.Array:
+    """
+    >>> with_nulls(to_texts(["a", "b"]), np.array([True, False])).to_pylist()
+    [None, 'b']
+    """
+    import pyarrow.compute as pc
+
+    return pc.if_else(to_arrow(missing), pa.nulls(1, column.type)[0], column)
+
+
 def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """Numbers, flags, text or lists of them, without nulls, as Arrow. This too spares the import of pandas.
 
@@ -120,9 +144,8 @@ def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     [['a', 'b'], []]
     """
     if pa.types.is_list(kind):
-        starts = starts_of(np.array([len(value) for value in values], np.int64)).astype(np.int32)
-        members = to_column([member for value in values for member in value], kind.value_type)
-        return pa.ListArray.from_arrays(to_arrow(starts), members)
+        starts = starts_of(np.array([len(value) for value in values], np.int64))
+        return to_lists(starts, to_column([member for value in values for member in value], kind.value_type))
     if pa.types.is_string(kind):
         return to_texts(values)
     return to_arrow(np.array(values, np.float64 if pa.types.is_floating(kind) else np.int64)).cast(kind)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from seqmine.report.listing import lies_within
 from seqmine.report.model import Report
 from seqmine.report.section import Headline, Section
-from seqmine.report.views import FEWEST_CUSTOMERS
 from seqmine.sequences.filters import Filters
+from seqmine.sequences.model import FEWEST_SHOWN
 from seqmine.settings.base import flag
 from seqmine.settings.mining import Filtering
 from seqmine.text.words import number, percent, plural, setting_in_words, time_in_words
@@ -74,7 +74,7 @@ def _alerts(report: Report) -> list[str]:
         *(report.changes.alerts if report.changes else ()),
         *Filters.of(report.sequences.items, report.settings).notes,
     ]
-    if report.least < FEWEST_CUSTOMERS:
+    if report.least < FEWEST_SHOWN:
         shown = (
             "one customer's own history" if report.least == 1 else f"what only {report.least} customers did"
         )

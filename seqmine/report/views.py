@@ -15,12 +15,11 @@ from seqmine.report.item_pairs import count_item_pairs
 from seqmine.report.listing import measure_rows, report_patterns
 from seqmine.report.valuable import valuable_patterns
 from seqmine.sequences.filters import Filters
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.model import FEWEST_SHOWN, Sequences
 from seqmine.settings import Gaps
 from seqmine.settings.mining import Filtering
 from seqmine.text.nouns import nouns_of
 
-FEWEST_CUSTOMERS = 5
 _MOST_STEPS, _MOST_VARIANTS = 5000, 500
 _NO_ROWS = pa.Table.from_arrays([], [])
 
@@ -55,7 +54,7 @@ _TABLES = [field.name for field in fields(Views) if field.type is pa.Table]
 
 def least_shown(min_count: int) -> int:
     """The fewest customers whose doings a report shows. A run's threshold is lower only if the user set it so."""
-    return min(FEWEST_CUSTOMERS, min_count)
+    return min(FEWEST_SHOWN, min_count)
 
 
 def make_views(sequences: Sequences, mined: Mined, settings: ViewSettings, workers: Workers) -> Views:

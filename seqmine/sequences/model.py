@@ -22,6 +22,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECONDS = 1_000_000
 UNBOUNDED = 2**62
 """A gap or span, in ticks, that rules nothing out. Compare it with differences of times."""
+FEWEST_SHOWN = 5
+"""No report shows what fewer customers did, unless the user set a lower threshold."""
 
 
 class Histories(NamedTuple):

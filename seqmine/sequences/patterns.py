@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Array, Int32s, Int64s, from_arrow, starts_of, take_groups, to_arrow
+from seqmine.kernels.arrays import (
+    Array,
+    Int32s,
+    Int64s,
+    from_arrow,
+    starts_of,
+    take_groups,
+    to_arrow,
+    to_lists,
+)
 from seqmine.sequences.model import Items
 
 UNKNOWN_ITEM = -1
@@ -33,6 +42,18 @@ def code_patterns(column: pa.Array | pa.ChunkedArray, items: Items) -> CodedPatt
         starts_of(from_arrow(pc.list_value_length(baskets), np.int64)),
         from_arrow(codes, np.int32),
     )
+
+
+def pattern_column(patterns: CodedPatterns, items: Items) -> pa.Array:
+    """The reverse of `code_patterns`: each pattern as baskets of item ids."""
+    baskets = to_lists(patterns.item_starts, items.ids.take(to_arrow(patterns.items)))
+    return to_lists(patterns.basket_starts, baskets)
+
+
+def pairs_of(pairs: Array) -> CodedPatterns:
+    """From (patterns, 2) item codes: one item, and then the other."""
+    starts = np.arange(pairs.size + 1)
+    return CodedPatterns(starts[::2].copy(), starts, pairs.astype(np.int32).ravel())
 
 
 def patterns_of(patterns: Sequence[Sequence[Sequence[int]]]) -> CodedPatterns:

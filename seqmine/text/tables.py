@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.execution.resources import ONE_THREAD, Resources
-from seqmine.kernels.arrays import from_arrow, letters_of, starts_of, to_arrow, to_texts
+from seqmine.kernels.arrays import from_arrow, letters_of, starts_of, to_arrow, to_lists, to_texts
 from seqmine.sequences.model import Items
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -100,8 +100,7 @@ def _quoted(names: pa.Array) -> pa.Array:
 def _regroup(values: pa.Array, like: Column) -> pa.Array:
     """The values in lists as long as those of `like`. A null list becomes an empty one."""
     lengths = pc.coalesce(pc.list_value_length(like), to_arrow(np.zeros(1, np.int32))[0])
-    starts = starts_of(from_arrow(lengths, np.int64)).astype(np.int32)
-    return pa.ListArray.from_arrays(to_arrow(starts), values)
+    return to_lists(starts_of(from_arrow(lengths, np.int64)), values)
 
 
 def _whole(column: Column) -> pa.Array:

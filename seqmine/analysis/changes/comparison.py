@@ -17,7 +17,7 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.matching import count_patterns
-from seqmine.sequences.model import UNBOUNDED, GapTicks, Items, Sequences
+from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, GapTicks, Items, Sequences
 from seqmine.sequences.patterns import code_patterns, take_patterns
 from seqmine.settings.base import flag
 from seqmine.text.tables import pattern_text
@@ -31,7 +31,7 @@ _CLEARLY_BELOW = 0.8
 """The share of the threshold under which a pattern is absent, and not just short of it."""
 _DRIFT_SAMPLE = 20
 _SUMMARY_ROWS = 20
-_FALLS_NAMED, _FEWEST_NAMED = 3, 5
+_FALLS_NAMED = 3
 
 
 class RunData(NamedTuple):
@@ -188,13 +188,12 @@ def _largest_falls(
 ) -> list[str]:
     """What a broken export cost, in customers: findings first, and then by the share lost."""
     old, new = counts
-    rows = np.flatnonzero(shown & (old - new >= np.maximum(_FEWEST_NAMED, _LEAST_CHANGE * old)))
+    rows = np.flatnonzero(shown & (old - new >= np.maximum(FEWEST_SHOWN, _LEAST_CHANGE * old)))
     texts, is_other = pattern_text(patterns.take(to_arrow(rows)), items), np.ones(len(rows), np.bool_)
     if findings is not None:
         is_other = ~from_arrow(pc.is_in(texts, value_set=pattern_text(findings, items)), np.bool_)
-    best = np.lexsort(((new[rows] + _FEWEST_NAMED) / (old[rows] + _FEWEST_NAMED), is_other))[
-        :_FALLS_NAMED
-    ].tolist()
+    share_kept = (new[rows] + FEWEST_SHOWN) / (old[rows] + FEWEST_SHOWN)
+    best = np.lexsort((share_kept, is_other))[:_FALLS_NAMED].tolist()
     falls = [f"'{texts[place].as_py()}' from {old[rows[place]]:,} to {new[rows[place]]:,}" for place in best]
     return [f"The largest falls, in customers: {'; '.join(falls)}."] if falls else []
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Bools, Int64s, groups_of, to_arrow
+from seqmine.kernels.arrays import Bools, Int64s, groups_of, to_lists
 from seqmine.sequences.model import Items
 from seqmine.sequences.patterns import CodedPatterns
 
@@ -26,8 +26,8 @@ def items_of_one(before: Items, after: Items, patterns: pa.ChunkedArray) -> pa.A
     """Each item of the patterns that only one run has, as a pattern of its own."""
     ids = pc.list_flatten(pc.list_flatten(patterns)).unique()
     ids = ids.filter(pc.xor(*(pc.is_in(ids, value_set=items.ids) for items in (before, after))))
-    starts = to_arrow(np.arange(len(ids) + 1, dtype=np.int32))
-    return pa.ListArray.from_arrays(starts, pa.ListArray.from_arrays(starts, ids))
+    starts = np.arange(len(ids) + 1)
+    return to_lists(starts, to_lists(starts, ids))
 
 
 def fold_into_items(patterns: CodedPatterns, counts: list[Int64s], listed: Bools) -> tuple[Bools, Int64s]:

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.analysis.measures.lift import lift_column, with_column
+from seqmine.analysis.measures.quartiles import gap_columns
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.measures.totals import MatchTotals, total_matches
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Array, Int64s, from_arrow, to_arrow, to_texts
+from seqmine.kernels.arrays import from_arrow, to_arrow, to_lists, to_texts
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings.analysis import MeasureSettings
@@ -73,9 +74,9 @@ def _columns(patterns: CodedPatterns, groups: Groups, totals: MatchTotals) -> di
     funnel, quartiles, values, group_counts = totals
     count = len(group_counts)
     gap_starts = patterns.basket_starts - np.arange(count + 1)
-    columns = {"funnel": _lists(patterns.basket_starts, funnel)}
-    for name, waits in zip(("gap_q1", "gap_median", "gap_q3"), quartiles, strict=True):
-        columns[name] = _lists(gap_starts, waits)
+    columns = {"funnel": to_lists(patterns.basket_starts, to_arrow(funnel))}
+    for name, waits in gap_columns(quartiles).items():
+        columns[name] = to_lists(gap_starts, to_arrow(waits))
     if values is not None:
         columns["value"] = to_arrow(values)
         columns["value_per_customer"] = to_arrow(
@@ -83,12 +84,10 @@ def _columns(patterns: CodedPatterns, groups: Groups, totals: MatchTotals) -> di
         )
     if groups.names:
         differences = compare_groups(group_counts, groups.sizes)
-        columns["segment_counts"] = _lists(np.arange(count + 1) * len(groups.names), group_counts.ravel())
+        columns["segment_counts"] = to_lists(
+            np.arange(count + 1) * len(groups.names), to_arrow(group_counts.ravel())
+        )
         columns["segment"] = to_texts(groups.names).take(to_arrow(differences.groups))
         columns["segment_lift"] = to_arrow(differences.lifts)
         columns["segment_q_value"] = to_arrow(differences.q_values)
     return columns
-
-
-def _lists(starts: Int64s, values: Array) -> pa.Array:
-    return pa.ListArray.from_arrays(to_arrow(starts).cast(pa.int32()), to_arrow(values))

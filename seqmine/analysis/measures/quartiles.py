@@ -7,6 +7,8 @@ import numpy as np
 
 from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, starts_of
 
+GAP_COLUMNS = ("gap_q1", "gap_median", "gap_q3")
+
 
 def quartiles(values: Array, starts: Int64s, weights: Int64s | None = None) -> Floats:
     """(3, lists) The first quartile, median and third quartile of each list; NaN for an empty one.
@@ -33,6 +35,11 @@ def counted_quartiles(counts: Int32s) -> Floats:
     return _interpolate(
         reached[::width], lambda ranks: (np.searchsorted(reached, ranks, "right") - 1) % width
     )
+
+
+def gap_columns(waits: Floats) -> dict[str, Floats]:
+    """The three quartiles of some waits, by the names of their columns in every table."""
+    return dict(zip(GAP_COLUMNS, waits, strict=True))
 
 
 def _interpolate(bounds: Int64s, ranked: Callable[[Int64s], Array]) -> Floats:

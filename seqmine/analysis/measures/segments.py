@@ -9,10 +9,9 @@ from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
-from seqmine.sequences.model import Sequences, Shard
+from seqmine.sequences.model import FEWEST_SHOWN, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
 
-SMALLEST_SEGMENT = 5
 MOST_SEGMENTS = 100
 POOLED = "(other)"
 
@@ -42,9 +41,9 @@ def pool_segments(sequences: Sequences, workers: Workers, most: int = MOST_SEGME
         return Groups()
     sizes = sum_shards(partial(_segment_sizes, len(sequences.segments)), sequences, workers)
     ranked = sorted(zip((-sizes).tolist(), sequences.segments, range(len(sizes)), strict=True))
-    kept = [segment for size, name, segment in ranked if -size >= SMALLEST_SEGMENT and name != POOLED]
+    kept = [segment for size, name, segment in ranked if -size >= FEWEST_SHOWN and name != POOLED]
     del kept[most:]
-    if kept and 0 < sizes.sum() - sizes[kept].sum() < SMALLEST_SEGMENT:
+    if kept and 0 < sizes.sum() - sizes[kept].sum() < FEWEST_SHOWN:
         kept.pop()
     kept.sort(key=sequences.segments.__getitem__)
     names, group_sizes = [sequences.segments[segment] for segment in kept], sizes[kept].tolist()
@@ -53,12 +52,12 @@ def pool_segments(sequences: Sequences, workers: Workers, most: int = MOST_SEGME
         names.append(POOLED)
         group_sizes.append(rest)
         notes.append(
-            f"{POOLED} pools the smallest segments: none is shown with fewer than {SMALLEST_SEGMENT} "
+            f"{POOLED} pools the smallest segments: none is shown with fewer than {FEWEST_SHOWN} "
             f"customers, and at most {most} are shown by name."
         )
     if len(names) < 2:
         return Groups(
-            notes=(f"Segments are not compared: that needs two with {SMALLEST_SEGMENT} or more customers.",)
+            notes=(f"Segments are not compared: that needs two with {FEWEST_SHOWN} or more customers.",)
         )
     of_segment = np.full(len(sizes), len(names) - 1, np.int32)
     of_segment[kept] = np.arange(len(kept))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from seqmine.analysis.measures.quartiles import gap_columns
 from seqmine.analysis.paths.counting import Origins, StepCounts, count_neighbours, neighbour_waits
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Int64s, to_arrow
 from seqmine.sequences.model import Items, Sequences
-from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.patterns import CodedPatterns, pairs_of, pattern_column
 from seqmine.text.tables import pattern_text
 
 
@@ -85,10 +86,7 @@ def steps_around(
 
 def pattern_columns(patterns: CodedPatterns, items: Items) -> dict[str, pa.Array]:
     """`pattern`, by ids, and `text`."""
-    baskets = pa.ListArray.from_arrays(
-        _offsets(patterns.item_starts), items.ids.take(to_arrow(patterns.items))
-    )
-    column = pa.ListArray.from_arrays(_offsets(patterns.basket_starts), baskets)
+    column = pattern_column(patterns, items)
     return {"pattern": column, "text": pattern_text(column, items)}
 
 
@@ -104,18 +102,16 @@ def _step_columns(
 ) -> dict[str, pa.Array]:
     keys, times, occurrences = counts.keys[rows], counts.times[rows], counts.occurrences[rows]
     numbers, reached = np.divmod(keys, len(sequences.items))
-    pairs = np.column_stack([origins.items[numbers], reached]).astype(np.int32)
+    pairs = np.column_stack([origins.items[numbers], reached])
     pairs = np.where(origins.offsets[numbers, None] > 0, pairs, pairs[:, ::-1])
-    starts = np.arange(2 * len(rows) + 1)
-    patterns = CodedPatterns(basket_starts=starts[::2], item_starts=starts, items=pairs.ravel())
     waits = neighbour_waits(
         sequences, origins, keys, occurrences, bool((times != occurrences).any()), workers
     )
-    return pattern_columns(patterns, sequences.items) | {
+    return pattern_columns(pairs_of(pairs), sequences.items) | {
         "count": to_arrow(counts.customers[rows]),
         "times": to_arrow(times),
         "share": to_arrow(times / counts.totals[1, numbers]),
-        **dict(zip(("gap_q1", "gap_median", "gap_q3"), map(to_arrow, waits), strict=True)),
+        **{name: to_arrow(column) for name, column in gap_columns(waits).items()},
     }
 
 
@@ -125,7 +121,3 @@ def _item_columns(codes: Int64s, items: Items) -> dict[str, pa.Array]:
 
 def _take(columns: dict[str, Array], rows: Int64s | slice) -> dict[str, pa.Array]:
     return {name: to_arrow(values[rows]) for name, values in columns.items()}
-
-
-def _offsets(starts: Int64s) -> pa.Array:
-    return to_arrow(starts).cast(pa.int32())

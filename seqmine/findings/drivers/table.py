@@ -9,8 +9,9 @@ from seqmine.analysis.significance import q_values
 from seqmine.findings.drivers.result import DRIVERS
 from seqmine.findings.drivers.rows import DriverRow
 from seqmine.findings.drivers.wording import Wording
-from seqmine.kernels.arrays import PATTERN, to_arrow, to_column
+from seqmine.kernels.arrays import to_column, with_nulls
 from seqmine.sequences.model import Items
+from seqmine.sequences.patterns import pattern_column, patterns_of
 from seqmine.text.tables import pattern_text
 
 _KINDS = ("pattern", "attribute", "activity")
@@ -23,9 +24,7 @@ def with_q_values(rows: list[DriverRow], tested: int = 0) -> list[DriverRow]:
 
     If more were `tested` than there are rows, the others count as failures.
     """
-    adjusted = q_values(np.array([row.p_value for row in rows] + [1.0] * (tested - len(rows)), np.float64))[
-        : len(rows)
-    ]
+    adjusted = q_values(np.array([row.p_value for row in rows], np.float64), tested)
     return [row._replace(q_value=float(q)) for row, q in zip(rows, adjusted, strict=True)]
 
 
@@ -43,9 +42,8 @@ def driver_table(
             :_MOST_UNPROVEN
         ]
     rows = proven + others
-    ids = [[[items.ids[item].as_py() for item in step] for step in row.steps or ()] for row in rows]
-    patterns = to_column(ids, PATTERN)
-    has_none = to_arrow(np.array([row.steps is None for row in rows], np.bool_))
+    patterns = pattern_column(patterns_of([row.steps or () for row in rows]), items)
+    has_none = np.array([row.steps is None for row in rows], np.bool_)
     written = pattern_text(patterns, items).to_pylist()
     computed: dict[str, list[Any]] = {
         "text": [wording.sentence(row) for row in rows],
@@ -53,7 +51,7 @@ def driver_table(
         "proven": [row.q_value <= false_discovery_rate for row in rows],
     }
     columns = [
-        pa.ListArray.from_arrays(patterns.offsets, patterns.values, mask=has_none)
+        with_nulls(patterns, has_none)
         if field.name == "pattern"
         else to_column(computed.get(field.name) or [getattr(row, field.name) for row in rows], field.type)
         for field in DRIVERS

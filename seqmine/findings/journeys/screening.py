@@ -55,11 +55,7 @@ def shortlist_pairs(scope: Scope) -> tuple[Int64s, int]:
     """
     tables, windows, filters = _screening_tables(scope), len(scope.windows), scope.filters
     masks = [mask for mask in (*filters.contains, filters.starts_with, filters.ends_with) if mask is not None]
-    favoured, related = (
-        np.any([np.zeros_like(filters.mined), *masks], axis=0),
-        scope.sequences.items.ancestors,
-    )
-    barred = np.concatenate([related, related[:, ::-1]]) @ np.array([len(favoured), 1])
+    favoured = np.any([np.zeros_like(filters.mined), *masks], axis=0)
 
     def best(pairs: Int64s, scores: Floats) -> tuple[Int64s, Floats]:
         chosen = _best(pairs, scores, 2 * pairs[:, 2] + (favoured[pairs[:, 0]] | favoured[pairs[:, 1]]))
@@ -72,7 +68,7 @@ def shortlist_pairs(scope: Scope) -> tuple[Int64s, int]:
         )
         size = _score_pairs(tables, counted, np.empty(tables.within.shape[:3]), pairs, scores)
         pairs, scores = pairs[:size], scores[:size]
-        scores[np.isin(pairs[:, 0] * len(favoured) + pairs[:, 1], barred)] = 0
+        scores[scope.relatives.are_related(pairs[:, :2])] = 0
         return *best(pairs, scores), 2 * windows * len(counted.rows)
 
     pairs, scores, tests = np.empty((0, 3), np.int64), np.empty(0), 0

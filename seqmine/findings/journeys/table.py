@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from seqmine.analysis.measures.quartiles import GAP_COLUMNS, gap_columns
 from seqmine.analysis.measures.totals import total_matches
 from seqmine.findings.journeys.p_values import Journey
 from seqmine.findings.journeys.permutation_test import Steps
@@ -15,7 +16,6 @@ from seqmine.kernels.arrays import PATTERN, to_column
 from seqmine.sequences.model import GapTicks
 from seqmine.sequences.patterns import patterns_of
 
-_QUARTILES = ("gap_q1", "gap_median", "gap_q3")
 _COLUMNS = {
     "pattern": PATTERN,
     "count": pa.int64(),
@@ -28,7 +28,7 @@ _COLUMNS = {
     "proven": pa.bool_(),
     "reverse_count": pa.int64(),
     "funnel": pa.list_(pa.int64()),
-    **dict.fromkeys(_QUARTILES, pa.float64()),
+    **dict.fromkeys(GAP_COLUMNS, pa.float64()),
     "similar": pa.list_(PATTERN),
     "usual": pa.bool_(),
 }
@@ -77,9 +77,9 @@ def _measure(patterns: Sequence[Steps], gaps: GapTicks, scope: Scope) -> list[di
         {
             "funnel": funnel[start:stop],
             "count": funnel[stop - 1],
-            **dict(zip(_QUARTILES, timing, strict=True)),
+            **gap_columns(timing),
         }
         for (start, stop), timing in zip(
-            pairwise(coded.basket_starts.tolist()), totals.gap_quartiles[:, last_gaps].T.tolist(), strict=True
+            pairwise(coded.basket_starts.tolist()), totals.gap_quartiles[:, last_gaps].T, strict=True
         )
     ]

@@ -6,15 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from seqmine.analysis.measures.quartiles import quartiles
+from seqmine.analysis.measures.quartiles import gap_columns, quartiles
 from seqmine.findings.batches import CustomerBatch
 from seqmine.findings.pairs.counting import PairCounts
 from seqmine.findings.pairs.order import ItemTimes, list_occurrences
 from seqmine.findings.scope import Scope
-from seqmine.kernels.arrays import PATTERN, Array, Bools, Floats, Int64s, starts_of, to_arrow, to_column
+from seqmine.kernels.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Int64s,
+    starts_of,
+    to_arrow,
+    to_column,
+    to_texts,
+    with_nulls,
+)
 from seqmine.sequences.model import GapTicks
+from seqmine.sequences.patterns import pairs_of, pattern_column
 
 SHORTLIST = 10_000
 _SAMPLE, _ALL_SAMPLES = 2000, 2_000_000
@@ -57,14 +67,11 @@ def shortlist(
 
     The pairs that the filters keep have a list of their own. An item isn't paired with its own catalogue levels.
     """
-    related = scope.rows[scope.sequences.items.ancestors].astype(np.int64)
-    barred = np.concatenate([related, related[:, ::-1]]) @ np.array([2**32, 1])
     rows, scores, total = np.empty((0, columns), np.int64), np.empty(0), 0
 
     def best() -> Int64s:
-        keys = rows[:, 0] << 32 | rows[:, 1]
-        ranked = np.lexsort((keys, -scores))
-        ranked = ranked[~np.isin(keys[ranked], barred)]
+        ranked = np.lexsort((rows[:, 0] << 32 | rows[:, 1], -scores))
+        ranked = ranked[~scope.relatives.are_related(scope.frequent[rows[ranked, :2]])]
         passes = passing(scope, rows[ranked, :2])
         return np.concatenate([ranked[passes][:SHORTLIST], ranked[~passes][:SHORTLIST]])
 
@@ -145,21 +152,19 @@ def pair_table(
     scope: Scope, pairs: Int64s, folded: dict[int, list[int]], figures: dict[str, Array], waits: Floats
 ) -> pa.Table:
     """A row for each key of `folded`. `figures` and `waits` are for all the pairs. NaN becomes null."""
-    ids, rows = scope.sequences.items.ids.to_pylist(), np.array(list(folded), np.int64)
-    patterns = [[[ids[first]], [ids[second]]] for first, second in scope.frequent[pairs].tolist()]
-    figures = figures | dict(zip(("gap_q1", "gap_median", "gap_q3"), waits, strict=True))
-    similar = [[patterns[other] for other in others] for others in folded.values()]
+    rows = np.array(list(folded), np.int64)
+    patterns = pattern_column(pairs_of(scope.frequent[pairs]), scope.sequences.items)
+    similar = to_column(list(folded.values()), pa.list_(pa.int64()))
     return pa.table(
         {
-            "pattern": to_column([patterns[row] for row in folded], PATTERN),
-            **{name: _column(values[rows]) for name, values in figures.items()},
-            "similar": to_column(similar, pa.list_(PATTERN)),
+            "pattern": patterns.take(to_arrow(rows)),
+            **{name: _column(values[rows]) for name, values in (figures | gap_columns(waits)).items()},
+            "similar": pa.ListArray.from_arrays(similar.offsets, patterns.take(similar.values)),
         }
     )
 
 
 def _column(values: Array) -> pa.Array:
     if values.dtype.kind == "U":
-        return to_column(values.tolist(), pa.string())
-    column = to_arrow(values)
-    return pc.if_else(to_arrow(np.isnan(values)), pa.nulls(len(column), column.type), column)
+        return to_texts(values.tolist())
+    return with_nulls(to_arrow(values), np.isnan(values))

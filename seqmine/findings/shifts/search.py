@@ -22,11 +22,12 @@ from seqmine.findings.shifts.periods import Periods, choose_periods
 from seqmine.findings.shifts.scan import ScanResult, scan_p_value, scan_series
 from seqmine.findings.shifts.table import Shift, shift_table
 from seqmine.kernels.arrays import Int64s
+from seqmine.sequences.model import FEWEST_SHOWN
 
 _MOST_ITEMS, _MOST_STEPS, _MOST_SEGMENTS, _MOST_RUNS = 500, 300, 12, 3
 _ITEMS_PER_BASKET = 1.5
 """Above this the data is a shop's, where a step's rate only follows the season of its second item."""
-_LEAST_RATIO, _LEAST_DIFFERENCE, _LEAST_CUSTOMERS = 1.25, 0.01, 5
+_LEAST_RATIO, _LEAST_DIFFERENCE = 1.25, 0.01
 _SEGMENT_MARGIN = 4.0
 """A segment is named if its own likelihood ratio passes everyone's by this much."""
 _CANDIDATE_Q = 0.2
@@ -87,11 +88,11 @@ def _search(scope: Scope, periods: Periods) -> tuple[list[Shift], int]:
     p_values = [
         each.tests * scan_p_value(own, each.scan.periods) for each, own in zip(found, statistics, strict=True)
     ]
-    adjusted, shifts = q_values(np.array(p_values + [1.0] * (len(steps) - len(found)))), []
+    adjusted, shifts = q_values(np.array(p_values), len(steps)), []
     for row in np.lexsort((-statistics, np.array(p_values))).tolist():
         (run, _, _, counts, ongoing), (customers, takers) = found[row], sums[row, :2]
         rate, usual = counts[:, 1] / counts[:, 0]
-        is_common = (takers if rate > usual else customers) >= _LEAST_CUSTOMERS
+        is_common = (takers if rate > usual else customers) >= FEWEST_SHOWN
         if is_common and adjusted[row] <= max(_CANDIDATE_Q, scope.false_discovery_rate):
             shifts.append(
                 Shift(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import PATTERN, Int64s, to_arrow, to_column, to_texts
+from seqmine.kernels.arrays import Int64s, to_arrow, to_column, to_texts, with_nulls
 from seqmine.sequences.model import Sequences
+from seqmine.sequences.patterns import pairs_of, pattern_column
 from seqmine.text.nouns import nouns_of
 from seqmine.text.words import percent
 
@@ -31,19 +31,20 @@ class Shift(NamedTuple):
 
 def shift_table(shifts: list[Shift], hours: int, sequences: Sequences) -> pa.Table:
     """`shifts` come surest first. `hours` is the length of the periods that they were counted in."""
-    ids, clock = sequences.items.ids, sequences.clock
+    clock = sequences.clock
     # The first period may be a week that began before the data.
     shifts = [shift._replace(since=max(shift.since, sequences.period[0])) for shift in shifts]
     counts = np.array([shift.counts for shift in shifts], np.int64).reshape(-1, 2, 2)
     ends = np.array([(shift.since, shift.until) for shift in shifts], np.int64).reshape(-1, 2)
     segments = to_texts([shift.segment or "" for shift in shifts])
-    is_named = to_arrow(np.array([shift.segment is not None for shift in shifts], np.bool_))
+    is_everyone = np.array([shift.segment is None for shift in shifts], np.bool_)
+    steps = pairs_of(np.array([(shift.first, shift.second) for shift in shifts]))
     leading = [
         not any(_same_event(shift, other) for other in shifts[:place]) for place, shift in enumerate(shifts)
     ]
     return pa.table(
         {
-            "pattern": to_column([[[ids[item].as_py()] for item in shift[:2]] for shift in shifts], PATTERN),
+            "pattern": pattern_column(steps, sequences.items),
             "since": clock.to_arrow(ends[:, 0]),
             "until": clock.to_arrow(ends[:, 1]),
             "rate": to_arrow(counts[:, 0, 1] / counts[:, 0, 0]),
@@ -52,7 +53,7 @@ def shift_table(shifts: list[Shift], hours: int, sequences: Sequences) -> pa.Tab
             "count": to_arrow(counts[:, 0, 1]),
             "usual_customers": to_arrow(counts[:, 1, 0]),
             "usual_count": to_arrow(counts[:, 1, 1]),
-            "segment": pc.if_else(is_named, segments, pa.nulls(len(shifts), pa.string())),
+            "segment": with_nulls(segments, is_everyone),
             "q_value": to_column([shift.q_value for shift in shifts], pa.float64()),
             "proven": to_column([shift.proven for shift in shifts], pa.bool_()),
             "ongoing": to_column([shift.ongoing for shift in shifts], pa.bool_()),
