@@ -181,13 +181,11 @@ def _count_larger(singles: Transformed, levels: list[Level], query: Query) -> Co
 
 def _without_ancestors(pairs: Counted, single_items: Int32s, sequences: Sequences) -> Counted:
     """Drop each pair of an item and a catalogue value that always accompanies it."""
-    ancestors, items = sequences.items.ancestors.astype(np.int64), len(sequences.items)
-    if not len(ancestors):
+    if not len(sequences.items.ancestors):
         return pairs
-    barred = np.concatenate([ancestors @ [items, 1], ancestors @ [1, items]])
-    keys = single_items[pairs.prefixes].astype(np.int64) * items + single_items[pairs.litemsets]
-    kept = ~np.isin(keys, barred)
-    return pairs.take(kept)
+    return pairs.take(
+        ~sequences.items.are_related(single_items[pairs.prefixes], single_items[pairs.litemsets])
+    )
 
 
 def _number(levels: list[Level], single_items: Int32s, singles: Transformed, query: Query) -> Litemsets:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.errors import InputError
-from seqmine.kernels.arrays import Floats, Int32s, Int64s, to_arrow
+from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s, to_arrow
 from seqmine.progress import with_progress
 from seqmine.settings import Gaps
 from seqmine.settings.values import parse_duration
@@ -171,6 +171,11 @@ class Items:
     def find(self, name: str) -> list[int]:
         """The code of the item with this id, or else the codes of those with this label, now or formerly."""
         return self._codes_by_name.get(unicodedata.normalize("NFC", name.strip()), [])
+
+    def are_related(self, firsts: Array, seconds: Array) -> Bools:
+        """For pairs of codes, whether either is a catalogue value that always accompanies the other."""
+        related = np.concatenate([self.ancestors, self.ancestors[:, ::-1]]).astype(np.int64)
+        return np.isin(firsts.astype(np.int64) * len(self) + seconds, related @ [len(self), 1])
 
     @cached_property
     def _codes_by_name(self) -> dict[str, list[int]]:

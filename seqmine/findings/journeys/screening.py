@@ -68,7 +68,7 @@ def shortlist_pairs(scope: Scope) -> tuple[Int64s, int]:
         )
         size = _score_pairs(tables, counted, np.empty(tables.within.shape[:3]), pairs, scores)
         pairs, scores = pairs[:size], scores[:size]
-        scores[scope.relatives.are_related(pairs[:, :2])] = 0
+        scores[scope.sequences.items.are_related(pairs[:, 0], pairs[:, 1])] = 0
         return *best(pairs, scores), 2 * windows * len(counted.rows)
 
     pairs, scores, tests = np.empty((0, 3), np.int64), np.empty(0), 0

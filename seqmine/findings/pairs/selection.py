@@ -71,7 +71,7 @@ def shortlist(
 
     def best() -> Int64s:
         ranked = np.lexsort((rows[:, 0] << 32 | rows[:, 1], -scores))
-        ranked = ranked[~scope.relatives.are_related(scope.frequent[rows[ranked, :2]])]
+        ranked = ranked[~scope.sequences.items.are_related(*scope.frequent[rows[ranked, :2].T])]
         passes = passing(scope, rows[ranked, :2])
         return np.concatenate([ranked[passes][:SHORTLIST], ranked[~passes][:SHORTLIST]])
 
