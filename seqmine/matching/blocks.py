@@ -93,8 +93,8 @@ def _mark_items(
     """Also fill the zeroed `owners` with each basket's customer, and the zeroed `purchases` with the entry and
     basket of each purchase of the plan's items. Returns how many those are.
 
-    Baskets are too short for a loop of their own, whose end would be mispredicted. So each one's first
-    entry is flagged, and a running sum of the flags gives every entry's basket.
+    Baskets are too short for a loop of their own, whose end would be mispredicted. So each entry gets the
+    number of baskets that end just before it, empty ones too, and a running sum gives its basket.
     """
     item_starts, six = histories.item_starts[block.first_basket :], np.uint64(6)
     first, stop = item_starts[0], item_starts[len(block.times)]
@@ -104,7 +104,7 @@ def _mark_items(
     customer = basket = kept = np.uint64(0)
     for at in range(len(block.times)):
         customer = owners[at] = customer + owners[at]
-        baskets[np.uint64(item_starts[at + 1] - first)] = 1
+        baskets[np.uint64(item_starts[at + 1] - first)] += 1
     for entry in range(len(items)):
         basket += baskets[entry]
         entries[kept], baskets[kept] = entry, basket

@@ -20,6 +20,9 @@ from tests.analysis import cases
         ("a@0 b@4 c@8", [[0], [1], [2]], GapTicks(max_gap=5, max_span=7), 0),
         ("ab@0", [[0], [1]], GapTicks(), 0),
         ("a@0", [[-1]], GapTicks(), 0),
+        ("@0 @1 a@8 b@9", [[0], [1]], GapTicks(max_gap=1), 1),
+        ("a@0 @1 @2 b@9 @10", [[0], [1]], GapTicks(max_gap=1), 0),
+        ("a@0 @1 b@2", [[0], [1]], GapTicks(max_skip=0), 0),
     ],
 )
 def test_any_occurrence_that_fits_counts(history, pattern, gaps, count):

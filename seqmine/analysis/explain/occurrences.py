@@ -120,10 +120,8 @@ class WrittenPattern:
         return table.filter(to_arrow(chosen))
 
     def recode(self, histories: Histories) -> Histories:
-        """The same baskets with item i wherever step i fits, and one item more so that none is empty."""
-        fits = np.column_stack(
-            [*(baskets_with(histories, step) for step in self.steps), np.ones(len(histories.times), np.bool_)]
-        )
+        """The same baskets with item i wherever step i fits."""
+        fits = np.column_stack([baskets_with(histories, step) for step in self.steps])
         return histories._replace(
             item_starts=starts_of(fits.sum(axis=1)), items=np.nonzero(fits)[1].astype(np.int32)
         )
