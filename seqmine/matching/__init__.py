@@ -15,7 +15,7 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching.blocks import CustomerBlock
-from seqmine.matching.first_occurrences import ZERO, PrefixMatches, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.first_occurrences import PrefixMatches, add_funnel, begin_trace, match, trace_step
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order
 from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.model import GapTicks, Sequences, Shard
@@ -131,7 +131,7 @@ def trace_progress(shard: Shard, pattern: Sequence[Sequence[int]], gaps: GapTick
 def _count(
     basket_starts: Int64s, funnel: Int64s, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches
 ) -> None:
-    known = ZERO
+    known = 0
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, prefixes)
         add_funnel(prefixes, known, funnel[basket_starts[plan.rows[pattern]] :])
@@ -139,7 +139,7 @@ def _count(
 
 @lean_kernel
 def _list(matches: MatchLists, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches) -> None:
-    known = ZERO
+    known = 0
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, prefixes)
         size, row = begin_trace(block, prefixes, known), plan.rows[pattern]
@@ -151,7 +151,7 @@ def _list(matches: MatchLists, plan: Plan, block: CustomerBlock, prefixes: Prefi
 
 @lean_kernel
 def _trace(progress: CustomerProgress, plan: Plan, block: CustomerBlock, prefixes: PrefixMatches) -> None:
-    known = ZERO
+    known = 0
     for pattern in range(len(plan.rows)):
         known = match(plan, pattern, known, block, prefixes)
         size = begin_trace(block, prefixes, known)

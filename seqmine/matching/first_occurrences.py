@@ -6,7 +6,7 @@ end that may precede a basket also has the latest start, so it is the only one w
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -19,8 +19,6 @@ from seqmine.matching.plan import Plan
 from seqmine.sequences.constraints import is_past_span, is_too_late
 from seqmine.sequences.model import GapTicks
 
-ZERO = cast(int, np.int64(0))
-"""Given a literal 0, numba would compile a step twice: for that, and for any number."""
 _ONE = np.uint64(1)
 _SURE_BITS = 56
 """A word read at any byte has this many bits from any bit of that byte on."""

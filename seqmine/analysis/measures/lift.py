@@ -16,11 +16,19 @@ import pyarrow.compute as pc
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Bytes, Floats, Int64s, from_arrow, starts_of, take_groups, to_arrow
+from seqmine.kernels.arrays import (
+    Bytes,
+    Floats,
+    Int64s,
+    from_arrow,
+    starts_of,
+    take_groups,
+    to_arrow,
+    with_nulls,
+)
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.blocks import CustomerBlock
 from seqmine.matching.first_occurrences import (
-    ZERO,
     PrefixMatches,
     begin_trace,
     first_after,
@@ -59,7 +67,7 @@ def lift_column(
     """Null where nobody is expected, as for a pattern of one step."""
     expected = expected_counts(sequences, patterns, gaps, workers)
     lifts = to_arrow(counts / np.where(expected > 0, expected, 1))
-    return pc.if_else(to_arrow(expected > 0), lifts, pa.nulls(len(lifts), lifts.type))
+    return with_nulls(lifts, expected <= 0)
 
 
 def with_lift(table: pa.Table, sequences: Sequences, gaps: GapTicks, workers: Workers) -> pa.Table:
@@ -150,7 +158,7 @@ def _count_block(
     block: CustomerBlock,
     matches: PrefixMatches,
 ) -> None:
-    known, prefixes, item_starts = ZERO, len(counts.after_prefix), item_starts[block.first_basket :]
+    known, prefixes, item_starts = 0, len(counts.after_prefix), item_starts[block.first_basket :]
     for pattern in range(len(plan.rows)):
         known, row = match(plan, pattern, known, block, matches), plan.rows[pattern]
         if row == 0:

@@ -19,7 +19,7 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of, take_groups
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.blocks import CustomerBlock
-from seqmine.matching.first_occurrences import ZERO, PrefixMatches, add_funnel, begin_trace, match, trace_step
+from seqmine.matching.first_occurrences import PrefixMatches, add_funnel, begin_trace, match, trace_step
 from seqmine.matching.plan import Plan, plan_patterns, prefix_order, split_by_size
 from seqmine.matching.scheduling import visit_blocks
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
@@ -137,7 +137,7 @@ def _add(
     matches: PrefixMatches,
 ) -> None:
     """`groups` has that of each of the shard's customers, or is empty."""
-    known, members = ZERO, groups[block.first_customer :]
+    known, members = 0, groups[block.first_customer :]
     for pattern in range(len(plan.rows)):
         known, row = match(plan, pattern, known, block, matches), plan.rows[pattern]
         add_funnel(matches, known, sums.funnel[basket_starts[row] :])

@@ -20,7 +20,6 @@ from seqmine.findings.null_model.permutations import (
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, starts_of
 from seqmine.kernels.bits import NONE, bit, bit_count
 from seqmine.kernels.compiling import lean_kernel, lean_step
-from seqmine.matching.first_occurrences import ZERO
 from seqmine.matching.shuffled_histories import (
     FIRST_FIXED,
     FORWARD,
@@ -40,7 +39,7 @@ from seqmine.sequences.patterns import CodedPatterns, patterns_of
 Steps = tuple[tuple[int, ...], ...]
 """A pattern in item codes."""
 
-_SEED = ZERO
+_SEED = 0
 """The seasonal weights are fitted on other seeds."""
 
 
@@ -157,7 +156,7 @@ def _add_customers(
         if not weight or not sample[0] <= draw < sample[1]:
             continue
         first, stop = batch.basket_starts[customer], batch.basket_starts[customer + 1]
-        rows = ZERO
+        rows = 0
         for item in batch.items[batch.item_starts[first] : batch.item_starts[stop]]:
             rows = assign_row(shuffle, item, rows, index.numbers[np.uint32(item)] >= 0)
         if _list_possible(index, rows, buffers):

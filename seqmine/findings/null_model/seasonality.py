@@ -17,7 +17,6 @@ from seqmine.findings.null_model.permutations import (
 from seqmine.findings.scope import Scope
 from seqmine.kernels.arrays import Floats
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.matching.first_occurrences import ZERO
 
 _ROUNDS = 3
 _TREND_SLOTS = 2.5
@@ -74,7 +73,7 @@ def _add_shuffled_sales(
     for customer in range(len(batch.tested)):
         weight = batch.tested[customer]
         if weight:
-            history = load_history(buffers, batch, customer, seasons, ZERO, seed)
+            history = load_history(buffers, batch, customer, seasons, 0, seed)
             for permutation in range(1, draws + 1):
                 draw_permutation(buffers, history, permutation, draws + 1, seasons)
                 for purchase in range(history.purchases):
