@@ -31,9 +31,12 @@ class ProvenPairs:
 
     def extend(
         self, count: Callable[[list[Hypothesis]], dict[Hypothesis, int]], filters: Filters, floor: int
-    ) -> list[Hypothesis]:
-        """From each of the strongest pairs, keep adding the item that keeps the most customers, if enough."""
-        extended: list[Hypothesis] = []
+    ) -> dict[Hypothesis, float]:
+        """From each of the strongest pairs, keep adding the item that keeps the most customers, if enough.
+
+        Gives each longer journey's customers.
+        """
+        extended: dict[Hypothesis, float] = {}
         strongest = strongest_first(self._pairs.values())[:_MOST_PAIRS_EXTENDED]
         customers = {Hypothesis(pair.steps, pair.window): pair.excess for pair in strongest}
         for _ in range(2, min(_MOST_ITEMS, filters.max_items)):
@@ -47,7 +50,7 @@ class ProvenPairs:
                 for base, longer in best.items()
                 if counts[longer] >= max(floor, LEAST_EXCESS_KEPT * customers[base])
             }
-            extended += customers
+            extended |= customers
         return extended
 
     def _likeliest_extensions(self, base: Hypothesis, max_length: int) -> list[Hypothesis]:

@@ -22,6 +22,8 @@ from seqmine.text.words import plural
 _FEWEST_PERMUTATIONS, _MOST_PERMUTATIONS, _PURCHASES_IN_ALL_PERMUTATIONS = 8, 64, 32_000_000
 """More permutations give a little more power, which large data can spare."""
 _PERMUTATIONS_PER_SEASONAL_DRAW = 8
+_MANY_MATCHES, _PERMUTATIONS_IN_ONE_PASS = 500_000, 16
+"""On a long procedure, most customers have hundreds of longer journeys. Those too have power to spare."""
 
 
 def find_journeys(scope: Scope) -> KindResult:
@@ -70,6 +72,8 @@ def _screen_and_test(scope: Scope) -> tuple[list[Journey], int]:
         widened = {
             Hypothesis(steps, wider) for steps, window in extended for wider in range(window, len(windows))
         }
+        if sum(extended.values()) > _MANY_MATCHES:
+            test = test._replace(permutations=min(permutations, _PERMUTATIONS_IN_ONE_PASS))
         tested += [
             journey._replace(q_value=max(part.q_value for part in (journey, *proven.within(journey.steps))))
             for journey in evaluate_hypotheses(scope.batches, sorted(widened), test, tests)
