@@ -46,7 +46,11 @@ def publish_report(
     arrivals = Arrivals([], is_partial=False)
     if not run.record.rerun_of:
         arrivals = check_arrivals(
-            run.store, run.record.name, ingested.facts, is_scheduled=bool(deployment.get_id())
+            run.store,
+            run.record.name,
+            [file.describe() for file in ingested.files],
+            ingested.left_out,
+            is_scheduled=bool(deployment.get_id()),
         )
     report = Report(
         name=run.record.name,

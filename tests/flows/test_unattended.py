@@ -19,10 +19,12 @@ from seqmine.execution.resources import Resources
 from seqmine.flows.server.connection import _is_locked
 from seqmine.flows.slots import Schedule
 from seqmine.ingest.sources import remote
-from seqmine.settings import Compute, Workspace
+from seqmine.settings import Compute, Settings, Workspace
+from seqmine.store.arrivals import check_arrivals
 from seqmine.store.cleaning import clean_store
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
+from seqmine.store.publishing import publish
 from seqmine.store.run import start_run
 
 
@@ -33,11 +35,22 @@ def test_a_run_that_had_to_leave_out_old_data_is_not_the_latest(run, shop, expor
     with shop.open("a"):
         partial = run(shop.parent)
     assert seqmine.open_run(workspace=tmp_path).run_id == whole.run_id
-    assert "shop.csv is still being written" in partial.manifest["alerts"][0]
+    assert "shop.csv is empty or still being written" in partial.manifest["alerts"][0]
     assert read_history(whole.store)[-1].alerts == partial.manifest["alerts"]
     assert f"lacks data that run {whole.run_id} had" in inbox[0]["message"]
     assert "secret-token" not in (partial.folder / "manifest.json").read_text()
     assert run(shop.parent).manifest["alerts"] == []
+
+
+@pytest.mark.parametrize(("read", "is_partial"), [("1", True), ("12", False)])
+def test_a_new_partition_that_is_left_out_is_not_taken_for_an_old_one(tmp_path, read, is_partial):
+    def files(days):
+        return [{"name": f"day={day}/part.csv", "sha256": day} for day in days]
+
+    with start_run(Settings(workspace=tmp_path), "mining") as run:
+        publish(run, {"inputs": files("12")}, lambda *_: None)
+    arrivals = check_arrivals(run.store, "patterns", files(read), ["part.csv"], is_scheduled=False)
+    assert (arrivals.is_partial, bool(arrivals.alerts)) == (is_partial, is_partial)
 
 
 def test_a_night_without_new_data_is_an_alert_until_some_comes(run, shop, export, monkeypatch, inbox):
