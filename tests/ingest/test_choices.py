@@ -14,6 +14,7 @@ import pytest
 import xlsxwriter
 
 from seqmine import InputError
+from seqmine.errors import BudgetError
 from seqmine.ingest.formats import json_blocks, json_records
 from tests.ingest.helpers import HEADER, entries, load, read, write
 
@@ -290,3 +291,23 @@ def test_exports_overlap_though_only_one_has_quantities(tmp_path):
     sequences = load(tmp_path, value="value")
     assert next(sequences.shards()).refunds.tolist() == [5]
     assert dict(sequences.ledger.set_aside) == {"return": 1, "repeated in another file": 1}
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "error"),
+    [
+        ("XFD1048576", {}, InputError),
+        ("CA1048576", {}, InputError),
+        ("H1000000", {"memory_limit": "10MB"}, BudgetError),
+    ],
+)
+def test_a_far_cell_takes_no_memory(tmp_path, cell, options, error):
+    with xlsxwriter.Workbook(path := tmp_path / "export.xlsx") as book:
+        for name in ("Clean", "Sales"):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["customer", "time", "item"])
+            sheet.write_row(1, 0, ["ann", 1, "tea"])
+        sheet.write(cell, "x")
+    with pytest.raises(error, match=r"sheet 'Sales' .* a cell far from its table"):
+        load(path, **options)
+    assert load(path, sheet="Clean").baskets == 1

@@ -126,7 +126,7 @@ def _open_tables(
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from seqmine.ingest.formats.workbook import workbook_tables
 
-        yield workbook_tables(path, settings)
+        yield workbook_tables(path, settings, resources)
     elif start.startswith(b"PAR1"):
         yield [parquet_table(path)]
     elif start.startswith(b"ARROW1"):

@@ -18,8 +18,10 @@ from python_calamine import (
 )
 
 from seqmine.errors import InputError, did_you_mean
+from seqmine.execution.resources import Resources
 from seqmine.ingest.formats.header import SAMPLE_ROWS, Header, find_header, given_names
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, batches_of
+from seqmine.ingest.formats.workbook_size import check_workbook_size
 from seqmine.ingest.values.text import cell_text, plain_name
 from seqmine.settings import Parsing
 
@@ -28,8 +30,9 @@ _EXACT_BELOW = 1e15
 """A spreadsheet keeps 15 digits of a number."""
 
 
-def workbook_tables(path: Path, settings: Parsing) -> list[Table]:
+def workbook_tables(path: Path, settings: Parsing, resources: Resources) -> list[Table]:
     """The sheet named, or the only visible one whose header fits. `--sheet all` gives every such one."""
+    check_workbook_size(path, settings.sheet, resources)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             is_visible = {
