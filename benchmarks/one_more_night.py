@@ -55,14 +55,18 @@ def _timed(name: str, files: list[Path], workspace: Path, is_plain: bool) -> tup
     """The two stages' seconds, and the hashes of the stored sequences."""
     from seqmine.tasks.ingest import group_sequences, ingest
 
-    settings = Settings.parse({"inputs": files, "workspace": workspace, "value": None if is_plain else "amount"})
+    settings = Settings.parse(
+        {"inputs": files, "workspace": workspace, "value": None if is_plain else "amount"}
+    )
     with start_run(settings, "mining") as run:
         cpu = time.process_time()
         stored = group_sequences(run, ingest(run))
         cpu = time.process_time() - cpu
     reading, grouping = (stage["seconds"] for stage in run.stages)
     rows = f"{len(files):,} files, {stored.summary['rows']:,} rows"
-    print(f"{name:<18}{rows}: ingest {reading:.2f} s, sequences {grouping:.2f} s, CPU {cpu:.1f} s", flush=True)
+    print(
+        f"{name:<18}{rows}: ingest {reading:.2f} s, sequences {grouping:.2f} s, CPU {cpu:.1f} s", flush=True
+    )
     return reading + grouping, {name: digest for name, digest in stored.files.items() if "totals" not in name}
 
 
@@ -77,6 +81,7 @@ def main() -> None:
         exports.mkdir(parents=True, exist_ok=True)
         _write_files(exports, files + 1, rows, is_plain)
     paths = sorted(exports.iterdir())
+    os.environ["PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW"] = "ignore"
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
     with tempfile.TemporaryDirectory(dir=_WORK) as folder, prefect_session(folder):
         _timed("The night before", paths[:-1], Path(folder, "nightly"), is_plain)

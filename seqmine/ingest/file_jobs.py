@@ -45,12 +45,11 @@ class _Parser:
     is_remote: bool
 
     def __call__(self, here: Workers, job: Part) -> list[_Outcome]:
-        lookups = here.cache(_held_lookups)
-        if not lookups:
-            lookups.append(Lookups(self.joins, self.settings.encoding, here.resources))
+        held = here.cache(_held_lookups)
+        lookups = held.setdefault(self.scratch, Lookups(self.joins, self.settings.encoding, here.resources))
         # Joined tables are loaded by the first file that needs them, so threads would each load their own.
         resources = replace(here.resources, threads=1) if self.joins else here.resources
-        return resources.map(partial(self._parse, here.resources, lookups[0]), job.source)
+        return resources.map(partial(self._parse, here.resources, lookups), job.source)
 
     def _parse(self, resources: Resources, lookups: Lookups, task: _Task) -> _Outcome:
         """A fault is handed back: the first file's is the one to show, and a worker's log is no place for it."""
@@ -68,8 +67,9 @@ class _Parser:
         return stages.IngestedFile(folder, None if self.is_remote else sequences)
 
 
-def _held_lookups(resources: Resources) -> list[Lookups]:
-    return []
+def _held_lookups(resources: Resources) -> dict[Path, Lookups]:
+    """By the scratch folder of each attempt, since a joined file may change between attempts."""
+    return {}
 
 
 def ingest_files(

@@ -130,7 +130,12 @@ def _saved_sequences(
     save = partial(_save, whole, folder, workers.is_remote)
     if whole.has_events or not any(table.groups for table in whole.tables):
         return workers.run(partial(save, None))
-    if earlier and (sequences := workers.run(partial(_unless_stale, partial(save, earlier)))):
+    # A lone table has no `spans` to go by.
+    if (
+        earlier
+        and len(earlier.tables) > 1
+        and (sequences := workers.run(partial(_unless_stale, partial(save, earlier))))
+    ):
         return sequences
     return save(None, workers)
 

@@ -3,7 +3,9 @@
 import pickle
 import random
 import resource
+import tempfile
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import psutil
 import pyarrow as pa
@@ -107,7 +109,7 @@ class Store:
         parsed = file_jobs.ingest_files(found, self.settings, [], self.workers, self.folder)
         self.files = dict(sorted((self.files | {file.name: next(parsed) for file in found}).items()))
         sources = Sources("", {name: rows.folder.name for name, rows in self.files.items()})
-        (folder := self.folder / f"sequences-{len(self.files)}").mkdir()
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
         sequences = stages.build_sequences(
             self.files, None, self.settings, self.workers, folder, (), sources, self.earlier
         )
@@ -179,6 +181,13 @@ def test_a_night_that_disagrees_with_an_earlier_one_is_still_a_question(tmp_path
         InputError, match=r"day3\.csv repeats rows of day1\.csv, but changes or lacks 4 others"
     ):
         store.add(day3=day(1).replace(",i1,", ",i8,"))
+
+
+def test_a_night_with_no_new_file_gives_the_same(tmp_path, monkeypatch):
+    store = Store(tmp_path, monkeypatch)
+    for name, number in (("day1", 1), ("day2", 2)):
+        assert everything(store.add(**{name: day(number)})) == everything(store.add())
+    assert len(store.updates) == 1
 
 
 def test_many_files_need_few_open_at_once(tmp_path, monkeypatch):

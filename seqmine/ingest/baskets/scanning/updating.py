@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow.compute as pc
+
 from seqmine.execution.resources import Resources
 from seqmine.ingest.baskets.grouping import ShardPlan, group_rows
 from seqmine.ingest.baskets.periods import DAY, bucket_start
@@ -124,7 +126,8 @@ class UpdatingScanner(Scanner):
         return max(needed, len(self._earlier_sequences.parts))
 
     def group(self, plan: ShardPlan, count: int, folder: ShardFolder | None) -> ShardTotals:
-        if self.definitions.key() != self._earlier.selection:
+        has_every_item = pc.all(pc.is_in(self._earlier_sequences.items.ids, plan.items)).as_py()
+        if self.definitions.key() != self._earlier.selection or not has_every_item:
             raise StaleError
         self._accept_only_changes(plan)
         repeats = self._earlier_sequences.ledger.set_aside.get(REPEATED, 0)
