@@ -29,7 +29,16 @@ from seqmine.ingest.formats.table import (
     describe_unreadable,
 )
 from seqmine.ingest.layouts import as_rows
-from seqmine.ingest.roles import AMOUNTS, EVENT_KINDS, assign_roles, is_unasked, request_for, shown_names
+from seqmine.ingest.roles import (
+    AMOUNTS,
+    EVENT_KINDS,
+    SIGN,
+    assign_roles,
+    is_unasked,
+    request_for,
+    shown_names,
+    tells_returns_by_sign,
+)
 from seqmine.ingest.statuses import FAILED, StatusReader, transition_ranks
 from seqmine.ingest.values.amounts import AmountReader
 from seqmine.ingest.values.dates import NONE
@@ -44,6 +53,7 @@ from seqmine.ingest.values.text import (
     is_present,
     masked,
     matches,
+    numbers_of,
     plain_name,
     without,
 )
@@ -95,7 +105,8 @@ def clean_table(
     names = {role: table.columns[place] for role, place in chosen.items()}
     facts = TableFacts(table.member, table.place, given.columns, shown_names(names))
     facts.numbered_customers = names["customer"] == table.numbered_by
-    cleaner, blanks = _Cleaner(table, settings, names), BlankCheck(table, chosen, settings)
+    cleaner = _Cleaner(table, settings, names, tells_returns_by_sign(table, chosen, settings))
+    blanks = BlankCheck(table, chosen, settings)
     log = ReadLog()  # Apart from the cleaner's, since the table is read on another thread.
     for batch in read_ahead(table.read(request_for(chosen), log)):
         if len(rows := cleaner.clean(batch)):
@@ -119,8 +130,8 @@ def clean_table(
 
 
 class _Cleaner:
-    def __init__(self, table: Table, settings: Parsing, names: dict[str, str]) -> None:
-        self.names, self.log = names, ReadLog()
+    def __init__(self, table: Table, settings: Parsing, names: dict[str, str], by_sign: bool) -> None:
+        self.names, self.by_sign, self.log = names, by_sign, ReadLog()
         self.amounts = AmountReader(settings.decimal, table.decimal_point)
         self.times = TimeReader(names["time"], settings.date_format, self.amounts)
         self.events = EventCheck(names.get(EVENT_KINDS, ""), names["item"], has_amounts(table.columns))
@@ -172,7 +183,7 @@ class _Cleaner:
         if EVENT_KINDS in raw:
             self.events.add(raw[EVENT_KINDS].filter(to_arrow(wanted & ~dropped)))
         # A cancellation with a negative quantity stays, as the return of an earlier row.
-        is_return = amounts["quantity"] < 0 if "quantity" in amounts else np.False_
+        is_return = amounts["quantity"] < 0 if "quantity" in raw else np.False_
         for role in (role for role in self.statuses if role in raw):
             failed, refunded = self.statuses[role].read(raw[role], clean.get("basket"))
             dropped |= self._failed(role, failed & ~dropped & ~is_return)
@@ -243,8 +254,10 @@ class _Cleaner:
                 unreadable.get("quantity", False), np.nan, amounts.pop("price") * units
             )
         if "quantity" in amounts and unreadable["quantity"].any():
-            is_negative = matches(as_text(raw["quantity"]), r"^[-−(] ?[0-9.,]*[1-9]")
-            amounts["quantity"][unreadable["quantity"] & is_negative] = -1
+            amounts["quantity"][unreadable["quantity"] & _is_negative(raw["quantity"])] = -1
+        if self.by_sign and (SIGN in raw or "value" in amounts):
+            is_negative = _is_negative(raw[SIGN]) if SIGN in raw else amounts["value"] < 0
+            amounts |= {"quantity": np.where(is_negative, -1.0, np.nan)} if is_negative.any() else {}
         if "weight" in amounts:
             weights = amounts["weight"]
             faults["weight"] = (
@@ -284,6 +297,17 @@ class _Cleaner:
             else:
                 row = ", ".join(columns[other][place] for other in NEEDED)
                 self.log.reject(line, f"{self.names[role]} {text[:50]!r} is not {kind}", row)
+
+
+def _is_negative(cells: pa.Array) -> Bools:
+    """Whatever their decimal mark or unit.
+
+    >>> _is_negative(to_texts(["-1,5 kg", "($3)", "$-2", "3.50-", "-0.00", "-", "4"])).tolist()
+    [True, True, True, True, False, False, False]
+    """
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return numbers_of(cells.cast(pa.float64(), safe=False), np.float64) < 0
+    return matches(as_text(cells), r"^[^0-9]{0,4}[-−(][^0-9]{0,4}[0.,]*[1-9]|[1-9][0.,]*-$")
 
 
 def _after_events(events: pa.Array, products: pa.Array) -> pa.Array:

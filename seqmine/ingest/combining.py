@@ -96,6 +96,7 @@ class Combination:
                 has_values=bool(
                     settings.value or settings.price or _roles(tables).keys() & {"value", "price"}
                 ),
+                has_quantities="quantity" in _roles(tables),
                 attributes=attributes,
                 order_column=_order_column(tables, times, settings),
             )

@@ -36,6 +36,8 @@ from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing
 
 EVENT_KINDS = "event kinds"
+SIGN = "sign"
+"""Amounts that nobody asked for, which tell returns where there are no quantities."""
 AMOUNTS = ("quantity", "value", "price", "weight", "step")
 
 
@@ -101,11 +103,20 @@ def _unasked_columns(
     nested = _nested(table)
     if (events := event_column(table, chosen, settings)) is not None and events not in nested:
         found[EVENT_KINDS] = events
+    if not chosen.keys() & {"quantity", "value", "price"} and tells_returns_by_sign(table, chosen, settings):
+        taken = [*chosen.values(), *nested]
+        amounts = likeliest(table.columns, "value", taken) or likeliest(table.columns, "price", taken)
+        found |= {SIGN: amounts[0]} if amounts else {}
     return found | status_columns(table.columns, chosen | found, filtering + nested)
 
 
+def tells_returns_by_sign(table: Table, chosen: dict[str, int], settings: Parsing) -> bool:
+    """Whether a negative amount may be a return: in sales without quantities, unless `--quantity none` is given."""
+    return "quantity" not in chosen and not settings.quantity and not holds_events(table.columns, chosen)
+
+
 def is_unasked(role: str) -> bool:
-    return role in ("order", "transition", EVENT_KINDS) or role.startswith("status")
+    return role in ("order", "transition", EVENT_KINDS, SIGN) or role.startswith("status")
 
 
 def shown_names(names: dict[str, str]) -> dict[str, str]:

@@ -18,6 +18,8 @@ _FAILURE = re.compile(
     "(fail(ed.*|ure)?|declined.*|denied|re(ject|fus)ed|unsuccessful|error|abandoned|requirespaymentmethod"
     "|void(ed)?|cancell?ed.*|storniert|fehlgeschlagen|abgelehnt|annul[eé]e?|(cancel|anul|rechaz)ad[oa]|annullato)"
 )
+_WITHDRAWN = re.compile("void(ed)?|cancell?ed.*|storniert")
+"""An insurer that denies a claim doesn't undo the treatment or the loss."""
 _REFUNDED = re.compile("(wc|fully)?refunded")
 _OF_A_SALE = re.compile("paid|shipped|delivered|fulfilled|invoiced|captured|settled|refunded")
 _OF_ANOTHER_THING = re.compile(
@@ -59,13 +61,14 @@ def status_columns(columns: list[str], chosen: dict[str, int], filtered: Collect
     found = {"transition": lifecycles[0]} if lifecycles else {}
     has_orders = any(likeliest(columns, role) for role in ("quantity", "order"))
     is_sales = has_orders or has_amounts(columns) or likeliest(columns, "item")
+    is_claims = bool(likeliest(columns, "claim"))
     statuses = [
         place
         for place, name in enumerate(columns)
         if place not in (*taken, *filtered)
         and (
             likelihood(name, "status")
-            or ((has_orders or has_amounts(columns)) and likelihood(name, "succeeded"))
+            or ((has_orders or has_amounts(columns)) and likelihood(name, "succeeded") and not is_claims)
             or (has_orders and likelihood(name, "cancelled"))
         )
     ]
@@ -77,7 +80,8 @@ class StatusReader:
 
     def __init__(self, name: str, columns: list[str]) -> None:
         is_flag = {_TRUE: likelihood(name, "cancelled"), _FALSE: likelihood(name, "succeeded")}
-        self.failure = next((words for words, fits in is_flag.items() if fits), _FAILURE)
+        usual = _WITHDRAWN if likeliest(columns, "claim") else _FAILURE
+        self.failure = next((words for words, fits in is_flag.items() if fits), usual)
         self.is_of_sales = None if likelihood(name, "status") < _PLAINLY else True
         self.may_be_orders = has_amounts(columns) or bool(likeliest(columns, "order"))
         self.seen: set[re.Pattern[str]] = set()

@@ -62,6 +62,9 @@ _USUAL = {
         "(payment|transaction|txn|charge)(result|outcome)|(bestell|zahlungs|auftrags|fulfill?ment)status": 5,
         "status(code|name)?|state|result|outcome|statut|estado|stato": 3,
     },
+    "claim": {
+        f"claim.*|.*claim{_ID}|(diagnosis|procedure|cpt|hcpcs|icd[0-9]*|ndc|drg|patient|policy){_ID}?|insurer": 5
+    },
     "cancelled": {"(is|was)?(cancell?ed|void(ed)?)(flag)?": 5},
     "succeeded": {"(is|was|payment)?(paid|success(ful)?|succeeded)": 5},
     "lifecycle": {

@@ -70,13 +70,20 @@ class Shard:
     segments: Int32s | None = None
     """(customers) Indexes into `Sequences.segments`."""
     values: Floats | None = None
-    """(entries) What was spent on each item of each basket, net of returns."""
+    """(entries) What was spent on each item of each basket, net of returns. An unknown amount is -0.0, which
+    adds nothing to a sum and is told apart by `known_values`."""
     refunds: Floats | None = None
     """(entries) What later returns took off `values`. None without values or without returns."""
     returns: Returns | None = None
     """None if the data has none."""
     attributes: pa.Table | None = None
     """(customers) A text column for each of `Sequences.attributes`, null where it is unknown."""
+
+    def known_values(self) -> Floats | None:
+        """`values` with NaN for those that are unknown, or None if none is."""
+        if self.values is None or not (is_unknown := (self.values == 0) & np.signbit(self.values)).any():
+            return None
+        return np.where(is_unknown, np.nan, self.values)
 
     def load(self) -> "Shard":
         return self

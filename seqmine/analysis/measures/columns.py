@@ -10,6 +10,7 @@ from seqmine.analysis.measures.quartiles import gap_columns
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.measures.totals import MatchTotals, total_matches
 from seqmine.execution.workers import Workers
+from seqmine.ingest.values.text import masked
 from seqmine.kernels.arrays import from_arrow, to_arrow, to_lists, to_texts
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
@@ -71,17 +72,15 @@ def measure_patterns(
 
 
 def _columns(patterns: CodedPatterns, groups: Groups, totals: MatchTotals) -> dict[str, pa.Array]:
-    funnel, quartiles, values, group_counts = totals
+    funnel, quartiles, values, means, group_counts = totals
     count = len(group_counts)
     gap_starts = patterns.basket_starts - np.arange(count + 1)
     columns = {"funnel": to_lists(patterns.basket_starts, to_arrow(funnel))}
     for name, waits in gap_columns(quartiles).items():
         columns[name] = to_lists(gap_starts, to_arrow(waits))
-    if values is not None:
+    if values is not None and means is not None:
         columns["value"] = to_arrow(values)
-        columns["value_per_customer"] = to_arrow(
-            values / np.maximum(funnel[patterns.basket_starts[1:] - 1], 1)
-        )
+        columns["value_per_customer"] = masked(means, ~np.isnan(means))
     if groups.names:
         differences = compare_groups(group_counts, groups.sizes)
         columns["segment_counts"] = to_lists(

@@ -37,6 +37,8 @@ class MatchTotals(NamedTuple):
     """(3, gaps of all patterns) In seconds, or the data's own unit; NaN for a pattern that nobody has."""
     values: Floats | None
     """(patterns)"""
+    mean_values: Floats | None
+    """(patterns) Over the customers whose matching purchases all have a known value; NaN if it has only others."""
     group_counts: Int64s
     """(patterns, groups)"""
 
@@ -44,7 +46,9 @@ class MatchTotals(NamedTuple):
 class _Sums(NamedTuple):
     funnel: Int64s
     money: Floats
-    """(patterns, 2) Units and millionths. Empty without values."""
+    """(patterns, 3) Units, millionths and customers. Empty without values."""
+    known_money: Floats
+    """The same, of the matches in which no value is unknown."""
     group_counts: Int64s
 
 
@@ -67,7 +71,7 @@ def total_matches(
     layout, order = lay_out_waits(sequences, patterns, gaps, workers, counts), prefix_order(patterns)
     gap_starts = patterns.basket_starts - np.arange(count + 1)
     funnel, group_counts = np.zeros(patterns.basket_starts[-1], np.int64), np.zeros(shape, np.int64)
-    quartiles, money, has_values = np.empty((3, gap_starts[-1])), np.zeros((count, 2)), False
+    quartiles, money, has_values = np.empty((3, gap_starts[-1])), np.zeros((2, count, 3)), False
 
     batches = split_by_size(starts_of((layout.sizes * np.diff(gap_starts))[order]), layout.batch_cells)
     for start, stop in batches or [(0, 0)]:
@@ -82,14 +86,18 @@ def total_matches(
             funnel[steps] += sums.funnel
             group_counts[rows] += sums.group_counts
             if has_values := sums.money.shape[1] > 0:
-                money[rows] += sums.money
+                money[:, rows] += sums.money, sums.known_money
             waits = merge_waits(waits, more, own, resources)
         assert waits is not None
         quartiles[:, take_groups(gap_starts, rows)[1]] = wait_quartiles(waits, resources) * layout.unit
+    values, known_values = money[..., 0] + money[..., 1] / _FRACTIONS
+    matched, known = money[..., 2]
+    means = np.divide(known_values, known, out=np.where(matched > 0, np.nan, 0), where=known > 0)
     return MatchTotals(
         funnel=funnel,
         gap_quartiles=quartiles / sequences.clock.ticks_per_unit,
-        values=money[:, 0] + money[:, 1] / _FRACTIONS if has_values else None,
+        values=values if has_values else None,
+        mean_values=means if has_values else None,
         group_counts=group_counts,
     )
 
@@ -112,18 +120,30 @@ def _total_shard(
         )
         gaps = gaps._replace(min_gap=-(-gaps.min_gap // unit), max_gap=max_gap, max_span=max_span)
     count, names = len(basket_starts) - 1, len(groups.names) if groups else 0
-    sums = _Sums(
-        funnel=np.zeros(basket_starts[-1], np.int64),
-        money=np.zeros((count, 0 if values is None else 2)),
-        group_counts=np.zeros((count, names), np.int64),
-    )
     sizes = layout.sizes if layout.is_histogram else np.minimum(layout.sizes, len(histories.weights))
-    waits = layout.allocate(sizes, resources)
     members = groups.of_segment[shard.segments] if groups and names else np.empty(0, np.int32)
-    visit_blocks(
-        histories, plans, gaps, resources, partial(_add, basket_starts, sums, waits, members), values
+
+    def add_up(values: Floats | None) -> tuple[_Sums, GapWaits]:
+        money = np.zeros((count, 0 if values is None else 3))
+        sums = _Sums(
+            funnel=np.zeros(basket_starts[-1], np.int64),
+            money=money,
+            known_money=money,
+            group_counts=np.zeros((count, names), np.int64),
+        )
+        waits = layout.allocate(sizes, resources)
+        visit_blocks(
+            histories, plans, gaps, resources, partial(_add, basket_starts, sums, waits, members), values
+        )
+        return sums, waits
+
+    known = (
+        add_up(known_values)[0].money
+        if groups and (known_values := shard.known_values()) is not None
+        else None
     )
-    return sums, waits
+    sums, waits = add_up(values)
+    return sums if known is None else sums._replace(known_money=known), waits
 
 
 @lean_kernel
@@ -157,13 +177,17 @@ def _add(
 
 @lean_step
 def _add_money(money: Floats, size: int, block: CustomerBlock, matches: PrefixMatches) -> None:
-    units = millionths = 0.0
+    units = millionths = customers = 0.0
     for at in range(size):
+        if np.isnan(matches.costs[at]):
+            continue
         weight, whole = (
             block.weights[matches.owners[at]] if block.weighted else 1,
             np.floor(matches.costs[at]),
         )
+        customers += weight
         units += weight * whole
         millionths += weight * np.rint((matches.costs[at] - whole) * _FRACTIONS)
     money[0] += units
     money[1] += millionths
+    money[2] += customers

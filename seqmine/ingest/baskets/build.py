@@ -114,7 +114,9 @@ def _notes(database: Database, rows: CombinedRows) -> list[str]:
     if rows.has_values:
         (unknown,) = first_row(database, "SELECT sum(rows - valued) FROM row_counts WHERE reason IS NULL")
         notes += (
-            [f"Rows whose value is unknown count as purchases, and as 0 in value: {unknown:,}."]
+            [
+                f"Rows whose value is unknown count as purchases, but in no sum or average of value: {unknown:,}."
+            ]
             if unknown
             else []
         )

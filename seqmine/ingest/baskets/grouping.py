@@ -22,7 +22,11 @@ from seqmine.kernels.arrays import from_arrow, starts_of
 from seqmine.sequences.model import Clock, Returns, Shard
 from seqmine.settings.baskets import Grouping
 
-_AMOUNTS = {"values": "value", "refunds": "refund"}
+_AMOUNTS = {
+    "values": "CASE WHEN value IS NULL THEN '-0.0'::DOUBLE WHEN value = 0 THEN 0 ELSE value END",
+    "refunds": "refund",
+}
+"""The SQL for each. As `Shard.values` says, a negative zero stands for unknown."""
 _VALUE_DECIMALS = 9
 _BATCH_ROWS = 1 << 18
 _MOST_ENTRIES = 8_000_000
@@ -84,7 +88,7 @@ def _shards(
             # The sort takes all of DuckDB's memory until its last row is read, so nothing can run beside it.
             file = files.enter_context(pa.OSFile(str(_spill(listing.to_arrow_reader(_BATCH_ROWS), scratch))))
             customers = pa.ipc.open_stream(file)
-        amounts = "".join(f', coalesce({_AMOUNTS[name]}, 0) AS "{name}"' for name in plan.amounts)
+        amounts = "".join(f', {_AMOUNTS[name]} AS "{name}"' for name in plan.amounts)
         entries = database.sql(f"""
             SELECT number, time, code {amounts}
             FROM ({rows}) JOIN customers USING (customer) JOIN codes USING (item)
@@ -169,7 +173,10 @@ def _shard(
     """Empties `batches`, to free their memory."""
     first, weights = customers["number"][0].as_py(), from_arrow(customers["weight"], np.int64)
     histories, sums = sort_rows(batches, first, weights, plan.amounts, resources)
-    amounts = {name: own.round(_VALUE_DECIMALS) + 0.0 for name, own in zip(plan.amounts, sums, strict=True)}
+    amounts = {
+        name: np.where(own == 0, own, own.round(_VALUE_DECIMALS) + 0.0)
+        for name, own in zip(plan.amounts, sums, strict=True)
+    }
     attributes = {name: customers[f"attribute_{number}"] for number, name in enumerate(plan.attributes)}
     return Shard(
         histories,

@@ -19,7 +19,7 @@ from seqmine.ingest.baskets.periods import DAY, period_of
 from seqmine.ingest.baskets.repeats import ROW, most_copies
 from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.baskets.stray_times import FalseTimes, false_time_notes, find_false_times
-from seqmine.ingest.sql import first_row, literal
+from seqmine.ingest.sql import Database, first_row, literal
 from seqmine.sequences.model import Clock, Items, Ledger
 from seqmine.settings.baskets import SequenceSettings
 
@@ -36,6 +36,8 @@ class CombinedRows(NamedTuple):
     ledger: Ledger
     """So far: its accepted rows are those of the query."""
     has_values: bool
+    has_quantities: bool
+    """If not, a row has the quantity -1 where its amount is negative."""
     attributes: tuple[str, ...]
     order_column: str | None
     """A column that may form the baskets although `--basket` doesn't name it."""
@@ -110,6 +112,13 @@ def select_rows(
         return items, set_aside
 
     items, set_aside = count()
+    if set_aside[_RETURN] and not rows.has_quantities and not _undo_sales(database, reasons):
+        reasons.tests[_RETURN] = "false"
+        items, set_aside = count()
+    elif set_aside[_RETURN] and not rows.has_quantities:
+        notes.append(
+            "Rows with a negative amount are taken for returns. If they are not, give --quantity none."
+        )
     if has_case_twins(database):
         scanner.define("input", with_one_spelling(scanner, query))
         notes.append("E-mail addresses or UUIDs that differ only by letter case are one customer.")
@@ -189,6 +198,19 @@ def _count_rows(scanner: Scanner, reasons: _Reasons) -> Counter[str]:
     )
     names = list(reasons.tests)
     return Counter({names[reason]: rows for reason, rows in counts.fetchall()})
+
+
+def _undo_sales(database: Database, reasons: _Reasons) -> bool:
+    """Whether most of the returns are of items that are sold at least as often, which a bank's debits are not."""
+    is_return = f"reason = {list(reasons.tests).index(_RETURN)}"
+    (share,) = first_row(
+        database,
+        f"""SELECT coalesce(sum(returned) FILTER (returned <= sold), 0) / sum(returned) FROM (
+            SELECT sum(rows) FILTER ({is_return}) AS returned, sum(rows) FILTER (reason IS NULL) AS sold
+            FROM row_counts GROUP BY item
+        )""",
+    )
+    return bool(share > 0.5)
 
 
 def _list_returns(scanner: Scanner, reasons: _Reasons) -> bool:
