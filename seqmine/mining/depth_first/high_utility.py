@@ -175,10 +175,10 @@ def _advance(
         prefixes.lengths[size], prefixes.nodes[size] = prefixes.lengths[size - 1] + 1 - (child.symbol & 1), 0
         room = Room(goal.max_items - size, prefixes.lengths[size] < goal.max_length, goal.limits_steps)
         scratch.kept_at[-1] += 1
-        promising, read, top = 0, 0, child.top
+        promising, rows, read, top = 0, 0, child.count, child.top
         if room.items:
-            promising, read = mark_promising(source, child, goal.min_count, min_value, scratch)
-        position.rows = top + read
+            promising, rows, read = mark_promising(source, child, goal.min_count, min_value, scratch)
+        position.rows = top + rows
         if position.rows > len(own.rows) or position.children + len(scratch.symbols) > len(stack.children):
             return
         position.children -= 1
@@ -187,7 +187,7 @@ def _advance(
             if child.score >= min_value:
                 _add_nodes(prefixes, size, largest, stack)
             _push_children(goal, min_value, size, top, scratch.symbols, scratch.seen[:seen], prefixes, stack)
-        work = top - child.top + (read if room.items else child.count) // _READS_PER_WRITE + 1
+        work = top - child.top + read // _READS_PER_WRITE + 1
         position.work += work
         position.weighted_work += work * child.weight
 

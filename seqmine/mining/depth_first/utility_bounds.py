@@ -33,6 +33,9 @@ SYMBOL = np.dtype(
 ITEM = np.dtype([("owner", np.uint32), ("count", np.int32), ("bound", np.int64)])
 """The last history counted, plus one, and the most customers and utility of a longer pattern with the item."""
 _NO_ENTRY = 2**32 - 1
+_LONG, _WORTH_MARKING_AGAIN = 24, 0.7
+"""Items are marked again while segments keep more rows than that, and less than this share of the items stay."""
+_READS_PER_BOUND = 2
 
 
 class Projections(NamedTuple):
@@ -94,34 +97,62 @@ def project_empty(
 
 @lean_step
 def mark_promising(
-    source: Projections,
-    child: Any,
-    min_count: int,
-    min_value: int,
-    scratch: UtilityScratch,
+    source: Projections, child: Any, min_count: int, min_value: int, scratch: UtilityScratch
 ) -> Any:
-    """Mark the items that a valuable pattern beginning with the child can have. Gives how many, and the rows read."""
-    link, size, read, marked = np.uint64(child.first), np.uint64(0), np.int64(0), 0
-    while link:
-        row = source.rows[link]
-        owner, weight = row.owner, np.int64(row.weight)
-        bound, read = weight * row.bound, read + np.int64(row.stop) - np.int64(link)
-        for at in range(link + np.uint64(1), np.uint64(row.stop)):
-            own, scratch.seen[size] = scratch.items[source.items[at]], source.items[at]
-            size += np.uint64(own.owner == 0)
-            is_new = -np.int64(own.owner != owner)
-            own.owner, own.count, own.bound = (
-                owner,
-                own.count + (weight & is_new),
-                own.bound + (bound & is_new),
-            )
-        link = np.uint64(row.next_beside if child.symbol & 1 else row.next_after)
-    for item in scratch.seen[:size]:
-        own = scratch.items[item]
-        stays = is_promising(own, min_count, min_value)
-        scratch.kept_at[item], marked = scratch.kept_at[-1] * stays, marked + stays
-        own.owner = own.count = own.bound = 0
-    return marked, read
+    """Mark the items that a valuable pattern beginning with the child can have.
+
+    Dropping items lowers the others' bounds, so in long histories this is repeated while it drops many.
+    Gives how often a customer has a marked item, the most rows that they can fill, and the rows read.
+    """
+    is_again, read = False, np.int64(0)
+    while True:
+        link, size, rows, segments = np.uint64(child.first), np.uint64(0), np.int64(0), 0
+        while link:
+            row = source.rows[link]
+            following = np.uint64(row.next_beside if child.symbol & 1 else row.next_after)
+            # Under a span, a row's bound also covers the history's segments that follow.
+            is_last = not following or source.rows[following].owner != row.owner
+            bound = _marked_bound(source, link, child.symbol, scratch) if is_again and is_last else row.bound
+            size = _count_items(source, link, min(bound, row.bound), size, scratch)
+            link, rows, segments = following, rows + np.int64(row.stop) - np.int64(link), segments + 1
+        before = marked = 0
+        for item in scratch.seen[:size]:
+            own = scratch.items[item]
+            was_marked = not is_again or scratch.kept_at[item] == scratch.kept_at[-1]
+            stays = was_marked & is_promising(own, min_count, min_value)
+            before, marked = before + own.count * was_marked, marked + own.count * stays
+            scratch.kept_at[item] = scratch.kept_at[-1] * stays
+            own.owner = own.count = own.bound = 0
+        read += rows * (1 + _READS_PER_BOUND * is_again)
+        is_long = rows * marked > _LONG * segments * before
+        if not (is_long and marked < _WORTH_MARKING_AGAIN * before):
+            return marked, rows, read
+        is_again = True
+
+
+@lean_step
+def _count_items(source: Projections, link: Any, bound: Any, seen: Any, scratch: UtilityScratch) -> Any:
+    """Add a history, once, to each item after the linked row. Gives how many items are now `seen`."""
+    row = source.rows[link]
+    owner, weight, bound = row.owner, np.int64(row.weight), np.int64(row.weight) * bound
+    for at in range(link + np.uint64(1), np.uint64(row.stop)):
+        own, scratch.seen[seen] = scratch.items[source.items[at]], source.items[at]
+        seen += np.uint64(own.owner == 0)
+        is_new = -np.int64(own.owner != owner)
+        own.owner, own.count, own.bound = owner, own.count + (weight & is_new), own.bound + (bound & is_new)
+    return seen
+
+
+@lean_step
+def _marked_bound(source: Projections, link: Any, symbol: Any, scratch: UtilityScratch) -> Any:
+    """The most that the segment can give a pattern that goes on with the symbol, and then only with marked items."""
+    best, total, visit = NEVER, 0, scratch.kept_at[-1]
+    for at in range(link, np.uint64(source.rows[link].stop)):
+        row, item = source.rows[at], source.items[at]
+        total += max(row.value, 0) * (scratch.kept_at[item] == visit)
+        if item == symbol >> 1 and (before := row.beside if symbol & 1 else row.after) > NEVER:
+            best = max(best, before + row.value - total)
+    return max(best + total, 0)
 
 
 @lean_step
