@@ -1,6 +1,7 @@
 """`python -m benchmarks.peers`: time seqmine and the peers, and check that they find the same patterns."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from statistics import geometric_mean
@@ -39,6 +40,7 @@ def compare(
     one_thread: bool = True,
     repeats: int = 1,
     limit: float = 60,
+    cut_off: float = math.inf,
 ) -> None:
     """Time seqmine and the peers on the same sequence files. Exits with 1 if no finished peer agrees.
 
@@ -53,6 +55,7 @@ def compare(
     one_thread: Also run seqmine on one thread.
     repeats: Take the best of this many runs of seqmine.
     limit: Most seconds for a run. A peer is also cut off once it is slower than a correct one.
+    cut_off: Cut each peer off at this many times seqmine's time, so that the ratio is only a lower bound.
     """
     chosen = [name for group in names or ("standard", "fresh") for name in _GROUPS.get(group, [group])]
     for given, known in ((chosen, INPUTS), (peers or [], PEERS[patterns])):
@@ -77,7 +80,8 @@ def compare(
             print(f"{name}: seqmine failed, passed the time limit, or changed its answer with the threads")
             disputed.append(name)
             continue
-        runs = _saved_runs(job) if reuse else _run_peers(job, order, limit, truth)
+        allowed = min(limit, cut_off * ours[0].seconds)
+        runs = _saved_runs(job) if reuse else _run_peers(job, order, allowed, truth)
         if any(run.digest for run in runs.values()) and not any(
             _is_right(run, truth) for run in runs.values()
         ):

@@ -37,9 +37,9 @@ def of_effspm(patterns: list[list[int]], ids: Int64s) -> Digest:
 
 
 def of_spmf(output: Path, ids: Int64s) -> Digest:
-    """Its lines look like `1 2 -1 3 -1 #SUP: 7`."""
-    tokens = np.fromstring(output.read_bytes().replace(b"#SUP:", b"-2"), np.int64, sep=" ")
-    marks = np.flatnonzero(tokens == -2)
+    """Its lines look like `1 2 -1 3 -1 #SUP: 7`. CloFast also ends the pattern with -2."""
+    tokens = np.fromstring(output.read_bytes().replace(b"#SUP:", b"-3"), np.int64, sep=" ")
+    marks = np.flatnonzero(tokens == -3)
     is_item = tokens > 0
     is_item[marks + 1] = False
     starts = np.append(0, np.cumsum(is_item)[marks])

@@ -104,7 +104,7 @@ LONG_PATHS = {
     "skipped-steps": Input(partial(shapes.process, cases=5_000, steps=40, optional=8), 100, "BIDE+"),
     "noisy-path": Input(partial(shapes.process, cases=5_000, steps=30, optional=3, noise=4), 100, "BIDE+"),
     "wide-steps": Input(
-        partial(shapes.process, cases=3_000, steps=20, optional=4, noise=2, width=3), 60, "BIDE+"
+        partial(shapes.process, cases=3_000, steps=20, optional=4, noise=2, width=3), 60, "CloFast"
     ),
 }
 """Only their closed and maximal patterns can be listed."""

@@ -28,6 +28,8 @@ PEERS = {
     "closed": ("BIDE+", "CloSpan", "ClaSP", "CloFast"),
 }
 _TINY = "1 2 -1 3 -1 4 -1 5 -1 -2\n1 2 -1 3 -1 4 -1 5 -1 -2\n2 -1 1 -1 -2\n"
+_TINY_LONG_PATH = ("".join(f"{item} -1 " for item in range(1, 41)) + "-2\n") * 2
+"""Mining it loads the depth-first search."""
 _POLL_SECONDS = 0.01
 _OPTIONS_BEFORE_GAP = {"CM-SPAM": ["1", "1000", ""], "SPAM": ["1", "1000"]}
 """The least and most length, and the required items."""
@@ -146,6 +148,9 @@ def _seqmine(parent: Connection, job: Job, threads: int | None) -> None:
         tiny = Path(folder) / "tiny.spmf"
         tiny.write_text(_TINY)
         seqmine.mine(tiny, min_count=2, **options).to_arrow()
+        if job.patterns != "all":
+            tiny.write_text(_TINY_LONG_PATH)
+            seqmine.mine(tiny, min_count=2, **options).to_arrow()
     table = timed(parent, lambda: seqmine.mine(job.files.spmf, min_count=job.min_count, **options).to_arrow())
     parent.send(digest.of_table(table))
 

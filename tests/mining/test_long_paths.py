@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 import seqmine
-from seqmine.mining import level_counting, litemsets
+from seqmine.mining import level_counting, litemsets, long_paths
 from seqmine.mining.depth_first import search
 from tests import brute_force
 from tests.brute_force import parse_customers
@@ -29,6 +29,7 @@ def on_a_shared_path(random):
 @pytest.mark.parametrize("make", [random_customers, on_a_shared_path])
 def test_the_depth_first_search_equals_the_brute_force(monkeypatch, make):
     monkeypatch.setattr(search, "_FIRST_ROWS", 1)
+    monkeypatch.setattr(long_paths, "_LONG", 1)
     for seed in range(200):
         random = Random(seed)
         monkeypatch.setattr(level_counting, "is_exploding", lambda *_: True)
@@ -36,14 +37,37 @@ def test_the_depth_first_search_equals_the_brute_force(monkeypatch, make):
         customers = make(random)
         weights = [random.randint(1, 2) for _ in customers] if seed % 5 == 0 else None
         options = random_options(random) | {"min_count": 2, "patterns": random.choice(["closed", "maximal"])}
-        for name in ("top_k", "max_length", "max_items"):
-            options.pop(name, None)
+        options.pop("top_k", None)
         found = mined(customers, weights, 1 + seed % 3, threads=1 + seed % 2, **options)
         assert counts_of(found.table) == brute_force.mine(customers, weights=weights, **options)[0], seed
         gaps = {name: limit for name, limit in options.items() if name.endswith(("gap", "span", "skip"))}
         for row in found.table.to_pylist():
             before = brute_force.count(customers, row["pattern"][:-1], weights, **gaps)
             assert row["confidence"] == (row["count"] / before if row["length"] > 1 else None)
+
+
+def test_looking_ahead_equals_the_brute_force(monkeypatch):
+    monkeypatch.setattr(level_counting, "is_exploding", lambda *_: True)
+    for seed in range(100):
+        random = Random(seed)
+        path = [set(random.sample("abcdefg", random.choice([1, 1, 1, 2]))) for _ in range(4)]
+        customers = []
+        for _ in range(random.randint(4, 6)):
+            own = [set(items) for items in path if random.random() < 0.9]
+            for _ in range(random.choice([0, 0, 1, 2]) or not own):
+                own.insert(random.randint(0, len(own)), set(random.sample("abcdefg", random.randint(1, 2))))
+            customers.append(list(enumerate(own)))
+        options = {"min_count": random.randint(2, 4), "patterns": "maximal"}
+        found = mined(customers, shards=1 + seed % 2, **options)
+        assert counts_of(found.table) == brute_force.mine(customers, **options)[0], seed
+
+
+@pytest.mark.parametrize(("limit", "patterns"), [({"max_length": 50}, 1), ({"max_items": 38}, 780)])
+def test_a_long_path_is_mined_under_a_high_limit_on_size(limit, patterns):
+    assert (
+        len(mined(parse_customers("|".join([" ".join(STEPS[:40])] * 3)), min_count=2, **limit).table)
+        == patterns
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import numpy as np
 from seqmine.kernels.arrays import Array, Bools, Indexes, Int64s
 from seqmine.kernels.compiling import lean_step
 from seqmine.mining.depth_first.database import Database
-from seqmine.mining.depth_first.projection import extend
+from seqmine.mining.depth_first.projection import extend, is_first_end
 
 
 class Scan(NamedTuple):
@@ -44,7 +44,7 @@ def is_absorbed(database: Database, ends: Array, last: Any, extensions: Array, s
     # One insertion is enough, so only the first is followed. An occurrence that it doesn't fit thins out the rest.
     while size and row < stop:
         # Without upper bounds, later steps follow from a history's first end. Other ends only lengthen the last step.
-        whole = scan.bounded or database.owners[ends[row].entry] != database.owners[ends[row - 1].entry]
+        whole = scan.bounded or is_first_end(database, ends, row)
         if _first_fits(database, ends, row, last, whole, scan):
             row += 1
         else:
@@ -53,6 +53,28 @@ def is_absorbed(database: Database, ends: Array, last: Any, extensions: Array, s
         return False
     is_between = (scan.insertions[0, 1] & 1 == 0) & (_step_start(scan.symbols, scan.insertions[0, 0]) > 0)
     return not (scan.limits_steps & is_between) or _reaches_no_further(database, ends, last, extensions, scan)
+
+
+@lean_step
+def drop_always_later(
+    database: Database, ends: Array, item: Any, symbols: Indexes, extensions: Array, scan: Scan
+) -> None:
+    """Clear the count of each next step that only ever comes after a step with this item. There may be no upper bounds.
+
+    The backward scan would find the same, but only once those steps' ends were written.
+    """
+    scan.marks[-1] += 1
+    for row in range(len(ends)):
+        if is_first_end(database, ends, row):
+            entry, stop = np.int64(database.reach_starts[ends[row].entry]), np.int64(ends[row].span_stop)
+            while entry < stop:
+                scan.marks[2 * database.items[entry]] = scan.marks[-1]
+                if database.items[entry] == item:
+                    stop = min(stop, np.int64(database.reach_starts[entry]))
+                entry += 1
+    for symbol in symbols:
+        if not symbol & 1 and scan.marks[symbol] != scan.marks[-1]:
+            extensions[symbol].count = 0
 
 
 @lean_step

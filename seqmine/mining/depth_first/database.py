@@ -67,7 +67,7 @@ class _Entries(NamedTuple):
 
 
 def gather(sequences: Sequences, query: Query, *, valued: bool = False) -> tuple[Database, Floats]:
-    """The database, and each entry's value. Unless values are wanted, a shard's equal histories become one."""
+    """The database, and each entry's value. Unless values are wanted, equal histories become one."""
     counts = count_customers(sequences, query)
     frequent = counts >= query.min_count
     parts, size = [], 0
@@ -78,10 +78,13 @@ def gather(sequences: Sequences, query: Query, *, valued: bool = False) -> tuple
         size += len(part.fields)
         advice = "Raise --min-count or --memory-limit."
         query.resources.require(size * _BYTES_PER_ENTRY, "Searching all histories at once", advice)
-    lengths, weights, fields, values = map(np.concatenate, zip(*parts, strict=True))
+    whole = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    if len(parts) > 1 and not valued:
+        whole = _distinct(starts_of(whole.lengths), whole.weights, whole.fields)
+    lengths, weights, fields, values = whole
     starts, entries, items = (
         starts_of(lengths),
-        np.arange(size, dtype=np.uint32),
+        np.arange(len(fields), dtype=np.uint32),
         fields[:, 0].astype(np.uint32),
     )
     basket_stops, reach_starts, reach_stops, span_stops = (

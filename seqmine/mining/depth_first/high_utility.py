@@ -17,6 +17,7 @@ from seqmine.mining.depth_first.search import (
     copy_child,
     deal,
     jobs_for,
+    limit_of,
     longest_history,
     passing_nodes,
     search,
@@ -91,7 +92,7 @@ class ValueSearch:
         roots: Array,
         min_count: int,
         min_value: int,
-        limit: int,
+        most_work: int,
         top: int = 0,
         sampling: Sampling = EVERYTHING,
     ) -> Searched:
@@ -142,7 +143,9 @@ class ValueSearch:
 
             return advance
 
-        return search(database, rounds(), ROW, self.query, begin, limit)
+        return search(
+            database, rounds(), ROW, self.query, begin, limit_of(self.query)._replace(work=most_work)
+        )
 
 
 @lean_kernel

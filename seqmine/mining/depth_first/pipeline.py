@@ -19,18 +19,28 @@ from seqmine.mining.depth_first.containment import closed_among, maximal_among
 from seqmine.mining.depth_first.database import Database, gather
 from seqmine.mining.depth_first.high_utility import ValueSearch
 from seqmine.mining.depth_first.planning import ANY_VALUE, Planner, Valuable
-from seqmine.mining.depth_first.search import code_symbols, passing_nodes, prefix_counts, symbols_of
+from seqmine.mining.depth_first.search import (
+    Limit,
+    all_passing,
+    code_symbols,
+    limit_of,
+    prefix_counts,
+    symbols_of,
+)
+from seqmine.mining.long_paths import may_look_ahead
 from seqmine.mining.pattern_table import coded_table
 from seqmine.mining.query import Query, TooManyPatternsError
 from seqmine.mining.result import Mined, check_kept, commonest
 from seqmine.progress import activity
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.model import UNBOUNDED, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings.mining import SelectionSettings, Threshold
 from seqmine.text.words import plural
 
 _MOST_UNITS, _MOST_DECIMALS = 2**60, 6
 """Values are added as whole numbers, so that the order of the sums doesn't matter."""
+_SHOWN_LIMIT = Limit(work=UNBOUNDED, nodes=250_000)
+"""For the closed patterns that are shown beside maximal ones."""
 _MOST_LOPSIDED = 0.25
 """A note says so when more than this share of the patterns are mostly one customer's."""
 
@@ -40,11 +50,26 @@ def select_depth_first(
 ) -> Mined:
     """The closed or maximal patterns. `levels` are the sizes of those that were listed first."""
     activity.debug("Searching depth first, at a threshold of %s", f"{query.min_count:,}")
-    database, _ = gather(sequences, query)
-    nodes = search_closed(database, query)
-    closed = closed_among(nodes, _passing(nodes, database, query), same_customers=not query.gaps.limits_steps)
+    (database, _), on_threads = gather(sequences, query), _on_threads(query)
+    looks_ahead = settings.patterns == "maximal" and may_look_ahead(query)
+    nodes, closed = _search(database, query, limit_of(query), looks_ahead=looks_ahead)
     kept = closed if settings.patterns == "closed" else maximal_among(nodes, closed)
-    check_kept(int(kept.sum()), lambda: nodes["count"][closed], settings)
+
+    def all_closed(limit: Limit) -> tuple[Array, Bools]:
+        return _search(database, on_threads, limit) if looks_ahead else (nodes, closed)
+
+    def closed_counts() -> Array:
+        every, is_closed = all_closed(limit_of(query))
+        return every["count"][is_closed]
+
+    def find_closed() -> pa.Table:
+        """Where the closed patterns are countless, only the maximal ones are shown."""
+        try:
+            return _marked_table(*all_closed(_SHOWN_LIMIT), database, sequences, on_threads)
+        except TooManyPatternsError:
+            return _marked_table(nodes, kept, database, sequences, on_threads)
+
+    check_kept(int(kept.sum()), closed_counts, settings)
     note = (
         "Customers share long paths, with too many frequent patterns inside them to list, "
         f"so the {settings.patterns} patterns were found directly."
@@ -57,8 +82,19 @@ def select_depth_first(
         levels=levels,
         notes=(*query.filters.notes, *notes),
         code=lambda: patterns,
-        find_closed=partial(_marked_table, nodes, closed, database, sequences, _on_threads(query)),
+        find_closed=find_closed,
     )
+
+
+def _search(
+    database: Database, query: Query, limit: Limit, *, looks_ahead: bool = False
+) -> tuple[Array, Bools]:
+    """The nodes, and which of them are closed. After looking ahead, those flagged are the maximal and some others."""
+    nodes = search_closed(database, query, limit, looks_ahead=looks_ahead)
+    passes = all_passing(nodes, database, query.filters)
+    if looks_ahead:
+        return nodes, passes
+    return nodes, closed_among(nodes, passes, same_customers=not query.gaps.limits_steps)
 
 
 def mine_by_value(sequences: Sequences, query: Query, settings: Threshold) -> Mined:
@@ -107,10 +143,6 @@ def _search_by_value(planner: Planner, query: Query, settings: Threshold) -> tup
     return found, [
         f"{too_large}, so --min-count was raised to {found.min_count:,}. For rarer ones, {shorter}."
     ]
-
-
-def _passing(nodes: Array, database: Database, query: Query) -> Bools:
-    return np.append(False, passing_nodes(nodes, np.arange(1, len(nodes)), database, query.filters))
 
 
 def _in_order(nodes: Array, kept: Bools, ranks: Array, database: Database) -> tuple[Int64s, CodedPatterns]:

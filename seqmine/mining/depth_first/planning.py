@@ -10,7 +10,7 @@ import numpy as np
 from seqmine.kernels.arrays import Array, Bools
 from seqmine.mining.depth_first.high_utility import ValueSearch
 from seqmine.mining.depth_first.sampling import draw_roots
-from seqmine.mining.depth_first.search import most_work, passing_nodes
+from seqmine.mining.depth_first.search import all_passing, limit_of
 from seqmine.mining.depth_first.utility_bounds import NEVER
 from seqmine.mining.query import TooManyPatternsError
 from seqmine.sequences.model import UNBOUNDED
@@ -54,7 +54,7 @@ class Planner:
 
     def __init__(self, search: ValueSearch, min_value: int, top: int) -> None:
         self._search, self._min_value, self._top = search, min_value, top
-        self._most_work = most_work(search.query)
+        self._most_work = limit_of(search.query).work
 
     def search(self) -> Valuable | None:
         """At the query's count or, if that search is too large, at a higher one. None if there is none."""
@@ -100,10 +100,9 @@ class Planner:
         return Valuable(nodes, kept, plan.min_count)
 
     def _valuable(self, nodes: Array, least: int) -> Bools:
-        passes = passing_nodes(
-            nodes, np.arange(1, len(nodes)), self._search.database, self._search.query.filters
+        return all_passing(nodes, self._search.database, self._search.query.filters) & (
+            nodes["score"] >= least
         )
-        return np.append(False, passes & (nodes["score"][1:] >= least))
 
     def _plan(self, min_count: int, limit: int) -> _Plan | None:
         """None if the forecast is over the limit."""

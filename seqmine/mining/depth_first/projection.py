@@ -16,6 +16,12 @@ EXTENSION = np.dtype([(name, np.uint32) for name in ("count", "ends", "owner", "
 
 
 @lean_step
+def is_first_end(database: Database, ends: Array, row: Any) -> bool:
+    """Of its history."""
+    return bool(row == 0 or database.owners[ends[row].entry] != database.owners[ends[row - 1].entry])
+
+
+@lean_step
 def next_step_range(database: Database, ends: Array, row: Any, stop: Any) -> Any:
     """The entries that may follow this end, and no later one: a later end never has an earlier start."""
     end = ends[row]

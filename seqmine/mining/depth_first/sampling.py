@@ -28,14 +28,14 @@ EVERYTHING = Sampling(draws=np.empty(0, np.int64), seed=0)
 
 def draw_roots(roots: Array, seed: int) -> tuple[Array, Sampling]:
     """Some of the `CHILD` records, with their weights, and how to go on drawing below them."""
-    depth = (roots["bound"] - roots["score"]) / roots["count"] + 1.0
-    chances = (roots["bound"] + 1.0) * (depth * depth if seed & 1 else 1.0)
+    sampling = Sampling(draws=np.array(_DRAWS, np.int64), seed=seed)
+    chances = getattr(_chance, "py_func", _chance)(roots, sampling)
     expected = chances * _ROOT_DRAWS / chances.sum()
     # Evenly spaced draws, so that the most and the least valuable roots both have their share.
     hits = np.diff(np.floor(np.cumsum(expected) + np.random.default_rng(seed).random()), prepend=0)
     drawn = roots[hits > 0]
     drawn["weight"] = 1 / np.minimum(expected[hits > 0], 1)
-    return drawn, Sampling(draws=np.array(_DRAWS, np.int64), seed=seed)
+    return drawn, sampling
 
 
 @lean_step
@@ -66,5 +66,5 @@ def draw_children(children: Array, parent: Any, sampling: Sampling) -> Any:
 @lean_step
 def _chance(child: Any, sampling: Sampling) -> Any:
     """Every other sample favours what has much left for each customer: a few long histories can hold most of a tree."""
-    depth = (child.bound - child.score) / child.count + 1.0
-    return (child.bound + 1.0) * (depth * depth if sampling.seed & 1 else 1.0)
+    depth = (child["bound"] - child["score"]) / child["count"] + 1.0
+    return (child["bound"] + 1.0) * (depth * depth if sampling.seed & 1 else 1.0)

@@ -80,8 +80,16 @@ class Searched(NamedTuple):
     weighted_work: float
 
 
-def most_work(query: Query) -> int:
-    return int(_WORK_PER_PATTERN * max(query.max_listed, LEAST_LISTED))
+class Limit(NamedTuple):
+    """Where a search gives up."""
+
+    work: int
+    nodes: int
+
+
+def limit_of(query: Query) -> Limit:
+    nodes = max(query.max_listed, LEAST_LISTED)
+    return Limit(work=int(_WORK_PER_PATTERN * nodes), nodes=nodes)
 
 
 def deal(roots: Array, jobs: int) -> list[Indexes]:
@@ -99,9 +107,9 @@ def search(
     row: np.dtype,
     query: Query,
     begin: Callable[[], Callable[[Stack], None]],
-    limit: int,
+    limit: Limit,
 ) -> Searched:
-    """Run each round's jobs on the threads, and give all their nodes. It fails if their work passes the limit.
+    """Run each round's jobs on the threads, and give all their nodes. It fails if together they pass the limit.
 
     A job is a list of roots. `begin()` gives it its function, which takes the search a little further.
     """
@@ -132,7 +140,7 @@ def search(
             advance(Stack(roots=roots, position=positions, rows=rows, children=children, nodes=nodes))
             with lock:
                 work, found = work + position["work"] - work_before, found + position["nodes"] - nodes_before
-            if work > limit or found > max(query.max_listed, LEAST_LISTED):
+            if work > limit.work or found > limit.nodes:
                 raise TooManyPatternsError(
                     f"The search is too large. Raise --min-count above {query.min_count:,} (or --min-support), or "
                     "give no threshold. A higher --max-patterns lets it go on longer."
@@ -167,9 +175,7 @@ def longest_history(database: Database) -> int:
 def symbols_of(nodes: Array, chosen: Int64s) -> Lists:
     starts = starts_of(nodes["size"][chosen])
     symbols = Lists(starts, np.empty(starts[-1], np.uint32))
-    follow_parents(
-        np.ascontiguousarray(nodes["parent"]), np.ascontiguousarray(nodes["symbol"]), chosen, symbols
-    )
+    follow_parents(nodes["parent"], nodes["symbol"], chosen, symbols)
     return symbols
 
 
@@ -190,9 +196,13 @@ def prefix_counts(nodes: Array, chosen: Int64s) -> Array:
     return np.asarray(nodes["count"][nodes["parent"][chosen]])
 
 
+def all_passing(nodes: Array, database: Database, filters: Filters) -> Bools:
+    """`passing_nodes`, of them all. The empty pattern never passes."""
+    return np.append(False, passing_nodes(nodes, np.arange(1, len(nodes)), database, filters))
+
+
 def passing_nodes(nodes: Array, chosen: Int64s, database: Database, filters: Filters) -> Bools:
     """Which of the chosen are long enough, and pass the pattern filters."""
     if not filters.on_patterns and filters.min_length == 1:
         return np.ones(len(chosen), np.bool_)
-    known = nodes[: chosen.max(initial=0) + 1]
-    return filters.passing_patterns(code_symbols(symbols_of(known, chosen), database))
+    return filters.passing_patterns(code_symbols(symbols_of(nodes, chosen), database))
