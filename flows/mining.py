@@ -7,6 +7,7 @@ from seqmine.flows.parameters import flow_with
 from seqmine.flows.run_lock import scheduled_slots, without_overlap
 from seqmine.mining import Level, Mined
 from seqmine.settings import Settings
+from seqmine.store.outside_reports import check_customer_list
 from seqmine.store.published import PublishedRun
 from seqmine.store.run import Run, start_run
 from seqmine.tasks.analysis import analyse
@@ -37,6 +38,8 @@ def mining_flow(**options: Any) -> PublishedRun:
     settings = Settings.parse(options)
     with notifying_of_failure(settings):
         with start_run(settings, "mining", scheduled_slots()) as run, start_workers(run):
+            if settings.scores:
+                check_customer_list(settings.scores, settings.workspace, settings.sources)
             published = mine_and_publish(run, ingest(run))
         notify_of_result(settings, published)
         if settings.publish:

@@ -66,3 +66,17 @@ def test_no_output_replaces_a_joined_table(cli, export, command):
     done = cli(*command[:-1], export, "--join", customers, command[-1], customers)
     assert (done.status, "among the inputs" in done.err) == (2, True)
     assert customers.read_text() == "CustomerID,plan\n1,gold\n"
+
+
+@pytest.mark.parametrize("command", [["explain", "22423", "--output"], ["drivers", "--scores"]])
+def test_no_list_of_customers_goes_among_the_reports(cli, export, command):
+    Path("reports").mkdir()
+    done = cli(*command[:-1], export, command[-1], "reports/who.csv")
+    assert (done.status, "shareable reports" in done.err) == (2, True)
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_runs_scores_never_replace_its_input(cli, export):
+    done = cli("run", export, "--scores", export)
+    assert (done.status, "among the inputs" in done.err) == (2, True)
+    assert Path(export).read_text() == EXPORT

@@ -54,12 +54,12 @@ def explain(
     ```
     """
     from seqmine.analysis.explain.api import explain_from
-    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.store.outside_reports import check_customer_list
     from seqmine.text.words import plural
 
     settings = settings_from(config, reading, gaps, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, settings.sources)
+        check_customer_list(output, settings.workspace, settings.sources)
     elif status:
         raise InputError("--status chooses the customers to write. Give --output too.")
     given = given_flags(reading, gaps)

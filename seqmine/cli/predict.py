@@ -23,7 +23,6 @@ from seqmine.cli.options import (
 )
 from seqmine.cli.output import note, print_json, print_table, say
 from seqmine.cli.progress import show_progress
-from seqmine.errors import InputError
 from seqmine.settings.prediction import Backtesting, Predicting
 
 if TYPE_CHECKING:
@@ -60,18 +59,13 @@ def predict(
     seqmine predict --within 14d --target "dog food"  # Who is due for one item
     ```
     """
-    from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.prediction import api
-    from seqmine.store.layout import Store
+    from seqmine.store.outside_reports import check_customer_list
     from seqmine.text.words import plural
 
     settings = settings_from(config, predicting, reading, workspace, compute)
     if output:
-        output = check_output(output, TABLE_FORMATS, [*inputs, *settings.sources])
-        if Store.open(settings.workspace).reports.resolve() in output.resolve().parents:
-            raise InputError(
-                f"{output} would name customers among the shareable reports. Write it elsewhere."
-            )
+        output = check_customer_list(output, settings.workspace, [*inputs, *settings.sources])
     with show_progress():
         given = given_flags(predicting, reading, workspace, compute)
         predictions = api.predict(list(inputs) or None, run=run, config=settings_file(config), **given)

@@ -10,7 +10,6 @@ from seqmine.execution.workers import Workers
 from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.comparison import evaluate
 from seqmine.learning.registry import (
-    check_audience,
     check_options,
     environment_of,
     kind_of,
@@ -20,6 +19,7 @@ from seqmine.learning.registry import (
 from seqmine.learning.result import Learned
 from seqmine.learning.training.initial_values import train_as_asked
 from seqmine.settings.learning import EnvironmentSettings, load_learning
+from seqmine.store.outside_reports import check_customer_list
 
 
 def learn(environment: Any = None, *, config: str | Path | None = None, **options: Any) -> Learned:
@@ -43,7 +43,7 @@ def learn(environment: Any = None, *, config: str | Path | None = None, **option
         source = settings.environment if environment is None else environment
         if not (hasattr(source, "mined") or (isinstance(source, str) and source == "retail")):
             raise InputError("--audience needs customers: give retail, or a result of seqmine.mine.")
-        check_audience(settings)
+        check_customer_list(settings.audience, settings.workspace)
         list_audience(made, source if hasattr(source, "mined") else mining_run(settings), settings)
     trained = train_as_asked(made, settings, resources, **in_memory)
     return Learned(made, trained, evaluate(made, trained, settings.rollouts, resources))

@@ -14,6 +14,8 @@ from seqmine.learning.environments.stimulus import stimulus
 from seqmine.settings import Workspace
 from seqmine.settings.base import flag
 from seqmine.settings.learning import EnvironmentSettings, Learning, RetailSource
+from seqmine.store.layout import Store
+from seqmine.store.outside_reports import check_customer_list
 from seqmine.store.published import LATEST, PublishedRun, open_run
 
 BUILT_IN = ("stimulus", "nim", "retail")
@@ -60,14 +62,14 @@ def ready_to_run(settings: Learning) -> Learning:
         if path is not None and not Path(path).expanduser().is_file():
             raise InputError(f"{option}: there is no file {path}.")
     if settings.audience:
-        check_audience(settings)
+        check_customer_list(settings.audience, settings.workspace)
     words = re.findall("[A-Za-z0-9]+", (Path(name).stem if kind == "table" else name)[:50])
     return Learning.parse({"name": "-".join(["learn", *words])} | settings.given())
 
 
 def mining_run(settings: Learning) -> PublishedRun | None:
     """The run that `retail` fits: the one named, or else the workspace's latest, if it has one."""
-    latest = Path(settings.workspace).expanduser() / "reports" / Workspace().name / LATEST
+    latest = Store.open(settings.workspace).reports / Workspace().name / LATEST
     return open_run(settings.run or LATEST, settings.workspace) if settings.run or latest.exists() else None
 
 
@@ -127,11 +129,3 @@ def list_audience(environment: Environment, mined: Any, settings: Learning) -> i
 
     path, workers = str(settings.audience), Workers.on_threads(settings)
     return write_audience(retail_data(mined), environment.details, settings.control, path, workers)
-
-
-def check_audience(settings: Learning) -> None:
-    from seqmine.export import TABLE_FORMATS, check_output
-
-    reports = Path(settings.workspace, "reports").expanduser().resolve()
-    if check_output(str(settings.audience), TABLE_FORMATS).resolve().is_relative_to(reports):
-        raise InputError("--audience names customers, and reports are for sharing. Write it elsewhere.")

@@ -6,11 +6,11 @@ from typing import Any
 
 from seqmine.analysis.source import open_data
 from seqmine.execution.opening import open_workers
-from seqmine.export import TABLE_FORMATS, check_output
 from seqmine.findings.drivers.pipeline import find_drivers
 from seqmine.findings.drivers.result import Drivers
 from seqmine.settings import Gaps, Settings, load_settings
 from seqmine.settings.drivers import DriverSettings
+from seqmine.store.outside_reports import check_customer_list
 
 _QUESTION = ("outcome", "within", "first")
 
@@ -50,7 +50,7 @@ def drivers_from(
     if scores := scores_path(settings, given):
         sources = source if isinstance(source, list | tuple) else [source]
         paths = [str(path) for path in sources if isinstance(path, str | Path)]
-        check_output(scores, TABLE_FORMATS, [*paths, *settings.sources])
+        check_customer_list(scores, settings.workspace, [*paths, *settings.sources])
     inherited = [*Gaps.model_fields, *(_QUESTION if settings.outcome is None else ())]
     sequences, settings = open_data(source, run, settings, given, inherited)
     with open_workers(settings) as workers:
