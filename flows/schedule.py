@@ -17,6 +17,7 @@ from filelock import Timeout
 
 from seqmine.errors import InputError, SeqmineError
 from seqmine.flows.api import require_inputs
+from seqmine.flows.notifying import notify_of_failure
 from seqmine.flows.privacy import SERVING, WHERE, split_private
 from seqmine.flows.server.connection import NO_TELEMETRY, Server
 from seqmine.flows.session import await_server, prefect_session, with_environment
@@ -120,6 +121,9 @@ async def _serve(settings: Settings, schedule: Schedule, store: Store, server: S
     try:
         await runner.start()
     except (RuntimeError, ExceptionGroup) as error:
+        await asyncio.to_thread(
+            notify_of_failure, settings, "Serving stopped: its Prefect server no longer answers."
+        )
         raise SeqmineError(f"Serving stopped, since the Prefect server no longer answers: {error}") from error
     finally:
         watching.cancel()

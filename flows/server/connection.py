@@ -60,7 +60,7 @@ class Server:
 @contextmanager
 def workspace_server(store: Store, port: int = 0) -> Iterator[Server]:
     """Keep the server up. It may still be starting: requests wait for it. Port 0 is any free one."""
-    home = store.root / "prefect"
+    home = store.prefect
     home.mkdir(0o700, exist_ok=True)
     with (home / "users").open("a+") as users:
         with store.lock("server"):

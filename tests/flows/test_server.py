@@ -129,9 +129,14 @@ def test_a_bad_schedule_or_input_is_refused_at_once(cli, shop, flags):
     assert (outcome.status, flags[0] in outcome.err) == (2, True)
 
 
-def test_serving_from_python_takes_the_same_options(shop, tmp_path):
-    with pytest.raises(seqmine.InputError, match="'nightly' is not a schedule"):
-        seqmine.serve(shop.parent, cron="nightly", workspace=tmp_path, min_count=10)
+def test_serving_that_loses_its_server_says_so(prefect_server, shop, tmp_path, inbox, monkeypatch):
+    async def lose_server(runner):
+        raise RuntimeError("Service exceeded error threshold.")
+
+    monkeypatch.setattr("prefect.runner.Runner.start", lose_server)
+    with pytest.raises(seqmine.SeqmineError, match="Serving stopped"):
+        seqmine.serve(shop.parent, cron="0 0 29 2 *", workspace=tmp_path, min_count=10)
+    assert "Serving stopped" in inbox[0]["message"]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
