@@ -18,7 +18,6 @@ from seqmine.ingest.columns import (
     has_amounts,
 )
 from seqmine.ingest.formats.table import (
-    MOST_SHOWN,
     NOT_DATA,
     Batch,
     CannotShareError,
@@ -26,7 +25,7 @@ from seqmine.ingest.formats.table import (
     Table,
     Unreadable,
     about,
-    describe_unreadable,
+    unreadable_error,
 )
 from seqmine.ingest.layouts import as_rows
 from seqmine.ingest.roles import (
@@ -116,8 +115,7 @@ def clean_table(
         activity.debug(f"Reading: {facts.rows:,} rows")
         if len(log.unreadable) + len(cleaner.log.unreadable) > max(_MOST_UNREADABLE, facts.rows):
             unreadable = sorted(log.unreadable + cleaner.log.unreadable)
-            shown = [(f"{table.place} {row.line}", row) for row in unreadable[:MOST_SHOWN]]
-            raise InputError(describe_unreadable("most rows are unreadable", shown))
+            raise unreadable_error("most rows are unreadable", table.place, unreadable)
     if given.is_share and blanks.mostly_blank():
         raise CannotShareError
     blanks.finish()

@@ -24,12 +24,13 @@ from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
 from seqmine.ingest.reconciling import TimeReading, label_advice, open_ledger, reconcile_times
-from seqmine.ingest.sql import Database, connect, first_row, identifier, literal
+from seqmine.ingest.sql import Database, connect, first_row, literal
 from seqmine.ingest.statuses import FIRST_INTERRUPTION
 from seqmine.ingest.usual_names import likelihood
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings.baskets import SequenceSettings
+from seqmine.text.sql import identifier
 
 _OPTIONAL_TYPES = {
     "label": "VARCHAR",

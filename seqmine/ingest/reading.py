@@ -14,14 +14,13 @@ from seqmine.execution.resources import Resources
 from seqmine.ingest.formats.arrow import pandas_table, stream_table
 from seqmine.ingest.formats.detection import read_tables, share_of_table
 from seqmine.ingest.formats.table import (
-    MOST_SHOWN,
     WHOLE,
     ReadLog,
     Request,
     Share,
     Table,
     about,
-    describe_unreadable,
+    unreadable_error,
 )
 from seqmine.ingest.layouts.partitions import with_partitions
 from seqmine.ingest.sources.data_names import partitions_of
@@ -93,8 +92,7 @@ def _as_text(table: Table) -> pa.Table:
         rows = pa.record_batch([column.fill_null(blank) for column in columns], schema=schema)
         batches.append(rows.filter(pc.coalesce(*columns).is_valid()))
     if log.unreadable:
-        shown = [(f"{table.place} {row.line}", row) for row in log.unreadable[:MOST_SHOWN]]
-        raise InputError(describe_unreadable("some rows are unreadable", shown))
+        raise unreadable_error("some rows are unreadable", table.place, log.unreadable)
     for note in log.notes:
         logging.getLogger("seqmine").info(note)
     return pa.Table.from_batches(batches, schema)

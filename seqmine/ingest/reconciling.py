@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seqmine.errors import InputError
 from seqmine.ingest.clean_rows import CleanTable
 from seqmine.ingest.columns import CLOCK, NEEDED, OPTIONAL, likeliest, matching
-from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable
+from seqmine.ingest.formats.table import MOST_SHOWN, describe_unreadable, unreadable_error
 from seqmine.ingest.joins.joining import NO_PARTNER
 from seqmine.ingest.values.numbered_dates import PLAIN
 from seqmine.ingest.values.text import plain_name
@@ -91,8 +91,9 @@ def open_ledger(tables: list[CleanTable], notes: tuple[str, ...]) -> Ledger:
         found.append(f"The first unreadable row is at {shown[0][0]}.")
     for table in tables:
         if len(table.unreadable) > max(table.facts.rows, _FEW_UNREADABLE):
-            own = [(f"{table.facts.place} {row.line}", row) for row in table.unreadable[:MOST_SHOWN]]
-            raise InputError(describe_unreadable(f"Most rows of {table.name} are unreadable", own))
+            raise unreadable_error(
+                f"Most rows of {table.name} are unreadable", table.facts.place, table.unreadable
+            )
     columns, column_notes = _columns([table for table in tables if table.facts.rows] or tables)
     no_partner = sum((Counter(table.no_partner) for table in tables), Counter[str]())
     for name, rows in no_partner.items():

@@ -53,10 +53,6 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def first_row(database: Database, query: str) -> tuple[Any, ...]:
     """The query's first row, or an empty tuple."""
     return next(iter(database.execute(query).fetchall()), ())

@@ -1,1 +1,1 @@
-"""Figures and pattern tables as text, for messages, pages and spreadsheets."""
+"""Figures, names and pattern tables as text, for messages, pages, spreadsheets and SQL."""

@@ -51,7 +51,3 @@ def fetch(cursor: Any, query: str) -> pa.Table:
     """A small result."""
     cursor.execute(query)
     return cursor.fetch_arrow_table()
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

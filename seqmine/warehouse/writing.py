@@ -5,7 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from seqmine.warehouse.connection import fetch, identifier, transaction
+from seqmine.text.sql import identifier
+from seqmine.warehouse.connection import fetch, transaction
 
 _PREFIX = "seqmine_"
 _BATCH_ROWS = 1 << 16

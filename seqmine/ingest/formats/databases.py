@@ -11,12 +11,14 @@ import duckdb
 from seqmine.errors import InputError, did_you_mean
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.ingest.columns import roles_named
+from seqmine.ingest.columns import NEEDED, roles_named
 from seqmine.ingest.formats.arrow import stream_table
+from seqmine.ingest.formats.database_files import DATABASE_START, database_kind
 from seqmine.ingest.formats.table import BATCH_ROWS, Batch, ReadLog, Request, Table, batches_of
-from seqmine.ingest.sql import Database, connect, identifier, literal
+from seqmine.ingest.sql import Database, connect, literal
 from seqmine.ingest.values.text import trimmed
 from seqmine.settings import Compute, Parsing
+from seqmine.text.sql import identifier
 
 _SQLITE_READING = (
     sqlite3.SQLITE_SELECT,
@@ -35,11 +37,11 @@ def table_names(location: str) -> list[str]:
     if not path.is_file():
         return []
     with path.open("rb") as file:
-        start = file.read(16)
-    if start == b"SQLite format 3\0":
+        kind = database_kind(file.read(DATABASE_START))
+    if kind == "sqlite":
         with _open_sqlite(path) as database:
             return [name for (name,) in sorted(database.execute(_SQLITE_TABLES))]
-    if start[8:12] == b"DUCK" and b"\0" in start:
+    if kind == "duckdb":
         with _open_duckdb(path, Resources.of(Compute())) as (_, tables):
             return list(tables)
     return []
@@ -124,7 +126,9 @@ def _query(
     wanted = settings.table or next(iter(tables))
     if settings.table is None and len(tables) > 1:
         fits = [
-            name for name, quoted in tables.items() if roles_named(_header(quoted, execute), settings) == 3
+            name
+            for name, quoted in tables.items()
+            if roles_named(_header(quoted, execute), settings) == len(NEEDED)
         ]
         fits = [name for name in fits if name not in virtual] or fits
         if len(fits) != 1:

@@ -20,6 +20,7 @@ from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.ingest.formats.arrow import arrow_file_table, arrow_stream_table, parquet_table
+from seqmine.ingest.formats.database_files import database_kind
 from seqmine.ingest.formats.decoding import TextFile, text_file
 from seqmine.ingest.formats.delimited import delimited_table
 from seqmine.ingest.formats.json_records import json_table
@@ -111,13 +112,12 @@ def _use_member(use: Callable[[Table], None], member: str, table: Table) -> None
 def _open_tables(
     path: Path, start: bytes, settings: Parsing, work: Path | None, resources: Resources
 ) -> Iterator[list[Table]]:
-    is_sqlite = start.startswith(b"SQLite format 3\0")
-    if is_sqlite or (start[8:12] == b"DUCK" and b"\0" in start[:20]):
+    if kind := database_kind(start):
         from seqmine.ingest.formats.databases import duckdb_table, sqlite_table
 
         with (
             sqlite_table(path, settings)
-            if is_sqlite
+            if kind == "sqlite"
             else duckdb_table(path, settings, resources, work) as table
         ):
             yield [table]

@@ -6,7 +6,7 @@ from statistics import median_high, median_low
 from typing import NamedTuple
 
 from seqmine.errors import InputError
-from seqmine.ingest.columns import roles_named
+from seqmine.ingest.columns import NEEDED, roles_named
 from seqmine.ingest.limits import check_columns
 from seqmine.ingest.values.text import plain_name, trimmed
 from seqmine.settings import Parsing
@@ -35,7 +35,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: Parsing) -> Header:
     roles = {}
     for place in filled:
         roles[place] = roles_named(rows[place], settings)
-        if roles[place] == 3:
+        if roles[place] == len(NEEDED):
             break
     row = max(roles, key=roles.__getitem__)
     if roles[row] < 2:

@@ -219,3 +219,10 @@ def describe_unreadable(summary: str, rows: Sequence[tuple[str, Unreadable]]) ->
         advice += ", or say how times are written with --date-format"
     shown = "".join(f"\n  {place}: {row.reason}: {row.text!r}" for place, row in rows)
     return f"{summary}. {advice}. The first are:{shown}"
+
+
+def unreadable_error(summary: str, place: str, rows: Sequence[Unreadable]) -> InputError:
+    """For the rows of one table. `place` is what their lines count."""
+    return InputError(
+        describe_unreadable(summary, [(f"{place} {row.line}", row) for row in rows[:MOST_SHOWN]])
+    )

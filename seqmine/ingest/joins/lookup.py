@@ -11,7 +11,12 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.columns import matching
-from seqmine.ingest.formats.table import MOST_SHOWN, ReadLog, Request, Table, describe_unreadable
+from seqmine.ingest.formats.table import (
+    ReadLog,
+    Request,
+    Table,
+    unreadable_error,
+)
 from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.text import as_names, as_text, is_present, plain_name
 from seqmine.kernels.arrays import Int32s, Int64s, from_arrow, to_arrow, to_texts
@@ -34,8 +39,7 @@ def plain_batches(table: Table, *, is_sample: bool = False) -> Iterator[pa.Table
         ]
         yield pa.table(columns, names=table.columns)
     if log.unreadable:
-        shown = [(f"{table.place} {row.line}", row) for row in log.unreadable[:MOST_SHOWN]]
-        raise InputError(describe_unreadable("some rows are unreadable", shown))
+        raise unreadable_error("some rows are unreadable", table.place, log.unreadable)
 
 
 class Lookup:

@@ -15,7 +15,8 @@ from seqmine.ingest.columns import NEEDED, roles_named
 from seqmine.ingest.formats.table import SAMPLED_ROWS
 from seqmine.progress import activity
 from seqmine.settings import Parsing
-from seqmine.warehouse.connection import failure, fetch, identifier, transaction
+from seqmine.text.sql import identifier
+from seqmine.warehouse.connection import failure, fetch, transaction
 
 _BATCH_BYTES = 1 << 23
 _TYPED = ("bool", "int2", "int4", "int8", "float4", "float8", "date", "time", "timestamp", "timestamptz")
