@@ -1,6 +1,7 @@
 """Writing a table where the user asks, in the format that the name says."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from seqmine.atomic_write import replacing
 from seqmine.errors import InputError
+from seqmine.execution.prefetch import write_behind
 from seqmine.execution.resources import ONE_THREAD, Resources
 from seqmine.kernels.arrays import letters_of, to_column, to_texts
 from seqmine.text.tables import joined, spreadsheet_cells
@@ -64,9 +66,9 @@ def write_table(
 def _write_parquet(rows: Rows, path: Path, _: Resources) -> None:
     import pyarrow.parquet as pq
 
-    with path.open("wb") as file, pq.ParquetWriter(file, rows.schema) as writer:
+    with path.open("wb") as file, pq.ParquetWriter(file, rows.schema) as writer, write_behind() as start:
         for part in [rows] if isinstance(rows, pa.Table) else rows:
-            writer.write(part)
+            start(partial(writer.write, part))
 
 
 def _write_csv(rows: Rows, path: Path, resources: Resources) -> None:

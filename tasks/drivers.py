@@ -9,6 +9,7 @@ from seqmine.findings.drivers.study_design import TooLittleDataError
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Settings
 from seqmine.settings.drivers import DriverSettings
+from seqmine.store.erasing.customer_lists import register_list
 from seqmine.store.run import Run
 from seqmine.tasks.stage import Output, Work, stage
 
@@ -20,6 +21,7 @@ def explain_outcome(run: Run[Settings], sequences: Output[Sequences]) -> Output[
     scores = run.settings.scores
     output = _find(run, sequences, bool(scores))
     if scores and _SCORES_FILE in output.files and not run.record.rerun_of:
+        register_list(run.store, scores)
         write_table(pq.ParquetFile(output.folder / _SCORES_FILE).read(), scores, private=True)
     return output
 
@@ -38,4 +40,4 @@ def _find(work: Work[DriverSettings], sequences: Output[Sequences], with_scores:
     save_drivers(drivers, work.folder)
     work.summary["proven_drivers"] = drivers.proven
     if with_scores:
-        work.summary["scores"] = drivers.write_scores(work.folder / _SCORES_FILE)
+        work.summary["scores"] = drivers.write_scores(work.folder / _SCORES_FILE, work.workers)

@@ -65,7 +65,7 @@ def write_predictions(
         predictor.fit = lambda *_: model.value
     try:
         predictions = predictor.predict(work.settings, work.workers)
-        work.summary["predictions"] = predictions.write(work.folder / _PREDICTIONS)
+        work.summary["predictions"] = predictions.write_on(work.workers, work.folder / _PREDICTIONS)
     except InputError as error:
         if work.settings.for_customers:
             # The message may quote their ids, and a note is published.

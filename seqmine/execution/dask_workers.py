@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +18,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
 from seqmine.errors import BudgetError, InputError, SeqmineError
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.execution.workers import Part, Result, Workers
+from seqmine.execution.workers import Job, Part, Result, Workers, numbered
 from seqmine.progress import activity, with_progress
 from seqmine.settings import Compute
 from seqmine.settings.compute import LOCAL
@@ -37,6 +38,13 @@ _CONFIG: dict[str, Any] = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
+
+
+@dataclass(frozen=True)
+class _Refusal:
+    """It may quote customers' rows, and Dask would log one that was raised."""
+
+    error: SeqmineError
 
 
 class DaskWorkers(Workers):
@@ -72,6 +80,9 @@ class DaskWorkers(Workers):
     def map(self, job: Callable[[Workers, Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
         return with_progress(self._results(job, parts), len(parts))
 
+    def each(self, function: Callable[[Job, Resources], Result], jobs: Sequence[Job]) -> list[Result]:
+        return list(self._results(partial(_run_job, function), numbered(jobs)))
+
     def concurrent_jobs(self) -> int:
         return len(self._slots())
 
@@ -87,12 +98,16 @@ class DaskWorkers(Workers):
             slots = self._slots()
             # Dask looks inside tuples and lists, but not inside a partial.
             shared = self.client.submit(partial(_same, job), pure=False)
-            futures: deque[Future[Result]] = deque()
+            futures: deque[Future[Result | _Refusal]] = deque()
             for part in parts:
                 address = slots[part.number % len(slots)]
                 futures.append(self._near(address, partial(_run, part), shared, self._process_at(address)))
             while futures:
-                yield futures.popleft().result()
+                result = futures.popleft().result()
+                if isinstance(result, _Refusal):
+                    raise result.error
+                yield result
+                del result
 
     def _near(self, address: str, function: Callable[..., object], *inputs: Future[Any]) -> Future[Any]:
         """On that worker, unless it is gone or far behind."""
@@ -133,11 +148,17 @@ class DaskWorkers(Workers):
             # Without it, they would fail to unpickle the first job, and say so in a traceback.
             client.run_on_scheduler(version, "seqmine")
             client.run(version, "seqmine")
+            hashes = {
+                str(self._settings.dask): client.run_on_scheduler(source_hash),
+                **client.run(source_hash),
+            }
         except ModuleNotFoundError:
             raise InputError(
                 f"Install seqmine {version('seqmine')} on the Dask scheduler at {self._settings.dask} "
                 "and on each of its workers."
             ) from None
+        for address, found in hashes.items():
+            _require_same_code(address, found, source_hash())
         return client
 
     def _local_cluster(self) -> LocalCluster:
@@ -202,17 +223,29 @@ def _same(job: Result) -> Result:
     return job
 
 
-def _run(part: Part, job: Callable[[Workers, Part], Result], here: Workers) -> Result:
-    return job(here, part)
+def _run(part: Part, job: Callable[[Workers, Part], Result], here: Workers) -> Result | _Refusal:
+    try:
+        return job(here, part)
+    except SeqmineError as error:
+        return _Refusal(error)
+
+
+def _run_job(function: Callable[[Job, Resources], Result], here: Workers, part: Part) -> Result:
+    return function(part.source, here.resources)
+
+
+def _require_same_code(address: str, found: str, wanted: str) -> None:
+    if found != wanted:
+        raise InputError(
+            f"Dask at {address} has another version of seqmine. Install this one there, and restart it."
+        )
 
 
 def _prepare_worker(memory_limit: int | None, wanted: str, scratch: Path) -> Workers:
     """Runs on a worker. Each job has one thread, since Dask runs a job on each of the worker's."""
     worker = get_worker()
-    if source_hash() != wanted:
-        raise InputError(
-            f"The Dask worker {worker.address} has another version of seqmine. Install this one there."
-        )
+    # It may have joined after the others were checked.
+    _require_same_code(worker.address, source_hash(), wanted)
     if not os.access(scratch, os.R_OK | os.W_OK):
         raise InputError(
             f"The Dask worker {worker.address} cannot use {scratch.parent}. Put the workspace on storage that "

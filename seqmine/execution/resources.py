@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
+from weakref import WeakSet
 
 import psutil
 
 from seqmine.errors import BudgetError
 from seqmine.execution import cgroups
+from seqmine.execution.allocators import return_freed_memory
 from seqmine.settings import Compute
 from seqmine.settings.compute import MAX_THREADS
 from seqmine.settings.values import format_size, parse_size
@@ -23,6 +25,16 @@ Result = TypeVar("Result")
 
 _DEFAULT_MEMORY_SHARE = 0.8
 _RANGES_PER_THREAD = 8
+_LITTLE_MEMORY = 600_000_000
+"""With less than this left, a stage's own arrays and what the allocators keep might pass the limit together."""
+
+
+class Cache(Protocol):
+    def clear(self) -> None: ...
+
+
+CACHES: WeakSet[Cache] = WeakSet()
+"""What only saves time, and is given up before anything is refused for lack of memory."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +54,18 @@ class Resources:
 
     def free_memory(self) -> int:
         """Bytes left under the limit."""
-        return self.memory_limit - int(psutil.Process().memory_info().rss)
+        if (free := self.memory_limit - _resident()) > _LITTLE_MEMORY:
+            return free
+        return_freed_memory()
+        return self.memory_limit - _resident()
 
     def require(self, size: int, purpose: str, advice: str = "") -> None:
         """Refuse before allocating `size` bytes that would pass the limit."""
+        if size <= self.free_memory():
+            return
+        for spare in list(CACHES):
+            spare.clear()
+        return_freed_memory()
         if size > self.free_memory():
             raise BudgetError(
                 f"{purpose} needs {format_size(size)} more, which passes the memory limit of "
@@ -85,6 +105,10 @@ class Resources:
 
 ONE_THREAD = Resources(threads=1, memory_limit=0)
 """For work that only calls `map`, and never asks for memory."""
+
+
+def _resident() -> int:
+    return int(psutil.Process().memory_info().rss)
 
 
 def _next(waiting: deque[Job]) -> Job | None:

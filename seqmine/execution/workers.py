@@ -1,17 +1,22 @@
 """Where the work on each shard is done: in this process, unless `dask_workers` sends it to a cluster."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
-from seqmine.errors import SeqmineError
 from seqmine.execution.resources import Resources
 from seqmine.progress import with_progress
 from seqmine.settings import Compute
 
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 Cached = TypeVar("Cached")
+
+_MEMORY_A_JOB = 200_000_000
+"""For each job that `each` runs at one time."""
 
 
 class Part(NamedTuple):
@@ -57,12 +62,20 @@ class Workers:
 
     def run(self, job: Callable[["Workers"], Result]) -> Result:
         """One job that cannot be split."""
-        if not self.is_remote:
-            return job(self)
-        (outcome,) = self.map(partial(_outcome, job), numbered([None]))
-        if isinstance(outcome, SeqmineError):
-            raise outcome
-        return outcome
+        (result,) = self.map(partial(_without_part, job), numbered([None]))
+        return result
+
+    def each(self, function: Callable[[Job, Resources], Result], jobs: Sequence[Job]) -> list[Result]:
+        """`function(job, resources)` for each job, side by side. For work on what is small, such as a sample.
+
+        As in `map`, they must pickle. The function is sent to each worker once, so it may hold what the jobs share.
+        """
+        resources = self.resources
+        together = max(1, min(resources.threads, resources.free_memory() // _MEMORY_A_JOB))
+        return replace(resources, threads=together).map(lambda job: function(job, resources), jobs)
+
+    def call_all(self, *functions: Callable[[Resources], Any]) -> list[Any]:
+        return self.each(operator.call, functions)
 
     def concurrent_jobs(self) -> int:
         return 1
@@ -82,12 +95,8 @@ class Workers:
         self._caches.clear()
 
 
-def _outcome(job: Callable[[Workers], Result], here: Workers, part: Part) -> Result | SeqmineError:
-    """A refusal may quote customers' rows, and Dask would log one that is raised."""
-    try:
-        return job(here)
-    except SeqmineError as error:
-        return error
+def _without_part(job: Callable[[Workers], Result], here: Workers, _: Part) -> Result:
+    return job(here)
 
 
 def numbered(sources: Sequence[object]) -> tuple[Part, ...]:

@@ -23,10 +23,11 @@ from seqmine.kernels.bits import bit, lowest_bit, without_lowest, words_for
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
-from seqmine.prediction.points import ranks_within, spans, take_customers
+from seqmine.prediction.points import ranks_within, spans
 from seqmine.prediction.scoring_set import ScoringSet
 from seqmine.prediction.step_statistics import StepStatistics
 from seqmine.sequences.constraints import is_past_span, is_too_late
+from seqmine.sequences.customers import take_customers
 from seqmine.sequences.model import GapTicks, Histories, Items
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings.prediction import PredictSettings

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of
+from seqmine.sequences.customers import known_at
 from seqmine.sequences.model import Histories
 
 _POINTS_A_BATCH = 500
@@ -38,23 +39,6 @@ def spans(firsts: Array, stops: Array) -> tuple[Int64s, Int64s]:
     return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], stops - firsts)
 
 
-def known_at(histories: Histories, customers: Int64s, stops: Int64s) -> Histories:
-    """These customers' histories, each cut before its `stops` basket. Some may be left with no basket."""
-    basket_starts, baskets = spans(histories.basket_starts[customers], stops)
-    item_starts, entries = take_groups(histories.item_starts, baskets)
-    return Histories(
-        basket_starts=basket_starts,
-        item_starts=item_starts,
-        items=histories.items[entries],
-        times=histories.times[baskets],
-        weights=histories.weights[customers],
-    )
-
-
-def take_customers(histories: Histories, customers: Int64s) -> Histories:
-    return known_at(histories, customers, histories.basket_starts[customers + 1])
-
-
 def before_stops(histories: Histories, stops: Int64s) -> tuple[Histories, Int64s]:
     """Every history cut before its `stops` basket, without those left empty. Also gives who is kept."""
     kept = np.flatnonzero(stops > histories.basket_starts[:-1])
@@ -63,6 +47,8 @@ def before_stops(histories: Histories, stops: Int64s) -> tuple[Histories, Int64s
 
 def only_items(histories: Histories, wanted: Bools) -> Histories:
     """Baskets keep their places, so some may be left empty."""
+    if wanted.all():
+        return histories
     kept = wanted[histories.items]
     return histories._replace(item_starts=starts_of(kept)[histories.item_starts], items=histories.items[kept])
 

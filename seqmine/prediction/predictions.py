@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +20,12 @@ from seqmine.prediction.model.fitting import fit_model
 from seqmine.prediction.model.ranker import NextItemModel
 from seqmine.prediction.model.scoring import ModelScorer
 from seqmine.prediction.pattern_rule import PatternRule
-from seqmine.prediction.points import take_customers
 from seqmine.prediction.scoring_set import ScoringSet
 from seqmine.prediction.step_statistics import measure_steps
-from seqmine.sequences.model import Histories, Sequences
+from seqmine.sequences.customers import take_customers
+from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.sharding import map_shards, without_shards
 from seqmine.settings.prediction import ModelSettings, PredictSettings
 from seqmine.text.tables import flat_table
 from seqmine.text.words import time_in_words, window_in_words
@@ -30,8 +33,10 @@ from seqmine.text.words import time_in_words, window_in_words
 if TYPE_CHECKING:
     import pandas as pd
 
-_FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 1024
-_ROWS_A_BATCH = 1 << 15
+_FIRST_CUSTOMERS, _MOST_CUSTOMERS = 16, 8192
+_ROWS_A_BATCH = 1 << 17
+_MEMORY_A_ROW = 10_000
+"""Of the limit, for each row of each thread's batch. A row takes about a tenth of that while it is made."""
 
 log = logging.getLogger("seqmine")
 
@@ -51,7 +56,9 @@ class Predictions:
 
     def batches(self) -> pa.RecordBatchReader:
         """By customer, best first. With a target, one row a customer, the most likely first."""
-        batches = self._stream()
+        return self._in_order(self._stream())
+
+    def _in_order(self, batches: Iterator[pa.RecordBatch]) -> pa.RecordBatchReader:
         first = next(batches)
         reader = pa.RecordBatchReader.from_batches(first.schema, chain([first], batches))
         if self.settings.target is None:
@@ -81,6 +88,15 @@ class Predictions:
         """Write .parquet, .csv or .jsonl, for the owner's eyes only. Gives the number of rows."""
         return write_table(self.batches(), path, private=True)
 
+    def write_on(self, workers: Workers, path: Path) -> int:
+        """The same, to a path that the workers can reach. Each makes its shards' rows, and then one joins them."""
+        if not workers.is_remote or self.scoring_set.chosen:
+            return self.write(path)
+        sequences, folder = self.scoring_set.sequences, workers.new_shared_folder()
+        sent = replace(self, scoring_set=replace(self.scoring_set, sequences=without_shards(sequences)))
+        files = list(map_shards(partial(sent._save_shard, folder), sequences, workers))
+        return workers.run(partial(sent._join, files, path.absolute()))
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.batches().__arrow_c_stream__(requested_schema)
 
@@ -93,6 +109,7 @@ class Predictions:
     def _stream(self) -> Iterator[pa.RecordBatch]:
         """At least one batch. Each has as many customers as have lately filled one."""
         resources, size = self.resources, _FIRST_CUSTOMERS
+        rows = min(_ROWS_A_BATCH, resources.memory_limit // resources.threads // _MEMORY_A_ROW)
         callers_ids = self.scoring_set.sequences.callers_ids
         for ids, histories in self.scoring_set.groups():
             start = 0
@@ -105,9 +122,24 @@ class Predictions:
                 ]
                 batches = resources.map(lambda job: self.method.predict(*job), jobs)
                 start += size * 2 * resources.threads
-                filling = size * _ROWS_A_BATCH // max(1, *map(len, batches))
+                filling = size * rows // max(1, *map(len, batches))
                 size = max(1, min(2 * size, filling, _MOST_CUSTOMERS))
                 yield from batches
+
+    def _save_shard(self, folder: Path, shard: Shard, resources: Resources) -> Path:
+        """Under a new name, since a job may run twice."""
+        scoring_set = replace(self.scoring_set, sequences=replace(self.scoring_set.sequences, parts=(shard,)))
+        batches = replace(self, scoring_set=scoring_set, resources=resources)._stream()
+        first, path = next(batches), folder / uuid4().hex
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with pa.ipc.new_stream(path, first.schema, options=options) as writer:
+            for batch in chain([first], batches):
+                writer.write_batch(batch)
+        return path
+
+    def _join(self, files: list[Path], path: Path, _: Workers) -> int:
+        batches = (batch for file in files for batch in pa.ipc.open_stream(file))
+        return write_table(self._in_order(batches), path, private=True)
 
 
 @dataclass
@@ -125,7 +157,7 @@ class Predictor:
     def predict(
         self, settings: PredictSettings, workers: Workers, customers: Sequences | None = None
     ) -> Predictions:
-        """The `workers` measure and fit. The rows are made later, on this process's threads."""
+        """The `workers` measure and fit. The rows are made later, when they are read or written."""
         sequences, patterns = self.sequences, self.patterns
         scoring_set = ScoringSet.of(sequences, customers or sequences, settings)
         method: PredictionMethod

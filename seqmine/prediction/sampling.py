@@ -1,6 +1,5 @@
 """A sample of the customers that depends on neither the shards nor the order of the rows."""
 
-import hashlib
 from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Floats, Int64s, Words
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.kernels.random import INCREMENT, mix
-from seqmine.prediction.points import take_customers
+from seqmine.sequences.customers import hash_ids, join_histories, take_customers
 from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
 
@@ -31,11 +30,27 @@ class CustomerSample(NamedTuple):
         return CustomerSample(take_customers(self.histories, customers), self.hashes[customers])
 
 
+class _Lowest(NamedTuple):
+    """The `_MOST_CUSTOMERS` lowest hashes, ascending, and the entries of each one's history."""
+
+    hashes: Words
+    sizes: Int64s
+
+
 def sample_customers(sequences: Sequences, workers: Workers, entries: int = MOST_ENTRIES) -> CustomerSample:
     """All customers, or as many as have about this many entries, chosen and ordered by a hash of their ids."""
-    parts = map_shards(partial(_sample_shard, entries), sequences, workers)
-    merged = reduce(lambda first, second: _lowest(_join(first, second), entries, spare=1), parts)
-    return _lowest(merged, entries, spare=0)
+    lowest = reduce(
+        lambda first, second: _lowest(
+            np.append(first.hashes, second.hashes), np.append(first.sizes, second.sizes)
+        ),
+        map_shards(_lowest_in_shard, sequences, workers),
+    )
+    # One very long history must not crowd out the rest.
+    fitting = np.searchsorted(np.cumsum(np.minimum(lowest.sizes, entries / _FEWEST_CUSTOMERS)), entries)
+    highest = lowest.hashes[: max(int(fitting), _FEWEST_CUSTOMERS)][-1]
+    parts, hashes = zip(*map_shards(partial(_sample_shard, highest), sequences, workers), strict=True)
+    joined = CustomerSample(join_histories(parts), np.concatenate(hashes))
+    return joined.take(np.argsort(joined.hashes, kind="stable"))
 
 
 def without_outliers(sample: CustomerSample) -> CustomerSample:
@@ -74,36 +89,16 @@ def _draw(seeds: Words, counters: Words) -> None:
         counters[index] = mix(seeds[index] + counters[index] * INCREMENT)
 
 
-def _sample_shard(entries: int, shard: Shard, _: Resources) -> CustomerSample:
-    ids = shard.customer_ids.to_pylist()
-    digests = b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids)
-    return _lowest(
-        CustomerSample(shard.histories, np.frombuffer(digests, "<u8").astype(np.uint64)), entries, spare=1
-    )
+def _lowest_in_shard(shard: Shard, _: Resources) -> _Lowest:
+    histories = shard.histories
+    return _lowest(hash_ids(shard.customer_ids), np.diff(histories.item_starts[histories.basket_starts]))
 
 
-def _lowest(sample: CustomerSample, entries: int, spare: int) -> CustomerSample:
-    """Those with the lowest hashes who fit. A part keeps one `spare`, so that no one past them fits after a merge."""
-    histories, order = sample.histories, np.argsort(sample.hashes, kind="stable")
-    # One very long history must not crowd out the rest.
-    sizes = np.minimum(np.diff(histories.item_starts[histories.basket_starts]), entries / _FEWEST_CUSTOMERS)
-    totals = np.cumsum(sizes[order])
-    kept = order[: np.clip(np.searchsorted(totals, entries), _FEWEST_CUSTOMERS, _MOST_CUSTOMERS) + spare]
-    return sample.take(kept)
+def _lowest(hashes: Words, sizes: Int64s) -> _Lowest:
+    order = np.argsort(hashes)[:_MOST_CUSTOMERS]
+    return _Lowest(hashes=hashes[order], sizes=sizes[order])
 
 
-def _join(first: CustomerSample, second: CustomerSample) -> CustomerSample:
-    one, other = first.histories, second.histories
-    both = Histories(
-        basket_starts=join_starts(one.basket_starts, other.basket_starts),
-        item_starts=join_starts(one.item_starts, other.item_starts),
-        items=np.append(one.items, other.items),
-        times=np.append(one.times, other.times),
-        weights=np.append(one.weights, other.weights),
-    )
-    return CustomerSample(both, np.append(first.hashes, second.hashes))
-
-
-def join_starts(first: Int64s, second: Int64s) -> Int64s:
-    """The starts of two ragged arrays laid end to end."""
-    return np.append(first[:-1], second + first[-1])
+def _sample_shard(highest: np.uint64, shard: Shard, _: Resources) -> CustomerSample:
+    everyone = CustomerSample(shard.histories, hash_ids(shard.customer_ids))
+    return everyone.take(np.flatnonzero(everyone.hashes <= highest))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.kernels.arrays import Int32s, from_arrow, to_texts
-from seqmine.prediction.points import known_at, take_customers
+from seqmine.sequences.customers import known_at, take_customers
 from seqmine.sequences.model import Histories, Items, Sequences
 from seqmine.sequences.notation import parse_pattern
 from seqmine.settings.prediction import Predicting

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import count, pairwise
 from pathlib import Path
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from seqmine.execution.resources import CACHES, Resources
 from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.kernels.arrays import to_arrow
 from seqmine.progress import activity, with_progress
@@ -23,6 +24,55 @@ _BUSY_ENOUGH = 0.85
 """Shards are cut until, over all their turns, the workers have work for this share of the time."""
 _SENT: WeakKeyDictionary[Workers, list[tuple[Sequences, tuple[ShardSource, ...]]]] = WeakKeyDictionary()
 """The files that were written for remote workers, so that each of the sequences is written once."""
+_KEPT_SHARE = 0.25
+"""Of the memory limit, for stored shards that stay in memory."""
+_AMPLE, _SCARCE = 0.5, 0.25
+"""With less of the limit free than these shares, no more shards are kept, and then none at all."""
+
+
+@dataclass(frozen=True)
+class DerivedShard:
+    """A shard that is made from one of `shard_sources`, wherever it is loaded."""
+
+    whole: ShardSource
+    derive: Callable[[Shard], Shard]
+
+    def load(self) -> Shard:
+        return self.derive(self.whole.load())
+
+
+class _LoadedShards:
+    """The stored shards that a process keeps in memory, once it has had to read them twice."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._seen: set[ShardSource] = set()
+        self._kept: dict[ShardSource, Shard] = {}
+        CACHES.add(self)
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+    def load(self, source: ShardSource) -> Shard:
+        if isinstance(source, Shard):
+            return source.load()
+        if isinstance(source, DerivedShard):
+            return source.derive(self.load(source.whole))
+        shard = self._kept.get(source) or source.load()
+        free, limit = self._resources.free_memory(), self._resources.memory_limit
+        fits = sum(map(_size, [shard, *self._kept.values()])) <= _KEPT_SHARE * limit
+        if free < _SCARCE * limit:
+            self.clear()
+        elif source in self._seen and fits and free > _AMPLE * limit:
+            self._kept[source] = shard
+        self._seen.add(source)
+        return shard
+
+
+def _size(shard: Shard) -> int:
+    """In bytes, roughly."""
+    arrays = *shard.histories, shard.customer_ids, shard.values, shard.refunds, shard.attributes
+    return sum(array.nbytes for array in arrays if array is not None)
 
 
 def map_shards(
@@ -46,7 +96,7 @@ def sum_shards(
 
 def _apply(function: Callable[..., Result], here: Workers, part: Part) -> Result:
     source, *arguments = part.source
-    return function(source.load(), here.resources, *arguments)
+    return function(here.cache(_LoadedShards).load(source), here.resources, *arguments)
 
 
 def _add(total: Any, more: Any) -> Any:
@@ -55,9 +105,14 @@ def _add(total: Any, more: Any) -> Any:
     return operator.add(total, more)
 
 
+def without_shards(sequences: Sequences) -> Sequences:
+    """What describes the sequences, which is small enough to send to the workers."""
+    return replace(sequences, parts=())
+
+
 def shard_sources(sequences: Sequences, workers: Workers) -> tuple[ShardSource, ...]:
     """The shards, in a form that the workers can load."""
-    if not workers.is_remote:
+    if not workers.is_remote or all(isinstance(part, DerivedShard) for part in sequences.parts):
         return sequences.parts
     sent = _SENT.setdefault(workers, [])
     if not any(earlier is sequences for earlier, _ in sent):

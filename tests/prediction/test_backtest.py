@@ -47,7 +47,12 @@ def run(customers, holdout, weights=None, shards=1, threads=None, **options):
 @pytest.mark.parametrize("holdout", ["date", "every-step", "last-basket"])
 def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch):
     """Whatever the held-out baskets hold, the patterns and the models are the same."""
-    mine, fit, inform, learned = backtest.mine_sequences, backtest.fit_model, backtest.baseline_context, []
+    mine, fit, inform, learned = (
+        backtest.mine_sequences,
+        backtest.fit_to_sample,
+        backtest.baseline_context,
+        [],
+    )
 
     def mine_and_keep(*arguments):
         found = mine(*arguments)
@@ -65,7 +70,7 @@ def test_held_out_baskets_reach_neither_mining_nor_fitting(holdout, monkeypatch)
 
     monkeypatch.setattr(backtest, "mine_sequences", mine_and_keep)
     monkeypatch.setattr(backtest, "baseline_context", keeping(inform))
-    monkeypatch.setattr(backtest, "fit_model", keeping(fit))
+    monkeypatch.setattr(backtest, "fit_to_sample", keeping(fit))
     customers = many_customers()
     altered = [
         [

@@ -11,7 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import seqmine
+from seqmine.execution.opening import open_workers
+from seqmine.settings import Settings
+from seqmine.source_code import PACKAGE
 from tests.scale.cases import CONSTRAINTS, unequal_customers
+from tests.scale.conftest import LOOPBACK
 
 ROWS = unequal_customers()
 OPTIONS = {"min_count": 20, "patterns": "all"}
@@ -40,13 +44,27 @@ def test_1_2_and_17_shards_on_two_workers_give_the_table_of_threads(dask_client,
     assert not list(on_dask["workspace"].iterdir())
 
 
-def test_the_flow_counts_on_dask_and_needs_none_once_cached(dask_client, on_dask, prefect_server, rows_file):
+@pytest.fixture
+def callers_cluster():
+    """A scheduler without workers, whose client is this process's default."""
+    from distributed import Client, Scheduler, SpecCluster, default_client
+
+    options = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    with SpecCluster(scheduler={"cls": Scheduler, "options": options}) as cluster, Client(cluster) as own:
+        yield cluster
+        assert default_client() is own
+
+
+def test_the_flow_counts_on_the_named_cluster_and_needs_none_once_cached(
+    dask_client, on_dask, callers_cluster, prefect_server, rows_file
+):
     before = jobs_done(dask_client)
     options = {"top_k": 300, "patterns": "all"}
     published = seqmine.run(rows_file, **options, **on_dask)
     whole = seqmine.mine(rows_file, **options).to_arrow()
     assert published.patterns.select(whole.column_names).to_pylist() == whole.to_pylist()
     assert all(done > before[worker] + 5 for worker, done in jobs_done(dask_client).items())
+    assert callers_cluster.scheduler.n_tasks == 0
     assert len(list(published.stage("transform").folder.glob("shard-*"))) == 2
     before = jobs_done(dask_client)
     assert all(stage["cached"] for stage in seqmine.run(rows_file, **options, **on_dask).manifest["stages"])
@@ -109,6 +127,31 @@ def test_workers_without_seqmine_are_refused(dask_client, on_dask):
             table(**on_dask)
     finally:
         dask_client.run(lambda: setattr(metadata, "version", metadata.installed))
+
+
+@pytest.mark.parametrize("joins_late", [False, True])
+def test_a_worker_with_other_code_under_the_same_version_is_refused(
+    dask_client, on_dask, tmp_path, joins_late
+):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "api.py").write_text("# Another commit.")
+
+    def use_code_in(folder):
+        from seqmine import source_code
+
+        source_code.PACKAGE = folder
+        source_code.source_hash.cache_clear()
+
+    odd = max(dask_client.nthreads())
+    with open_workers(Settings.parse(on_dask)) as workers:
+        if joins_late:
+            assert workers.concurrent_jobs() == 2
+        dask_client.run(use_code_in, tmp_path / "other", workers=[odd])
+        try:
+            with pytest.raises(seqmine.InputError, match=f"{odd} has another version of seqmine"):
+                workers.call_all(repr, repr)
+        finally:
+            dask_client.run(use_code_in, PACKAGE, workers=[odd])
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch, tmp_path):

@@ -10,12 +10,16 @@ import pytest
 
 import seqmine
 from seqmine import mining
+from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
+from seqmine.ingest import load_sequences
 from seqmine.mining import litemsets
 from seqmine.mining.sharded import rounds as shards
 from seqmine.mining.sharded import shard_cache as shard_cache
 from seqmine.mining.sharded.pruning import LiveLitemsets, prune_shard
 from seqmine.sequences.model import Shard
+from seqmine.sequences.sharding import sum_shards, write_pieces
+from seqmine.sequences.storage import StoredShard
 from seqmine.settings import Settings
 from tests import brute_force
 from tests.mining.helpers import counts_of, mined, random_customers, sequences_of
@@ -94,6 +98,23 @@ def test_shards_that_fit_are_loaded_twice_however_many_the_rounds(monkeypatch):
     loads = watch(monkeypatch, Shard, "load")
     found = mined(brute_force.parse_customers("|".join(["a,b c d e f"] * 8)), shards=4, min_count=8)
     assert (len(found.levels), len(loads)) == (5, 2 * 4)
+
+
+@pytest.mark.parametrize(("limit", "loads"), [(2**40, 2), (1, 4)])
+def test_passes_keep_stored_shards_only_while_memory_is_ample(monkeypatch, tmp_path, limit, loads):
+    stored, loaded, load = write_pieces(load_sequences(ROWS, Settings()), 3, tmp_path), [], StoredShard.load
+    monkeypatch.setattr(StoredShard, "load", lambda shard: loaded.append(shard.number) or load(shard))
+    workers = Workers(Resources(1, limit))
+
+    def count():
+        return sum_shards(lambda shard, _: len(shard.customer_ids), stored, workers)
+
+    assert [count() for _ in range(4)] == [400] * 4
+    assert loaded == [0, 1, 2] * loads
+    with pytest.raises(seqmine.BudgetError):
+        workers.resources.require(2**41, "Too much")
+    count()
+    assert loaded == [0, 1, 2] * (loads + 1)
 
 
 def test_spent_customers_baskets_and_litemsets_are_dropped():

@@ -11,9 +11,10 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.findings.drivers.attributes import attribute_table, segment_column_of
 from seqmine.findings.drivers.outcomes import OutcomeDefinition, first_outcome_times
-from seqmine.kernels.arrays import Array, Bytes, Floats, Int64s, Words, starts_of, take_groups, to_arrow
+from seqmine.kernels.arrays import Array, Floats, Int64s, Words, starts_of, take_groups, to_arrow
 from seqmine.kernels.compiling import kernel
 from seqmine.kernels.random import INCREMENT, mix
+from seqmine.sequences.customers import hash_ids, join_histories, known_at
 from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.sharding import map_shards, sum_shards
 
@@ -65,14 +66,9 @@ class RecordReader(NamedTuple):
             return np.asarray(np.add.reduceat(np.nan_to_num(values), histories.item_starts[:-1]))
 
         net = by_basket(shard.values)
-        ids = shard.customer_ids.cast(pa.large_string())
-        _, starts, letters = ids.buffers()
         return CustomerRecords(
             histories=histories,
-            keys=_hash_texts(
-                np.frombuffer(starts, np.int64, len(ids) + 1, 8 * ids.offset).copy(),
-                np.frombuffer(letters or b"", np.uint8).copy(),
-            ),
+            keys=hash_ids(shard.customer_ids),
             outcome_times=first_outcome_times(shard, self.outcome),
             # Rounded, so that a refund leaves no trace in the last bit.
             paid=(net + by_basket(shard.refunds)).round(6),
@@ -106,7 +102,8 @@ def _sample_shard(reader: RecordReader, share: float, shard: Shard, _: Resources
 
 
 def take_customers(records: CustomerRecords, customers: Array) -> CustomerRecords:
-    histories, baskets = take_histories(records.histories, customers, records.last_baskets[customers] + 1)
+    histories = take_histories(records.histories, customers, records.last_baskets[customers] + 1)
+    baskets = take_groups(records.histories.basket_starts, customers)[1]
     attributes = records.attributes
     return CustomerRecords(
         histories=histories,
@@ -118,32 +115,14 @@ def take_customers(records: CustomerRecords, customers: Array) -> CustomerRecord
     )
 
 
-def take_histories(histories: Histories, customers: Array, stops: Int64s) -> tuple[Histories, Int64s]:
-    """These customers' baskets before `stops`, and the numbers that those baskets had."""
-    firsts = histories.basket_starts[customers]
-    basket_starts = starts_of(stops - firsts)
-    baskets = np.arange(basket_starts[-1]) + np.repeat(firsts - basket_starts[:-1], stops - firsts)
-    item_starts, entries = take_groups(histories.item_starts, baskets)
-    taken = Histories(
-        basket_starts=basket_starts,
-        item_starts=item_starts,
-        items=histories.items[entries],
-        times=histories.times[baskets],
-        weights=np.ones(len(customers), np.int64),
-    )
-    return taken, baskets
+def take_histories(histories: Histories, customers: Array, stops: Int64s) -> Histories:
+    """These customers' baskets before `stops`. Each stands for one."""
+    return known_at(histories, customers, stops)._replace(weights=np.ones(len(customers), np.int64))
 
 
 def _join(parts: Sequence[CustomerRecords]) -> CustomerRecords:
-    histories = [part.histories for part in parts]
     return CustomerRecords(
-        histories=Histories(
-            basket_starts=starts_of(np.concatenate([np.diff(part.basket_starts) for part in histories])),
-            item_starts=starts_of(np.concatenate([np.diff(part.item_starts) for part in histories])),
-            items=np.concatenate([part.items for part in histories]),
-            times=np.concatenate([part.times for part in histories]),
-            weights=np.concatenate([part.weights for part in histories]),
-        ),
+        histories=join_histories([part.histories for part in parts]),
         keys=np.concatenate([part.keys for part in parts]),
         outcome_times=np.concatenate([part.outcome_times for part in parts]),
         paid=np.concatenate([part.paid for part in parts]),
@@ -158,12 +137,3 @@ def scramble(words: Words) -> Words:
     for at in range(len(words)):
         scrambled[at] = mix(words[at] + INCREMENT)
     return scrambled
-
-
-@kernel
-def _hash_texts(starts: Int64s, letters: Bytes) -> Words:
-    hashes = np.zeros(len(starts) - 1, np.uint64)
-    for text in range(len(hashes)):
-        for at in range(starts[text], starts[text + 1]):
-            hashes[text] = mix(hashes[text] + INCREMENT + np.uint64(letters[at]))
-    return hashes

@@ -117,7 +117,7 @@ class PatternStudy:
         is_last = np.diff(moments.customers, append=-1) != 0
         if is_last.sum() < self._floor:
             return None
-        histories, _ = take_histories(
+        histories = take_histories(
             self._records.histories, moments.customers[is_last], moments.baskets[is_last] + 1
         )
         items = self._filters.mined if items is None else items

@@ -1,11 +1,14 @@
 """From sequences to drivers: sample, design the study, search, check, and fit the scores."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from seqmine.errors import InputError
+from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import attribute_groups
@@ -16,18 +19,22 @@ from seqmine.findings.drivers.outcomes import CHOICES, FEWEST_SHOWN, REPEAT, Out
 from seqmine.findings.drivers.pattern_study import PatternStudy, half_of
 from seqmine.findings.drivers.plain_comparisons import activity_rows, attribute_rows, first_moments
 from seqmine.findings.drivers.result import Drivers
-from seqmine.findings.drivers.scoring import TermSources, common_items, fit_scorer
+from seqmine.findings.drivers.scoring import Scorer, TermSources, common_items, fit_scorer
 from seqmine.findings.drivers.search import STRONG_Z, FoundPattern
-from seqmine.findings.drivers.study_design import TooLittleDataError, design_study
+from seqmine.findings.drivers.study_design import StudyDesign, TooLittleDataError, design_study
 from seqmine.findings.drivers.table import driver_table, with_q_values
 from seqmine.findings.drivers.wording import Wording
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import UNBOUNDED, Sequences
+from seqmine.sequences.sharding import without_shards
 from seqmine.settings.drivers import DriverSettings
 from seqmine.settings.values import parse_share
 from seqmine.text.nouns import nouns_of
 
-_NAME_AN_OUTCOME = f"Name an --outcome: this is no data of customers who come back over weeks. {CHOICES}"
+_NAME_AN_OUTCOME = (
+    "Name an --outcome: this data has no default one, since its customers don't come back over weeks. "
+    + CHOICES
+)
 _FLOOR = 20
 _FLOOR_SHARE = 0.001
 
@@ -43,18 +50,37 @@ def find_drivers(sequences: Sequences, settings: DriverSettings, workers: Worker
     design = design_study(sequences, records, outcome, settings)
     if settings.outcome is None and not design.customers_come_back:
         raise TooLittleDataError(_NAME_AN_OUTCOME)
-    # Sums made by several threads would depend on how many there are.
-    with threadpool_limits(1):
-        return _explain(sequences, CustomerActivity(records, design), reader, settings, workers)
+    ((drivers, scorer),) = workers.call_all(
+        partial(_explain, without_shards(sequences), records, design, reader, settings)
+    )
+    # The caller's workers may be gone by the time that scores are asked for.
+    return replace(drivers, score_all=partial(_scores, scorer, sequences, Workers(workers.resources)))
+
+
+def _scores(scorer: Scorer, sequences: Sequences, local: Workers, workers: Workers | None) -> pa.Table:
+    return scorer.scores(sequences, workers or local)
 
 
 def _explain(
     sequences: Sequences,
+    records: CustomerRecords,
+    design: StudyDesign,
+    reader: RecordReader,
+    settings: DriverSettings,
+    resources: Resources,
+) -> tuple[Drivers, Scorer]:
+    # Sums made by several threads would depend on how many there are.
+    with threadpool_limits(1):
+        return _search_and_fit(sequences, CustomerActivity(records, design), reader, settings, resources)
+
+
+def _search_and_fit(
+    sequences: Sequences,
     activity: CustomerActivity,
     reader: RecordReader,
     settings: DriverSettings,
-    workers: Workers,
-) -> Drivers:
+    resources: Resources,
+) -> tuple[Drivers, Scorer]:
     records, design, outcome = activity.records, activity.design, activity.design.outcome
     wording = Wording(sequences, design)
     _, first_outcomes = follow(records, first_moments(activity), design)
@@ -68,7 +94,7 @@ def _explain(
 
     study, half = PatternStudy(activity, filters, gaps, floor), half_of(records)
     searched = study.searched_customers(~half)
-    found = study.search(searched, workers.resources)
+    found = study.search(searched, resources)
     rows = [
         *with_q_values(study.check(found, ~searched, wording), tested=len(found)),
         *with_q_values(attribute_rows(activity, groups, wording, floor), tested=len(groups)),
@@ -77,10 +103,10 @@ def _explain(
     rate = float(parse_share(settings.false_discovery_rate))
 
     # The searched customers' scores are judged with patterns that were found without them.
-    found_in_rest = study.search(study.searched_customers(half), workers.resources) if _strong(found) else []
+    found_in_rest = study.search(study.searched_customers(half), resources) if _strong(found) else []
     sources = TermSources(groups, common_items(records, filters.mined), len(sequences.items), gaps)
     fitted = fit_scorer(activity, reader, sources, [_strong(found), _strong(found_in_rest)])
-    return Drivers(
+    drivers = Drivers(
         table=driver_table(rows, rate, sequences.items, wording),
         outcome=outcome.text,
         within=design.within,
@@ -94,9 +120,8 @@ def _explain(
         auc_without_patterns=fitted.auc_without_patterns,
         accuracy=wording.accuracy(fitted.auc, fitted.auc_without_patterns),
         notes=(*filters.notes, *wording.notes(rows, rate, first_outcomes, sampled=len(records.keys))),
-        # The caller's workers may be gone by the time that scores are asked for.
-        score_all=partial(fitted.scorer.scores, sequences, Workers(workers.resources)),
     )
+    return drivers, fitted.scorer
 
 
 def _strong(found: list[FoundPattern]) -> list[Steps]:

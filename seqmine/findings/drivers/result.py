@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.errors import InputError
+from seqmine.execution.workers import Workers
 from seqmine.export import write_table
 from seqmine.kernels.arrays import PATTERN
 
@@ -56,7 +57,7 @@ class Drivers:
     accuracy: str
     """A sentence on the two, or nothing."""
     notes: tuple[str, ...]
-    score_all: Callable[[], pa.Table] | None = field(default=None, compare=False)
+    score_all: Callable[[Workers | None], pa.Table] | None = field(default=None, compare=False)
 
     @property
     def proven(self) -> int:
@@ -74,17 +75,17 @@ class Drivers:
         """The table, as .parquet, .csv or .jsonl."""
         write_table(self.table, path)
 
-    def scores(self) -> pa.Table:
+    def scores(self, workers: Workers | None = None) -> pa.Table:
         """`customer` and `score`, the highest first."""
         if self.score_all is None:
             raise InputError(
                 "A report holds no scores, since they name customers. Call seqmine.drivers(run=...)."
             )
-        return self.score_all()
+        return self.score_all(workers)
 
-    def write_scores(self, path: str | Path) -> int:
+    def write_scores(self, path: str | Path, workers: Workers | None = None) -> int:
         """To a file that only its owner can read. Gives the number of customers."""
-        scores = self.scores()
+        scores = self.scores(workers)
         write_table(scores, path, private=True)
         return len(scores)
 

@@ -1,15 +1,18 @@
 """Mining and fitting on earlier baskets, and scoring the predictions of later ones beside simple baselines."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from seqmine.errors import BudgetError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s
-from seqmine.mining import mine_sequences
+from seqmine.mining import Mined, mine_sequences
+from seqmine.mining.query import TooManyPatternsError
 from seqmine.prediction.backtest.holdout import Holdout, hold_out
 from seqmine.prediction.backtest.scores import (
     AVERAGE_PRECISION,
@@ -23,26 +26,22 @@ from seqmine.prediction.backtest.scores import (
 )
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import CandidateItems, column_quota, find_candidates, model_quota
-from seqmine.prediction.features.matrix import build_features
+from seqmine.prediction.features.matrix import CUSTOMER_FEATURES, build_features
 from seqmine.prediction.features.neighbours import NeighbourLimits, customer_cosines, transitions
 from seqmine.prediction.features.rules import index_rules, measure_rules, rules_in
 from seqmine.prediction.features.signals import FeatureContext
-from seqmine.prediction.model.fitting import fit_model, training_sample
+from seqmine.prediction.model.fitting import fit_to_sample, training_sample
 from seqmine.prediction.model.ranker import NextItemModel, plain_scores
-from seqmine.prediction.points import (
-    item_keys,
-    known_at,
-    labels_of,
-    only_items,
-    outcome_keys,
-    split_points,
-)
+from seqmine.prediction.points import item_keys, labels_of, only_items, outcome_keys, split_points
 from seqmine.progress import activity
+from seqmine.sequences.customers import known_at
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
+from seqmine.sequences.sharding import without_shards
 from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import DEFAULT_TOP, BacktestSettings, ModelSettings
+from seqmine.settings.values import format_size
 from seqmine.text.words import plural, window_in_words
 
 _OWN_RATE = "own purchase rate"
@@ -87,45 +86,66 @@ class _Lists(NamedTuple):
 
 
 class _Evaluated(NamedTuple):
-    """The lists for some points, and what they should have held."""
+    """The lists of one kind of item for some points, and what they should have held."""
 
+    kind: str
     sizes: Int64s
-    """(kinds, points) Items of each kind in the outcome."""
-    lists: dict[tuple[str, str], _Lists]
-    """By kind and method. The default's scores are its probabilities."""
+    """(points) Items of the kind in the outcome."""
+    lists: dict[str, _Lists]
+    """By method. The default's scores are its probabilities."""
 
 
 def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Workers) -> Backtest:
     holdout = hold_out(sequences, settings, workers)
-    earlier, resources = holdout.earlier, workers.resources
-    mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
+    earlier = holdout.earlier
+    mined = _mine(earlier, settings, workers)
     wanted = Filters.of(earlier.items, settings).mined
-    holdout = holdout._replace(histories=only_items(holdout.histories, wanted))
-    model = fit_model(earlier, mined.coded, ModelSettings.select(settings), workers)
+    holdout = holdout._replace(
+        earlier=without_shards(earlier), histories=only_items(holdout.histories, wanted)
+    )
+    sample = training_sample(earlier, workers)
+    model = fit_to_sample(sample, earlier, mined.coded, ModelSettings.select(settings), workers)
     activity.debug("Predicting the held-out baskets")
     catalogue = model.context.statistics.features.popularity > 0
     top, top_notes = _list_length(settings.top, int(catalogue.sum()))
     baselines = model.context
     if not settings.within:
-        sample = only_items(training_sample(earlier, workers).histories, wanted)
-        baselines = baseline_context(model.context, sample, mined.coded, resources)
-    evaluated = resources.map(
+        (baselines,) = workers.call_all(
+            partial(baseline_context, model.context, only_items(sample.histories, wanted), mined.coded)
+        )
+    evaluated = workers.each(
         partial(_evaluate, holdout, model, baselines, top),
         split_points(holdout.histories, holdout.points, top),
     )
-    weights = holdout.histories.weights[holdout.points.customers]
-    default = _joined(evaluated, _CALIBRATED)
+    by_kind = [_joined(parts) for parts in zip(*evaluated, strict=True)]
+    schema, customers = scores_schema(settings.within), holdout.points.customers
+    weights = holdout.histories.weights[customers]
+    rows = workers.each(partial(_tabulate, customers, weights, catalogue, schema), by_kind)
+    default = by_kind[0].lists[_DEFAULTS[0]]
     found = (
         f"Mined {plural(len(mined.table), 'pattern')} of {mined.min_count:,} or more customers from the rest."
     )
     return Backtest(
-        table=_tabulate(holdout, evaluated, catalogue, scores_schema(settings.within)),
+        table=pa.Table.from_pylist([row for own in rows for row in own], schema),
         calibration=calibration_table(default.scores, default.labels, weights[default.points]),
         top=top,
         description=f"{holdout.description} {found}",
         notes=(*holdout.notes, *top_notes, _ABLATION),
         within=settings.within and window_in_words(settings.within, sequences.clock),
     )
+
+
+def _mine(earlier: Sequences, settings: BacktestSettings, workers: Workers) -> Mined:
+    try:
+        return mine_sequences(earlier, MiningSettings.select(settings), workers)
+    except TooManyPatternsError:
+        raise
+    except BudgetError:
+        # Mining's own advice would blame the threshold, at which the run has just mined all of the data.
+        limit = format_size(workers.resources.memory_limit)
+        raise BudgetError(
+            f"The backtest's mining passes the memory limit of {limit}. Raise --memory-limit."
+        ) from None
 
 
 def _list_length(given: int | None, items: int) -> tuple[int, list[str]]:
@@ -160,8 +180,9 @@ def baseline_context(
 
 
 def _evaluate(
-    holdout: Holdout, model: NextItemModel, baselines: FeatureContext, top: int, batch: slice
-) -> _Evaluated:
+    holdout: Holdout, model: NextItemModel, baselines: FeatureContext, top: int, batch: slice, _: Resources
+) -> list[_Evaluated]:
+    """One for each kind."""
     points = holdout.points.take(batch)
     known = known_at(holdout.histories, points.customers, points.stops)
     outcomes = outcome_keys(holdout.histories, points)
@@ -179,24 +200,26 @@ def _evaluate(
             for name, scored in _score_baselines(known, points.now, baselines, top).items()
         },
     }
-    lists = {}
+    evaluated = [_Evaluated(kind, size, {}) for kind, size in zip(KINDS, sizes, strict=True)]
     for method, (found, scores, eligible) in methods.items():
-        for kind, size, allowed in zip(
-            KINDS, sizes, (np.ones_like(found.new), ~found.new, found.new), strict=True
+        for (kind, size, lists), allowed in zip(
+            evaluated, (np.ones_like(found.new), ~found.new, found.new), strict=True
         ):
             owners, ranks, rows = found.best(scores, top, allowed & eligible)
             labels = labels_of(outcomes, owners, found.items[rows])
             kept = slice(None if model.context.horizon or (kind, method) == _CALIBRATED else 0)
-            lists[kind, method] = _Lists(
+            lists[method] = _Lists(
                 measures=measure_lists(owners, ranks, labels, size, top).T,
-                items=np.unique(found.items[rows]),
-                scores=model.ranker.probabilities(features, scores, rows[kept])
+                items=np.flatnonzero(np.bincount(found.items[rows])).astype(np.int32),
+                scores=model.ranker.probabilities(
+                    features[:CUSTOMER_FEATURES, rows[kept]], scores[rows[kept]]
+                )
                 if method in _DEFAULTS
                 else scores[rows[kept]],
                 labels=labels[kept].copy(),
                 points=(owners[kept] + batch.start).astype(np.int32),
             )
-    return _Evaluated(sizes=np.array(sizes), lists=lists)
+    return evaluated
 
 
 def _score_baselines(
@@ -214,38 +237,41 @@ def _score_baselines(
     return scored
 
 
-def _joined(evaluated: list[_Evaluated], key: tuple[str, str]) -> _Lists:
-    return _Lists(*map(np.concatenate, zip(*(part.lists[key] for part in evaluated), strict=True)))
+def _joined(parts: Sequence[_Evaluated]) -> _Evaluated:
+    lists = {
+        method: _Lists(*map(np.concatenate, zip(*(part.lists[method] for part in parts), strict=True)))
+        for method in parts[0].lists
+    }
+    return _Evaluated(parts[0].kind, np.concatenate([part.sizes for part in parts]), lists)
 
 
-def _tabulate(holdout: Holdout, evaluated: list[_Evaluated], catalogue: Bools, schema: pa.Schema) -> pa.Table:
-    """`catalogue` flags the items of the earlier baskets."""
-    customers = holdout.points.customers
-    weights = holdout.histories.weights[customers]
-    rows: list[dict[str, Any]] = []
-    for kind, sizes in zip(KINDS, np.concatenate([part.sizes for part in evaluated], axis=1), strict=True):
-        scored, measures = sizes > 0, []
-        own = [
-            {"method": method, "items": kind, "baskets": int(scored.sum())}
-            for of, method in evaluated[0].lists
-            if of == kind
-        ]
-        rows += own
-        if not scored.any():
-            continue
-        for row in own:
-            lists = _joined(evaluated, (kind, str(row["method"])))
-            measures.append(lists.measures[scored].T)
-            row["coverage"] = np.count_nonzero(catalogue[np.unique(lists.items)]) / np.count_nonzero(
-                catalogue
+def _tabulate(
+    customers: Int64s,
+    weights: Int64s,
+    catalogue: Bools,
+    schema: pa.Schema,
+    evaluated: _Evaluated,
+    _: Resources,
+) -> list[dict[str, Any]]:
+    """A row for each method. `customers` and `weights` are the points'; `catalogue` flags the items learned from."""
+    scored = evaluated.sizes > 0
+    rows: list[dict[str, Any]] = [
+        {"method": method, "items": evaluated.kind, "baskets": int(scored.sum())}
+        for method in evaluated.lists
+    ]
+    if not scored.any():
+        return rows
+    for row, lists in zip(rows, evaluated.lists.values(), strict=True):
+        listed = np.bincount(lists.items, minlength=len(catalogue)) > 0
+        row["coverage"] = np.count_nonzero(catalogue & listed) / np.count_nonzero(catalogue)
+        if AVERAGE_PRECISION in schema.names:
+            positives = int(np.sum(evaluated.sizes * weights))
+            row[AVERAGE_PRECISION] = average_precision(
+                lists.scores, lists.labels, weights[lists.points], positives
             )
-            if AVERAGE_PRECISION in schema.names:
-                positives = int(np.sum(sizes * weights))
-                row[AVERAGE_PRECISION] = average_precision(
-                    lists.scores, lists.labels, weights[lists.points], positives
-                )
-        values = np.concatenate([[*values, measures[0][0] - values[0]] for values in measures])
-        means = mean_with_interval(values, customers[scored], weights[scored])
-        for row, figures in zip(own, means.T.reshape(len(own), -1).tolist(), strict=True):
-            row.update(zip(WITH_INTERVALS, figures, strict=True))
-    return pa.Table.from_pylist(rows, schema)
+    measures = [lists.measures[scored].T for lists in evaluated.lists.values()]
+    values = np.concatenate([[*values, measures[0][0] - values[0]] for values in measures])
+    means = mean_with_interval(values, customers[scored], weights[scored])
+    for row, figures in zip(rows, means.T.reshape(len(rows), -1).tolist(), strict=True):
+        row.update(zip(WITH_INTERVALS, figures, strict=True))
+    return rows

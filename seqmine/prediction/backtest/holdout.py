@@ -1,7 +1,7 @@
 """Splitting sequences into what a backtest may learn from and what it must predict."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from seqmine.errors import InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.ingest.baskets.periods import period_of
-from seqmine.kernels.arrays import Int64s
+from seqmine.kernels.arrays import Int64s, to_arrow
 from seqmine.prediction.points import (
     PredictionPoints,
     before_stops,
@@ -22,7 +22,7 @@ from seqmine.prediction.points import (
 )
 from seqmine.prediction.sampling import sample_customers, without_outliers
 from seqmine.sequences.model import Histories, Sequences, Shard, ShardSource
-from seqmine.sequences.sharding import map_shards, shard_sources
+from seqmine.sequences.sharding import DerivedShard, map_shards, shard_sources
 from seqmine.settings import Reading
 from seqmine.settings.prediction import Backtesting
 from seqmine.text.words import plural, time_in_words, window_in_words
@@ -41,19 +41,6 @@ class Holdout(NamedTuple):
     points: PredictionPoints
     description: str
     notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Earlier:
-    """A shard up to a cutoff, or without each customer's last basket."""
-
-    whole: ShardSource
-    cutoff: int | None
-
-    def load(self) -> Shard:
-        shard = self.whole.load()
-        histories, kept = before_stops(shard.histories, _stops(shard.histories, self.cutoff))
-        return Shard(histories, shard.customer_ids.take(kept))
 
 
 def hold_out(sequences: Sequences, settings: Backtesting, workers: Workers) -> Holdout:
@@ -111,6 +98,12 @@ def _stops(histories: Histories, cutoff: int | None) -> Int64s:
     return histories.basket_starts[1:] - 1 if cutoff is None else stops_after(histories, cutoff)
 
 
+def _earlier_part(cutoff: int | None, shard: Shard) -> Shard:
+    """Up to the cutoff, or without each customer's last basket."""
+    histories, kept = before_stops(shard.histories, _stops(shard.histories, cutoff))
+    return Shard(histories, shard.customer_ids.take(to_arrow(kept)))
+
+
 def _before(sequences: Sequences, cutoff: int | None, workers: Workers) -> Sequences | None:
     sizes = map_shards(partial(_size_before, cutoff), sequences, workers)
     kept = [
@@ -118,11 +111,11 @@ def _before(sequences: Sequences, cutoff: int | None, workers: Workers) -> Seque
     ]
     if not kept:
         return None
-    parts: list[ShardSource] = [_Earlier(whole, cutoff) for whole, _ in kept]
+    parts: list[ShardSource] = [DerivedShard(whole, partial(_earlier_part, cutoff)) for whole, _ in kept]
     customers, baskets, starts, ends = zip(*(size for _, size in kept), strict=True)
     return replace(
         sequences,
-        parts=(parts[0].load(),) if len(parts) == 1 else tuple(parts),
+        parts=(parts[0].load(),) if len(parts) == 1 and not workers.is_remote else tuple(parts),
         customers=sum(customers),
         baskets=sum(baskets),
         period=(min(starts), max(ends)),
@@ -132,7 +125,7 @@ def _before(sequences: Sequences, cutoff: int | None, workers: Workers) -> Seque
 
 def _size_before(cutoff: int | None, shard: Shard, _: Resources) -> tuple[int, int, int, int] | None:
     """The customers, baskets, first time and last time of a shard's earlier part, if it has one."""
-    *_rest, times, weights = _Earlier(shard, cutoff).load().histories
+    *_rest, times, weights = _earlier_part(cutoff, shard).histories
     return (int(weights.sum()), len(times), int(times.min()), int(times.max())) if len(times) else None
 
 

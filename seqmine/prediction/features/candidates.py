@@ -15,18 +15,22 @@ from seqmine.prediction.features.signals import (
     CONFIDENCE,
     COUNT,
     DECAYED,
+    LINK_KINDS,
+    MARKOV,
     OPEN_CONFIDENCE,
     POPULARITY,
     RECENT_POPULARITY,
     SELECTED,
     FeatureContext,
+    LinkSums,
     SignalTable,
     add_history_signals,
-    add_neighbour_signals,
+    add_item_signals,
     add_rule_signals,
     row_of,
+    sum_links,
 )
-from seqmine.prediction.features.top_k import TIE_BREAK, TopRows, best_rows, keep_best
+from seqmine.prediction.features.top_k import TIE_BREAK, TopRows, best_rows, key_of, move_best_first
 from seqmine.sequences.model import Histories
 
 NO_ITEMS = np.empty(0, np.int32)
@@ -44,6 +48,8 @@ class CandidateItems(NamedTuple):
     """(columns, rows) Zero where a column doesn't apply."""
     tie_breaks: Int32s
     """(rows) As in `ItemStatistics`."""
+    distinct: Int64s
+    """(customers) How many different items each has had."""
 
     @property
     def new(self) -> Bools:
@@ -93,15 +99,27 @@ def find_candidates(
         signals=np.empty((items + 1, COLUMNS), np.float32),
         items=np.zeros(items + 1, np.int32),
         rows=np.zeros(items, np.uint32),
-        heap=np.zeros(quota.counts.max(), np.int64),
+        keys=np.empty(items + 1, np.int64),
+    )
+    links = LinkSums(
+        sums=np.zeros((LINK_KINDS, items), np.float32),
+        strongest=np.zeros((LINK_KINDS, items), np.int64),
+        counts=np.zeros(LINK_KINDS, np.int64),
+        items=np.empty((LINK_KINDS, items + 1), np.uint32),
     )
     room = customers * min(items, int(quota.counts.sum()) + len(quota.included))
     # Columns a power of two apart would evict each other from the cache.
     signals = np.empty((COLUMNS, room | 16), np.float32)
     starts, chosen = np.zeros(customers + 1, np.int64), np.empty(room, np.int32)
-    found = CandidateItems(starts=starts, items=chosen, signals=signals, tie_breaks=NO_ITEMS)
+    found = CandidateItems(
+        starts=starts,
+        items=chosen,
+        signals=signals,
+        tie_breaks=NO_ITEMS,
+        distinct=np.empty(customers, np.int64),
+    )
     for matches in walk_tree(context.rules.tree, histories, context.gaps):
-        _fill_candidates(histories, now, matches, context, quota, table, found)
+        _fill_candidates(histories, now, matches, context, quota, table, links, found)
     chosen, signals = chosen[: starts[-1]], signals[:, : starts[-1]]
     return found._replace(items=chosen, signals=signals, tie_breaks=context.statistics.tie_breaks[chosen])
 
@@ -114,6 +132,7 @@ def _fill_candidates(
     context: FeatureContext,
     quota: CandidateQuota,
     table: SignalTable,
+    links: LinkSums,
     found: CandidateItems,
 ) -> None:
     statistics = context.statistics
@@ -121,18 +140,20 @@ def _fill_candidates(
         customer = matches.first + index
         first, stop = histories.basket_starts[customer], histories.basket_starts[customer + 1]
         add_history_signals(histories, first, stop, now[customer], statistics.recent, table)
-        had = table.items[0]
-        add_neighbour_signals(statistics, had, table)
+        had = found.distinct[customer] = table.items[0]
+        sum_links(statistics, had, table, links)
+        _select_linked(statistics, quota, links, table)
         rows = matches.rows[matches.starts[index] : matches.starts[index + 1]]
         add_rule_signals(rows, histories.times[first:stop], now[customer], context, table)
-        _add_popularity(statistics, quota, table)
-        _select(statistics, quota, table, had)
+        _select_popular(statistics, quota, table)
+        add_item_signals(statistics, links, table)
+        _select_rows(statistics, quota, table, had)
         found.starts[customer + 1] = _collect(table, found, found.starts[customer])
 
 
 @lean_step
-def _add_popularity(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable) -> None:
-    """Select the included items and the most popular new ones, and fill in every row's popularity."""
+def _select_popular(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable) -> None:
+    """Select the included items and the most popular new ones."""
     for item in quota.included:
         table.signals[row_of(table, item), SELECTED] = BY_OTHERS
     for order in range(2):
@@ -144,32 +165,47 @@ def _add_popularity(statistics: ItemStatistics, quota: CandidateQuota, table: Si
             if not signals[COUNT]:
                 signals[SELECTED] = BY_OTHERS
                 wanted -= 1
-    for row in range(1, table.items[0] + 1):
-        table.signals[row, POPULARITY] = statistics.features.popularity[table.items[row]]
-        table.signals[row, RECENT_POPULARITY] = statistics.features.recent_popularity[table.items[row]]
 
 
 @lean_step
-def _select(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable, had: int) -> None:
-    """Select each column's best repeat items, which are the first `had` rows, and its best new ones."""
-    by_popularity = statistics.by_popularity[0]
+def _select_linked(
+    statistics: ItemStatistics, quota: CandidateQuota, links: LinkSums, table: SignalTable
+) -> None:
+    """Select the best new items by each kind of link."""
+    for kind in range(LINK_KINDS):
+        count, sums, wanted = np.uint64(0), links.sums[kind], quota.counts[MARKOV + kind, 1]
+        for place in range(links.counts[kind] if wanted else 0):
+            item = links.items[kind, place]
+            table.keys[count] = key_of(abs(sums[item]), statistics.tie_breaks[item])
+            count += np.uint64(sums[item] > 0)
+        _select_best(statistics, table.keys[:count], wanted, BY_OTHERS, table)
+
+
+@lean_step
+def _select_rows(statistics: ItemStatistics, quota: CandidateQuota, table: SignalTable, had: int) -> None:
+    """Select each column's best repeat items, which are the first `had` rows, and the best new ones by the rules."""
     for column in range(len(quota.counts)):
-        mark = BY_PATTERNS if CONFIDENCE <= column <= OPEN_CONFIDENCE else BY_OTHERS
-        for new in range(2 if column < POPULARITY else 1):
-            heap = table.heap[: quota.counts[column, new]]
-            if not len(heap):
-                continue
+        by_rules = CONFIDENCE <= column <= OPEN_CONFIDENCE
+        for new in range(1 + by_rules):
             first, last = (had + 1, np.int64(table.items[0])) if new else (1, had)
-            for row in range(first, last + 1):
+            count, wanted = np.uint64(0), quota.counts[column, new]
+            for row in range(first, last + 1 if wanted else 0):
                 score = table.signals[row, column]
-                if score and last - first < len(heap):
-                    table.signals[row, SELECTED] = max(table.signals[row, SELECTED], mark)
-                elif score:
-                    keep_best(heap, score, statistics.tie_breaks[table.items[row]])
-            for place in range(len(heap)):
-                if heap[place]:
-                    signals = table.signals[row_of(table, by_popularity[~(heap[place] & TIE_BREAK)])]
-                    signals[SELECTED], heap[place] = max(signals[SELECTED], mark), 0
+                table.keys[count] = key_of(score, statistics.tie_breaks[np.uint32(table.items[row])])
+                count += np.uint64(score > 0)
+            _select_best(
+                statistics, table.keys[:count], wanted, BY_PATTERNS if by_rules else BY_OTHERS, table
+            )
+
+
+@lean_step
+def _select_best(
+    statistics: ItemStatistics, keys: Int64s, wanted: int, mark: np.float32, table: SignalTable
+) -> None:
+    move_best_first(keys, wanted)
+    for key in keys[:wanted]:
+        signals = table.signals[row_of(table, statistics.by_popularity[0, ~(key & TIE_BREAK)])]
+        signals[SELECTED] = max(signals[SELECTED], mark)
 
 
 @lean_step

@@ -10,7 +10,6 @@ from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import CandidateItems, CandidateQuota, find_candidates
 from seqmine.prediction.features.item_statistics import SEASONS, ItemFeatures, ItemStatistics, season_of
 from seqmine.prediction.features.signals import FeatureContext
-from seqmine.prediction.points import item_keys
 from seqmine.sequences.model import Histories
 
 CUSTOMER_FEATURES = 6
@@ -43,7 +42,9 @@ def build_features(
         now = at_last_basket(histories, histories.times)
     found = find_candidates(histories, now, context, quota)
     own, item = found.signals, ItemFeatures(*(column.take(found.items) for column in statistics.features))
-    customer = np.repeat(_customer_features(histories, now, statistics.recent), np.diff(found.starts), axis=1)
+    customer = np.repeat(
+        _customer_features(histories, now, statistics.recent, found.distinct), np.diff(found.starts), axis=1
+    )
     with np.errstate(all="ignore"):
         baskets, size = customer[:2]
         seasonal = _seasonal(histories, found, baskets, item, statistics)
@@ -146,7 +147,7 @@ def _seasonal(
     visits = np.bincount(cells, minlength=room).reshape(-1, SEASONS).astype(np.float32)
     amounts = np.bincount(cells, np.diff(histories.item_starts), room).reshape(-1, SEASONS)
     amounts = (amounts * (visits.sum(axis=1) / amounts.sum(axis=1))[:, None]).astype(np.float32)
-    on_sale, expected, expected_by_size = sums = np.empty((3, len(found.items)), np.float32)
+    on_sale, expected, expected_by_size = sums = np.zeros((3, len(found.items)), np.float32)
     _sum_seasons(found.starts, found.items, statistics.seasons, visits, amounts, sums)
     count, recent, latest = (
         found.signals[signals.COUNT],
@@ -167,23 +168,21 @@ def _sum_seasons(
 ) -> None:
     """The customer's visits while the item sold, and its purchases to expect by their visits and amounts."""
     for customer in range(len(visits)):
-        for row in range(starts[customer], starts[customer + 1]):
-            on_sale = by_visits = by_amounts = np.float32(0)
-            for season in range(SEASONS):
-                share = shares[items[row], season]
-                on_sale += visits[customer, season] * np.float32(share > 0)
-                by_visits += visits[customer, season] * share
-                by_amounts += amounts[customer, season] * share
-            sums[0, row], sums[1, row], sums[2, row] = on_sale, by_visits, by_amounts
+        for season in range(SEASONS):
+            own_visits, amount = visits[customer, season], amounts[customer, season]
+            if own_visits or amount:
+                for row in range(np.uint64(starts[customer]), np.uint64(starts[customer + 1])):
+                    share = shares[np.uint32(items[row]), season]
+                    sums[0, row] += own_visits * np.float32(share > 0)
+                    sums[1, row] += own_visits * share
+                    sums[2, row] += amount * share
 
 
-def _customer_features(histories: Histories, now: Int64s, recent: int) -> Float32s:
+def _customer_features(histories: Histories, now: Int64s, recent: int, distinct: Int64s) -> Float32s:
     """(6, customers) Baskets, usual and last basket size, idle time, usual gap, and the share of repeats."""
     sizes = np.diff(histories.item_starts)
     baskets = np.diff(histories.basket_starts)
     entries = np.diff(histories.item_starts[histories.basket_starts])
-    pairs = np.sort(item_keys(histories))
-    distinct = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=len(baskets))
     waits = np.diff(histories.times, prepend=0)
     waits[histories.basket_starts[:-1][baskets > 0]] = 0
     spans = np.diff(starts_of(waits)[histories.basket_starts])

@@ -5,11 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Float32s, Floats, Int32s, Int64s, groups_of, starts_of, transpose
+from seqmine.kernels.arrays import (
+    Array,
+    Float32s,
+    Floats,
+    Indexes,
+    Int32s,
+    Int64s,
+    groups_of,
+    starts_of,
+    transpose,
+)
+from seqmine.kernels.bits import prefetch
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.prediction.features.top_k import TIE_BREAK, keep_best
-from seqmine.prediction.points import item_keys, spans
+from seqmine.prediction.features.top_k import TIE_BREAK, key_of, move_best_first
+from seqmine.prediction.points import spans
 from seqmine.sequences.model import Histories
+
+_AHEAD = 8
+"""A group is fetched from memory this many groups before it is read."""
 
 
 class NeighbourLimits(NamedTuple):
@@ -30,7 +44,7 @@ class Neighbours(NamedTuple):
 
 class _ItemGroups(NamedTuple):
     starts: Int64s
-    members: Int32s
+    members: Indexes
 
 
 class _Targets(NamedTuple):
@@ -62,11 +76,27 @@ def customer_cosines(
     histories: Histories, items: int, limits: NeighbourLimits, resources: Resources
 ) -> Neighbours:
     """Order-free co-purchase: the cosine between two items' sets of customers."""
-    keys = item_keys(histories)
-    entries = np.sort(len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1])
-    starts = starts_of(np.bincount(keys[entries] >> 32, minlength=len(histories.weights)))
-    groups = _capped(starts, histories.items[entries], limits.latest)
+    latest = _ItemGroups(
+        np.zeros(len(histories.weights) + 1, np.int64), np.empty(len(histories.items), np.uint32)
+    )
+    _list_latest_items(histories, limits.latest, np.full(items, -1, np.int32), latest)
+    groups = latest._replace(members=latest.members[: latest.starts[-1]])
     return _cosines(groups, histories.weights, items, limits, resources)
+
+
+@lean_kernel
+def _list_latest_items(histories: Histories, most: int, last_buyers: Int32s, latest: _ItemGroups) -> None:
+    """Each customer's `most` latest different items."""
+    filled = 0
+    for customer in range(len(histories.weights)):
+        first, full = histories.item_starts[histories.basket_starts[customer]], filled + most
+        entry = histories.item_starts[histories.basket_starts[customer + 1]]
+        while entry > first and filled < full:
+            entry -= 1
+            item = latest.members[filled] = histories.items[entry]
+            filled += last_buyers[item] != customer
+            last_buyers[item] = customer
+        latest.starts[customer + 1] = filled
 
 
 def basket_cosines(
@@ -93,9 +123,9 @@ def _totals(groups: _ItemGroups, weights: Array, items: int) -> Array:
 def _capped(starts: Int64s, members: Int32s, most: int) -> _ItemGroups:
     """The last `most` members of each group."""
     if np.diff(starts).max(initial=0) <= most:
-        return _ItemGroups(starts, members)
+        return _ItemGroups(starts, members.view(np.uint32))
     kept, entries = spans(np.maximum(starts[:-1], starts[1:] - most), starts[1:])
-    return _ItemGroups(kept, members[entries])
+    return _ItemGroups(kept, members[entries].view(np.uint32))
 
 
 def _closest(
@@ -103,38 +133,42 @@ def _closest(
 ) -> Neighbours:
     """For each source item, the targets with the most weight of groups in common, times both their scales."""
     items = len(scales)
-    holders = _ItemGroups(*transpose(groups_of(sources.starts), sources.members, items))
-    heaps = np.zeros((items, min(limits.neighbours, items)), np.int64)
+    holders = _ItemGroups(*transpose(groups_of(sources.starts).view(np.uint32), sources.members, items))
+    keys = np.zeros((items, min(limits.neighbours, items)), np.int64)
 
     def fill(start: int, stop: int) -> None:
-        _fill_closest(
-            holders, targets, start, (np.zeros(items), np.empty(items + 1, np.int32)), heaps[start:stop]
-        )
+        scratch = np.zeros(items), np.empty(items + 1, np.int64)
+        _fill_closest(holders, targets, start, scratch, keys[start:stop])
 
     resources.map_ranges(fill, items, grain=256)
-    heaps.sort()
-    closest = heaps[:, ::-1]
+    keys.sort()
+    closest = keys[:, ::-1]
     strengths = (closest >> 32).astype(np.int32).view(np.float32) * scales.astype(np.float32)[:, None]
     return Neighbours(items=(~closest).astype(np.int32), strengths=strengths, latest=limits.latest)
 
 
 @lean_kernel
 def _fill_closest(
-    holders: _ItemGroups, targets: _Targets, first: int, scratch: tuple[Floats, Int32s], heaps: Int64s
+    holders: _ItemGroups, targets: _Targets, first: int, scratch: tuple[Floats, Int64s], closest: Int64s
 ) -> None:
-    """Fill a heap for each item from `first` on. A lower code wins a tie."""
+    """Fill in the keys of the closest targets of each item from `first` on. A lower code wins a tie."""
     (starts, members), (totals, touched) = targets.groups, scratch
-    for item in range(first, first + len(heaps)):
-        count = 0
-        for group in holders.members[holders.starts[item] : holders.starts[item + 1]]:
+    for item in range(first, first + len(closest)):
+        count = kept = np.uint64(0)
+        groups = holders.members[holders.starts[item] : holders.starts[item + 1]]
+        for place in range(len(groups)):
+            prefetch(members, starts[groups[min(place + _AHEAD, len(groups) - 1)]])
+            group = np.uint64(groups[place])
             weight = targets.weights[group]
-            for member in members[starts[group] : starts[group + 1]]:
-                other = touched[np.uint64(count)] = np.uint32(member)
-                count += totals[other] == 0
+            for entry in range(np.uint64(starts[group]), np.uint64(starts[group + np.uint64(1)])):
+                other = touched[count] = members[entry]
+                count += np.uint64(totals[other] == 0)
                 totals[other] += weight
-        heap = heaps[item - first]
-        for member in touched[:count]:
-            other = np.uint32(member)
-            if targets.itself or other != item:
-                keep_best(heap, totals[other] * targets.scales[other], TIE_BREAK - member)
+        for place in range(count):
+            other = np.uint32(touched[place])
+            touched[kept] = key_of(totals[other] * targets.scales[other], TIE_BREAK - other)
+            kept += np.uint64(targets.itself | (other != item))
             totals[other] = 0
+        move_best_first(touched[:kept], closest.shape[1])
+        for place in range(min(np.int64(kept), closest.shape[1])):
+            closest[item - first, place] = touched[place]

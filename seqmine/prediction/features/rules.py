@@ -10,7 +10,8 @@ from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching.latest_occurrences import ADJACENT, ENDS, LAST_END, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
 from seqmine.prediction.features.item_statistics import ItemFeatures
-from seqmine.prediction.points import spans, take_customers
+from seqmine.prediction.points import spans
+from seqmine.sequences.customers import take_customers
 from seqmine.sequences.model import GapTicks, Histories
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 

@@ -8,8 +8,8 @@ from seqmine.kernels.arrays import Float32s, Indexes, Int32s, Int64s
 from seqmine.kernels.compiling import lean_step
 from seqmine.matching.latest_occurrences import LAST_END, NODE
 from seqmine.prediction.features.item_statistics import ItemStatistics
-from seqmine.prediction.features.neighbours import Neighbours
 from seqmine.prediction.features.rules import Rules, RuleStatistics
+from seqmine.prediction.features.top_k import TIE_BREAK, key_of, score_of
 from seqmine.sequences.model import GapTicks, Histories
 
 # The first columns also select candidates.
@@ -46,6 +46,8 @@ COSINE_ITEM = 26
 SELECTED = 27  # `BY_OTHERS`, or `BY_PATTERNS` if nothing else would have made it a candidate.
 COLUMNS = 28
 BY_PATTERNS, BY_OTHERS = np.float32(1), np.float32(2)
+LINK_KINDS = 3
+"""So many columns, from `MARKOV` on, add up the links from the customer's items to their neighbours."""
 
 SLOW_DECAY, DECAY, _QUICK_DECAY = 0.97, 0.9, 0.6
 """What a basket counts for, against the one after it."""
@@ -69,7 +71,7 @@ class FeatureContext(NamedTuple):
 
 
 class SignalTable(NamedTuple):
-    """One customer's signals, with a row for each item that anything points to. Row 0 is never used."""
+    """One customer's signals, with a row for each item that may be a candidate. Row 0 is never used."""
 
     signals: Float32s
     """(items + 1, columns)"""
@@ -77,8 +79,21 @@ class SignalTable(NamedTuple):
     """(items + 1) The number of rows in use, and then the item of each."""
     rows: Indexes
     """(items) The row of each item, or 0."""
-    heap: Int64s
-    """(places) Zeros between uses."""
+    keys: Int64s
+    """(items + 1) Room to select the best."""
+
+
+class LinkSums(NamedTuple):
+    """One customer's links, by kind. Many items have one and few of those are selected, so they get no row yet."""
+
+    sums: Float32s
+    """(kinds, items) Negated for the customer's own items. Zeros between customers."""
+    strongest: Int64s
+    """(kinds, items) The key of the strongest link's strength and of the row that it is from. Zeros likewise."""
+    counts: Int64s
+    """(kinds)"""
+    items: Indexes
+    """(kinds, items + 1) The first `counts` have a link."""
 
 
 @lean_step
@@ -117,35 +132,55 @@ def add_history_signals(
 
 
 @lean_step
-def add_neighbour_signals(statistics: ItemStatistics, had: int, table: SignalTable) -> None:
-    for row in range(1, had + 1):
-        if table.signals[row, BASKETS_SINCE_LAST] == 1:
-            _add_to_neighbours(statistics.transitions, row, np.float32(1), MARKOV, table)
-        _add_to_neighbours(statistics.customer_cosines, row, np.float32(1), CUSTOMER_COSINE, table)
-        _add_to_neighbours(statistics.basket_cosines, row, table.signals[row, DECAYED], BASKET_COSINE, table)
+def sum_links(statistics: ItemStatistics, had: int, table: SignalTable, links: LinkSums) -> None:
+    """From the first `had` rows, which are the customer's own items."""
+    kinds = statistics.transitions, statistics.customer_cosines, statistics.basket_cosines
+    for kind in range(LINK_KINDS):
+        neighbours, column, count = kinds[kind], MARKOV + kind, np.uint64(0)
+        sums, strongest, linked = links.sums[kind], links.strongest[kind], links.items[kind]
+        for row in range(1, min(had, neighbours.latest) + 1):
+            if column == MARKOV and table.signals[row, BASKETS_SINCE_LAST] > 1:
+                break
+            weight = table.signals[row, DECAYED] if column == BASKET_COSINE else np.float32(1)
+            others, strengths = neighbours.items[table.items[row]], neighbours.strengths[table.items[row]]
+            size = len(others)
+            while size and not strengths[size - 1]:
+                size -= 1
+            for place in range(size):
+                other = linked[count] = np.uint32(others[place])
+                count += np.uint64(sums[other] == 0)
+                sums[other] += weight * strengths[place]
+            for place in range(size if column != CUSTOMER_COSINE else 0):
+                other = np.uint32(others[place])
+                strongest[other] = max(strongest[other], key_of(strengths[place], TIE_BREAK - row))
+        for row in range(1, had + 1):
+            sums[np.uint32(table.items[row])] *= -1
+        links.counts[kind] = count
 
 
 @lean_step
-def _add_to_neighbours(
-    neighbours: Neighbours, row: int, weight: np.float32, column: int, table: SignalTable
-) -> None:
-    """Add to the neighbours' column. Two of the columns also keep the strongest link, and where it is from."""
-    if row > neighbours.latest:
-        return
-    item = table.items[row]
-    others, strengths = neighbours.items[item], neighbours.strengths[item]
-    for place in range(len(others)):
-        strength = strengths[place]
-        if not strength:
-            break
-        signals = table.signals[row_of(table, others[place])]
-        signals[column] += weight * strength
-        if column != CUSTOMER_COSINE:
-            best, source = (
-                (BEST_MARKOV, MARKOV_ITEM) if column == MARKOV else (BEST_BASKET_COSINE, COSINE_ITEM)
-            )
-            signals[source] = np.float32(item) if strength > signals[best] else signals[source]
-            signals[best] = max(signals[best], strength)
+def add_item_signals(statistics: ItemStatistics, links: LinkSums, table: SignalTable) -> None:
+    """Fill in every row's links and popularity, and empty the `links`."""
+    for row in range(1, table.items[0] + 1):
+        signals, item = table.signals[row], np.uint32(table.items[row])
+        signals[POPULARITY] = statistics.features.popularity[item]
+        signals[RECENT_POPULARITY] = statistics.features.recent_popularity[item]
+        for kind in range(LINK_KINDS):
+            signals[MARKOV + kind] = abs(links.sums[kind, item])
+        markov, cosine = links.strongest[0, item], links.strongest[BASKET_COSINE - MARKOV, item]
+        signals[BEST_MARKOV], signals[MARKOV_ITEM] = score_of(markov), _source(table, markov)
+        signals[BEST_BASKET_COSINE], signals[COSINE_ITEM] = score_of(cosine), _source(table, cosine)
+    for kind in range(LINK_KINDS):
+        for place in range(links.counts[kind]):
+            links.sums[kind, links.items[kind, place]] = 0
+        for place in range(links.counts[kind] if MARKOV + kind != CUSTOMER_COSINE else 0):
+            links.strongest[kind, links.items[kind, place]] = 0
+
+
+@lean_step
+def _source(table: SignalTable, link: Any) -> Any:
+    """The item that a link is from, or 0 where there is none."""
+    return table.items[np.uint32(~link) * (link > 0)] * (link > 0)
 
 
 @lean_step

@@ -80,7 +80,7 @@ def fit_ranker(without_patterns: TrainingSet, training: TrainingSet, has_horizon
         return Ranker(plain=plain, patterned=patterned, calibrator=forest_of({"tree_info": []}), slope=1.0)
 
     scores = add_trees(patterned, features, scores)
-    features = calibrating_features(training.features, scores, np.arange(len(scores)))
+    features = calibrating_features(training.features, scores)
     calibrator = _boost(_CALIBRATOR, features, training.labels, training.weights, _LEAST_SLOPE * scores)
     return Ranker(plain=plain, patterned=patterned, calibrator=calibrator, slope=_LEAST_SLOPE)
 

@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Floats, Words, groups_of
+from seqmine.kernels.arrays import Floats, Int64s, Words, groups_of
 from seqmine.prediction.points import (
     PredictionPoints,
-    before_stops,
     entries_known,
     last_time,
     points_after,
     points_within,
     stops_after,
-    take_customers,
 )
 from seqmine.prediction.sampling import as_uniform, draw
 from seqmine.sequences.model import Histories
@@ -29,8 +27,8 @@ _MOST_POINTS, _MOST_ENTRIES = 2_500, 3_000_000
 
 
 class Cutoff(NamedTuple):
-    past: Histories
-    """What the features' statistics are counted from."""
+    stops: Int64s
+    """(customers) The features' statistics are counted from each one's baskets before this one."""
     now: int
     points: PredictionPoints
     weights: Floats
@@ -56,7 +54,9 @@ def by_date(histories: Histories, hashes: Words) -> Iterator[Cutoff]:
         draws = as_uniform(seeds)
         order = np.argsort(draws + np.where(unseen, draws > 0.2, ~first), kind="stable")
         order = order[((first & ~unseen) | (histories.times[points.stops] <= until))[order]]
-        yield _first_that_fit(histories, _until(histories, cutoff), cutoff, points.take(order), seeds[order])
+        yield _first_that_fit(
+            histories, stops_after(histories, cutoff), cutoff, points.take(order), seeds[order]
+        )
         until = cutoff
 
 
@@ -69,7 +69,8 @@ def by_customer(histories: Histories, hashes: Words) -> Iterator[Cutoff]:
             customers=owners[stops], stops=stops, ends=stops + 1, now=np.zeros_like(stops)
         )
         seeds = _seeds(histories, hashes, points, fold)
-        others, order = take_customers(histories, np.flatnonzero(folds != fold)), np.argsort(seeds)
+        others = np.where(folds == fold, histories.basket_starts[:-1], histories.basket_starts[1:])
+        order = np.argsort(seeds)
         yield _first_that_fit(histories, others, int(histories.times.max()), points.take(order), seeds[order])
 
 
@@ -90,14 +91,13 @@ def by_horizon(histories: Histories, hashes: Words, horizon: int, recent: int) -
             rates[group] = 1 / max(1, group.sum() / _MOST_POINTS, entries[group].sum() / _MOST_ENTRIES)
         seeds = _seeds(histories, hashes, points, number)
         kept = as_uniform(seeds) < rates
-        past = _until(histories, cutoff)
         yield Cutoff(
-            past=past, now=cutoff, points=points.take(kept), weights=1 / rates[kept], seeds=seeds[kept]
+            stops=stops_after(histories, cutoff),
+            now=cutoff,
+            points=points.take(kept),
+            weights=1 / rates[kept],
+            seeds=seeds[kept],
         )
-
-
-def _until(histories: Histories, cutoff: int) -> Histories:
-    return before_stops(histories, stops_after(histories, cutoff))[0]
 
 
 def _seeds(histories: Histories, hashes: Words, points: PredictionPoints, number: int) -> Words:
@@ -108,10 +108,10 @@ def _seeds(histories: Histories, hashes: Words, points: PredictionPoints, number
 
 
 def _first_that_fit(
-    histories: Histories, past: Histories, now: int, points: PredictionPoints, seeds: Words
+    histories: Histories, stops: Int64s, now: int, points: PredictionPoints, seeds: Words
 ) -> Cutoff:
     fits = np.cumsum(entries_known(histories, points.customers, points.stops)) <= _MOST_ENTRIES
     kept = slice(max(1, min(_MOST_POINTS, int(fits.sum()))))
     return Cutoff(
-        past=past, now=now, points=points.take(kept), weights=np.ones(len(seeds[kept])), seeds=seeds[kept]
+        stops=stops, now=now, points=points.take(kept), weights=np.ones(len(seeds[kept])), seeds=seeds[kept]
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Float32s, Floats, Int64s
+from seqmine.kernels.arrays import Float32s, Floats
 from seqmine.prediction.features.matrix import (
     CUSTOMER_FEATURES,
     INITIAL_SCORE,
@@ -31,9 +31,9 @@ class Ranker(NamedTuple):
         plain = plain_scores(self.plain, features)
         return add_trees(self.patterned, pattern_features(features, plain), plain)
 
-    def probabilities(self, features: Float32s, scores: Float32s, rows: Int64s) -> Floats:
-        """These rows' chances of being bought. For one customer they rise with the score."""
-        context = calibrating_features(features, scores, rows)
+    def probabilities(self, features: Float32s, scores: Float32s) -> Floats:
+        """The rows' chances of being bought. For one customer they rise with the score."""
+        context = calibrating_features(features, scores)
         log_odds = add_trees(self.calibrator, context, self.slope * context[0])
         chances: Floats = 1 / (1 + np.exp(-log_odds.astype(np.float64)))
         return chances
@@ -52,8 +52,9 @@ def plain_scores(trees: Forest, features: Float32s) -> Float32s:
     return add_trees(trees, features[PLAIN_FEATURES], features[INITIAL_SCORE])
 
 
-def calibrating_features(features: Float32s, scores: Float32s, rows: Int64s) -> Float32s:
-    return np.vstack([scores[rows], features[:CUSTOMER_FEATURES].take(rows, axis=1)])
+def calibrating_features(features: Float32s, scores: Float32s) -> Float32s:
+    """Only the first `CUSTOMER_FEATURES` need be given."""
+    return np.vstack([scores, features[:CUSTOMER_FEATURES]])
 
 
 def pattern_features(features: Float32s, scores: Float32s) -> Float32s:

@@ -1,14 +1,14 @@
 """The plainest fact in favour of each prediction."""
 
 import math
+import struct
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.sequences.model import Clock
@@ -17,7 +17,10 @@ from seqmine.text.words import duration_in_words, path_in_words, percent, plural
 _LEAST_LIFT = 1.5
 _LEAST_STRENGTH = 0.1
 """A Markov chance or a cosine must reach this, and be `_LEAST_LIFT` times the item's popularity."""
+_HABIT = 3
+"""Who has had an item this often is not told of a pattern that leads to it."""
 _DAY = 86400
+_REMEMBERED = 1 << 17
 
 Phrase = tuple[Bools, Callable[[float, float], str], Array, Array]
 """Which rows it suits, and what to say of a row's values in two columns."""
@@ -28,10 +31,22 @@ def explaining_rules(context: FeatureContext) -> Int64s:
     return np.flatnonzero(context.rule_statistics.lift >= _LEAST_LIFT)
 
 
+class _Texts(dict[int, str]):
+    """What a phrase has lately said, by the bits of its two single-precision values."""
+
+    def __init__(self, phrase: Callable[[float, float], str]) -> None:
+        self._phrase = phrase
+
+    def __missing__(self, pair: int) -> str:
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        return self.setdefault(pair, self._phrase(*struct.unpack("ff", struct.pack("q", pair))))
+
+
 class Reasons:
     def __init__(self, context: FeatureContext, waits: Floats, names: list[str], clock: Clock) -> None:
         self._context, self._waits, self._names, self._clock = context, waits, names, clock
-        self._say = lru_cache(1 << 16)(lambda phrase, first, second: phrase(first, second))
+        self._said: dict[Callable[[float, float], str], _Texts] = {}
 
     def of(self, own: Float32s, baskets: Int64s) -> pa.Array:
         """For these rows of signals. `baskets` has the length of the history for each."""
@@ -39,6 +54,7 @@ class Reasons:
         habit, least = count / (baskets + 1), np.maximum(_LEAST_STRENGTH, _LEAST_LIFT * overall)
         calendar, chance = self._context.calendar, own[signals.BEST_MARKOV]
         by_pattern = (own[signals.OPEN_LIFT] >= _LEAST_LIFT) & (own[signals.OPEN_CONFIDENCE] > 2 * habit)
+        by_pattern &= count < _HABIT
         by_markov = chance >= np.maximum(least, 2 * habit)
         lately = (recent > 0) & calendar
         facts = self._first_suitable(
@@ -71,9 +87,12 @@ class Reasons:
         for suits, phrase, *columns in phrases:
             rows = np.flatnonzero(suits & (chosen == 0))
             values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float32)
-            distinct, which = np.unique(values.view(np.int64).ravel(), return_inverse=True)
-            chosen[rows] = len(texts) + which
-            texts += [self._say(phrase, *pair) for pair in distinct.view(np.float32).reshape(-1, 2).tolist()]
+            pairs = to_arrow(values.view(np.int64).ravel()).dictionary_encode()
+            chosen[rows] = len(texts) + from_arrow(pairs.indices, np.int64)
+            texts += map(
+                self._said.setdefault(phrase, _Texts(phrase)).__getitem__,
+                from_arrow(pairs.dictionary, np.int64).tolist(),
+            )
         return to_texts(texts).take(to_arrow(chosen))
 
     def _pattern(self, number: float, _: float) -> str:

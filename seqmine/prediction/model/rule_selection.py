@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.errors import BudgetError
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int64s
 from seqmine.matching import count_steps
@@ -11,12 +12,12 @@ from seqmine.mining import choose_min_count, mine_sequences
 from seqmine.mining.query import TooManyPatternsError
 from seqmine.prediction.features.item_statistics import ItemFeatures
 from seqmine.prediction.features.rules import Rules, index_rules, rules_in
-from seqmine.prediction.sampling import join_starts
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, patterns_of, take_patterns
 from seqmine.settings import Gaps
 from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import ModelSettings
+from seqmine.settings.values import format_size
 
 _PAIRS, _LEAST_PAIR_COUNT = 10_000, 10
 _PAIR_SEARCH = {"min_length": 2, "max_items": 2, "patterns": "all", "max_patterns": 500_000}
@@ -77,12 +78,22 @@ def _mine_pairs(sample: Sequences, settings: ModelSettings, workers: Workers) ->
     except TooManyPatternsError:
         # So many have the very same count that none stands out.
         return patterns_of([])
+    except BudgetError:
+        # Mining's advice is about the run's threshold, which plays no part here.
+        limit = format_size(workers.resources.memory_limit)
+        raise BudgetError(
+            f"Fitting the model passes the memory limit of {limit}. Raise --memory-limit."
+        ) from None
     return take_patterns(pairs, np.arange(min(len(pairs.basket_starts) - 1, _PAIRS)))
 
 
 def _join(first: CodedPatterns, second: CodedPatterns) -> CodedPatterns:
     return CodedPatterns(
-        basket_starts=join_starts(first.basket_starts, second.basket_starts),
-        item_starts=join_starts(first.item_starts, second.item_starts),
+        basket_starts=_join_starts(first.basket_starts, second.basket_starts),
+        item_starts=_join_starts(first.item_starts, second.item_starts),
         items=np.append(first.items, second.items),
     )
+
+
+def _join_starts(first: Int64s, second: Int64s) -> Int64s:
+    return np.append(first[:-1], second + first[-1])

@@ -1,21 +1,36 @@
 """The default method: each customer's most likely next items, with their probabilities and reasons."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import to_arrow
+from seqmine.kernels.arrays import Float32s, Int32s, Int64s, to_arrow
+from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import NO_ITEMS, model_quota
 from seqmine.prediction.features.item_statistics import with_more_items
-from seqmine.prediction.features.matrix import at_last_basket, build_features
+from seqmine.prediction.features.matrix import CUSTOMER_FEATURES, at_last_basket, build_features
 from seqmine.prediction.model.due_dates import due_dates
 from seqmine.prediction.model.ranker import NextItemModel
 from seqmine.prediction.model.reasons import Reasons
-from seqmine.prediction.points import only_items
+from seqmine.prediction.points import PredictionPoints, only_items, split_points
 from seqmine.prediction.scoring_set import ScoringSet
+from seqmine.sequences.customers import known_at
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import Clock, Histories
 from seqmine.settings.prediction import DEFAULT_TOP, PredictSettings
+
+
+class _Listed(NamedTuple):
+    """The best candidates of some customers. Each array has a last axis of (rows)."""
+
+    customers: Int64s
+    ranks: Int64s
+    items: Int32s
+    scores: Float32s
+    customer_features: Float32s
+    signals: Float32s
 
 
 class ModelScorer:
@@ -24,7 +39,12 @@ class ModelScorer:
     def __init__(
         self, model: NextItemModel, fitted_by: Clock, settings: PredictSettings, scoring_set: ScoringSet
     ):
-        self._scoring_set, self._new_only, self._ranker = scoring_set, settings.new_only, model.ranker
+        self._items, self._clock, self._target = (
+            scoring_set.items,
+            scoring_set.sequences.clock,
+            scoring_set.target,
+        )
+        self._new_only, self._ranker = settings.new_only, model.ranker
         self._top = (settings.top or DEFAULT_TOP) if scoring_set.target is None else 1
         targets = NO_ITEMS if scoring_set.target is None else np.array([scoring_set.target], np.int32)
         self._quota = model_quota(self._top, targets)
@@ -51,29 +71,44 @@ class ModelScorer:
         )
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
-        scoring_set, baskets = self._scoring_set, np.diff(histories.basket_starts)
+        baskets = np.diff(histories.basket_starts)
         now = np.where(baskets, np.maximum(self.now, at_last_basket(histories, histories.times)), self.now)
-        found, features = build_features(only_items(histories, self._wanted), now, self._context, self._quota)
-        allowed = found.new if self._new_only else np.ones(len(found.items), np.bool_)
-        if scoring_set.target is not None:
-            allowed &= found.items == scoring_set.target
-        scores = self._ranker.scores(features)
-        best = found.best(scores, self._top, allowed)
-        codes = found.items[best.rows]
+        stops, mined = histories.basket_starts[1:], only_items(histories, self._wanted)
+        points = PredictionPoints(customers=np.arange(len(ids)), stops=stops, ends=stops, now=now)
+        parts = [self._list(mined, points.take(part)) for part in split_points(mined, points) or [slice(0)]]
+        best = _Listed(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
         columns = {
-            "customer": ids.take(to_arrow(best.groups)),
+            "customer": ids.take(to_arrow(best.customers)),
             "rank": to_arrow(best.ranks),
-            "item": scoring_set.items.ids.take(to_arrow(codes)),
-            "label": scoring_set.items.names.take(to_arrow(codes)),
-            "probability": to_arrow(self._ranker.probabilities(features, scores, best.rows)),
-            "new": to_arrow(found.new[best.rows]),
-            "reason": self._reasons.of(found.signals[:, best.rows], baskets[best.groups]),
+            "item": self._items.ids.take(to_arrow(best.items)),
+            "label": self._items.names.take(to_arrow(best.items)),
+            "probability": to_arrow(self._ranker.probabilities(best.customer_features, best.scores)),
+            "new": to_arrow(best.signals[signals.COUNT] == 0),
+            "reason": self._reasons.of(best.signals, baskets[best.customers]),
         }
         if self._context.horizon:
             dates = due_dates(
-                histories, best.groups, codes, self._usual_gaps, self._context.statistics.recent
+                histories, best.customers, best.items, self._usual_gaps, self._context.statistics.recent
             )
             for name, ticks in dates._asdict().items():
-                times = scoring_set.sequences.clock.to_arrow(ticks.data)
+                times = self._clock.to_arrow(ticks.data)
                 columns[name] = pc.if_else(to_arrow(ticks.mask), pa.nulls(len(times), times.type), times)
         return pa.record_batch(columns)
+
+    def _list(self, histories: Histories, points: PredictionPoints) -> _Listed:
+        """For so few customers that their features stay in the processor's cache."""
+        known = known_at(histories, points.customers, points.stops)
+        found, features = build_features(known, points.now, self._context, self._quota)
+        allowed = found.new if self._new_only else np.ones(len(found.items), np.bool_)
+        if self._target is not None:
+            allowed &= found.items == self._target
+        scores = self._ranker.scores(features)
+        best = found.best(scores, self._top, allowed)
+        return _Listed(
+            customers=points.customers[best.groups],
+            ranks=best.ranks,
+            items=found.items[best.rows],
+            scores=scores[best.rows],
+            customer_features=features[:CUSTOMER_FEATURES].take(best.rows, axis=1),
+            signals=found.signals[:, best.rows],
+        )

@@ -1,26 +1,22 @@
 """The training set: labelled candidates at past prediction points, with features from what was known then."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Words, groups_of
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import NO_ITEMS, model_quota
 from seqmine.prediction.features.matrix import INITIAL_SCORE, USUAL_SIZE, build_features
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.prediction.model.cutoffs import Cutoff
-from seqmine.prediction.points import (
-    known_at,
-    labels_of,
-    outcome_keys,
-    split_points,
-)
+from seqmine.prediction.points import before_stops, labels_of, outcome_keys, split_points
 from seqmine.prediction.sampling import as_uniform, draw
+from seqmine.sequences.customers import known_at
 from seqmine.sequences.model import Histories
 
 _POSITIVES_A_CUTOFF, _NEGATIVES_A_CUTOFF = 12_000, 18_000
@@ -49,23 +45,32 @@ class TrainingSet(NamedTuple):
 
 def build_training_sets(
     histories: Histories,
-    cutoffs: Iterable[Cutoff],
-    context_at: Callable[[Histories, int], FeatureContext],
-    resources: Resources,
+    cutoffs: Sequence[Cutoff],
+    context_at: Callable[[Histories, int, Resources], FeatureContext],
+    workers: Workers,
 ) -> list[TrainingSet]:
     """One set that depends on no pattern, and one that does; or none, if there is no point.
 
-    `context_at(past, now)` counts the statistics of earlier baskets.
+    `context_at(past, now, resources)` counts the statistics of earlier baskets.
     """
+    return _joined(workers.each(partial(_replay, histories, context_at), cutoffs))
 
-    def replay(cutoff: Cutoff) -> list[list[TrainingSet]]:
-        label = partial(_label_rows, histories, context_at(cutoff.past, cutoff.now), cutoff)
-        return resources.map(label, split_points(histories, cutoff.points))
 
-    parts = list(chain.from_iterable(resources.map(replay, cutoffs)))
+def _replay(
+    histories: Histories,
+    context_at: Callable[[Histories, int, Resources], FeatureContext],
+    cutoff: Cutoff,
+    resources: Resources,
+) -> list[TrainingSet]:
+    context = context_at(before_stops(histories, cutoff.stops)[0], cutoff.now, resources)
+    label = partial(_label_rows, histories, context, cutoff)
+    return _joined(resources.map(label, split_points(histories, cutoff.points)))
+
+
+def _joined(parts: list[list[TrainingSet]]) -> list[TrainingSet]:
     return [
         TrainingSet(*(np.concatenate(column, axis=-1) for column in zip(*batches, strict=True)))
-        for batches in zip(*parts, strict=True)
+        for batches in zip(*filter(None, parts), strict=True)
     ]
 
 
