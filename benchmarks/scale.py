@@ -51,6 +51,8 @@ class Timed(NamedTuple):
     seconds: float
     peak: float
     """GB that the process and its children held together, sampled 20 times a second."""
+    main_peak: float
+    """The same, of the process alone."""
     out: str
     cpu: dict[str, Counter[str]]
     """Seconds of the `main` process, the `workers` and `other` processes, until each stage's line was printed."""
@@ -64,7 +66,7 @@ def _rows(ending: str = "parquet", **options: int) -> Path:
 
 
 def _timed(*arguments: object) -> Timed:
-    began, peak, family = time.perf_counter(), 0, {}
+    began, peak, main_peak, family = time.perf_counter(), 0, 0, {}
     used, cpu, listed = Counter(), {}, 0.0
     with tempfile.TemporaryFile("w+") as out, tempfile.NamedTemporaryFile() as errors:
         process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=out, stderr=errors)
@@ -76,6 +78,7 @@ def _timed(*arguments: object) -> Timed:
                     members, listed = [process, *process.children(recursive=True)], time.perf_counter()
                     family = {member: _role(member, process) for member in members}
                 peak = max(peak, sum(member.memory_info().rss for member in family))
+                main_peak = max(main_peak, process.memory_info().rss)
                 stages = _STAGE_LINE.findall(Path(errors.name).read_bytes())
                 for member, role in family.items():
                     seconds = sum(member.cpu_times()[:2])
@@ -89,7 +92,7 @@ def _timed(*arguments: object) -> Timed:
         for number, seconds in cpu.items():
             by_stage.setdefault(_phase(names[number]), Counter()).update(seconds)
         out.seek(0)
-        return Timed(time.perf_counter() - began, peak / 1e9, out.read(), by_stage)
+        return Timed(time.perf_counter() - began, peak / 1e9, main_peak / 1e9, out.read(), by_stage)
 
 
 def _role(member: psutil.Process, main: psutil.Process) -> str:
@@ -131,7 +134,8 @@ def _whole_flow(rows: Path, workspace: Path, *options: object) -> tuple[Timed, d
     manifest, walls = json.loads(run.out), Counter()
     for stage in manifest["stages"]:
         walls[_phase(stage["name"])] += stage["seconds"]
-    print(f"{manifest['result']} {' '.join(map(str, options))}: {run.seconds:.1f} s, peak {run.peak:.2f} GB")
+    print(f"{manifest['result']} {' '.join(map(str, options))}: {run.seconds:.1f} s")
+    print(f"Peak: {run.main_peak:.2f} GB in the main process, {run.peak:.2f} GB with the others")
     print(f"{'':12}{'wall':>7}{'main':>7}{'workers':>8}{'other':>7}  on the workers")
     for name, cpu in [*run.cpu.items(), ("all", sum(run.cpu.values(), Counter()))]:
         wall, share = run.seconds if name == "all" else walls[name], cpu["workers"] / (cpu.total() or 1)
@@ -141,19 +145,27 @@ def _whole_flow(rows: Path, workspace: Path, *options: object) -> tuple[Timed, d
     return run, manifest
 
 
+def _used_workspace(folder: Path) -> Path:
+    """A small run has made Prefect's database there, and has compiled the kernels."""
+    rows = _rows(customers=1000)
+    _timed("-m", "seqmine", "run", rows, "--workspace", folder, "--name", "small", "--predict", "--shards", 2)
+    return folder
+
+
 def stages(folder: Path, rows: Path) -> None:
     """The whole flow, with analysis and prediction, on threads."""
-    _whole_flow(rows, folder, "--memory-limit", "2GB")
+    _whole_flow(rows, _used_workspace(folder), "--memory-limit", "2GB")
 
 
 def small_limit(folder: Path, rows: Path) -> None:
-    _whole_flow(rows, folder, "--memory-limit", "1GB")
+    _whole_flow(rows, _used_workspace(folder), "--memory-limit", "1GB")
 
 
 def stages_on_dask(folder: Path, rows: Path) -> None:
     """The whole flow on one one-thread worker, and on two."""
     (one, first), (two, second) = (
-        _whole_flow(rows, folder / str(count), "--dask", "local", "--threads", count) for count in (1, 2)
+        _whole_flow(rows, _used_workspace(folder / str(count)), "--dask", "local", "--threads", count)
+        for count in (1, 2)
     )
     tables = [pq.read_table(folder / f"{count}/data/store/predictions/patterns.parquet") for count in (1, 2)]
     for manifest in (first, second):
