@@ -75,6 +75,7 @@ class Workers:
         return replace(resources, threads=together).map(lambda job: function(job, resources), jobs)
 
     def call_all(self, *functions: Callable[[Resources], Any]) -> list[Any]:
+        """`function(resources)` for each, side by side."""
         return self.each(operator.call, functions)
 
     def concurrent_jobs(self) -> int:

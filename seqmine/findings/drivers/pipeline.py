@@ -50,6 +50,7 @@ def find_drivers(sequences: Sequences, settings: DriverSettings, workers: Worker
     design = design_study(sequences, records, outcome, settings)
     if settings.outcome is None and not design.customers_come_back:
         raise TooLittleDataError(_NAME_AN_OUTCOME)
+    drivers: Drivers
     ((drivers, scorer),) = workers.call_all(
         partial(_explain, without_shards(sequences), records, design, reader, settings)
     )
