@@ -50,10 +50,9 @@ def find_drivers(sequences: Sequences, settings: DriverSettings, workers: Worker
     design = design_study(sequences, records, outcome, settings)
     if settings.outcome is None and not design.customers_come_back:
         raise TooLittleDataError(_NAME_AN_OUTCOME)
-    drivers: Drivers
-    ((drivers, scorer),) = workers.call_all(
-        partial(_explain, without_shards(sequences), records, design, reader, settings)
-    )
+    explain = partial(_explain, without_shards(sequences), records, design, reader, settings)
+    explained: tuple[Drivers, Scorer] = workers.call_all(explain)[0]
+    drivers, scorer = explained
     # The caller's workers may be gone by the time that scores are asked for.
     return replace(drivers, score_all=partial(_scores, scorer, sequences, Workers(workers.resources)))
 
