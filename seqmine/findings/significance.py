@@ -22,11 +22,16 @@ def binomial_z(observed: Array, expected: Array, trials: Array) -> Floats:
     return np.where(observed > expected, np.sqrt(2 * np.maximum(deviance, 0)), 0)
 
 
+def upper_tail(z_score: float) -> float:
+    """Of the standard normal distribution."""
+    return math.erfc(z_score / math.sqrt(2)) / 2
+
+
 def q_values_of(z_scores: Floats, tests: float, weights: Floats | float = 1) -> Floats:
     """The one-sided q-values of some of `tests` in all; the others count as having shown nothing.
 
     With `weights`, which mustn't depend on the results, `tests` is the sum of the weights of all.
     """
-    p_values = np.array([math.erfc(z_score / math.sqrt(2)) / 2 for z_score in z_scores.tolist()])
+    p_values = np.array([upper_tail(z_score) for z_score in z_scores.tolist()])
     p_values[z_scores <= 0] = 1
     return q_values(p_values * np.maximum(1, tests / weights / max(len(p_values), 1)))

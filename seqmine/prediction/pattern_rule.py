@@ -7,29 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqmine.kernels.arrays import (
     Int32s,
     Int64s,
     Words,
     groups_of,
+    spans,
     take_groups,
     to_arrow,
+    to_lists,
     to_texts,
     transpose,
+    with_nulls,
 )
 from seqmine.kernels.bits import bit, lowest_bit, without_lowest, words_for
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.matching.latest_occurrences import LAST_END, LAST_START, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
-from seqmine.prediction.points import ranks_within, spans
+from seqmine.prediction.points import ranks_within
 from seqmine.prediction.scoring_set import ScoringSet
 from seqmine.prediction.step_statistics import StepStatistics
 from seqmine.sequences.constraints import is_past_span, is_too_late
 from seqmine.sequences.customers import take_customers
 from seqmine.sequences.model import GapTicks, Histories, Items
-from seqmine.sequences.patterns import CodedPatterns, take_patterns
+from seqmine.sequences.patterns import CodedPatterns, pattern_column, take_patterns
 from seqmine.settings.prediction import PredictSettings
 from seqmine.settings.values import parse_share
 from seqmine.text.tables import relabel
@@ -126,7 +128,7 @@ class PatternRule:
             )
             first, size = first + size, size * _TIER_GROWTH
 
-        remainders, waits = _spell(patterns, nexts, stops, scoring_set.items), to_arrow(steps.waits[nexts])
+        remainders, waits = _spell(patterns, nexts, stops, scoring_set.items), steps.waits[nexts]
         self._columns = {
             "pattern": _spell(patterns, firsts, stops, scoring_set.items),
             "prefix_length": to_arrow((nexts - firsts).astype(np.int32)),
@@ -135,7 +137,7 @@ class PatternRule:
                 {} if scoring_set.items.labels is None else {"labels": relabel(remainders, scoring_set.items)}
             ),
             "confidence": to_arrow(confidences),
-            "usual_wait": pc.if_else(pc.is_nan(waits), pa.nulls(len(waits), waits.type), waits),
+            "usual_wait": with_nulls(to_arrow(waits), np.isnan(waits)),
         }
 
     def predict(self, ids: pa.Array, histories: Histories) -> pa.RecordBatch:
@@ -222,10 +224,8 @@ def _why_nothing_applies(patterns: CodedPatterns, settings: PredictSettings) -> 
 def _spell(patterns: CodedPatterns, firsts: Int64s, stops: Int64s, items: Items) -> pa.Array:
     """Runs of the patterns' baskets, as lists of lists of ids."""
     starts, chosen = spans(firsts, stops)
-    baskets = pa.ListArray.from_arrays(
-        to_arrow(patterns.item_starts.astype(np.int32)), items.ids.take(to_arrow(patterns.items))
-    )
-    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32)), baskets.take(to_arrow(chosen)))
+    baskets = pattern_column(patterns, items).values
+    return to_lists(starts, baskets.take(to_arrow(chosen)))
 
 
 @lean_kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of
+from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, spans, starts_of
 from seqmine.sequences.customers import known_at
 from seqmine.sequences.model import Histories
 
@@ -29,28 +29,10 @@ class PredictionPoints(NamedTuple):
         return PredictionPoints(*(column[rows] for column in self))
 
 
-def spans(firsts: Array, stops: Array) -> tuple[Int64s, Int64s]:
-    """Ranges as one ragged array.
-
-    >>> [part.tolist() for part in spans(np.array([5, 1]), np.array([7, 2]))]
-    [[0, 2, 3], [5, 6, 1]]
-    """
-    starts = starts_of(stops - firsts)
-    return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], stops - firsts)
-
-
 def before_stops(histories: Histories, stops: Int64s) -> tuple[Histories, Int64s]:
     """Every history cut before its `stops` basket, without those left empty. Also gives who is kept."""
     kept = np.flatnonzero(stops > histories.basket_starts[:-1])
     return known_at(histories, kept, stops[kept]), kept
-
-
-def only_items(histories: Histories, wanted: Bools) -> Histories:
-    """Baskets keep their places, so some may be left empty."""
-    if wanted.all():
-        return histories
-    kept = wanted[histories.items]
-    return histories._replace(item_starts=starts_of(kept)[histories.item_starts], items=histories.items[kept])
 
 
 def stops_after(histories: Histories, cutoff: int) -> Int64s:

@@ -9,9 +9,7 @@ import pyarrow as pa
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
-from seqmine.kernels.arrays import Array, Floats, Int64s, Words
-from seqmine.kernels.compiling import lean_kernel
-from seqmine.kernels.random import INCREMENT, mix
+from seqmine.kernels.arrays import Int64s, Words
 from seqmine.sequences.customers import hash_ids, join_histories, take_customers
 from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
@@ -69,24 +67,6 @@ def sequences_of(sample: Histories, whole: Sequences) -> Sequences:
     shard = Shard(sample, pa.nulls(len(sample.weights), pa.string()))
     customers = int(sample.weights.sum())
     return replace(whole, parts=(shard,), customers=customers, baskets=len(sample.times), segments=())
-
-
-def draw(seeds: Words, counters: Array | int) -> Words:
-    """A random word for each seed and counter. Unlike a generator's, it stays the same when others come or go."""
-    words = np.broadcast_to(counters, len(seeds)).astype(np.uint64)
-    _draw(seeds, words)
-    return words
-
-
-def as_uniform(words: Words) -> Floats:
-    """From 0 up to 1."""
-    return (words >> np.uint64(11)) / 2.0**53
-
-
-@lean_kernel
-def _draw(seeds: Words, counters: Words) -> None:
-    for index in range(len(seeds)):
-        counters[index] = mix(seeds[index] + counters[index] * INCREMENT)
 
 
 def _lowest_in_shard(shard: Shard, _: Resources) -> _Lowest:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from seqmine.kernels.arrays import Array, Bytes, Int64s, Words, starts_of
+from seqmine.kernels.arrays import Array, Bytes, Floats, Int64s, Words, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.kernels.random import INCREMENT, mix
 from seqmine.sequences.model import Histories
@@ -21,6 +21,18 @@ def hash_ids(ids: pa.Array) -> Words:
         hashes,
     )
     return hashes
+
+
+def draw(seeds: Words, counters: Array | int) -> Words:
+    """A random word for each seed and counter. Unlike a generator's, it stays the same when others come or go."""
+    words = np.broadcast_to(counters, len(seeds)).astype(np.uint64)
+    _draw(seeds, words)
+    return words
+
+
+def as_uniform(words: Words) -> Floats:
+    """From 0 up to 1."""
+    return (words >> np.uint64(11)) / 2.0**53
 
 
 def take_customers(histories: Histories, customers: Array) -> Histories:
@@ -57,6 +69,12 @@ def _hash_texts(starts: Int64s, letters: Bytes, hashes: Words) -> None:
     for text in range(len(hashes)):
         for at in range(starts[text], starts[text + 1]):
             hashes[text] = mix(hashes[text] + INCREMENT + np.uint64(letters[at]))
+
+
+@lean_kernel
+def _draw(seeds: Words, counters: Words) -> None:
+    for index in range(len(seeds)):
+        counters[index] = mix(seeds[index] + counters[index] * INCREMENT)
 
 
 @lean_kernel

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from seqmine.errors import did_you_mean
-from seqmine.kernels.arrays import Array, Bools, groups_of
-from seqmine.sequences.model import UNBOUNDED, Items
+from seqmine.kernels.arrays import Array, Bools, groups_of, starts_of
+from seqmine.sequences.model import UNBOUNDED, Histories, Items
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.settings.base import flag
 from seqmine.settings.mining import Filtering
@@ -103,6 +103,14 @@ class Filters:
             and self.is_within_limits(steps)
             and bool(self.passing(np.arange(len(steps))[None], holding)[0])
         )
+
+
+def only_items(histories: Histories, wanted: Bools) -> Histories:
+    """Baskets that are left empty stay, since they still lie between others."""
+    if wanted.all():
+        return histories
+    kept = wanted[histories.items]
+    return histories._replace(item_starts=starts_of(kept)[histories.item_starts], items=histories.items[kept])
 
 
 def _parts(items: Items, name: str) -> list[str]:

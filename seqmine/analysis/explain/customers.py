@@ -1,7 +1,6 @@
 """Customers one by one: who they are, and writing that down."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,12 +12,12 @@ from seqmine.execution.workers import Workers
 from seqmine.export import write_table
 from seqmine.kernels.arrays import to_arrow, to_texts
 from seqmine.sequences.model import Sequences, Shard
-from seqmine.sequences.sharding import map_shards
+from seqmine.sequences.sharding import map_shards, without_shards
 
 
 def all_customers(sequences: Sequences, workers: Workers) -> pa.Table:
     """`customer_table` for everyone."""
-    tables = map_shards(partial(_customers_of, replace(sequences, parts=())), sequences, workers)
+    tables = map_shards(partial(_customers_of, without_shards(sequences)), sequences, workers)
     return pa.concat_tables(tables)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -24,7 +24,7 @@ from seqmine.kernels.arrays import Floats
 from seqmine.sequences.model import Items, Sequences
 from seqmine.sequences.notation import PatternStep, Written, parse_steps
 from seqmine.sequences.patterns import patterns_of
-from seqmine.sequences.sharding import map_shards
+from seqmine.sequences.sharding import map_shards, without_shards
 from seqmine.settings import Gaps
 
 Status = Literal["completed", "partway", "waiting"]
@@ -116,7 +116,7 @@ class Explanation:
 
 def explain_pattern(sequences: Sequences, pattern: Written, settings: Gaps, workers: Workers) -> Explanation:
     steps, groups = parse_steps(pattern, sequences.items), pool_segments(sequences, workers)
-    written = WrittenPattern(steps, sequences.clock.gaps(settings), replace(sequences, parts=()))
+    written = WrittenPattern(steps, sequences.clock.gaps(settings), without_shards(sequences))
     shards = map_shards(partial(written.completions, groups), sequences, workers)
     found = Completions._make(map(np.concatenate, zip(*shards, strict=True)))
     funnel, names = found.funnel.sum(axis=0).tolist(), written.stage_names

@@ -16,6 +16,7 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, groups_of, starts_of
 from seqmine.kernels.compiling import kernel, lean_kernel
 from seqmine.matching.plan import split_by_size
+from seqmine.sequences.filters import only_items
 from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
 
@@ -109,13 +110,11 @@ def keep_items(histories: Histories, kept: Bools) -> Histories:
     """Without the other items, or the baskets that this empties. A history may be left empty."""
     if kept.all():
         return histories
-    entries = kept[histories.items]
-    item_starts = starts_of(entries)[histories.item_starts]
-    filled = np.diff(item_starts) > 0
+    histories = only_items(histories, kept)
+    filled = np.diff(histories.item_starts) > 0
     return histories._replace(
         basket_starts=starts_of(filled)[histories.basket_starts],
-        item_starts=np.append(item_starts[:-1][filled], item_starts[-1]),
-        items=histories.items[entries],
+        item_starts=histories.item_starts[np.append(filled, True)],
         times=histories.times[filled],
     )
 

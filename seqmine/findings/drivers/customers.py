@@ -12,9 +12,7 @@ from seqmine.execution.workers import Workers
 from seqmine.findings.drivers.attributes import attribute_table, segment_column_of
 from seqmine.findings.drivers.outcomes import OutcomeDefinition, first_outcome_times
 from seqmine.kernels.arrays import Array, Floats, Int64s, Words, starts_of, take_groups, to_arrow
-from seqmine.kernels.compiling import kernel
-from seqmine.kernels.random import INCREMENT, mix
-from seqmine.sequences.customers import hash_ids, join_histories, known_at
+from seqmine.sequences.customers import draw, hash_ids, join_histories, known_at
 from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.sharding import map_shards, sum_shards
 
@@ -98,7 +96,7 @@ def _sample_shard(reader: RecordReader, share: float, shard: Shard, _: Resources
     copies = np.floor(shard.histories.weights * share + uniform).astype(np.int64)
     sample = take_customers(records, np.repeat(np.arange(len(copies)), copies))
     copy_numbers = np.arange(copies.sum()) - np.repeat(starts_of(copies)[:-1], copies)
-    return sample._replace(keys=scramble(sample.keys + copy_numbers.astype(np.uint64)))
+    return sample._replace(keys=draw(sample.keys + copy_numbers.astype(np.uint64), 1))
 
 
 def take_customers(records: CustomerRecords, customers: Array) -> CustomerRecords:
@@ -129,11 +127,3 @@ def _join(parts: Sequence[CustomerRecords]) -> CustomerRecords:
         net=np.concatenate([part.net for part in parts]),
         attributes=pa.concat_tables([part.attributes for part in parts]),
     )
-
-
-@kernel
-def scramble(words: Words) -> Words:
-    scrambled = np.empty_like(words)
-    for at in range(len(words)):
-        scrambled[at] = mix(words[at] + INCREMENT)
-    return scrambled

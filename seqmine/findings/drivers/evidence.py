@@ -3,7 +3,6 @@
 A pattern is judged at the moment of its first completion, so each customer counts once.
 """
 
-import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations, groupby
@@ -66,10 +65,6 @@ def z_score(residual: Array | float, variance: Array | float, slope: Array | flo
     """Signed, with Bernstein's allowance for skew. An effect counts in full from twice the margin on."""
     excess = np.clip(2 * (np.abs(residual) - MARGIN * slope), 0, np.abs(residual))
     return np.asarray(np.sign(residual) * excess / np.sqrt(variance + excess * jump / 3 + 1e-12))
-
-
-def upper_tail(z: float) -> float:
-    return math.erfc(z / math.sqrt(2)) / 2
 
 
 @lru_cache(maxsize=1024)

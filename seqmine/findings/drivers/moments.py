@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.findings.drivers.customers import CustomerRecords, scramble
+from seqmine.findings.drivers.customers import CustomerRecords
 from seqmine.findings.drivers.outcomes import customer_labels
 from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Array, Floats, Int64s, groups_of
 from seqmine.kernels.compiling import kernel
+from seqmine.sequences.customers import draw
 from seqmine.sequences.model import UNBOUNDED
 
 
@@ -60,7 +61,7 @@ def during_pauses(records: CustomerRecords, design: StudyDesign) -> CustomerMome
     """A random time after each basket, on a logarithmic scale, unless the next basket comes first."""
     moments, (start, end) = after_baskets(records), design.period
     places = moments.baskets - records.first_baskets[moments.customers]
-    uniform = scramble(records.keys[moments.customers] + places.astype(np.uint64)) / 2.0**64
+    uniform = draw(records.keys[moments.customers] + places.astype(np.uint64), 1) / 2.0**64
     delays = design.pause * ((1 + (end - start) / design.pause) ** uniform - 1)
     moments = moments._replace(times=moments.times + delays.astype(np.int64))
     return moments.take(_next_baskets(records, moments.customers, moments.times) == moments.baskets + 1)

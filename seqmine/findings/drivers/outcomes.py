@@ -11,13 +11,11 @@ from seqmine.errors import InputError, did_you_mean
 from seqmine.findings.drivers.attributes import attribute_names, coded_values
 from seqmine.kernels.arrays import Floats, Int64s, groups_of
 from seqmine.matching.written_patterns import baskets_with
-from seqmine.sequences.model import UNBOUNDED, Sequences, Shard
+from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Sequences, Shard
 from seqmine.sequences.notation import PatternStep, parse_steps
 
 Kind = Literal["step", "repeat", "lapse", "return", "spend", "label"]
 
-FEWEST_SHOWN = 5
-"""Nothing is said about fewer customers."""
 _KEYWORDS: dict[str, Kind] = {"repeat": "repeat", "lapse": "lapse", "return": "return", "spend": "spend"}
 CHOICES = "An outcome is an item, one step such as 'a | b', repeat, lapse, return, spend, or COLUMN=VALUE."
 _NO_STEP = PatternStep(())

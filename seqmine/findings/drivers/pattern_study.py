@@ -5,16 +5,17 @@ import numpy as np
 from seqmine.execution.resources import Resources
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.customers import CustomerRecords, take_histories
-from seqmine.findings.drivers.evidence import Baseline, PatternEvidence, parts_of, upper_tail
+from seqmine.findings.drivers.evidence import Baseline, PatternEvidence, parts_of
 from seqmine.findings.drivers.moments import CustomerMoments, evidence_moments, follow
 from seqmine.findings.drivers.occurrences import OccurrenceIndex, Steps
 from seqmine.findings.drivers.regression import Family, fit_additive_model, thinned
 from seqmine.findings.drivers.rows import DriverRow, mean_interval
 from seqmine.findings.drivers.search import FoundPattern, find_patterns
 from seqmine.findings.drivers.wording import Wording
-from seqmine.kernels.arrays import Bools, Floats, groups_of, starts_of
-from seqmine.sequences.filters import Filters
-from seqmine.sequences.model import GapTicks, Histories
+from seqmine.findings.significance import upper_tail
+from seqmine.kernels.arrays import Bools, Floats, groups_of
+from seqmine.sequences.filters import Filters, only_items
+from seqmine.sequences.model import GapTicks
 
 SPEND_CAP = 0.99
 """For patterns, amounts count up to this quantile, so that a few large customers decide nothing."""
@@ -139,14 +140,6 @@ def _nearest_item(evidence: PatternEvidence, steps: Steps, direction: float) -> 
     items = [part for part in parts_of(steps) if sum(map(len, part)) == 1]
     means = [(part[0][0], evidence.mean_outcome(part)) for part in items]
     return max(means, key=lambda pair: direction * pair[1], default=None)
-
-
-def only_items(histories: Histories, wanted: Bools) -> Histories:
-    """Baskets that are left empty stay, since they still lie between others."""
-    if wanted.all():
-        return histories
-    kept = wanted[histories.items]
-    return histories._replace(item_starts=starts_of(kept)[histories.item_starts], items=histories.items[kept])
 
 
 def _fit_baseline(activity: CustomerActivity, moments: CustomerMoments, outcomes: Floats) -> Baseline:

@@ -10,7 +10,7 @@ import numpy as np
 
 from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import AttributeGroup
-from seqmine.findings.drivers.evidence import upper_tail, z_score
+from seqmine.findings.drivers.evidence import z_score
 from seqmine.findings.drivers.moments import (
     CustomerMoments,
     after_baskets,
@@ -22,6 +22,7 @@ from seqmine.findings.drivers.moments import (
 from seqmine.findings.drivers.rows import DriverRow, ratio_interval
 from seqmine.findings.drivers.study_design import round_durations
 from seqmine.findings.drivers.wording import Wording
+from seqmine.findings.significance import upper_tail
 from seqmine.kernels.arrays import Array, Bools, Floats
 from seqmine.text.words import number, time_in_words
 

@@ -22,7 +22,6 @@ from seqmine.findings.drivers.moments import (
     join_moments,
 )
 from seqmine.findings.drivers.occurrences import OccurrenceIndex, Steps
-from seqmine.findings.drivers.pattern_study import only_items
 from seqmine.findings.drivers.regression import (
     AdditiveModel,
     Family,
@@ -34,6 +33,7 @@ from seqmine.findings.drivers.regression import (
 )
 from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow
+from seqmine.sequences.filters import only_items
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import map_shards
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from seqmine.errors import InputError
 from seqmine.findings.drivers.customers import CustomerRecords
-from seqmine.findings.drivers.outcomes import FEWEST_SHOWN, OutcomeDefinition
+from seqmine.findings.drivers.outcomes import OutcomeDefinition
 from seqmine.kernels.arrays import Array, groups_of
-from seqmine.sequences.model import UNBOUNDED, Clock, Sequences
+from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Clock, Sequences
 from seqmine.settings.drivers import DriverSettings
 from seqmine.text.words import duration_in_words
 

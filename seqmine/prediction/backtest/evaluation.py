@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.errors import BudgetError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s
-from seqmine.mining import Mined, mine_sequences
-from seqmine.mining.query import TooManyPatternsError
+from seqmine.mining import mine_sequences
 from seqmine.prediction.backtest.holdout import Holdout, hold_out
 from seqmine.prediction.backtest.scores import (
     AVERAGE_PRECISION,
@@ -32,16 +30,16 @@ from seqmine.prediction.features.rules import index_rules, measure_rules, rules_
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.prediction.model.fitting import fit_to_sample, training_sample
 from seqmine.prediction.model.ranker import NextItemModel, plain_scores
-from seqmine.prediction.points import item_keys, labels_of, only_items, outcome_keys, split_points
+from seqmine.prediction.model.rule_selection import own_memory_advice
+from seqmine.prediction.points import item_keys, labels_of, outcome_keys, split_points
 from seqmine.progress import activity
 from seqmine.sequences.customers import known_at
-from seqmine.sequences.filters import Filters
+from seqmine.sequences.filters import Filters, only_items
 from seqmine.sequences.model import Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.sequences.sharding import without_shards
 from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import DEFAULT_TOP, BacktestSettings, ModelSettings
-from seqmine.settings.values import format_size
 from seqmine.text.words import plural, window_in_words
 
 _OWN_RATE = "own purchase rate"
@@ -98,7 +96,8 @@ class _Evaluated(NamedTuple):
 def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Workers) -> Backtest:
     holdout = hold_out(sequences, settings, workers)
     earlier = holdout.earlier
-    mined = _mine(earlier, settings, workers)
+    with own_memory_advice("The backtest's mining", workers):
+        mined = mine_sequences(earlier, MiningSettings.select(settings), workers)
     wanted = Filters.of(earlier.items, settings).mined
     holdout = holdout._replace(
         earlier=without_shards(earlier), histories=only_items(holdout.histories, wanted)
@@ -133,19 +132,6 @@ def run_backtest(sequences: Sequences, settings: BacktestSettings, workers: Work
         notes=(*holdout.notes, *top_notes, _ABLATION),
         within=settings.within and window_in_words(settings.within, sequences.clock),
     )
-
-
-def _mine(earlier: Sequences, settings: BacktestSettings, workers: Workers) -> Mined:
-    try:
-        return mine_sequences(earlier, MiningSettings.select(settings), workers)
-    except TooManyPatternsError:
-        raise
-    except BudgetError:
-        # Mining's own advice would blame the threshold, at which the run has just mined all of the data.
-        limit = format_size(workers.resources.memory_limit)
-        raise BudgetError(
-            f"The backtest's mining passes the memory limit of {limit}. Raise --memory-limit."
-        ) from None
 
 
 def _list_length(given: int | None, items: int) -> tuple[int, list[str]]:

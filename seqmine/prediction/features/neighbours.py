@@ -13,13 +13,13 @@ from seqmine.kernels.arrays import (
     Int32s,
     Int64s,
     groups_of,
+    spans,
     starts_of,
     transpose,
 )
 from seqmine.kernels.bits import prefetch
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.prediction.features.top_k import TIE_BREAK, key_of, move_best_first
-from seqmine.prediction.points import spans
 from seqmine.sequences.model import Histories
 
 _AHEAD = 8

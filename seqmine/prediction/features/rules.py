@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Float32s, Floats, Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.kernels.arrays import Float32s, Floats, Int32s, Int64s, groups_of, spans, starts_of, take_groups
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching.latest_occurrences import ADJACENT, ENDS, LAST_END, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
 from seqmine.prediction.features.item_statistics import ItemFeatures
-from seqmine.prediction.points import spans
 from seqmine.sequences.customers import take_customers
 from seqmine.sequences.model import GapTicks, Histories
 from seqmine.sequences.patterns import CodedPatterns, take_patterns

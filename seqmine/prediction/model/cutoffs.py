@@ -17,7 +17,7 @@ from seqmine.prediction.points import (
     points_within,
     stops_after,
 )
-from seqmine.prediction.sampling import as_uniform, draw
+from seqmine.sequences.customers import as_uniform, draw
 from seqmine.sequences.model import Histories
 
 _QUANTILES = (0.9, 0.8, 0.7, 0.6)

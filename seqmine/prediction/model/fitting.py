@@ -18,7 +18,6 @@ from seqmine.prediction.model.ranker import NextItemModel, Ranker
 from seqmine.prediction.model.reasons import explaining_rules
 from seqmine.prediction.model.rule_selection import RulePool, choose_rules, pool_rules
 from seqmine.prediction.model.training_set import TrainingSet, build_training_sets
-from seqmine.prediction.points import only_items
 from seqmine.prediction.sampling import (
     MOST_ENTRIES,
     CustomerSample,
@@ -28,7 +27,7 @@ from seqmine.prediction.sampling import (
 )
 from seqmine.prediction.step_statistics import last_waits
 from seqmine.progress import activity
-from seqmine.sequences.filters import Filters
+from seqmine.sequences.filters import Filters, only_items
 from seqmine.sequences.model import Clock, Histories, Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings.prediction import ModelSettings

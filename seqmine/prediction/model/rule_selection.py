@@ -1,5 +1,7 @@
 """Which rules the model reads: the most surprising of a run's patterns, and of the commonest pairs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +59,18 @@ def choose_rules(
     return index_rules(take_patterns(pool.rules.patterns, chosen), len(past.items))
 
 
+@contextmanager
+def own_memory_advice(purpose: str, workers: Workers) -> Iterator[None]:
+    """Mining's advice on a lack of memory blames the threshold, which the user didn't set for this purpose."""
+    try:
+        yield
+    except TooManyPatternsError:
+        raise
+    except BudgetError:
+        limit = format_size(workers.resources.memory_limit)
+        raise BudgetError(f"{purpose} passes the memory limit of {limit}. Raise --memory-limit.") from None
+
+
 def _count(
     rules: Rules, sequences: Sequences, settings: ModelSettings, workers: Workers
 ) -> tuple[Int64s, Int64s]:
@@ -71,19 +85,13 @@ def _mine_pairs(sample: Sequences, settings: ModelSettings, workers: Workers) ->
     shared = settings.model_dump(include={"include", "exclude", *Gaps.model_fields})
     search = MiningSettings.parse(shared | _PAIR_SEARCH)
     try:
-        least = max(
-            choose_min_count(sample, search.model_copy(update={"top_k": _PAIRS}), workers), _LEAST_PAIR_COUNT
-        )
-        pairs = mine_sequences(sample, search.model_copy(update={"min_count": least}), workers).coded
+        with own_memory_advice("Fitting the model", workers):
+            kth = choose_min_count(sample, search.model_copy(update={"top_k": _PAIRS}), workers)
+            at_count = search.model_copy(update={"min_count": max(kth, _LEAST_PAIR_COUNT)})
+            pairs = mine_sequences(sample, at_count, workers).coded
     except TooManyPatternsError:
         # So many have the very same count that none stands out.
         return patterns_of([])
-    except BudgetError:
-        # Mining's advice is about the run's threshold, which plays no part here.
-        limit = format_size(workers.resources.memory_limit)
-        raise BudgetError(
-            f"Fitting the model passes the memory limit of {limit}. Raise --memory-limit."
-        ) from None
     return take_patterns(pairs, np.arange(min(len(pairs.basket_starts) - 1, _PAIRS)))
 
 

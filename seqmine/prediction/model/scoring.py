@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Float32s, Int32s, Int64s, to_arrow
+from seqmine.kernels.arrays import Float32s, Int32s, Int64s, to_arrow, with_nulls
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.candidates import NO_ITEMS, model_quota
 from seqmine.prediction.features.item_statistics import with_more_items
@@ -14,10 +13,10 @@ from seqmine.prediction.features.matrix import CUSTOMER_FEATURES, at_last_basket
 from seqmine.prediction.model.due_dates import due_dates
 from seqmine.prediction.model.ranker import NextItemModel
 from seqmine.prediction.model.reasons import Reasons
-from seqmine.prediction.points import PredictionPoints, only_items, split_points
+from seqmine.prediction.points import PredictionPoints, split_points
 from seqmine.prediction.scoring_set import ScoringSet
 from seqmine.sequences.customers import known_at
-from seqmine.sequences.filters import Filters
+from seqmine.sequences.filters import Filters, only_items
 from seqmine.sequences.model import Clock, Histories
 from seqmine.settings.prediction import DEFAULT_TOP, PredictSettings
 
@@ -91,8 +90,7 @@ class ModelScorer:
                 histories, best.customers, best.items, self._usual_gaps, self._context.statistics.recent
             )
             for name, ticks in dates._asdict().items():
-                times = self._clock.to_arrow(ticks.data)
-                columns[name] = pc.if_else(to_arrow(ticks.mask), pa.nulls(len(times), times.type), times)
+                columns[name] = with_nulls(self._clock.to_arrow(ticks.data), np.ma.getmaskarray(ticks))
         return pa.record_batch(columns)
 
     def _list(self, histories: Histories, points: PredictionPoints) -> _Listed:

@@ -15,8 +15,7 @@ from seqmine.prediction.features.matrix import INITIAL_SCORE, USUAL_SIZE, build_
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.prediction.model.cutoffs import Cutoff
 from seqmine.prediction.points import before_stops, labels_of, outcome_keys, split_points
-from seqmine.prediction.sampling import as_uniform, draw
-from seqmine.sequences.customers import known_at
+from seqmine.sequences.customers import as_uniform, draw, known_at
 from seqmine.sequences.model import Histories
 
 _POSITIVES_A_CUTOFF, _NEGATIVES_A_CUTOFF = 12_000, 18_000
