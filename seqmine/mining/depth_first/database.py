@@ -21,6 +21,7 @@ from seqmine.kernels.arrays import (
     take_groups,
     transpose,
 )
+from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.shard_index import find_reach
 from seqmine.mining.filter_pushdown import useful_baskets
 from seqmine.mining.litemsets import count_customers
@@ -115,18 +116,27 @@ def _entries(
     if filters.on_patterns:
         kept &= np.repeat(useful_baskets(histories, filters), np.diff(histories.item_starts))
     item_starts = starts_of(kept)[histories.item_starts]
-    starts, basket_of = item_starts[histories.basket_starts], groups_of(item_starts)
+    starts = item_starts[histories.basket_starts]
     reach = np.empty((3, baskets), np.uint32)
     find_reach(histories.basket_starts, histories.times, (0, len(histories.weights)), gaps, *reach)
-    fields, entries = np.empty((len(basket_of), 5), np.int32), np.arange(len(basket_of))
-    fields[:, 0] = (np.cumsum(frequent) - 1)[histories.items[kept]]
-    for column, bound in enumerate([item_starts[1:], *item_starts[reach]], start=1):
-        fields[:, column] = bound[basket_of] - entries
+    items = (np.cumsum(frequent, dtype=np.int32) - 1).take(histories.items[kept])
+    fields = np.empty((len(items), 5), np.int32)
+    _fill_fields(item_starts, items, reach, fields)
     if valued and shard.values is not None:
         return _Entries(
             lengths=np.diff(starts), weights=histories.weights, fields=fields, values=shard.values[kept]
         )
     return _distinct(starts, histories.weights, fields)
+
+
+@lean_kernel
+def _fill_fields(item_starts: Int64s, items: Int32s, reach: Indexes, fields: Int32s) -> None:
+    """`reach` has the three bounds of each basket, as baskets."""
+    for basket in range(len(item_starts) - 1):
+        for entry in range(item_starts[basket], item_starts[basket + 1]):
+            fields[entry, 0], fields[entry, 1] = items[entry], item_starts[basket + 1] - entry
+            for bound in range(3):
+                fields[entry, 2 + bound] = item_starts[reach[bound, basket]] - entry
 
 
 def _distinct(starts: Int64s, weights: Int64s, fields: Array) -> _Entries:
