@@ -14,6 +14,7 @@ from seqmine.kernels.arrays import (
     Indexes,
     Int32s,
     Int64s,
+    allocate,
     as_bytes,
     from_arrow,
     groups_of,
@@ -79,7 +80,7 @@ def gather(sequences: Sequences, query: Query, *, valued: bool = False) -> tuple
         size += len(part.fields)
         advice = "Raise --min-count or --memory-limit."
         query.resources.require(size * _BYTES_PER_ENTRY, "Searching all histories at once", advice)
-    whole = _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    whole = _Entries(*map(np.concatenate, zip(*parts, strict=True))) if len(parts) > 1 else parts[0]
     if len(parts) > 1 and not valued:
         whole = _distinct(starts_of(whole.lengths), whole.weights, whole.fields)
     lengths, weights, fields, values = whole
@@ -117,10 +118,10 @@ def _entries(
         kept &= np.repeat(useful_baskets(histories, filters), np.diff(histories.item_starts))
     item_starts = starts_of(kept)[histories.item_starts]
     starts = item_starts[histories.basket_starts]
-    reach = np.empty((3, baskets), np.uint32)
+    reach = allocate((3, baskets), np.uint32)
     find_reach(histories.basket_starts, histories.times, (0, len(histories.weights)), gaps, *reach)
     items = (np.cumsum(frequent, dtype=np.int32) - 1).take(histories.items[kept])
-    fields = np.empty((len(items), 5), np.int32)
+    fields = allocate((len(items), 5), np.int32)
     _fill_fields(item_starts, items, reach, fields)
     if valued and shard.values is not None:
         return _Entries(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Indexes, Int64s
+from seqmine.kernels.arrays import Array, Indexes, Int64s, allocate
 from seqmine.kernels.compiling import lean_kernel, lean_step
 from seqmine.mining.depth_first.database import Database
 from seqmine.mining.depth_first.sampling import EVERYTHING, Sampling, draw_children
@@ -73,7 +73,7 @@ class ValueSearch:
         self.database, self.query, self._barred = database, query, barred
         items, entries, self._longest = len(database.codes), len(values), longest_history(database)
         self._max_items = min(query.filters.max_items, self._longest)
-        self._empty = Projections(rows=np.empty(entries + 1, ROW), items=np.empty(entries + 1, np.uint32))
+        self._empty = Projections(rows=allocate(entries + 1, ROW), items=np.empty(entries + 1, np.uint32))
         scratch = new_scratch(items, self._longest)
         project_empty(database, values, self._max_items, self._empty, scratch)
         self._roots, sums = np.zeros(items, CHILD), scratch.symbols[::2]

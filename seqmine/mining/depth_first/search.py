@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Bools, Indexes, Int64s, starts_of
+from seqmine.kernels.arrays import Array, Bools, Indexes, Int64s, allocate, starts_of
 from seqmine.kernels.compiling import lean_step
 from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.depth_first.database import Database
@@ -121,7 +121,7 @@ def search(
         if size <= len(array):
             return array
         resources.require(2 * size * array.itemsize, "The search", "Raise the threshold or --memory-limit.")
-        larger = np.zeros(2 * size, array.dtype)
+        larger = allocate(2 * size, array.dtype)
         larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
         return larger
 
@@ -131,7 +131,7 @@ def search(
         position, children, nodes = positions[0], np.zeros(0, CHILD), np.zeros(_FIRST_ROWS // 16, NODE)
         position["nodes"] = 1
         with lock:
-            rows = spare_rows.pop() if spare_rows else np.zeros(_FIRST_ROWS, row)
+            rows = spare_rows.pop() if spare_rows else allocate(_FIRST_ROWS, row)
         while (position["roots"] < len(roots) or position["children"]) and not stopped.is_set():
             rows = with_room(rows, position["rows"])
             children = with_room(children, position["children"] + 4 * len(database.codes))
