@@ -20,12 +20,12 @@ _TINY_WORK = 300_000
 """A search this small costs less than its forecast."""
 _QUICK_WORK, _QUICK_WORK_PER_ENTRY = 20_000_000, 75
 """About a second, since forecasts tend to be low; or more on large data."""
-_OVERRUN, _LEAST_SHARE = 20, 1 / 20
+_OVERRUN, _LEAST_SHARE = 5, 1 / 20
 """A search is given up at this many times its forecast, but not before this share of the query's limit."""
 _SPARE = 4
 """A guess at the k-th utility aims at this many times k, since one that is too high costs a second search."""
 _MOST_RAISES = 12
-_SAMPLED_SHARE, _LEAST_SAMPLES = 1 / 50, 6
+_SAMPLED_SHARE, _LEAST_SAMPLES = 1 / 25, 6
 """Sampling goes on until it has done this share of the work that it forecasts."""
 _CLEARLY_OVER = 10
 _ROUND_COUNTS = (2, 5, *(each * 10**power for power in range(9) for each in (10, 15, 20, 30, 40, 50, 70)))
@@ -55,6 +55,8 @@ class Planner:
     def __init__(self, search: ValueSearch, min_value: int, top: int) -> None:
         self._search, self._min_value, self._top = search, min_value, top
         self._most_work = limit_of(search.query).work
+        quick = max(_QUICK_WORK, _QUICK_WORK_PER_ENTRY * len(search.database.items))
+        self._quick_work = min(quick, self._most_work)
 
     def search(self) -> Valuable | None:
         """At the query's count or, if that search is too large, at a higher one. None if there is none."""
@@ -68,16 +70,15 @@ class Planner:
         if found and found.kept.sum() >= self._top > 0 and plan is None:
             # A lower count can only raise the k-th utility, and this one may be far above the samples' guess.
             self._min_value = int(found.nodes["score"][found.kept].min())
-            return self._follow(self._plan(min_count, self._most_work)) or found
+            return self._follow(self._plan(min_count, self._quick_work)) or found
         return found
 
     def _at_higher_count(self) -> Valuable | None:
         """At about the lowest round count that makes the search quick. None if that would leave nothing."""
-        database, lowest = self._search.database, self._search.query.min_count
-        limit = min(max(_QUICK_WORK, _QUICK_WORK_PER_ENTRY * len(database.items)), self._most_work)
+        lowest = self._search.query.min_count
         highest = self._search.roots(lowest, self._min_value)["count"].max(initial=0)
         counts = [each for each in _ROUND_COUNTS if lowest < each <= highest]
-        plan_at = cache(lambda min_count: self._plan(min_count, limit))
+        plan_at = cache(lambda min_count: self._plan(min_count, self._quick_work))
         first = bisect_left(counts, True, key=lambda min_count: plan_at(min_count) is not None)
         return next(filter(None, (self._follow(plan_at(each)) for each in counts[first:])), None)
 
