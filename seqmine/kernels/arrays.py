@@ -20,11 +20,12 @@ Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 Indexes = NDArray[np.uint32]
 """Unsigned, so that kernels index with them without testing for a negative."""
+Shorts = NDArray[np.uint16]
 Words = NDArray[np.uint64]
 
 PATTERN = pa.list_(pa.list_(pa.string()))
 """The Arrow type of a pattern: baskets of item ids."""
-_POOLED_BYTES = range(1 << 15, 1 << 25)
+_POOLED_BYTES = range(1 << 17, 1 << 26)
 
 
 def allocate(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -1,7 +1,7 @@
 """Bit and vector operations for kernels. LLVM turns them into whatever the processor has.
 
 A set of litemsets is held in 64-bit words: litemset x is bit `x % 64` of word `x // 64`. `Lanes` are 64
-one-byte counters in a register, so one addition counts a customer for all 64 litemsets of a word.
+one-byte counters in registers, so a few instructions count a customer for all 64 litemsets of a word.
 """
 
 from collections.abc import Callable
@@ -15,12 +15,12 @@ from numba.extending import intrinsic, models, register_model
 from seqmine.kernels.compiling import lean_step
 
 WORD = 64
-LANE_LIMIT = 255
-"""How many additions `Lanes` can take."""
+LANE_LIMIT = 248
+"""How many words `Lanes` can take: whole octets."""
 BLOCK = 16
-"""Elements that `copy_block`, `copy_numbers` and `fill_block` take at a time."""
+"""Elements that `fill_block` and the operations that copy take at a time."""
 OCTET = 8
-"""Elements that `places_having` takes at a time."""
+"""Elements that `add_bits` and `places_having` take at a time."""
 NONE = np.uint64(0)
 ALL = np.uint64(2**64 - 1)
 
@@ -104,10 +104,21 @@ def _flags(builder: Any, word: Any) -> Any:
     return builder.icmp_unsigned("!=", own_bit, ir.Constant(_LANES, None))
 
 
-@_operation(_lanes, _lanes, types.uint64)
-def add_bits(builder: Any, lanes: Any, word: Any) -> Any:
-    """Add one to lane i for each bit i that is set."""
-    return builder.add(lanes, builder.zext(_flags(builder, word), _LANES))
+@_operation(_lanes, _lanes, types.uint64[::1], types.uint32[::1])
+def add_bits(builder: Any, lanes: Any, words: Any, indexes: Any) -> Any:
+    """Count the set bits of the words at the first `OCTET` indexes. Lane `8 * i + j` counts bit `8 * j + i`.
+
+    Four shifted copies of a word put each of its bits at the bottom of a 4-bit counter, and all fit one register.
+    """
+    copies = ir.VectorType(_INT64, 4)
+    nibbles = copies(None)
+    for at in map(_INT64, range(OCTET)):
+        index = builder.zext(builder.load(builder.gep(indexes, [at])), _INT64)
+        word = _repeated(builder, builder.load(builder.gep(words, [index])), 4)
+        shifted = builder.lshr(word, copies([0, 1, 2, 3]))
+        nibbles = builder.add(nibbles, builder.and_(shifted, copies([0x1111111111111111] * 4)))
+    both = builder.shuffle_vector(nibbles, builder.lshr(nibbles, copies([4] * 4)), _OCTET(list(range(8))))
+    return builder.add(lanes, builder.and_(builder.bitcast(both, _LANES), _LANES([15] * WORD)))
 
 
 @_operation(types.void, types.int32[::1], types.uint64, types.int32)
@@ -121,8 +132,9 @@ def add_weight(builder: Any, counts: Any, word: Any, weight: Any) -> None:
 
 @_operation(types.void, types.int32[::1], _lanes)
 def add_lanes(builder: Any, counts: Any, lanes: Any) -> None:
-    """Add the lanes to the first 64 counts."""
-    _store(builder, counts, builder.add(_load(builder, counts, _COUNTS), builder.zext(lanes, _COUNTS)))
+    """Add the count of each bit i to `counts[i]`."""
+    by_bit = builder.shuffle_vector(lanes, lanes, _COUNTS([i % 8 * 8 + i // 8 for i in range(WORD)]))
+    _store(builder, counts, builder.add(_load(builder, counts, _COUNTS), builder.zext(by_bit, _COUNTS)))
 
 
 @_operation(types.void, types.int32[::1])
@@ -183,6 +195,14 @@ def copy_numbers(builder: Any, target: Any, source: Any) -> None:
     _store(builder, target, _load(builder, source, _NUMBERS))
 
 
+@_operation(types.void, types.uint32[::1], types.uint16[::1])
+def copy_widened(builder: Any, target: Any, source: Any) -> None:
+    """The same, from 16 bits to 32."""
+    _store(
+        builder, target, builder.zext(_load(builder, source, ir.VectorType(ir.IntType(16), BLOCK)), _NUMBERS)
+    )
+
+
 def _read_word(builder: Any, address: Any, start: Any) -> Any:
     """The 8 bytes from byte `start` on, which the array must have. The first is the lowest."""
     return _load(builder, builder.gep(builder.bitcast(address, _BYTE.as_pointer()), [start]), _INT64)
@@ -192,8 +212,7 @@ read_word = _operation(types.uint64, types.uint8[::1], types.int64)(_read_word)
 _read_across = _operation(types.uint64, types.uint64[::1], types.int64)(_read_word)
 
 
-@_operation(types.void, types.uint32[::1], types.int64)
-def prefetch(builder: Any, values: Any, index: Any) -> None:
+def _prefetch(builder: Any, values: Any, index: Any) -> None:
     """Start loading `values[index]` into the cache. Any index is safe."""
     address = builder.bitcast(builder.gep(values, [index]), _BYTE.as_pointer())
     kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
@@ -201,6 +220,10 @@ def prefetch(builder: Any, values: Any, index: Any) -> None:
     builder.call(
         builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, for_reading, keep, as_data]
     )
+
+
+prefetch = _operation(types.void, types.uint32[::1], types.int64)(_prefetch)
+prefetch_short = _operation(types.void, types.uint16[::1], types.int64)(_prefetch)
 
 
 @lean_step

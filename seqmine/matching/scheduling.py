@@ -18,6 +18,8 @@ _BLOCK_BYTES = 2**23
 _BLOCK_BASKETS = 2**15
 _BATCH_BYTES = 2**24
 _LEAST_STEPS_PER_JOB = 64
+_JOBS_ALONE = 16
+"""With no other thread to share them, jobs are this many times as large."""
 
 
 def visit_blocks(
@@ -36,13 +38,16 @@ def visit_blocks(
         depth, steps = int(np.diff(plan.starts).max()), len(plan.item_starts) - 1
         size = min(_BLOCK_BASKETS, _BLOCK_BYTES * 8 // (steps + 96 * depth))
         ranges = split_by_size(histories.basket_starts, size)
-        together = resources.threads * max(1, _BATCH_BYTES // resources.threads // (size * (steps // 8 + 32)))
+        least = _LEAST_STEPS_PER_JOB * (_JOBS_ALONE if resources.threads == 1 else 1)
         jobs = [
             plan._replace(rows=plan.rows[start:stop], starts=plan.starts[start : stop + 1])
             for start, stop in split_by_size(
-                plan.starts, max(_LEAST_STEPS_PER_JOB, len(plan.steps) // (4 * resources.threads) + depth)
+                plan.starts, max(least, len(plan.steps) // (4 * resources.threads) + depth)
             )
         ]
+        # A lone job visits each block while it is still in the processor's cache.
+        batch_bytes = _BATCH_BYTES if len(jobs) > 1 else 0
+        together = resources.threads * max(1, batch_bytes // resources.threads // (size * (steps // 8 + 32)))
         index = partial(index_block, histories, values, plan, gaps)
         for first in range(0, len(ranges), together):
             blocks = resources.map(index, ranges[first : first + together])

@@ -42,7 +42,7 @@ def should_count_level(
         return False
     if kind == "all" or not may_search_depth_first(sequences, query):
         return True
-    return not is_exploding(levels, query, litemsets.repeats)
+    return not is_exploding(levels, query, litemsets.repeats, kind)
 
 
 def next_level(
@@ -62,7 +62,8 @@ def next_level(
     at_once = not transformed.is_one_shard and _has_few_candidates(level)
     limits = litemsets.size_starts.astype(np.uint32)
     candidates = level.join(
-        limits[np.clip(room, 0, sizes)] if at_once else limits[1] * (room > 0), contiguous=contiguous
+        limits[np.clip(room, 0, sizes)] if at_once else (room > 0).astype(np.uint32) * limits[1],
+        contiguous=contiguous,
     )
     candidates = candidates._replace(singles=not at_once or sizes == 1)
     while True:
@@ -91,7 +92,7 @@ def _room(level: Level, litemsets: Litemsets, query: Query) -> Any:
     """How many more items each row may take: none if the threshold has since risen above its count."""
     frequent = level.counts >= query.min_count
     if query.filters.max_items == UNBOUNDED:
-        return frequent * np.int32(len(litemsets.size_starts))
+        return frequent.astype(np.int32) * len(litemsets.size_starts)
     return frequent * (query.filters.max_items - litemsets.sizes[level.sequences].sum(axis=1))
 
 

@@ -1,5 +1,6 @@
 """Chosen patterns as an Arrow table, written straight into its buffers."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,11 @@ def build_table(
             advice = "Raise --min-count, use --patterns maximal, or raise --memory-limit."
             resources.require(most * len(sizes) * resources.threads, "The pattern table", advice)
         text = {column: _text(basket_starts, baskets, texts[column], *sizes[column]) for column in sizes}
-        return [_batch(text, basket_starts, counts[part], counts[parents[part]], sequences.customers)]
+        return [
+            _batch(
+                text, basket_starts, counts.take(part), counts.take(parents.take(part)), sequences.customers
+            )
+        ]
 
     parts = (nodes[start : start + _BATCH_ROWS] for start in range(0, max(len(nodes), 1), _BATCH_ROWS))
     return pa.Table.from_batches([batch for made in resources.map(batches, parts) for batch in made])
@@ -121,9 +126,15 @@ def _batch(
         "support": to_arrow(np.divide(counts, customers, out=allocate(rows, np.float64))),
         "length": to_arrow(lengths),
         "confidence": _where(lengths > 1, confidences),
-        "lift": pa.nulls(len(counts), pa.float64()),
+        "lift": _no_lifts()[:rows],
     }
     return pa.record_batch(columns | text)
+
+
+@cache
+def _no_lifts() -> pa.Array:
+    """All batches share it."""
+    return pa.nulls(_BATCH_ROWS, pa.float64())
 
 
 def _lists(starts: Array, members: pa.Array) -> pa.Array:

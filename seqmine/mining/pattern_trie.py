@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int32s, Int64s, allocate, joined, starts_of
+from seqmine.kernels.arrays import Array, Indexes, Int32s, Int64s, allocate, joined, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
@@ -40,6 +40,13 @@ class PatternTrie:
         return joined([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
 
     @cached_property
+    def lengths(self) -> Array:
+        lengths = np.arange(len(self.levels) + 1, dtype=np.min_scalar_type(len(self.levels)))
+        return joined(
+            [np.full(rows, length) for length, rows in zip(lengths, np.diff(self.level_starts), strict=True)]
+        )
+
+    @cached_property
     def parents(self) -> Int32s:
         firsts = self.level_starts.tolist()
         by_level = (level.prefixes + first for level, first in zip(self.levels, firsts, strict=False))
@@ -56,7 +63,7 @@ class PatternTrie:
 
     def litemsets_of(self, nodes: Int64s) -> Lists:
         """The litemsets of each node."""
-        starts = starts_of(np.searchsorted(self.level_starts, nodes, side="right") - 1)
+        starts = starts_of(self.lengths.take(nodes))
         rows = Lists(starts, allocate(starts[-1], np.uint32))
         follow_parents(self.parents, self.lasts, nodes, rows)
         return rows

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import pyarrow as pa
-
 from seqmine.errors import BudgetError, InputError
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
@@ -102,11 +100,11 @@ class Budget:
         self.allow_bytes(more * bytes_each)
 
     def allow_bytes(self, size: int) -> None:
+        resources = self.query.resources
         # Asking the system costs more than a small allocation does.
-        if size > 1 << 20 and size > self.query.resources.free_memory():
+        if size > max(1 << 20, resources.memory_limit >> 8) and size > resources.free_memory():
             self.query.workers.cache(ShardCache).clear()
-            pa.default_memory_pool().release_unused()
-            self.query.resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
+            resources.require(size, f"Mining {self.stage}", self._advice("--memory-limit"))
 
     def _advice(self, limit: str) -> str:
         fits = (

@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 
+import seqmine
 from seqmine.mining.counting import counter
 from seqmine.mining.counting import support as counting
 from tests import brute_force
@@ -133,6 +134,38 @@ def test_long_histories(length, gaps):
         [(time, items - {"filler"}) for time, items in history if len(items) > 1] for history in customers
     ]
     assert without_fillers == brute_force.frequent(sparse, 2, max_length=3, **gaps)
+
+
+def test_more_frequent_items_than_16_bits_can_number():
+    pairs = [(f"a{n}", f"b{n}") for n in range(33_000)]
+    customers = [[[first], [second]] for first, second in pairs] * 2
+    found = seqmine.mine(customers, min_count=2, patterns="all", min_length=2).to_arrow()
+    assert counts_of(found) == {((first,), (second,)): 2 for first, second in pairs}
+
+
+def test_a_projection_that_was_not_saved_is_worked_out_again(monkeypatch):
+    for seed in range(60):
+        monkeypatch.setattr(counter, "_MOST_SAVED", 30 + seed)
+        random = Random(seed)
+        gaps = random.choice([{}, {"min_gap": 2}, {"max_gap": 4}])
+        check(random_customers(random, baskets=6), min_count=2, patterns="all", **gaps)
+
+
+def test_threads_change_no_count():
+    """Enough baskets that each stage is shared out, with rare items at the ends of the shares."""
+    random = Random(0)
+    items = [f"rare{n}" for n in range(2_000)] + list("abcdef") * 500
+    customers = [
+        [[random.choice(items) for _ in range(random.randint(1, 2))] for _ in range(10)]
+        for _ in range(21_000)
+    ]
+    for gaps in ({}, {"max_skip": 1}):
+        one, three = (
+            seqmine.mine(customers, min_count=400, patterns="all", threads=n, **gaps).to_arrow()
+            for n in (1, 3)
+        )
+        assert one["lift"].null_count < len(one)
+        assert one.equals(three)
 
 
 def test_confidence_uses_all_customers_whatever_the_filters():

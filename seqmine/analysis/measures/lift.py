@@ -7,6 +7,7 @@ weighing the same. So habit, activity and the end of the data bear on both sides
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -48,6 +49,8 @@ _BIN_EDGES = np.concatenate([np.arange(16), np.ceil(2 ** np.arange(4, 16.1, 0.25
 _BIN_MIDDLES = (_BIN_EDGES[:-1] + _BIN_EDGES[1:] - 1) / 2
 _BIN_OF = np.repeat(np.arange(len(_BIN_MIDDLES), dtype=np.uint8), np.diff(_BIN_EDGES))
 _RATES = np.geomspace(1e-14, 30, 2000)
+_FEW_PREFIXES, _BASKETS_PER_PART = 2_000, 100_000
+"""With so few prefixes and so many baskets, each thread takes some customers and has counts of its own."""
 _CUSTOMER_WEIGHT = 2**20
 """It is shared out among the customer's baskets in whole numbers, so that the order of a sum doesn't matter."""
 
@@ -138,15 +141,26 @@ def _count_shard(
     shard: Shard,
     resources: Resources,
 ) -> _Counts:
-    histories = shard.histories
-    counts = _Counts(
-        after_prefix=np.zeros((prefixes, len(_BIN_MIDDLES)), np.int64),
-        after_any=np.zeros(len(_BIN_MIDDLES), np.int64),
-        followed=np.zeros(lasts, np.int64),
-    )
-    visit = partial(_count_block, histories.item_starts, _BIN_OF, counts)
-    visit_blocks(recode(histories) if recode else histories, plans, gaps, resources, visit)
-    return counts
+    histories = recode(shard.histories) if recode else shard.histories
+
+    def count(start: int, stop: int, threads: int = 1) -> _Counts:
+        counts = _Counts(
+            after_prefix=np.zeros((prefixes, len(_BIN_MIDDLES)), np.int64),
+            after_any=np.zeros(len(_BIN_MIDDLES), np.int64),
+            followed=np.zeros(lasts, np.int64),
+        )
+        part = histories._replace(
+            basket_starts=histories.basket_starts[start : stop + 1], weights=histories.weights[start:stop]
+        )
+        visit = partial(_count_block, shard.histories.item_starts, _BIN_OF, counts)
+        visit_blocks(part, plans, gaps, replace(resources, threads=threads), visit)
+        return counts
+
+    customers, parts = len(histories.weights), len(histories.times) // _BASKETS_PER_PART
+    if prefixes > _FEW_PREFIXES or parts < resources.threads:
+        return count(0, customers, resources.threads)
+    by_part = resources.map_ranges(count, customers, max(customers // parts, 1))
+    return _Counts(*(np.sum(field, axis=0) for field in zip(*by_part, strict=True)))
 
 
 @lean_kernel

@@ -19,7 +19,16 @@ from seqmine.ingest.formats.spmf_marks import apply_marks
 from seqmine.ingest.formats.spmf_text import open_gzip_or_plain
 from seqmine.ingest.formats.spmf_tokens import PADDING, Names, Tally, Tokens, tokenize
 from seqmine.ingest.formats.table import about
-from seqmine.kernels.arrays import Bytes, Int32s, allocate, from_arrow, take_groups, to_arrow, to_texts
+from seqmine.kernels.arrays import (
+    Bytes,
+    Int32s,
+    allocate,
+    from_arrow,
+    letters_of,
+    take_groups,
+    to_arrow,
+    to_texts,
+)
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 
@@ -57,11 +66,7 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
         names = pa.concat_arrays([piece.names for piece in pieces]).cast(pa.string()).dictionary_encode()
     except pa.ArrowInvalid:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    normal = pc.utf8_normalize(names.dictionary, "NFC")
-    ranks = from_arrow(pc.rank(normal, tiebreaker="dense"), np.int32) - 1
-    ids = normal.take(to_arrow(np.unique(ranks, return_index=True)[1]))
-    if len(ids) < len(normal):
-        raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
+    ids, ranks = _sorted_ids(names.dictionary, path)
     histories, customer_ids = _join(pieces, ranks[from_arrow(names.indices, np.int32)], resources)
     with about(path.name):
         ids, histories, values, stamps = apply_marks(ids, histories)
@@ -76,6 +81,17 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
             read=rows - stamps, accepted=rows - stamps, columns={} if values is None else {"value": "utility"}
         ),
     )
+
+
+def _sorted_ids(names: pa.Array, path: Path) -> tuple[pa.Array, Int32s]:
+    """The distinct names in normal form and in order, and each one's place among them."""
+    if letters_of(names).max() >= 0x80:
+        names = pc.utf8_normalize(names, "NFC")
+        if len(pc.unique(names)) < len(names):
+            raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
+    order, ranks = pc.sort_indices(names), np.empty(len(names), np.int32)
+    ranks[from_arrow(order, np.int64)] = np.arange(len(names))
+    return names.take(order), ranks
 
 
 def _split_file(path: Path, resources: Resources) -> list[_Piece]:

@@ -7,8 +7,8 @@ from threading import Event, Lock
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int64s, allocate, copied, joined
-from seqmine.kernels.bits import BLOCK, WORD, words_for
+from seqmine.kernels.arrays import Indexes, Int64s, allocate, copied, joined, starts_of
+from seqmine.kernels.bits import BLOCK, LANE_LIMIT, WORD, words_for
 from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.counting.projection import EARLIEST, WINDOWS, Projections, SavedProjections
 from seqmine.mining.counting.shard_index import allocate_index, build_word, fill_index, word_bytes
@@ -27,10 +27,10 @@ _DENSE_BYTES = 256 << 20
 _DENSE_BYTES_PER_HOLDER = 32
 _LEAST_WORK, _MOST_WORK = 2e5, 2e7
 _OUT_ROWS = 1 << 16
-_ENTRIES_PER_PART = 60_000
+_ENTRIES_PER_PART = 50_000
 _MOST_SAVED = 1 << 23
 _WINDOW_ENTRIES = 4
-"""The room saved for each customer of a projection that lists open baskets."""
+"""About how many entries a customer has in a projection that lists open baskets."""
 _SHARES_PER_THREAD = 3
 
 
@@ -69,9 +69,10 @@ class ShardCounter:
         `entries` is about the size of the projections in each of some equal ranges of the prefixes.
         `allow` hears the running number found, and may raise.
         """
+        entries = entries * (_WINDOW_ENTRIES if self._index.mode == WINDOWS else 1)
         earlier, saved = self._saved_around(candidates.prefixes, int(entries.sum()))
-        bounds = np.linspace(0, len(saved.entries), self._resources.threads + 1, dtype=np.int64).tolist()
-        rooms = [np.array([start, stop - BLOCK]) for start, stop in pairwise(bounds)]
+        share = len(saved.entries) // self._resources.threads
+        rooms = [np.array([share * at, share * (at + 1) - BLOCK]) for at in range(self._resources.threads)]
         spare: list[tuple[Projections, PrefixCounts, Counted]] = []
         sizes: list[int] = []
         stopped = Event()
@@ -117,7 +118,7 @@ class ShardCounter:
         nothing = SavedProjections(prefixes, np.empty((0, 2), np.uint32), np.empty(0, np.uint32))
         self._saved = {each: saved for each, saved in self._saved.items() if length - 1 <= each <= length}
         if self._most_saved and length not in self._saved:
-            room = min(entries * (_WINDOW_ENTRIES if self._index.mode == WINDOWS else 1), self._most_saved)
+            room = min(entries * self._resources.threads + BLOCK, self._most_saved)
             self._saved[length] = SavedProjections(
                 prefixes, allocate((len(prefixes), 2), np.uint32), allocate(room, np.uint32)
             )
@@ -145,7 +146,7 @@ class ShardCounter:
 
     def _scratch(self, depths: int, saving_room: Int64s) -> tuple[Projections, PrefixCounts, Counted]:
         index = self._index
-        baskets, words = len(index.scans), len(index.slots)
+        baskets, words = len(index.scans) - 1, len(index.slots)
         room = BLOCK + (len(self._shard.weights) if index.mode == EARLIEST else baskets)
         projections = Projections(
             litemsets=np.full(depths + 1, -1),
@@ -164,6 +165,14 @@ class ShardCounter:
             masks=np.empty(words + 1, np.uint64),
             counts=np.empty(words * WORD, np.int32),
             owners=allocate(room, np.uint32),
+            weights=allocate(len(index.weights), np.int32),
+            merged=allocate(
+                0 if index.mode == EARLIEST and not len(index.weights) else len(self._shard.weights) + BLOCK,
+                np.uint64,
+            ),
+            in_order=np.arange(LANE_LIMIT, dtype=np.uint32),
+            starts=allocate(room, np.uint32),
+            stops=allocate(room, np.uint32),
             batch=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
             batch_owners=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
             seen=np.zeros(words * WORD + 1, np.int64),
@@ -175,16 +184,21 @@ class ShardCounter:
 def _shrinking_ranges(entries: Int64s, prefixes: int, threads: int) -> list[tuple[int, int]]:
     """Each takes a share of the work that is left, so that there are few and the threads still end together.
 
-    >>> _shrinking_ranges(np.array([270_000, 90_000, 90_000]), 30, 1)
+    >>> _shrinking_ranges(np.array([225_000, 75_000, 75_000]), 30, 1)
     [(0, 6), (6, 9), (9, 15), (15, 22), (22, 30)]
     """
-    done = np.cumsum(np.append(0, entries))
+    done = starts_of(entries)
     total = left = float(done[-1])
     least, marks = max(_ENTRIES_PER_PART, total / (32 * threads)), []
     while left >= 2 * least:
         left -= max(left / (_SHARES_PER_THREAD * threads), least)
         marks.append(total - left)
-    cuts = np.interp(marks, done, np.linspace(0, prefixes, len(done))).round().astype(int).tolist()
+    cuts = (
+        np.interp(marks, done, np.arange(len(done)) * (prefixes / max(len(entries), 1)))
+        .round()
+        .astype(int)
+        .tolist()
+    )
     return list(pairwise(sorted({0, *cuts, prefixes})))
 
 

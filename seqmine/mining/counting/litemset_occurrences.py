@@ -11,8 +11,6 @@ from seqmine.kernels.compiling import lean_kernel
 from seqmine.sequences.model import Histories
 
 _GRAIN = 50_000
-_APART = 16
-"""Threads that write this many numbers apart share no cache line."""
 
 
 class Lists(NamedTuple):
@@ -63,85 +61,119 @@ def _count_items(histories: Histories, first: int, stop: int, seen_by: Int64s, c
             seen_by[code] = customer
 
 
+class _Kept(NamedTuple):
+    """What one thread keeps of its customers. Entries and baskets are numbered from their first."""
+
+    singles: Indexes
+    kept_before: Indexes
+    """(entries + 1) How many of the entries before each are kept."""
+    holders: Int64s
+    """(singles) How many baskets hold each."""
+
+
 def keep_singles(
     histories: Histories, single_of: Int32s, keep_empty: bool, resources: Resources
 ) -> Occurrences:
     """The occurrences of the singles. `single_of` has each item's litemset, or -1.
 
-    Each thread goes over its customers twice: to learn how much it keeps, and to write that in its place.
+    The kernels never branch on an item or a basket's size: what isn't kept is written too, and then written over.
     """
-    spans, singles = split(histories.basket_starts, resources), int(single_of.max(initial=-1)) + 1
+    spans = split(histories.basket_starts, resources)
+    holders = np.zeros((len(spans), single_of.max(initial=-1) + 1), np.int64)
 
-    def sweep(cursors: Int64s, starts: Int64s, out: Occurrences) -> list[tuple[int, int]]:
-        return resources.map(
-            lambda part: _keep_singles(
-                histories, spans[part], single_of, keep_empty, starts[part:], cursors[part], out
-            ),
-            range(len(spans)),
+    def item_starts(part: int) -> Int64s:
+        first, stop = histories.basket_starts[list(spans[part])]
+        return histories.item_starts[first : stop + 1]
+
+    def select(part: int) -> tuple[_Kept, int]:
+        starts = item_starts(part)
+        items = histories.items[starts[0] : starts[-1]]
+        kept = _Kept(
+            allocate(len(items) + 1, np.uint32), allocate(len(items) + 1, np.uint32), holders[part].copy()
         )
+        baskets = _select(items, starts, single_of, kept)
+        holders[part] = kept.holders
+        return kept._replace(singles=kept.singles[: kept.kept_before[-1]]), len(
+            starts
+        ) - 1 if keep_empty else baskets
 
-    def room(customers: int, baskets: int, holders: Int64s) -> Occurrences:
-        return Occurrences(
-            basket_starts=allocate(customers + 1, np.int64),
-            times=allocate(baskets, np.int64),
-            weights=histories.weights,
-            singles=Lists(allocate(baskets + 1, np.int64), allocate(holders[-1], np.uint32)),
-            baskets=Lists(holders, allocate(holders[-1] + _APART * len(spans), np.uint32)),
-        )
-
-    counts = np.zeros((len(spans), singles + _APART), np.int64)
-    sizes = sweep(counts, np.zeros((len(spans), 2), np.int64), room(0, 0, np.zeros(1, np.int64)))
-    starts = np.cumsum([(0, 0), *sizes], axis=0)
-    holders = starts_of(counts[:, 1 : singles + 1].sum(axis=0))
-    shard = room(len(histories.weights), starts[-1, 0], holders)
+    parts = resources.map(select, range(len(spans)))
+    firsts = np.cumsum([(0, 0), *((baskets, len(kept.singles)) for kept, baskets in parts)], axis=0).tolist()
+    baskets, entries = firsts[-1]
+    shard = Occurrences(
+        basket_starts=allocate(len(histories.basket_starts), np.int64),
+        times=allocate(baskets, np.int64),
+        weights=histories.weights,
+        singles=Lists(allocate(baskets + 1, np.int64), allocate(entries, np.uint32)),
+        baskets=Lists(starts_of(holders.sum(axis=0)), allocate(entries, np.uint32)),
+    )
     shard.basket_starts[0] = shard.singles.starts[0] = 0
-    cursors = np.cumsum(counts, axis=0) - counts
-    cursors[:, 0] = holders[-1] + _APART * np.arange(len(spans))
-    cursors[:, 1 : singles + 1] += holders[:-1]
-    sweep(cursors, starts, shard)
-    return shard._replace(baskets=Lists(holders, shard.baskets.members[: holders[-1]]))
+    cursors = shard.baskets.starts[:-1] + np.cumsum(holders, axis=0) - holders
+
+    def place(part: int) -> None:
+        kept, baskets = parts[part]
+        owners = allocate(len(kept.singles) + 1, np.uint32)
+        owners.fill(0)
+        kept = kept._replace(holders=cursors[part].copy())
+        where = firsts[part][0], firsts[part][1], baskets
+        _place(histories, spans[part], kept, keep_empty, where, owners, shard)
+
+    resources.map(place, range(len(spans)))
+    return shard
 
 
 @lean_kernel
-def _keep_singles(
+def _select(items: Int32s, item_starts: Int64s, single_of: Int32s, kept: _Kept) -> int:
+    """Fill `kept`, and give how many baskets have a single."""
+    size = kept.kept_before[0] = np.uint64(0)
+    for entry in range(len(items)):
+        single = kept.singles[size] = single_of[np.uint32(items[entry])]
+        size = kept.kept_before[entry + 1] = size + np.uint64(single >= 0)
+    for single in kept.singles[:size]:
+        kept.holders[single] += 1
+    baskets, start = 0, np.uint32(0)
+    for basket in range(1, len(item_starts)):
+        stop = kept.kept_before[np.uint64(item_starts[basket] - item_starts[0])]
+        baskets, start = baskets + (stop > start), stop
+    return baskets
+
+
+@lean_kernel
+def _place(
     histories: Histories,
     span: tuple[int, int],
-    single_of: Int32s,
+    kept: _Kept,
     keep_empty: bool,
-    starts: Int64s,
-    cursors: Int64s,
+    where: tuple[int, int, int],
+    owners: Indexes,
     out: Occurrences,
-) -> tuple[int, int]:
-    """Gives how many baskets and entries are kept up to the end of these customers. An empty `out` isn't written.
+) -> None:
+    """`where` has the first basket and entry of `out` to write, and how many baskets.
 
-    `starts` has how many are kept before these customers, and then before the next. `cursors[1 + x]` is where the
-    next holder of single x goes, and `cursors[0]` is a spare place. No branch depends on an item, so what
-    is not kept is written too, and then written over.
+    `kept.holders` has where each single's next holder goes. `owners` is zeroed, to note where each basket begins.
     """
-    baskets, entries, one = np.uint64(starts[0, 0]), np.uint64(starts[0, 1]), np.uint64(1)
-    writes = len(out.basket_starts) > 1
-    basket_stop, entry_stop = np.uint64(starts[int(writes), 0]), np.uint64(starts[int(writes), 1])
-    basket, is_kept = np.uint64(histories.basket_starts[span[0]]), keep_empty
-    entry = np.uint64(histories.item_starts[basket])
-    for customer in range(span[0], span[1]):
-        stop = np.uint64(histories.item_starts[histories.basket_starts[customer + 1]])
-        while entry < stop:
-            single = single_of[np.uint32(histories.items[entry])]
-            is_single, place = single >= 0, np.uint32(single + 1)
-            if entries < entry_stop:
-                out.singles.members[entries] = single
-                out.baskets.members[np.uint64(cursors[place])] = baskets
-            cursors[place] += is_single
-            entries, entry = entries + np.uint64(is_single), entry + one
-            if baskets < basket_stop:
-                out.times[baskets], out.singles.starts[baskets + one] = histories.times[basket], entries
-            closes = entry == np.uint64(histories.item_starts[basket + one])
-            is_kept |= is_single
-            basket, baskets = basket + np.uint64(closes), baskets + np.uint64(closes & is_kept)
-            is_kept = keep_empty | is_kept & ~closes
-        if writes:
-            out.basket_starts[customer + 1] = baskets
-    return int(np.int64(baskets)), int(np.int64(entries))
+    first_basket, first_entry, baskets = where
+    first = histories.basket_starts[span[0]]
+    item_ends, times, first_item = (
+        histories.item_starts[first + 1 :],
+        histories.times[first:],
+        histories.item_starts[first],
+    )
+    kept_times, kept_ends = out.times[first_basket:], out.singles.starts[first_basket + 1 :]
+    basket, size, start = np.uint64(0), np.uint64(0), np.uint32(0)
+    for customer in range(span[0] + 1, span[1] + 1):
+        while basket < np.uint64(histories.basket_starts[customer] - first):
+            end = kept.kept_before[np.uint64(item_ends[basket] - first_item)]
+            if size < np.uint64(baskets):
+                kept_times[size], kept_ends[size], owners[start] = times[basket], first_entry + end, size
+            basket, size, start = basket + np.uint64(1), size + np.uint64((end > start) | keep_empty), end
+        out.basket_starts[customer] = first_basket + np.int64(size)
+    members, owner = out.singles.members[first_entry:], np.uint32(0)
+    for entry in range(len(kept.singles)):
+        single = members[entry] = kept.singles[entry]
+        owner = max(owner, owners[entry])
+        out.baskets.members[np.uint64(kept.holders[single])] = first_basket + owner
+        kept.holders[single] += 1
 
 
 def split(starts: Int64s, resources: Resources) -> list[tuple[int, int]]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, Words
+from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, Shorts, Words
 from seqmine.kernels.bits import (
     ALL,
     BLOCK,
@@ -45,7 +45,10 @@ class ShardIndex(NamedTuple):
 
     mode: int
     scans: Indexes
-    """(baskets, 2) A start and a stop: `scanned[start:stop]` are the singles open to an entry, each once."""
+    """(baskets + 1) Where the singles open to an entry start in `scanned`, which has each of them once.
+
+    They stop where those of the customer's last basket start if the mode is `EARLIEST`, and otherwise the next's.
+    """
     lasts: Words
     """(baskets / 64) Each customer's last basket. So small a table stays in the processor's cache."""
     lasts_before: Indexes
@@ -57,14 +60,16 @@ class ShardIndex(NamedTuple):
     """(baskets) The first basket too late for a match that begins at each. Empty with no maximum span."""
     weights: Int32s
     """By `customer_rank`. Empty where all are 1."""
-    scanned: Indexes
-    """With `BLOCK` spare elements."""
+    scanned: Shorts
+    """The low 16 bits of their ids, and `BLOCK` spare elements. A scan's speed is that of the cache that it fits."""
+    scanned_high: Shorts
+    """The other 16. Empty where all are 0."""
     holders: Lists
     """The baskets that hold each litemset."""
     slots: Int32s
     """(words) Where a word's dense tables are, or `UNBUILT`."""
     ahead: Words
-    """(slots, baskets) The word's litemsets that are open to an entry."""
+    """(slots, baskets + 1) The word's litemsets that are open to an entry. The spare last entry has none."""
     bitmaps: Words
     """(slots * 64, baskets / 64) The baskets that hold each of the word's litemsets. `EARLIEST` only."""
     mean_scan: float
@@ -117,23 +122,19 @@ def customer_rank(index: ShardIndex, basket: Any) -> Any:
 
 
 @lean_step
-def project_prefix(
-    index: ShardIndex, projections: Projections, prefix: Indexes, earlier: SavedProjections, parent: Any
-) -> Any:
-    """Work out the prefix's projection from the nearest at hand. Gives the work done.
+def find_start(projections: Projections, prefix: Indexes, earlier: SavedProjections, parent: Any) -> Any:
+    """The first depth of the prefix that has to be projected, once the nearest projection at hand is in place.
 
     `parent` is the row of `earlier` that should hold the prefix without its last litemset.
     """
-    last, shared, work = len(prefix) - 1, 0, 0
+    last, shared = len(prefix) - 1, 0
     while shared <= last and prefix[shared] == projections.litemsets[shared]:
         shared += 1
     if shared < last:
         was_restored = projections.restored[0]
         projections.restored[0] = _restore(projections, prefix[:last], earlier, parent)
         shared = last if projections.restored[0] else 0 if was_restored else shared
-    for depth in range(shared, last + 1):
-        work += _project(index, projections, depth, prefix[depth])
-    return work
+    return shared
 
 
 @lean_step
@@ -171,7 +172,7 @@ def _copy(source: Indexes, target: Indexes) -> None:
 
 
 @lean_step
-def _project(index: ShardIndex, projections: Projections, depth: Any, litemset: Any) -> Any:
+def project(index: ShardIndex, projections: Projections, depth: Any, litemset: Any) -> Any:
     """Work out the projection at `depth` from the one above it. Gives the work done."""
     _forget(projections, depth)
     projections.litemsets[depth], projections.litemsets[depth + 1] = litemset, -1

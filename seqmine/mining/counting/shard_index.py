@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int64s, allocate, starts_of
+from seqmine.kernels.arrays import Indexes, Int64s, Shorts, allocate, starts_of
 from seqmine.kernels.bits import BLOCK, NONE, WORD, bit, bit_at, words_for
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Occurrences, split
@@ -34,6 +34,7 @@ def allocate_index(shard: Occurrences, gaps: GapTicks | None, slots: int) -> Sha
     """With room for `slots` dense words, and yet to be filled. Without `gaps`, items are counted within baskets."""
     mode, gaps = mode_of(gaps), gaps or GapTicks()
     size, litemsets = len(shard.times), len(shard.baskets.starts) - 1
+    listed = len(shard.singles.members) + BLOCK
     is_last = np.zeros((words_for(size) + 1) * WORD + 1, np.bool_)
     is_last[shard.basket_starts] = True
     lasts = np.packbits(is_last[1:], bitorder="little").view(np.uint64)
@@ -41,17 +42,18 @@ def allocate_index(shard: Occurrences, gaps: GapTicks | None, slots: int) -> Sha
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return ShardIndex(
         mode=mode,
-        scans=allocate((size, 2), np.uint32),
+        scans=allocate(size + 1, np.uint32),
         lasts=lasts,
         lasts_before=starts_of(np.bitwise_count(lasts)).astype(np.uint32),
         reach_starts=allocate(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32),
         reach_stops=allocate(size if mode == WINDOWS else 0, np.uint32),
         span_stops=allocate(size if gaps.max_span != UNBOUNDED else 0, np.uint32),
         weights=weights.astype(np.int32),
-        scanned=allocate(len(shard.singles.members) + BLOCK, np.uint32),
+        scanned=allocate(listed, np.uint16),
+        scanned_high=allocate(listed if litemsets > 1 << 16 else 0, np.uint16),
         holders=shard.baskets,
         slots=np.full(words_for(litemsets), UNBUILT, np.int32),
-        ahead=allocate((slots, size), np.uint64),
+        ahead=allocate((slots, size + 1), np.uint64),
         bitmaps=allocate((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
         mean_scan=0.0,
         mean_holders=np.diff(shard.baskets.starts[word_bounds]) / np.diff(word_bounds),
@@ -65,8 +67,10 @@ def fill_index(
     """All but the dense tables, which `meanwhile` may build on one of the threads."""
 
     def fill(span: tuple[int, int]) -> None:
-        seen_by = np.full(len(shard.baskets.starts), -1)
-        _list_scans(shard, span, index.mode == EARLIEST, seen_by, index.scans, index.scanned)
+        for shift, scanned in ((0, index.scanned), (16, index.scanned_high)):
+            if len(scanned):
+                seen_by = np.full(len(shard.baskets.starts), -1)
+                _list_scans(shard, span, index.mode == EARLIEST, seen_by, index.scans, scanned, shift)
         if len(index.reach_starts):
             reach = index.reach_starts, index.reach_stops, index.span_stops
             find_reach(shard.basket_starts, shard.times, span, gaps, *reach)
@@ -76,37 +80,49 @@ def fill_index(
         *(partial(fill, span) for span in split(shard.basket_starts, resources)),
     ]
     resources.map(lambda job: job(), jobs)
-    typical = index.scans[shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]]
-    return index._replace(mean_scan=float(np.diff(typical).sum() / max(len(typical), 1)))
+    index.scans[-1] = len(shard.singles.members)
+    typical = shard.baskets.members[:: len(shard.baskets.members) // _SAMPLE + 1]
+    after = typical.astype(np.int64) + 1
+    if index.mode == EARLIEST:
+        after = shard.basket_starts[np.searchsorted(shard.basket_starts, after)] - 1
+    return index._replace(
+        mean_scan=float((index.scans[after] - index.scans[typical]).sum() / max(len(typical), 1))
+    )
 
 
 @lean_kernel
 def _list_scans(
-    shard: Occurrences, span: tuple[int, int], later: bool, seen_by: Int64s, scans: Indexes, scanned: Indexes
+    shard: Occurrences,
+    span: tuple[int, int],
+    later: bool,
+    seen_by: Int64s,
+    scans: Indexes,
+    scanned: Shorts,
+    shift: int,
 ) -> None:
-    """With `later`, list each customer's singles once, latest first: those after a basket are then a prefix.
+    """With `later`, list each customer's singles once, by their last place: those after a basket then end the list.
 
-    `a b a c` is listed as `c a b`: all three follow its first basket, and `c a` follow its second.
+    `a b a c` is listed as `b a c`: all three follow its first basket, and `a c` follow its second.
     """
     starts, members, one = shard.singles.starts, shard.singles.members, np.uint64(1)
     if not later:
         first, stop = np.uint64(shard.basket_starts[span[0]]), np.uint64(shard.basket_starts[span[1]])
         for basket in range(first, stop):
-            scans[basket, 0], scans[basket, 1] = starts[basket], starts[basket + one]
+            scans[basket] = starts[basket]
         for at in range(np.uint64(starts[first]), np.uint64(starts[stop])):
-            scanned[at] = members[at]
+            scanned[at] = members[at] >> np.uint32(shift & 31)
         return
     for customer in range(span[0], span[1]):
         first, left = np.uint64(shard.basket_starts[customer]), np.uint64(shard.basket_starts[customer + 1])
-        start = listed = np.uint64(starts[first])
-        entry = np.uint64(starts[left])
+        entry = listed = np.uint64(starts[left])
         while left > first:
             left -= one
-            scans[left, 0], scans[left, 1] = start, listed
+            scans[left] = listed
             while entry > np.uint64(starts[left]):
                 entry -= one
-                single = scanned[listed] = members[entry]
-                listed += np.uint64(seen_by[single] != customer)
+                single = members[entry]
+                scanned[listed - one] = single >> np.uint32(shift & 31)
+                listed -= np.uint64(seen_by[single] != customer)
                 seen_by[single] = customer
 
 
@@ -152,7 +168,8 @@ def build_word(index: ShardIndex, word: int, slot: int, cursors: Int64s) -> None
     for place in range(len(bitmaps)):
         for at in range(bitmaps.shape[1]):
             bitmaps[place, at] = NONE
-    for stop in range(len(ahead), 0, -_CACHED_BASKETS):
+    ahead[-1] = NONE
+    for stop in range(len(ahead) - 1, 0, -_CACHED_BASKETS):
         start = max(stop - _CACHED_BASKETS, 0)
         for at in range(start, stop):
             ahead[np.uint64(at)] = NONE

@@ -21,6 +21,7 @@ from seqmine.kernels.bits import (
     BLOCK,
     LANE_LIMIT,
     NONE,
+    OCTET,
     WORD,
     add_bits,
     add_lanes,
@@ -29,11 +30,12 @@ from seqmine.kernels.bits import (
     below,
     bit_count,
     clear_counts,
-    copy_numbers,
+    copy_widened,
     fill_block,
     lowest_bit,
+    next_set,
     no_lanes,
-    prefetch,
+    prefetch_short,
     without_lowest,
 )
 from seqmine.kernels.compiling import lean_kernel, lean_step
@@ -45,12 +47,13 @@ from seqmine.mining.counting.projection import (
     SavedProjections,
     ShardIndex,
     customer_rank,
+    find_start,
     probe,
-    project_prefix,
+    project,
     save_projection,
 )
 
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 24
 SCAN_BATCH = 256
 """A scan gathers at least this many singles before it counts them."""
 
@@ -104,7 +107,16 @@ class PrefixCounts(NamedTuple):
     counts: Int32s
     """(words * 64) Meaningful only for the candidates."""
     owners: Indexes
-    """Of each entry."""
+    """Each entry's customer, numbered from 0 within the projection."""
+    weights: Int32s
+    """Of those customers. Empty where all are 1."""
+    merged: Words
+    """For each of them, the union of their entries' words."""
+    in_order: Indexes
+    """(LANE_LIMIT) 0, 1, 2 and so on."""
+    starts: Indexes
+    stops: Indexes
+    """Of each entry's scan, gathered in one go so that the cache misses overlap."""
     batch: Indexes
     batch_owners: Indexes
     """(SCAN_BATCH + words * 64 + BLOCK) Singles that a scan has yet to count, and whose they are."""
@@ -142,7 +154,9 @@ def count_candidates(
             continue
         if work > work_limit or written + runs * WORD > len(out.counts):
             return prefix, written
-        work += project_prefix(index, projections, prefixes[prefix], earlier, candidates.parents[prefix])
+        shared = find_start(projections, prefixes[prefix], earlier, candidates.parents[prefix])
+        for depth in range(shared, last + 1):
+            work += project(index, projections, depth, prefixes[prefix, depth])
         written_before = written
         work += _count(index, projections, last, counting, runs, candidates.singles, costs)
         for run in range(runs):
@@ -206,50 +220,73 @@ def _count(
         for word in counting.words[:runs]:
             index.missed_savings[word] += (work - len(entries) * runs) / unbuilt
     once_each = index.mode == EARLIEST and not len(index.weights)
-    if not once_each:
-        for at in range(len(entries)):
-            counting.owners[at] = customer_rank(index, entries[at])
+    customers = len(entries) if once_each else _number_owners(index, entries, counting)
     if by_scan < by_words:
         _scan(index, entries, counting, once_each)
         return work
+    fill_block(projections.entries[depth, len(entries) :], len(index.scans) - 1, 0)
     for run in range(runs):
         base, slot = np.int64(counting.words[run]) * WORD, index.slots[counting.words[run]]
         if slot == UNBUILT:
             _probe_each(index, projections, depth, base, counting.masks[run], counting.counts)
-        elif len(index.weights):
-            _add_weights(index.ahead[slot], entries, counting.owners, index.weights, counting.counts[base:])
+        elif once_each:
+            for start in range(0, customers, LANE_LIMIT):
+                _add_lanes(index.ahead[slot], entries[start:], customers - start, counting.counts[base:])
         else:
-            _add_lanes(index.ahead[slot], entries, counting.owners, once_each, counting.counts[base:])
+            _add_merged(index.ahead[slot], entries, customers, counting, counting.counts[base:])
     return work + runs
+
+
+@lean_step
+def _number_owners(index: ShardIndex, entries: Indexes, counting: PrefixCounts) -> Any:
+    """Fill in `counting.owners` and `counting.weights`. Gives the number of customers."""
+    owner = previous = np.int64(-1)
+    for at in range(len(entries)):
+        rank = customer_rank(index, entries[at])
+        owner, previous = owner + (rank != previous), rank
+        counting.owners[at] = owner
+        if len(index.weights):
+            counting.weights[owner] = index.weights[rank]
+    return owner + 1
 
 
 @lean_step
 def _scan(index: ShardIndex, entries: Indexes, counting: PrefixCounts, once_each: bool) -> None:
     """The entries' lists are first copied end to end, since the end of each short loop would be mispredicted."""
+    for at in range(len(entries)):
+        entry = entries[at]
+        after = next_set(index.lasts, entry) if index.mode == EARLIEST else entry + 1
+        counting.starts[at], counting.stops[at] = index.scans[entry], index.scans[np.uint64(after)]
     size, last = np.uint64(0), len(entries) - 1
     for at in range(len(entries)):
-        prefetch(index.scans[entries[np.uint64(min(at + 2 * _LOOK_AHEAD, last))]], 0)
-        coming = index.scans[entries[np.uint64(min(at + _LOOK_AHEAD, last))], 0]
-        prefetch(index.scanned, coming)
-        prefetch(index.scanned, coming + BLOCK - 1)
-        start, stop = np.uint64(index.scans[entries[at], 0]), np.uint64(index.scans[entries[at], 1])
+        coming = counting.starts[np.uint64(min(at + _LOOK_AHEAD, last))]
+        prefetch_short(index.scanned, coming)
+        prefetch_short(index.scanned, coming + BLOCK - 1)
+        start, stop = np.uint64(counting.starts[at]), np.uint64(counting.stops[at])
         to, size = size, size + stop - start
         while True:
-            copy_numbers(counting.batch[to:], index.scanned[start:])
+            copy_widened(counting.batch[to:], index.scanned[start:])
+            for place in range(BLOCK if len(index.scanned_high) else 0):
+                counting.batch[to:][place] |= np.uint32(index.scanned_high[start:][place]) << 16
             if not once_each:
                 fill_block(counting.batch_owners[to:], counting.owners[at], 0)
             to, start = to + np.uint64(BLOCK), start + np.uint64(BLOCK)
             if start >= stop:
                 break
         if size >= SCAN_BATCH or at == last:
-            _count_batch(index.weights, counting, size, once_each)
+            _count_batch(counting, size, once_each)
             size = np.uint64(0)
     counting.seen[-1] += len(index.scans)
 
 
 @lean_step
-def _count_batch(weights: Int32s, counting: PrefixCounts, size: Any, once_each: bool) -> None:
-    counts, seen, first_visit = counting.counts, counting.seen, counting.seen[-1] + 1
+def _count_batch(counting: PrefixCounts, size: Any, once_each: bool) -> None:
+    counts, weights, seen, first_visit = (
+        counting.counts,
+        counting.weights,
+        counting.seen,
+        counting.seen[-1] + 1,
+    )
     if once_each:
         for single in counting.batch[:size]:
             counts[single] += 1
@@ -261,31 +298,34 @@ def _count_batch(weights: Int32s, counting: PrefixCounts, size: Any, once_each: 
 
 
 @lean_step
-def _add_lanes(ahead: Words, entries: Indexes, owners: Indexes, once_each: bool, counts: Int32s) -> None:
-    seen, previous = NONE, np.int64(-1)
-    for start in range(0, len(entries), LANE_LIMIT):
-        lanes = no_lanes()
-        batch = entries[start : start + LANE_LIMIT]
-        if once_each:
-            for entry in batch:
-                lanes = add_bits(lanes, ahead[entry])
-        else:
-            for at in range(len(batch)):
-                owner, bits = np.int64(owners[np.uint64(start + at)]), ahead[batch[at]]
-                seen &= NONE - np.uint64(owner == previous)
-                lanes = add_bits(lanes, bits & ~seen)
-                seen, previous = seen | bits, owner
-        add_lanes(counts, lanes)
+def _add_lanes(words: Words, indexes: Indexes, size: Any, counts: Int32s) -> None:
+    """Add the words at the first `size` indexes, up to `LANE_LIMIT`. Those that fill the last octet must be empty."""
+    lanes, start = no_lanes(), np.uint64(0)
+    while start < np.uint64(min(size, LANE_LIMIT)):
+        lanes = add_bits(lanes, words, indexes[start:])
+        start += np.uint64(OCTET)
+    add_lanes(counts, lanes)
 
 
 @lean_step
-def _add_weights(ahead: Words, entries: Indexes, owners: Indexes, weights: Int32s, counts: Int32s) -> None:
-    seen, previous = NONE, np.int64(-1)
+def _add_merged(
+    ahead: Words, entries: Indexes, customers: Any, counting: PrefixCounts, counts: Int32s
+) -> None:
+    """Where a customer may have several entries, or a weight."""
+    merged = counting.merged
+    for spare in range(OCTET):
+        merged[np.uint64(customers + spare)] = NONE
+    union, previous = NONE, counting.owners[0]
     for at in range(len(entries)):
-        owner, bits = np.int64(owners[at]), ahead[entries[at]]
-        seen &= NONE - np.uint64(owner == previous)
-        add_weight(counts, bits & ~seen, weights[owners[at]])
-        seen, previous = seen | bits, owner
+        owner = counting.owners[at]
+        union = merged[owner] = union & NONE - np.uint64(owner == previous) | ahead[entries[at]]
+        previous = owner
+    if len(counting.weights):
+        for owner in range(customers):
+            add_weight(counts, merged[owner], counting.weights[owner])
+    else:
+        for start in range(0, customers, LANE_LIMIT):
+            _add_lanes(merged[start:], counting.in_order, customers - start, counts)
 
 
 @lean_step
