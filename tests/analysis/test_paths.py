@@ -192,6 +192,10 @@ def test_histories_with_no_steps_give_an_empty_table(question):
     assert "history" in str(found) or "no such path" in str(found)
 
 
+def test_steps_under_the_threshold_are_not_said_to_be_absent():
+    assert str(seqmine.paths([[["a"], ["b"]]], min_count=2)) == "There is no such path."
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

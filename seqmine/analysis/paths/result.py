@@ -72,11 +72,7 @@ class Paths:
         if self.kind == "around":
             parts = [self._describe_step(origin, rows) for origin, rows in self._groups(show)]
         elif not len(self):
-            parts = [
-                "There is no such path."
-                if self.kind == "variants"
-                else "No history has one basket after another."
-            ]
+            parts = ["There is no such path."]
         elif self.kind == "variants":
             parts = [self._describe_variants(self.table[:show].to_pylist())]
         else:
