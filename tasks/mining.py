@@ -11,7 +11,7 @@ from seqmine import mining
 from seqmine.mining import Level, Litemsets, Mined, Query, Transformed, storage
 from seqmine.mining.depth_first import pipeline as depth_first
 from seqmine.mining.sharded.shard_files import write_columns
-from seqmine.sequences.model import Sequences
+from seqmine.sequences.model import FEWEST_SHOWN, Sequences
 from seqmine.settings import Options, Settings
 from seqmine.settings.mining import MiningSettings, QuerySettings, SelectionSettings, Threshold
 from seqmine.store.keys import content_key
@@ -48,7 +48,7 @@ def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
     at_count = partial(Problem, run, sequences)
     if stated := mining.stated_min_count(run.settings, sequences.summary["customers"]):
         return at_count(stated)
-    chosen = choose_threshold(run, at_count(mining.LOWEST_PUBLISHED)).summary
+    chosen = choose_threshold(run, at_count(FEWEST_SHOWN)).summary
     return at_count(chosen["min_count"], chosen["notes"])
 
 

@@ -104,12 +104,13 @@ def _shape(sequences: "Sequences", settings: Settings) -> dict[str, Any]:
 def _threshold(sequences: "Sequences", settings: Settings) -> dict[str, str]:
     """The automatic threshold as a share, which keeps its meaning as the data grows."""
     from seqmine.execution.opening import open_workers
-    from seqmine.mining import LOWEST_PUBLISHED, choose_threshold
+    from seqmine.mining import choose_threshold
+    from seqmine.sequences.model import FEWEST_SHOWN
 
-    if any(getattr(settings, name) for name in Mining.alternatives) or sequences.customers < LOWEST_PUBLISHED:
+    if any(getattr(settings, name) for name in Mining.alternatives) or sequences.customers < FEWEST_SHOWN:
         return {}
     with open_workers(settings) as workers:
-        chosen = choose_threshold(sequences, MiningSettings.select(settings), workers, LOWEST_PUBLISHED)
+        chosen = choose_threshold(sequences, MiningSettings.select(settings), workers, FEWEST_SHOWN)
     count = min(chosen.min_count, sequences.customers)
     shares = (
         Context(digits, ROUND_FLOOR).divide(100 * count, sequences.customers) for digits in range(1, 20)

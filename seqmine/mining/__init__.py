@@ -4,7 +4,7 @@ from seqmine.mining.api import mine_sequences
 from seqmine.mining.level import Level
 from seqmine.mining.level_counting import first_level, next_level, should_count_level
 from seqmine.mining.litemsets import Litemsets, find_litemsets
-from seqmine.mining.query import LOWEST_PUBLISHED, Query, listing_limit, stated_min_count
+from seqmine.mining.query import Query, listing_limit, stated_min_count
 from seqmine.mining.result import Mined
 from seqmine.mining.selection import select_patterns
 from seqmine.mining.sharded.rounds import Transformed
@@ -12,7 +12,6 @@ from seqmine.mining.threshold import choose_min_count, choose_threshold, describ
 from seqmine.mining.transformation import transform
 
 __all__ = [
-    "LOWEST_PUBLISHED",
     "Level",
     "Litemsets",
     "Mined",

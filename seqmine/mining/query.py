@@ -10,14 +10,12 @@ from seqmine.execution.workers import Workers
 from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.progress import activity
 from seqmine.sequences.filters import Filters
-from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences
+from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, GapTicks, Sequences
 from seqmine.settings.mining import QuerySettings, SelectionSettings, Threshold
 from seqmine.settings.values import parse_share
 
 MAX_CUSTOMERS = 2**31 - 2
 """Counts are 32 bits wide."""
-LOWEST_PUBLISHED = 5
-"""A report is passed on, and what fewer customers did may identify them."""
 LEAST_LISTED = 2_000_000
 
 
@@ -70,7 +68,7 @@ def stated_min_count(settings: Threshold, customers: int) -> int | None:
     """The threshold, unless it has to be searched for."""
     if settings.min_support is not None:
         return max(1, math.ceil(parse_share(settings.min_support) * customers))
-    return settings.min_count or (LOWEST_PUBLISHED if settings.by_value else None)
+    return settings.min_count or (FEWEST_SHOWN if settings.by_value else None)
 
 
 class TooManyPatternsError(BudgetError):

@@ -23,7 +23,7 @@ MICROSECONDS = 1_000_000
 UNBOUNDED = 2**62
 """A gap or span, in ticks, that rules nothing out. Compare it with differences of times."""
 FEWEST_SHOWN = 5
-"""No report shows what fewer customers did, unless the user set a lower threshold."""
+"""A report is passed on, and what fewer customers did may identify them. Only the user may set a lower threshold."""
 
 
 class Histories(NamedTuple):
