@@ -16,7 +16,7 @@ from seqmine.mining.query import TooManyPatternsError
 from seqmine.sequences.model import UNBOUNDED
 
 ANY_VALUE = NEVER + 1
-_TINY_WORK = 300_000
+_TINY_WORK = 100_000
 """A search this small costs less than its forecast."""
 _QUICK_WORK, _QUICK_WORK_PER_ENTRY = 20_000_000, 75
 """About a second, since forecasts tend to be low; or more on large data."""
