@@ -1,6 +1,7 @@
 from random import Random
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -64,6 +65,30 @@ def test_mining_by_value_equals_the_brute_force(monkeypatch):
         assert table["utility"].to_pylist() == sorted(map(utilities.get, found), reverse=True)
         shares = [largest[pattern] / utilities[pattern] if utilities[pattern] > 0 else 0 for pattern in found]
         assert table["largest_share"].to_pylist() == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("gaps", [{}, {"max_span": 60}, {"max_gap": 30, "min_gap": 2}])
+def test_in_long_histories_a_threshold_only_cuts_the_table_short(gaps):
+    """Only long histories have their items marked again, and they are too long for the brute force."""
+    for seed in range(3):
+        random = Random(seed)
+        customers = [
+            [
+                (time, {f"i{random.randrange(120)}" for _ in range(2)})
+                for time in range(random.randint(40, 90))
+            ]
+            for _ in range(9)
+        ]
+        amounts = [1, 1, 2, 5, 40, -3]
+        values = [
+            [{item: random.choice(amounts) for item in sorted(items)} for _, items in own]
+            for own in customers
+        ]
+        every = mined(customers, values=values, min_value=-1000, min_count=4, **gaps).table
+        for rank in (3, 100):
+            least = every["utility"][rank].as_py()
+            found = mined(customers, values=values, min_value=least, min_count=4, **gaps).table
+            assert found.equals(every.filter(pc.field("utility") >= least)), seed
 
 
 def test_a_rare_costly_journey_leads_but_not_one_customers():
