@@ -6,7 +6,7 @@ import pytest
 
 import seqmine
 from seqmine.mining import level_counting, litemsets, long_paths
-from seqmine.mining.depth_first import search
+from seqmine.mining.depth_first import pipeline, search
 from tests import brute_force
 from tests.brute_force import parse_customers
 from tests.mining.helpers import counts_of, mined, random_customers
@@ -60,6 +60,18 @@ def test_looking_ahead_equals_the_brute_force(monkeypatch):
         options = {"min_count": random.randint(2, 4), "patterns": "maximal"}
         found = mined(customers, shards=1 + seed % 2, **options)
         assert counts_of(found.table) == brute_force.mine(customers, **options)[0], seed
+
+
+def test_a_process_whose_every_step_is_sometimes_skipped_or_repeated_has_one_maximal_pattern(monkeypatch):
+    monkeypatch.setattr(pipeline, "_SHOWN_LIMIT", pipeline._SHOWN_LIMIT._replace(nodes=1000))
+    random = Random(0)
+    cases = [
+        " ".join(step for step in STEPS[:30] for _ in range(random.choices([0, 1, 2], [3, 95, 2])[0]))
+        for _ in range(500)
+    ]
+    found = mined(parse_customers("|".join(cases)), min_support="20%")
+    assert found.table["pattern"].to_pylist() == [[[step] for step in STEPS[:30]]]
+    assert found.closed["pattern"].equals(found.table["pattern"])
 
 
 @pytest.mark.parametrize(("limit", "patterns"), [({"max_length": 50}, 1), ({"max_items": 38}, 780)])
