@@ -54,11 +54,10 @@ from seqmine.ingest.values.text import (
     matches,
     numbers_of,
     plain_name,
-    without,
 )
 from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
-from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts, with_nulls
 from seqmine.progress import activity
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing
@@ -225,13 +224,15 @@ class _Cleaner:
                     self.log.notes.append(
                         f"The item {word} is read as blank. If it is a name, give --blank none."
                     )
-                names[role] = without(names[role], is_null)
+                names[role] = with_nulls(names[role], is_null)
         if "label" in names and self.is_split and batch.parts is not None:
-            names["label"] = without(names["label"], batch.parts > 1)
+            names["label"] = with_nulls(names["label"], batch.parts > 1)
         if (events := names.pop(EVENT, None)) is not None:
             names["item"] = _after_events(events, names["item"])
             if "label" in names:
-                names["label"] = without(_after_events(events, names["label"]), ~is_present(names["label"]))
+                names["label"] = with_nulls(
+                    _after_events(events, names["label"]), ~is_present(names["label"])
+                )
         return names
 
     def _amounts(

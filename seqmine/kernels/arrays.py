@@ -135,7 +135,7 @@ def with_nulls(column: pa.Array, missing: Bools) -> pa.Array:
     """
     import pyarrow.compute as pc
 
-    return pc.if_else(to_arrow(missing), pa.nulls(1, column.type)[0], column)
+    return pc.if_else(to_arrow(missing), pa.nulls(1, column.type)[0], column) if missing.any() else column
 
 
 def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, is_list
-from seqmine.ingest.values.text import NULL_WORDS, as_text, distinct, is_among, is_text, matches, without
-from seqmine.kernels.arrays import Bools, letters_of, to_arrow, to_column
+from seqmine.ingest.values.text import NULL_WORDS, as_text, distinct, is_among, is_text, matches
+from seqmine.kernels.arrays import Bools, letters_of, to_arrow, to_column, with_nulls
 
 _SEPARATORS = {
     ",": ",",
@@ -164,7 +164,7 @@ def _texts(column: pa.Array) -> pa.Array:
     """The cells that aren't blank, or none if the column isn't text."""
     plain = column.dictionary if pa.types.is_dictionary(column.type) else column
     cells = as_text(column if is_text(plain) else pa.nulls(0))
-    return without(cells, is_among(cells, NULL_WORDS)).drop_null()
+    return with_nulls(cells, is_among(cells, NULL_WORDS)).drop_null()
 
 
 def _ask_if_lists(cells: pa.Array, name: str) -> None:

@@ -14,8 +14,8 @@ from seqmine.ingest.headerless import is_data
 from seqmine.ingest.layouts.list_cells import are_bracketed, as_lists
 from seqmine.ingest.layouts.unfolding import POSITION, Unfolding, unfolded
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.text import as_text, cast_if_possible, is_text, matches, numbers_of, without
-from seqmine.kernels.arrays import Int64s, from_arrow, to_arrow
+from seqmine.ingest.values.text import as_text, cast_if_possible, is_text, matches, numbers_of
+from seqmine.kernels.arrays import Int64s, from_arrow, to_arrow, with_nulls
 from seqmine.settings import Parsing
 
 _MOST_SEARCHED = 100
@@ -126,7 +126,7 @@ def _unfold(
 ) -> tuple[Int64s, list[pa.Array]]:
     if not split and not is_list(cells[0]):  # A total or a note is no sequence of one item.
         is_stray = ~matches(as_text(cells[0]), r"^<?[\[{]")
-        cells = [without(as_text(column), is_stray) for column in cells]
+        cells = [with_nulls(as_text(column), is_stray) for column in cells]
     lists = [as_lists(column, split) for column in cells]
     lengths = [numbers_of(each.value_lengths(), np.int64) for each in lists]
     for name, own in zip(names[1:], lengths[1:], strict=True):

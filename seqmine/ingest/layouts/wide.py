@@ -23,9 +23,8 @@ from seqmine.ingest.values.text import (
     matches,
     numbers_of,
     plain_name,
-    without,
 )
-from seqmine.kernels.arrays import Int64s, to_arrow, to_texts
+from seqmine.kernels.arrays import Int64s, to_arrow, to_texts, with_nulls
 from seqmine.settings import Parsing
 
 STATE, PERIOD = "state", "period"
@@ -201,9 +200,9 @@ def _stacked(columns: list[pa.Array]) -> pa.Array:
     ):
         stack = pa.concat_arrays(columns)
         return (
-            without(stack, ~is_present(stack) | np.isnan(numbers_of(stack, np.float64)))
+            with_nulls(stack, ~is_present(stack) | np.isnan(numbers_of(stack, np.float64)))
             if pa.types.is_floating(stack.type)
             else stack
         )
     texts = pa.concat_arrays([as_text(column) for column in columns])
-    return without(texts, is_among(texts, (*NULL_WORDS, "NA", "NaN")))
+    return with_nulls(texts, is_among(texts, (*NULL_WORDS, "NA", "NaN")))

@@ -16,7 +16,16 @@ import pyarrow.compute as pc
 
 from seqmine.errors import InputError
 from seqmine.ingest.limits import LONGEST_FIELD
-from seqmine.kernels.arrays import Array, Bools, Int32s, from_arrow, letters_of, to_arrow, to_texts
+from seqmine.kernels.arrays import (
+    Array,
+    Bools,
+    Int32s,
+    from_arrow,
+    letters_of,
+    to_arrow,
+    to_texts,
+    with_nulls,
+)
 
 BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—"})
 """What stands for no time or no amount."""
@@ -161,7 +170,7 @@ def as_text(column: pa.Array) -> pa.Array:
     lengths = numbers_of(pc.binary_length(column), np.int32)
     if lengths.max(initial=0) > LONGEST_FIELD:
         raise InputError(f"it has a field of {lengths.max():,} bytes, and the limit is {LONGEST_FIELD:,}.")
-    return without(column, lengths == 0)
+    return with_nulls(column, lengths == 0)
 
 
 def as_names(column: pa.Array) -> pa.Array:
@@ -199,11 +208,6 @@ def is_among(texts: pa.Array, words: Sequence[str]) -> Bools:
     elif pa.types.is_integer(texts.type) and any(word.lstrip("-").isdigit() for word in words):
         return is_among(texts.cast(pa.string()), words)
     return np.zeros(len(texts), np.bool_)
-
-
-def without(column: pa.Array, rows: Bools) -> pa.Array:
-    """With null in these rows."""
-    return pc.if_else(to_arrow(rows), pa.nulls(1, column.type)[0], column) if rows.any() else column
 
 
 def plain_name(name: str) -> str:
