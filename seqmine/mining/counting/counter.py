@@ -12,14 +12,8 @@ from seqmine.kernels.bits import BLOCK, LANE_LIMIT, WORD, words_for
 from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.counting.projection import EARLIEST, WINDOWS, Projections, SavedProjections
 from seqmine.mining.counting.shard_index import allocate_index, build_word, fill_index, word_bytes
-from seqmine.mining.counting.support import (
-    SCAN_BATCH,
-    CandidateSets,
-    Costs,
-    Counted,
-    PrefixCounts,
-    count_candidates,
-)
+from seqmine.mining.counting.strategies import SCAN_BATCH, PrefixCounts
+from seqmine.mining.counting.support import CandidateSets, Costs, Counted, count_candidates
 from seqmine.sequences.model import GapTicks
 
 COSTS = Costs()
@@ -70,7 +64,7 @@ class ShardCounter:
         `allow` hears the running number found, and may raise.
         """
         entries = entries * (_WINDOW_ENTRIES if self._index.mode == WINDOWS else 1)
-        earlier, saved = self._saved_around(candidates.prefixes, int(entries.sum()))
+        _, saved = saved_around = self._saved_around(candidates.prefixes, int(entries.sum()))
         share = len(saved.entries) // self._resources.threads
         rooms = [np.array([share * at, share * (at + 1) - BLOCK]) for at in range(self._resources.threads)]
         spare: list[tuple[Projections, PrefixCounts, Counted]] = []
@@ -90,8 +84,7 @@ class ShardCounter:
                     index,
                     candidates,
                     *scratch,
-                    earlier,
-                    saved,
+                    *saved_around,
                     (prefix, stop),
                     floor,
                     COSTS,
@@ -145,34 +138,35 @@ class ShardCounter:
             index.slots[word] = slot
 
     def _scratch(self, depths: int, saving_room: Int64s) -> tuple[Projections, PrefixCounts, Counted]:
+        """Little of it is ever touched, so it isn't from `allocate`, whose huge pages would all be resident."""
         index = self._index
         baskets, words = len(index.scans) - 1, len(index.slots)
         room = BLOCK + (len(self._shard.weights) if index.mode == EARLIEST else baskets)
         projections = Projections(
             litemsets=np.full(depths + 1, -1),
-            entries=allocate((depths, room), np.uint32),
+            entries=np.empty((depths, room), np.uint32),
             sizes=np.zeros(depths, np.int64),
-            span_stops=allocate((depths, room if len(index.span_stops) else 0), np.uint32),
+            span_stops=np.empty((depths, room if len(index.span_stops) else 0), np.uint32),
             open_baskets=np.zeros((depths, words_for(baskets) + 2), np.uint64),
             marked=np.zeros(depths, np.bool_),
-            ahead=allocate((depths - 1, 2, room), np.uint32),
+            ahead=np.empty((depths - 1, 2, room), np.uint32),
             gathered=np.empty(depths, np.int32),
-            matches=allocate(baskets + BLOCK, np.uint32),
+            matches=np.empty(baskets + BLOCK, np.uint32),
             restored=np.zeros(1, np.bool_),
         )
         counting = PrefixCounts(
             words=np.empty(words + 1, np.uint32),
             masks=np.empty(words + 1, np.uint64),
             counts=np.empty(words * WORD, np.int32),
-            owners=allocate(room, np.uint32),
-            weights=allocate(len(index.weights), np.int32),
-            merged=allocate(
+            owners=np.empty(room, np.uint32),
+            weights=np.empty(len(index.weights), np.int32),
+            merged=np.empty(
                 0 if index.mode == EARLIEST and not len(index.weights) else len(self._shard.weights) + BLOCK,
                 np.uint64,
             ),
             in_order=np.arange(LANE_LIMIT, dtype=np.uint32),
-            starts=allocate(room, np.uint32),
-            stops=allocate(room, np.uint32),
+            starts=np.empty(room, np.uint32),
+            stops=np.empty(room, np.uint32),
             batch=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
             batch_owners=np.empty(SCAN_BATCH + words * WORD + BLOCK, np.uint32),
             seen=np.zeros(words * WORD + 1, np.int64),
@@ -193,12 +187,8 @@ def _shrinking_ranges(entries: Int64s, prefixes: int, threads: int) -> list[tupl
     while left >= 2 * least:
         left -= max(left / (_SHARES_PER_THREAD * threads), least)
         marks.append(total - left)
-    cuts = (
-        np.interp(marks, done, np.arange(len(done)) * (prefixes / max(len(entries), 1)))
-        .round()
-        .astype(int)
-        .tolist()
-    )
+    bounds = np.arange(len(done)) * (prefixes / max(len(entries), 1))
+    cuts = np.interp(marks, done, bounds).round().astype(int).tolist()
     return list(pairwise(sorted({0, *cuts, prefixes})))
 
 
