@@ -1,7 +1,6 @@
 from random import Random
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -67,28 +66,18 @@ def test_mining_by_value_equals_the_brute_force(monkeypatch):
         assert table["largest_share"].to_pylist() == pytest.approx(shares)
 
 
-@pytest.mark.parametrize("gaps", [{}, {"max_span": 60}, {"max_gap": 30, "min_gap": 2}])
-def test_in_long_histories_a_threshold_only_cuts_the_table_short(gaps):
-    """Only long histories have their items marked again, and they are too long for the brute force."""
-    for seed in range(3):
-        random = Random(seed)
-        customers = [
-            [
-                (time, {f"i{random.randrange(120)}" for _ in range(2)})
-                for time in range(random.randint(40, 90))
-            ]
-            for _ in range(9)
-        ]
-        amounts = [1, 1, 2, 5, 40, -3]
-        values = [
-            [{item: random.choice(amounts) for item in sorted(items)} for _, items in own]
-            for own in customers
-        ]
-        every = mined(customers, values=values, min_value=-1000, min_count=4, **gaps).table
-        for rank in (3, 100):
-            least = every["utility"][rank].as_py()
-            found = mined(customers, values=values, min_value=least, min_count=4, **gaps).table
-            assert found.equals(every.filter(pc.field("utility") >= least)), seed
+@pytest.mark.parametrize("gaps", [{}, {"max_span": 41}, {"max_gap": 2}])
+def test_marking_items_again_keeps_patterns_that_just_reach_the_threshold(gaps):
+    """Only long histories are marked again. Here all have a path, whose first step is dearer the second time."""
+    steps = [f"s{number:02}" for number in range(40)]
+    path = [{steps[0]: 3}, *({step: 10} for step in steps)]
+    extras = [{f"x{number}": 1 for number in range(60)}]
+    values = [path + extras] * 5 + [path]
+    customers = [[(time, set(basket)) for time, basket in enumerate(own)] for own in values]
+    found = mined(customers, values=values, min_value=6 * 390, **gaps).table
+    # The whole path and the path without any one later step, each with and without its cheap start; then the
+    # path from its second step on.
+    assert found["utility"].to_pylist() == [6 * 403, 6 * 400] + [6 * 393] * 39 + [6 * 390] * 40
 
 
 def test_a_rare_costly_journey_leads_but_not_one_customers():
