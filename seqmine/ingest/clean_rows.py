@@ -39,6 +39,8 @@ class RowGroup:
 
     columns: list[str]
     rows: pa.Table | Path
+    types: str
+    """Theirs, as text. It spares opening each of many files to see which can be read together."""
 
 
 @dataclass
@@ -83,6 +85,7 @@ def save_tables(tables: list[CleanTable], folder: Path) -> None:
         asdict(table.facts)
         | {
             "pieces": {Path(group.rows).name: group.columns for group in table.groups},
+            "types": [group.types for group in table.groups],
             "unreadable": len(table.unreadable),
             "no_partner": table.no_partner,
         }
@@ -107,9 +110,10 @@ def open_ingested(name: str, folder: Path) -> list[CleanTable]:
             rejected = [Unreadable(**row) for row in file.read(Unreadable._fields).to_pylist()]
     tables = []
     for table in saved["tables"]:
-        groups = [
-            RowGroup(columns, folder.absolute() / file) for file, columns in table.pop("pieces").items()
-        ]
+        pieces = {folder.absolute() / file: columns for file, columns in table.pop("pieces").items()}
+        # Release 0.1.0 did not store the types.
+        types = table.pop("types", None) or [str(pq.read_schema(path).types) for path in pieces]
+        groups = [*map(RowGroup, pieces.values(), pieces, types)]
         count, no_partner = table.pop("unreadable"), table.pop("no_partner", {})
         facts = TableFacts(**table | {"times": TimeFacts(**table["times"])})
         tables.append(CleanTable(_full_name(name, facts), facts, groups, rejected[:count], no_partner))
@@ -147,7 +151,7 @@ class _GroupWriter:
             return
         if rows.schema not in self.writers:
             path = self.collector.folder / piece_name(len(self.collector.tables), len(self.done))
-            self.done.append(RowGroup(rows.column_names, path))
+            self.done.append(RowGroup(rows.column_names, path, str(rows.schema.types)))
             whole = [
                 field.name
                 for field in rows.schema
@@ -173,4 +177,7 @@ class _GroupWriter:
     def __exit__(self, *failure: object) -> None:
         for writer in self.writers.values():
             writer.close()
-        self.done += [RowGroup(held[0].column_names, pa.concat_tables(held)) for held in self.held.values()]
+        self.done += [
+            RowGroup(held[0].column_names, pa.concat_tables(held), str(held[0].schema.types))
+            for held in self.held.values()
+        ]

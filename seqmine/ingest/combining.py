@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from seqmine.errors import InputError
 from seqmine.execution.scratch import Scratch
@@ -20,7 +19,7 @@ from seqmine.ingest.baskets.scanning.scanner import Definitions, Scanner
 from seqmine.ingest.baskets.scanning.updating import TOTALS, Earlier, Sources, UpdatingScanner
 from seqmine.ingest.baskets.selection import CombinedRows
 from seqmine.ingest.baskets.time_zones import zone_macros
-from seqmine.ingest.clean_rows import CleanTable
+from seqmine.ingest.clean_rows import CleanTable, RowGroup
 from seqmine.ingest.columns import named_column
 from seqmine.ingest.formats.table import about
 from seqmine.ingest.reconciling import TimeReading, label_advice, open_ledger, reconcile_times
@@ -75,6 +74,7 @@ class Combination:
             shutil.rmtree(totals, ignore_errors=True)
             totals.mkdir()
         with Scratch(self.scratch) as scratch, connect(workers.resources, scratch.path) as database:
+            database.execute("SET parquet_metadata_cache = true")
             show_pieces(database, pieces)
             types = database.sql("FROM stored").types
             definitions = Definitions(repr((times.clock, times.month_first, attributes, [*map(str, types)])))
@@ -221,15 +221,17 @@ def _stages_pair_up(database: Database) -> bool:
 
 
 def _pieces(tables: list[CleanTable], times: TimeReading, attributes: tuple[str, ...]) -> list[Piece]:
-    found = [(file, group.rows) for file, table in enumerate(tables) for group in table.groups]
-    no_ids = pa.nulls(0, pa.string())
-    pieces, kinds = [], dict[tuple[pa.Schema, bool], tuple[int, str]]()
-    for file, rows in found or [(0, pa.table({"customer": no_ids, "item": no_ids}))]:
-        is_stored = isinstance(rows, Path)
-        schema = pq.read_schema(rows) if isinstance(rows, Path) else rows.schema
-        if not (kind := kinds.get((schema, is_stored))):
-            kind = kinds[schema, is_stored] = len(kinds), _shared_columns(schema.names, times, attributes)
-        pieces.append(Piece(file=file, rows=str(rows) if is_stored else rows, kind=kind[0], columns=kind[1]))
+    found = [(file, group) for file, table in enumerate(tables) for group in table.groups]
+    no_rows = pa.table(dict.fromkeys(["customer", "item"], pa.nulls(0, pa.string())))
+    pieces, kinds = [], dict[object, tuple[int, str]]()
+    for file, group in found or [(0, RowGroup(no_rows.column_names, no_rows, ""))]:
+        is_stored = isinstance(group.rows, Path)
+        if (layout := (*group.columns, group.types, is_stored)) not in kinds:
+            kinds[layout] = len(kinds), _shared_columns(group.columns, times, attributes)
+        kind, columns = kinds[layout]
+        pieces.append(
+            Piece(file=file, rows=str(group.rows) if is_stored else group.rows, kind=kind, columns=columns)
+        )
     return pieces
 
 

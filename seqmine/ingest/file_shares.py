@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from seqmine.ingest.clean_rows import CleanTable, RowGroup, piece_name, save_tables
+from seqmine.ingest.clean_rows import CleanTable, piece_name, save_tables
 from seqmine.ingest.values.times import TimeFacts
 
 
@@ -20,7 +20,7 @@ def join_shares(shares: list[CleanTable], folder: Path) -> bool:
     ):
         return False
     groups = [
-        RowGroup(group.columns, Path(group.rows).rename(folder / piece_name(0, number)))
+        replace(group, rows=Path(group.rows).rename(folder / piece_name(0, number)))
         for number, group in enumerate(group for share in shares for group in share.groups)
     ]
     whole = replace(

@@ -40,7 +40,7 @@ def gather_inputs(names: Iterable[str | os.PathLike[str]], settings: Settings, s
         return _from_postgres(places[0], joins, settings, scratch)
     files, notes, left_out = find_inputs(places, settings.items)
     joined = {os.path.realpath(file.location) for source in joins for file in source.files}
-    files = [file for file in files if os.path.realpath(file.location) not in joined]
+    files = [file for file in files if not joined or os.path.realpath(file.location) not in joined]
     if joins and any(file.is_spmf for file in files):
         raise InputError("--join does not apply to an SPMF file, which has no columns.")
     if not files:

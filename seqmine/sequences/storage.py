@@ -163,8 +163,8 @@ def _save_description(sequences: Sequences, folder: Path) -> None:
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
-def open_sequences(folder: Path) -> Sequences:
-    """A lone shard is loaded now. Several stay on disk until each is asked for."""
+def open_sequences(folder: Path, *, is_lazy: bool = False) -> Sequences:
+    """A lone shard is loaded now, unless `is_lazy`. Several stay on disk until each is asked for."""
     saved = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
     check_format(saved["format"], folder)
     shards = tuple(StoredShard(folder.absolute(), number) for number in range(saved["shards"]))
@@ -172,7 +172,7 @@ def open_sequences(folder: Path) -> Sequences:
     lengths = from_arrow(pc.list_value_length(items["ancestors"]), np.int64)
     ancestors = from_arrow(pc.list_flatten(items["ancestors"]), np.int32)
     return Sequences(
-        parts=(shards[0].load(),) if len(shards) == 1 else shards,
+        parts=(shards[0].load(),) if len(shards) == 1 and not is_lazy else shards,
         items=Items(
             items["id"].combine_chunks(),
             None if items["label"].null_count else items["label"].combine_chunks(),

@@ -195,7 +195,7 @@ def _identity(location: str) -> str:
 
 def _described(location: str) -> InputFile:
     """A pipe has no stamp."""
-    name = PurePath(location).name.encode(errors="replace").decode()
+    name = os.path.basename(location).encode(errors="replace").decode()
     if remote.is_url(location):
         return InputFile(name, location, *remote.describe(location))
     try:

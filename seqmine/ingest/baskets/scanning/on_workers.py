@@ -20,7 +20,7 @@ from seqmine.execution.workers import Part, Workers, numbered
 from seqmine.ingest.baskets.grouping import ShardPlan, group_rows, shard_ends
 from seqmine.ingest.baskets.repeats import ROW
 from seqmine.ingest.baskets.scanning.pieces import Piece, parquet, show_pieces
-from seqmine.ingest.baskets.scanning.scanner import Definitions, Result, Scanner
+from seqmine.ingest.baskets.scanning.scanner import QUICK_PARQUET, Definitions, Result, Scanner
 from seqmine.ingest.baskets.shard_totals import ShardFolder, ShardTotals, add_up, keep_shards
 from seqmine.ingest.sql import Database, connect, literal
 
@@ -131,7 +131,7 @@ def _deal_rows(context: _Context, query: str, here: Workers, share: Part) -> Pat
     folder = context.scratch / secrets.token_hex(8)
     with context.open(here, share.source) as scanner:
         scanner.database.execute(
-            f"COPY ({query}) TO {literal(str(folder))} (FORMAT parquet, PARTITION_BY shard)"
+            f"COPY ({query}) TO {literal(str(folder))} ({QUICK_PARQUET}, PARTITION_BY shard)"
         )
     return folder
 

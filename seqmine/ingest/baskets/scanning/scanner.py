@@ -20,6 +20,7 @@ from seqmine.ingest.sql import Database, literal
 
 Result = TypeVar("Result")
 
+QUICK_PARQUET = "FORMAT parquet, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 0"
 _MERGED_BY = {"count": "sum({})::BIGINT", "sum": "sum({})::BIGINT", "min": "min({})", "max": "max({})"}
 
 
@@ -116,7 +117,7 @@ class Scanner:
 
     def export(self, query: str) -> Path:
         path = self.scratch / f"{secrets.token_hex(8)}.parquet"
-        self.database.execute(f"COPY ({query}) TO {literal(str(path))}")
+        self.database.execute(f"COPY ({query}) TO {literal(str(path))} ({QUICK_PARQUET})")
         return path
 
     def import_tables(self) -> None:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.execution.prefetch import read_ahead
 from seqmine.ingest.baskets.grouping import ShardPlan
 from seqmine.ingest.values.text import is_present
 from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s, from_arrow, starts_of
-from seqmine.sequences.model import UNBOUNDED, Histories, Sequences, Shard
+from seqmine.sequences.model import UNBOUNDED, Histories, Shard
 
 
 class _Baskets(NamedTuple):
@@ -23,13 +23,14 @@ class _Baskets(NamedTuple):
     amounts: dict[str, Floats]
 
 
-def after_earlier_baskets(shards: Iterable[Shard], plan: ShardPlan, earlier: Sequences) -> Iterator[Shard]:
+def after_earlier_baskets(
+    shards: Iterable[Shard], plan: ShardPlan, earlier_items: pa.Array, waiting: Iterator[Shard]
+) -> Iterator[Shard]:
     """Each shard, with its customers' earlier baskets from before the first that it has itself.
 
-    The shards list every customer, perhaps with no basket.
+    The shards list every customer, perhaps with no basket. `waiting` gives the earlier shards.
     """
-    codes = from_arrow(pc.index_in(earlier.items.ids, plan.items), np.int32)
-    waiting = read_ahead(part.load() for part in earlier.parts)
+    codes = from_arrow(pc.index_in(earlier_items, plan.items), np.int32)
     old = next(waiting, None)
     for shard in shards:
         counts, parts = np.zeros(len(shard.customer_ids), np.int64), []
@@ -52,8 +53,9 @@ def _earlier_baskets(old: Shard, shard: Shard, plan: ShardPlan, codes: Int32s, c
     since[has_baskets] = now.times[now.basket_starts[:-1][has_baskets]]
     stays, sizes = times < np.repeat(since[places], np.diff(starts)), np.diff(item_starts)
     counts[places] = np.diff(starts_of(stays)[starts - starts[0]])
-    entries, entry_stays = slice(item_starts[0], item_starts[-1]), np.repeat(stays, sizes)
-    items = codes[before.items[entries][entry_stays]]
+    entries = slice(item_starts[0], item_starts[-1])
+    entry_stays = slice(None) if stays.all() else np.repeat(stays, sizes)
+    items = codes.take(before.items[entries][entry_stays])
     amounts = {
         name: np.zeros(len(items)) if (own := getattr(old, name)) is None else own[entries][entry_stays]
         for name in plan.amounts

@@ -7,12 +7,14 @@ under a hash of the SQL behind it, so a changed decision finds none, and `StaleE
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow.compute as pc
 
+from seqmine.execution.prefetch import read_ahead
 from seqmine.execution.resources import Resources
 from seqmine.ingest.baskets.grouping import ShardPlan, group_rows
 from seqmine.ingest.baskets.periods import DAY, bucket_start
@@ -22,7 +24,7 @@ from seqmine.ingest.baskets.scanning.scanner import Definitions, Result, Scanner
 from seqmine.ingest.baskets.scanning.splicing import after_earlier_baskets
 from seqmine.ingest.baskets.shard_totals import ShardFolder, ShardTotals, keep_shards
 from seqmine.ingest.sql import Database, first_row
-from seqmine.sequences.model import UNBOUNDED
+from seqmine.sequences.model import UNBOUNDED, Shard, ShardSource
 from seqmine.sequences.storage import open_sequences
 
 TOTALS = "totals"
@@ -83,7 +85,8 @@ class UpdatingScanner(Scanner):
         super().__init__(database, pieces, definitions, resources, scratch, totals)
         self._showing_all = show_pieces(database, pieces)
         numbers = {name: file for file, name in enumerate(names)}
-        self._earlier, self._earlier_sequences = earlier, open_sequences(earlier.folder)
+        self._earlier, self._earlier_sequences = earlier, open_sequences(earlier.folder, is_lazy=True)
+        self._earlier_shards = _loading(self._earlier_sequences.parts)
         self._old = [numbers[name] for name in earlier.tables]
         self._new = sorted({*numbers.values()}.difference(self._old))
 
@@ -134,7 +137,7 @@ class UpdatingScanner(Scanner):
         if plan.may_repeat:
             repeats -= count_repeats(self.database, f"FROM accepted WHERE file NOT IN {self._new}")
         shards, more = group_rows(self.database, plan, count, self.scratch, self.resources)
-        whole = after_earlier_baskets(shards, plan, self._earlier_sequences)
+        whole = after_earlier_baskets(shards, plan, self._earlier_sequences.items.ids, self._earlier_shards)
         return keep_shards(whole, repeats + more, folder, self.resources)
 
     def _accept_only_changes(self, plan: ShardPlan) -> None:
@@ -190,3 +193,12 @@ class UpdatingScanner(Scanner):
         show_pieces(self.database, self.pieces, shown)
         yield
         self.database.execute(self._showing_all)
+
+
+def _loading(parts: Sequence[ShardSource]) -> Iterator[Shard]:
+    """The first begins to load now, while the totals keep only one thread busy."""
+    pool = ThreadPoolExecutor(1)
+    first = pool.submit(parts[0].load)
+    pool.shutdown(wait=False)
+    loads = [first.result, *(part.load for part in parts[1:])]
+    return read_ahead(loads.pop(0)() for _ in parts)
