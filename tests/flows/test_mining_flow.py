@@ -14,6 +14,7 @@ from benchmarks.kills import wait_until
 from benchmarks.nights import check_nights
 from seqmine.flows.session import prefect_session
 from seqmine.generate import generate_table
+from seqmine.ingest.baskets.scanning.updating import UpdatingScanner
 from seqmine.store import keys
 
 LEVELS = [f"level-{length}" for length in range(2, 7)]
@@ -117,12 +118,15 @@ def test_damaged_outputs_are_recomputed_from_those_that_are_whole(run, shop, com
         assert again.manifest["results"] == first.manifest["results"]
 
 
-def test_nights_with_late_and_repeated_rows_equal_runs_from_nothing(prefect_server, tmp_path):
+def test_nights_with_late_and_repeated_rows_equal_runs_from_nothing(prefect_server, tmp_path, monkeypatch):
+    updates, group = [], UpdatingScanner.group
+    monkeypatch.setattr(UpdatingScanner, "group", lambda *given: updates.append(group(*given)) or updates[-1])
     rows = generate_table(customers=200).select(["customer_id", "date", "product", "price"]).to_pandas()
     dates = pd.to_datetime(rows["date"])
     days = ((dates - dates.max()).dt.days // 14 + 2).to_numpy()
     nights = list(check_nights(rows, days, 3, tmp_path, min_count=15, value="price"))
     assert nights[-1][0]["ledger"]["accepted"] < nights[-1][0]["ledger"]["read"]
+    assert len(updates) == 1  # The third night goes on from the second.
 
 
 def test_a_file_that_is_being_written_waits_for_the_next_run(run, shop):
