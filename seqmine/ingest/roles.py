@@ -140,7 +140,7 @@ def request_for(chosen: dict[str, int]) -> Request:
         columns=list(chosen.values()),
         least_fields=max(chosen[role] for role in needed) + 1,
         item=places["item"],
-        amounts=tuple(places[role] for role in AMOUNTS if role in places),
+        amounts=tuple(places[role] for role in (*AMOUNTS, SIGN) if role in places),
         value=places.get("value", places.get("price")),
         ids=tuple(places[role] for role in ("customer", "item", "basket") if role in places),
     )

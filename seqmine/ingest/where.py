@@ -180,7 +180,8 @@ def _likely_kinds(
 ) -> list[Kind]:
     """As what a column could be read, the likeliest first: by the constants beside it, and else by its cells."""
     if not _is_untyped(cells) and not (pa.types.is_integer(cells.type) and "time" in uses):
-        return ["text"]
+        # A later batch of JSON may come as text, and must then be read as the first was.
+        return ["number" if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) else "text"]
     cells = as_text(cells).drop_null()
     amounts = AmountReader(settings.decimal, table.decimal_point)
     numbers = np.count_nonzero(~np.isnan(amounts.read(cells)[0]))

@@ -219,7 +219,8 @@ def test_a_folder_gives_its_data_files(tmp_path):
     ):
         write(tmp_path, TEXT, name)
     write(tmp_path, "", "failed.csv")
-    files, notes = find_inputs([tmp_path, tmp_path / "*/x.csv"], without=str(tmp_path / "c.CSV"))
+    files, notes, left_out = find_inputs([tmp_path, tmp_path / "*/x.csv"], without=str(tmp_path / "c.CSV"))
+    assert left_out == ("failed.csv",)
     assert ([file.name for file in files], notes) == (
         ["a/x.csv", "b/x.csv"],
         ("failed.csv is empty, and was left out.",),

@@ -19,7 +19,8 @@ def values(folder, *written, separator="\t", **options):
         ("customer", "time", "item", "total"),
         *((f"c{n}", "1", "x", text) for n, text in enumerate(written)),
     ]
-    return [row[3] for row in read(folder, "\n".join(map(separator.join, rows)), value="total", **options)]
+    text = "\n".join(map(separator.join, rows))
+    return [row[3] for row in read(folder, text, value="total", quantity="none", **options)]
 
 
 def test_spellings_of_one_moment(tmp_path):

@@ -116,3 +116,9 @@ def test_an_orders_first_line_speaks_for_its_others(tmp_path, monkeypatch, chara
         tmp_path, "Name,customer,time,item,paid\n1,a,1,x,yes\n1,,,y,\n1,,,z,\n2,a,2,x,no\n2,,,y,\n3,a,3,w,\n"
     )
     assert [row[2] for row in entries(load(path, basket="Name", where="paid = 'yes'"))] == ["x", "y", "z"]
+
+
+def test_numbers_in_json_stay_numbers_beside_a_column_of_mixed_types(tmp_path):
+    rows = ['"item": "a", "store": 367', '"item": 7, "store": 40']
+    text = "".join(f'{{"customer": "ann", "time": 1, {row}}}\n' for row in rows)
+    assert entries(load(write(tmp_path, text, "a.jsonl"), where="store > 50")) == [("ann", 1, "a")]
