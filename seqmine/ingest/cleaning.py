@@ -57,13 +57,14 @@ from seqmine.ingest.values.text import (
 )
 from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
-from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow, to_texts, with_nulls
+from seqmine.kernels.arrays import Bools, Floats, Int64s, letters_of, to_arrow, to_texts, with_nulls
 from seqmine.progress import activity
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing
 
 _NAMES = ("customer", "item", EVENT, "basket", "label", "segment")
 _UNREADABLE_PER_VALUE = 9
+_SIGN_BYTES = [sign.encode()[0] for sign in "-−("]
 _HEAVIEST = 10**12
 _MOST_UNREADABLE = 200_000
 """With this many unreadable rows, and more than readable ones, reading on would only cost time and memory."""
@@ -306,7 +307,10 @@ def _is_negative(cells: pa.Array) -> Bools:
     """
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return numbers_of(cells.cast(pa.float64(), safe=False), np.float64) < 0
-    return matches(as_text(cells), r"^[^0-9]{0,4}[-−(][^0-9]{0,4}[0.,]*[1-9]|[1-9][0.,]*-$")
+    texts = as_text(cells)
+    if not np.isin(letters_of(texts), _SIGN_BYTES, kind="table").any():
+        return np.zeros(len(cells), np.bool_)
+    return matches(texts, r"^[^0-9]{0,4}[-−(][^0-9]{0,4}[0.,]*[1-9]|[1-9][0.,]*-$")
 
 
 def _after_events(events: pa.Array, products: pa.Array) -> pa.Array:
