@@ -31,22 +31,11 @@ _POOLED_BYTES = range(1 << 17, 1 << 26)
 def allocate(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """Like `np.empty`, but arrays of middling size come from Arrow's pool, which reuses memory and has huge pages.
 
-    numpy's would fault on each 4 KB that is first written, which costs more than filling it.
+    That spares page faults, and holds more memory. Where a virtual machine's host takes free pages back, a fresh
+    huge page costs more than the faults do, so level-wise mining gains nothing by it.
     """
     size = int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     return np.ndarray(shape, dtype, pa.allocate_buffer(size) if size in _POOLED_BYTES else None)
-
-
-def copied(values: Array, dtype: DTypeLike) -> Array:
-    """Like `astype`, in memory from `allocate`."""
-    copy = allocate(values.shape, dtype)
-    copy[...] = values
-    return copy
-
-
-def joined(parts: Sequence[Array]) -> Array:
-    """The parts end to end, with the type of the first. Always a copy."""
-    return np.concatenate(parts, out=allocate(sum(map(len, parts)), parts[0].dtype))
 
 
 def starts_of(lengths: Array) -> Int64s:
@@ -100,7 +89,7 @@ def transpose(
     keys, values = (
         np.array_split(np.ascontiguousarray(each, np.uint32), parts) for each in (members, groups)
     )
-    counts, placed = np.zeros((parts, count), np.int64), allocate(len(members), np.uint32)
+    counts, placed = np.zeros((parts, count), np.int64), np.empty(len(members), np.uint32)
     list(run(lambda part: count_keys(keys[part], counts[part]), range(parts)))
     starts = starts_of(counts.sum(axis=0))
     cursors = starts[:-1] + np.cumsum(counts, axis=0) - counts

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int32s, allocate
+from seqmine.kernels.arrays import Indexes, Int32s
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_sets import LitemsetSets, find_member, pack
 from seqmine.mining.counting.support import CandidateSets, Counted
@@ -69,7 +69,7 @@ class Level:
 
     def extended(self, frequent: Counted, resources: Resources) -> Self:
         rows = len(frequent.counts)
-        sequences, suffixes = allocate((rows, self.length + 1), np.uint32), allocate(rows, np.int32)
+        sequences, suffixes = np.empty((rows, self.length + 1), np.uint32), np.empty(rows, np.int32)
         extensions = self.extensions
 
         def fill(start: int, stop: int) -> None:

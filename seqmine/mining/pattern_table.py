@@ -15,8 +15,6 @@ from seqmine.kernels.arrays import (
     Indexes,
     Int32s,
     Int64s,
-    allocate,
-    copied,
     take_groups,
     to_arrow,
 )
@@ -49,14 +47,13 @@ def code_nodes(trie: PatternTrie, litemsets: Litemsets, nodes: Int64s) -> CodedP
 
 def by_falling_count(nodes: Int64s, counts: Int32s, resources: Resources) -> Int64s:
     """Ties keep their order: shorter first, then by litemset."""
-    keys = np.take(counts, nodes, mode="clip", out=allocate(len(nodes), np.int32))
+    keys = counts.take(nodes)
     highest = int(keys.max(initial=0))
     np.subtract(highest, keys, out=keys)
     if highest > len(nodes):
         return nodes[np.argsort(keys, kind="stable")]
-    return copied(
-        transposed(copied(nodes, np.uint32), keys.view(np.uint32), highest + 1, resources).members, np.int64
-    )
+    by_key = transposed(nodes.astype(np.uint32), keys.view(np.uint32), highest + 1, resources)
+    return by_key.members.astype(np.int64)
 
 
 def build_table(
@@ -117,16 +114,14 @@ def _batch(
     text: dict[str, pa.Array], basket_starts: Int64s, counts: Array, prefix_counts: Array, customers: int
 ) -> pa.RecordBatch:
     """Lift takes a pass over the data, so it is left for `analysis` to fill."""
-    rows = len(counts)
-    lengths = np.subtract(basket_starts[1:], basket_starts[:-1], out=allocate(rows, np.int32))
-    confidences = np.divide(counts, np.maximum(prefix_counts, 1), out=allocate(rows, np.float64))
+    lengths = np.diff(basket_starts).astype(np.int32)
     columns = {
         "pattern": text["pattern"],
-        "count": to_arrow(copied(counts, np.int64)),
-        "support": to_arrow(np.divide(counts, customers, out=allocate(rows, np.float64))),
+        "count": to_arrow(counts.astype(np.int64)),
+        "support": to_arrow(counts / customers),
         "length": to_arrow(lengths),
-        "confidence": _where(lengths > 1, confidences),
-        "lift": _no_lifts()[:rows],
+        "confidence": _where(lengths > 1, counts / np.maximum(prefix_counts, 1)),
+        "lift": _no_lifts()[: len(counts)],
     }
     return pa.record_batch(columns | text)
 
@@ -138,9 +133,7 @@ def _no_lifts() -> pa.Array:
 
 
 def _lists(starts: Array, members: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays(
-        to_arrow(starts if starts.dtype == np.int32 else copied(starts, np.int32)), members
-    )
+    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32, copy=False)), members)
 
 
 def _where(valid: Bools, values: Floats) -> pa.Array:
@@ -159,8 +152,8 @@ def _litemset_text(litemsets: Litemsets, names: pa.Array) -> LitemsetText:
 def _text(
     basket_starts: Int64s, baskets: Indexes, names: LitemsetText, entries: int, letters: int
 ) -> pa.Array:
-    item_ends, letter_ends = allocate(len(baskets) + 1, np.int32), allocate(entries + 1, np.int32)
-    text = allocate(letters + BLOCK, np.uint8)
+    item_ends, letter_ends = np.empty(len(baskets) + 1, np.int32), np.empty(entries + 1, np.int32)
+    text = np.empty(letters + BLOCK, np.uint8)
     _write(baskets, names, item_ends, letter_ends, text)
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]

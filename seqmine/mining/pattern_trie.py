@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Indexes, Int32s, Int64s, allocate, joined, starts_of
+from seqmine.kernels.arrays import Array, Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Lists
 from seqmine.mining.counting.litemset_sets import MISSING, LitemsetSets, find_member, pack
@@ -37,24 +37,22 @@ class PatternTrie:
 
     @cached_property
     def counts(self) -> Int32s:
-        return joined([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
+        return np.concatenate([np.zeros(1, np.int32), *(level.counts for level in self.levels)])
 
     @cached_property
     def lengths(self) -> Array:
         lengths = np.arange(len(self.levels) + 1, dtype=np.min_scalar_type(len(self.levels)))
-        return joined(
-            [np.full(rows, length) for length, rows in zip(lengths, np.diff(self.level_starts), strict=True)]
-        )
+        return np.repeat(lengths, np.diff(self.level_starts))
 
     @cached_property
     def parents(self) -> Int32s:
         firsts = self.level_starts.tolist()
         by_level = (level.prefixes + first for level, first in zip(self.levels, firsts, strict=False))
-        return joined([np.zeros(1, np.int32), *by_level])
+        return np.concatenate([np.zeros(1, np.int32), *by_level])
 
     @cached_property
     def lasts(self) -> Indexes:
-        return joined([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
+        return np.concatenate([np.zeros(1, np.uint32), *(level.lasts for level in self.levels)])
 
     @cached_property
     def extensions(self) -> LitemsetSets:
@@ -64,7 +62,7 @@ class PatternTrie:
     def litemsets_of(self, nodes: Int64s) -> Lists:
         """The litemsets of each node."""
         starts = starts_of(self.lengths.take(nodes))
-        rows = Lists(starts, allocate(starts[-1], np.uint32))
+        rows = Lists(starts, np.empty(starts[-1], np.uint32))
         follow_parents(self.parents, self.lasts, nodes, rows)
         return rows
 
@@ -81,7 +79,7 @@ class PatternTrie:
             if len(level) > _GRAIN:
                 advice = "Raise --min-count or --memory-limit."
                 resources.require(4 * int(starts[-1]), "Comparing the patterns", advice)
-            links = Subpatterns(starts, allocate(starts[-1], np.int32))
+            links = Subpatterns(starts, np.empty(starts[-1], np.int32))
             link = partial(
                 _link, level.prefixes, level.lasts, self.extensions, subsets, above, links, first_above
             )

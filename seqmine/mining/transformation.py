@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from seqmine.execution.workers import Part, Workers
-from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s, allocate, joined, starts_of
+from seqmine.kernels.arrays import Bools, Indexes, Int32s, Int64s, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences
 from seqmine.mining.litemsets import Litemsets, single_baskets
@@ -45,7 +45,9 @@ def _add_larger(shard: Occurrences, litemsets: Litemsets, query: Query) -> Occur
         by_size.append(_intersect(shard, by_size[-1], subsets, other_singles[first:stop], budget))
     budget.allow_bytes(sum(lists.members.nbytes for lists in by_size))
     lengths = np.concatenate([np.diff(lists.starts) for lists in by_size])
-    return shard._replace(baskets=Lists(starts_of(lengths), joined([lists.members for lists in by_size])))
+    return shard._replace(
+        baskets=Lists(starts_of(lengths), np.concatenate([lists.members for lists in by_size]))
+    )
 
 
 def _intersect(shard: Occurrences, smaller: Lists, subsets: Int32s, singles: Int64s, budget: Budget) -> Lists:
@@ -55,7 +57,7 @@ def _intersect(shard: Occurrences, smaller: Lists, subsets: Int32s, singles: Int
 
     def sweep(out: Lists) -> None:
         def part(start: int, stop: int) -> None:
-            flags, kept = np.zeros(len(shard.times), np.bool_), allocate(len(shard.times) + 1, np.uint32)
+            flags, kept = np.zeros(len(shard.times), np.bool_), np.empty(len(shard.times) + 1, np.uint32)
             _filter(shard.baskets, smaller, subsets, singles, order[start:stop], flags, kept, out)
 
         budget.query.resources.map_ranges(part, len(order), grain)
@@ -63,7 +65,7 @@ def _intersect(shard: Occurrences, smaller: Lists, subsets: Int32s, singles: Int
     lengths = np.zeros(len(order), np.int64)
     sweep(Lists(lengths, np.empty(0, np.uint32)))
     budget.allow_bytes(4 * int(lengths.sum()))
-    larger = Lists(starts_of(lengths), allocate(lengths.sum(), np.uint32))
+    larger = Lists(starts_of(lengths), np.empty(lengths.sum(), np.uint32))
     if len(larger.members):
         sweep(larger)
     return larger

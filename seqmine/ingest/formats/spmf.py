@@ -22,7 +22,6 @@ from seqmine.ingest.formats.table import about
 from seqmine.kernels.arrays import (
     Bytes,
     Int32s,
-    allocate,
     from_arrow,
     letters_of,
     take_groups,
@@ -117,7 +116,7 @@ def _read_bytes(path: Path, resources: Resources) -> Bytes:
                 if (expected := max(size, path.stat().st_size)) > most:
                     resources.require(expected * _MEMORY_PER_BYTE, f"Reading {path.name}", advice)
                 if len(text) <= size + len(PADDING):
-                    text, earlier = allocate(expected + size + len(PADDING) + 1, np.uint8), text
+                    text, earlier = np.empty(expected + size + len(PADDING) + 1, np.uint8), text
                     text[:size] = earlier[:size]
                 if not (more := file.readinto(text[size : -len(PADDING)][:_READ_BYTES].data)):
                     break
@@ -133,17 +132,16 @@ def _split(path: Path, text: Bytes, start: int, stop: int) -> _Piece:
     if size >= 2**31:
         raise InputError(f"{path.name} has a line of more than 2 GB.")
     # At the least, an item is "1 ", a basket "1 -1 " and a customer "1 -2 ".
-    tokens = Tokens(*(allocate(size // least + 2, np.uint32) for least in (2, 5, 5)))
+    tokens = Tokens(*(np.empty(size // least + 2, np.uint32) for least in (2, 5, 5)))
     room = 1 << (min(max(size // _BYTES_PER_NAME, _FEWEST_NAMES), _MOST_NAMES) - 1).bit_length()
     while True:
         names = Names(
-            slots=allocate(4 * room, np.uint32),
-            heads=allocate(room, np.uint64),
-            starts=allocate(room, np.uint32),
-            lengths=allocate(room, np.uint32),
-            baskets=allocate(room, np.int32),
+            slots=np.zeros(4 * room, np.uint32),
+            heads=np.empty(room, np.uint64),
+            starts=np.empty(room, np.uint32),
+            lengths=np.empty(room, np.uint32),
+            baskets=np.empty(room, np.int32),
         )
-        names.slots.fill(0)
         tally = Tally(*tokenize(piece, size, names, tokens))
         if tally.outcome != spmf_tokens.FULL:
             break
@@ -178,11 +176,11 @@ def _join(pieces: list[_Piece], codes: Int32s, resources: Resources) -> tuple[Hi
     sizes = [(tally.names, tally.customers, tally.baskets, tally.items) for _, _, tally, _ in pieces]
     names, customers, baskets, entries = np.cumsum([(0, 0, 0, 0), *sizes], axis=0).T.tolist()
     histories = Histories(
-        basket_starts=allocate(customers[-1] + 1, np.int64),
-        item_starts=allocate(baskets[-1] + 1, np.int64),
-        items=allocate(entries[-1], np.int32),
-        times=allocate(baskets[-1], np.int64),
-        weights=allocate(customers[-1], np.int64),
+        basket_starts=np.empty(customers[-1] + 1, np.int64),
+        item_starts=np.empty(baskets[-1] + 1, np.int64),
+        items=np.empty(entries[-1], np.int32),
+        times=np.empty(baskets[-1], np.int64),
+        weights=np.empty(customers[-1], np.int64),
     )
     histories.basket_starts[0] = histories.item_starts[0] = 0
 

@@ -7,7 +7,7 @@ from threading import Event, Lock
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int64s, allocate, copied, joined, starts_of
+from seqmine.kernels.arrays import Indexes, Int64s, starts_of
 from seqmine.kernels.bits import BLOCK, LANE_LIMIT, WORD, words_for
 from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.counting.projection import EARLIEST, WINDOWS, Projections, SavedProjections
@@ -91,7 +91,7 @@ class ShardCounter:
                     self._work_limit(),
                 )
                 if written:
-                    parts.append(Counted(*(copied(column[:written], column.dtype) for column in scratch[2])))
+                    parts.append(concatenate([scratch[2].take(slice(written))]))
                     with self._lock:
                         sizes[:] = [sum(sizes) + written]
                     allow(sizes[0])
@@ -113,9 +113,8 @@ class ShardCounter:
         if self._most_saved and length not in self._saved:
             room = min(entries * self._resources.threads + BLOCK, self._most_saved)
             self._saved[length] = SavedProjections(
-                prefixes, allocate((len(prefixes), 2), np.uint32), allocate(room, np.uint32)
+                prefixes, np.zeros((len(prefixes), 2), np.uint32), np.empty(room, np.uint32)
             )
-            self._saved[length].spans.fill(0)
             return self._saved.get(length - 1, nothing), self._saved[length]
         return self._saved.get(length - 1, nothing), nothing
 
@@ -138,7 +137,6 @@ class ShardCounter:
             index.slots[word] = slot
 
     def _scratch(self, depths: int, saving_room: Int64s) -> tuple[Projections, PrefixCounts, Counted]:
-        """Little of it is ever touched, so it isn't from `allocate`, whose huge pages would all be resident."""
         index = self._index
         baskets, words = len(index.scans) - 1, len(index.slots)
         room = BLOCK + (len(self._shard.weights) if index.mode == EARLIEST else baskets)
@@ -193,9 +191,9 @@ def _shrinking_ranges(entries: Int64s, prefixes: int, threads: int) -> list[tupl
 
 
 def empty_counted(rows: int) -> Counted:
-    return Counted(allocate(rows, np.int32), allocate(rows, np.uint32), allocate(rows, np.int32))
+    return Counted(np.empty(rows, np.int32), np.empty(rows, np.uint32), np.empty(rows, np.int32))
 
 
 def concatenate(parts: list[Counted]) -> Counted:
     """Always a copy."""
-    return Counted(*map(joined, zip(empty_counted(0), *parts, strict=True)))
+    return Counted(*map(np.concatenate, zip(empty_counted(0), *parts, strict=True)))

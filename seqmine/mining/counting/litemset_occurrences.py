@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int32s, Int64s, allocate, starts_of, transpose
+from seqmine.kernels.arrays import Indexes, Int32s, Int64s, starts_of, transpose
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.sequences.model import Histories
 
@@ -89,7 +89,7 @@ def keep_singles(
         starts = item_starts(part)
         items = histories.items[starts[0] : starts[-1]]
         kept = _Kept(
-            allocate(len(items) + 1, np.uint32), allocate(len(items) + 1, np.uint32), holders[part].copy()
+            np.empty(len(items) + 1, np.uint32), np.empty(len(items) + 1, np.uint32), holders[part].copy()
         )
         baskets = _select(items, starts, single_of, kept)
         holders[part] = kept.holders
@@ -101,19 +101,18 @@ def keep_singles(
     firsts = np.cumsum([(0, 0), *((baskets, len(kept.singles)) for kept, baskets in parts)], axis=0).tolist()
     baskets, entries = firsts[-1]
     shard = Occurrences(
-        basket_starts=allocate(len(histories.basket_starts), np.int64),
-        times=allocate(baskets, np.int64),
+        basket_starts=np.empty(len(histories.basket_starts), np.int64),
+        times=np.empty(baskets, np.int64),
         weights=histories.weights,
-        singles=Lists(allocate(baskets + 1, np.int64), allocate(entries, np.uint32)),
-        baskets=Lists(starts_of(holders.sum(axis=0)), allocate(entries, np.uint32)),
+        singles=Lists(np.empty(baskets + 1, np.int64), np.empty(entries, np.uint32)),
+        baskets=Lists(starts_of(holders.sum(axis=0)), np.empty(entries, np.uint32)),
     )
     shard.basket_starts[0] = shard.singles.starts[0] = 0
     cursors = shard.baskets.starts[:-1] + np.cumsum(holders, axis=0) - holders
 
     def place(part: int) -> None:
         kept, baskets = parts[part]
-        owners = allocate(len(kept.singles) + 1, np.uint32)
-        owners.fill(0)
+        owners = np.zeros(len(kept.singles) + 1, np.uint32)
         kept = kept._replace(holders=cursors[part].copy())
         where = firsts[part][0], firsts[part][1], baskets
         _place(histories, spans[part], kept, keep_empty, where, owners, shard)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Indexes, Int32s, allocate
+from seqmine.kernels.arrays import Array, Indexes, Int32s
 from seqmine.kernels.bits import NONE, below, bit, bit_count
 from seqmine.kernels.compiling import lean_kernel, lean_step
 
@@ -29,7 +29,7 @@ def pack(parents: Int32s, litemsets: Indexes, parent_count: int) -> LitemsetSets
     >>> sets.starts.tolist(), sets.runs.tolist()
     ([0, 2, 2, 3], [(5, 0, 0), (2, 1, 2), (8, 0, 3)])
     """
-    sets = LitemsetSets(np.zeros(parent_count + 1, np.uint32), allocate(len(parents), RUN))
+    sets = LitemsetSets(np.zeros(parent_count + 1, np.uint32), np.empty(len(parents), RUN))
     _pack(parents, litemsets, sets)
     return LitemsetSets(sets.starts, sets.runs[: sets.starts[-1]])
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Indexes, Int64s, Shorts, allocate, starts_of
+from seqmine.kernels.arrays import Indexes, Int64s, Shorts, starts_of
 from seqmine.kernels.bits import BLOCK, NONE, WORD, bit, bit_at, words_for
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.mining.counting.litemset_occurrences import Occurrences, split
@@ -42,19 +42,19 @@ def allocate_index(shard: Occurrences, gaps: GapTicks | None, slots: int) -> Sha
     word_bounds = np.minimum(np.arange(words_for(litemsets) + 1) * WORD, litemsets)
     return ShardIndex(
         mode=mode,
-        scans=allocate(size + 1, np.uint32),
+        scans=np.empty(size + 1, np.uint32),
         lasts=lasts,
         lasts_before=starts_of(np.bitwise_count(lasts)).astype(np.uint32),
-        reach_starts=allocate(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32),
-        reach_stops=allocate(size if mode == WINDOWS else 0, np.uint32),
-        span_stops=allocate(size if gaps.max_span != UNBOUNDED else 0, np.uint32),
+        reach_starts=np.empty(size if mode == WINDOWS or gaps.min_gap else 0, np.uint32),
+        reach_stops=np.empty(size if mode == WINDOWS else 0, np.uint32),
+        span_stops=np.empty(size if gaps.max_span != UNBOUNDED else 0, np.uint32),
         weights=weights.astype(np.int32),
-        scanned=allocate(listed, np.uint16),
-        scanned_high=allocate(listed if litemsets > 1 << 16 else 0, np.uint16),
+        scanned=np.empty(listed, np.uint16),
+        scanned_high=np.empty(listed if litemsets > 1 << 16 else 0, np.uint16),
         holders=shard.baskets,
         slots=np.full(words_for(litemsets), UNBUILT, np.int32),
-        ahead=allocate((slots, size + 1), np.uint64),
-        bitmaps=allocate((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
+        ahead=np.empty((slots, size + 1), np.uint64),
+        bitmaps=np.empty((slots * WORD if mode == EARLIEST else 0, words_for(size) + 2), np.uint64),
         mean_scan=0.0,
         mean_holders=np.diff(shard.baskets.starts[word_bounds]) / np.diff(word_bounds),
         missed_savings=np.zeros(words_for(litemsets)),
