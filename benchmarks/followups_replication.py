@@ -70,9 +70,7 @@ def own_ratio(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> float:
     coded = np.array(
         [[scope.rows[scope.sequences.items.find(item)[0]] for item in pair] for pair in pairs], np.int64
     )
-    found = expect_take_ups(
-        scope, rules, fit_factors(scope, rules, total_by_slot(scope, rules).take_ups), coded
-    )
+    found = expect_take_ups(scope, rules, fit_factors(scope, rules, total_by_slot(scope, rules)), coded)
     return found.observed.sum() / found.expected.sum()
 
 

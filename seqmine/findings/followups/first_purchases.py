@@ -1,6 +1,5 @@
 """Each customer's first purchase of each item, and each basket's exposure: how much it took up that was new."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,9 @@ class ExposureRules(NamedTuple):
     """(item codes) Each item's share of all first purchases."""
     slots: TimeSlots
     gaps: GapTicks
+    depth_levels: Int64s
+    size_levels: Int64s
+    """The level of each depth and of each size. The last entry is also that of all higher ones."""
 
 
 class FirstPurchases(NamedTuple):
@@ -53,12 +55,18 @@ class FirstPurchases(NamedTuple):
 
 
 def exposure_rules(scope: Scope, window: int) -> ExposureRules:
+    def levels(factor: int, count: int) -> Int64s:
+        bounds = factor ** np.arange(1, count)
+        return np.searchsorted(bounds, np.arange(bounds[-1] + 1), "right")
+
     return ExposureRules(
         rows=scope.rows,
         tested_rows=len(scope.frequent),
         shares=scope.profile.buyers / scope.profile.buyers.sum(),
         slots=scope.slots,
         gaps=scope.evidence_gaps._replace(max_gap=window),
+        depth_levels=scope.slots.total + levels(2, DEPTH_LEVELS),
+        size_levels=scope.slots.total + DEPTH_LEVELS + levels(3, SIZE_LEVELS),
     )
 
 
@@ -107,12 +115,9 @@ def first_purchases(rules: ExposureRules, batch: CustomerBatch) -> FirstPurchase
                 found.exposures[steps] = (
                     new / max(remaining - taken / 2 * (1 - 1 / new), _LEAST_REMAINING) if depth else 0
                 )
-                depths, sizes = rules.slots.total, rules.slots.total + DEPTH_LEVELS
                 found.levels[steps, SLOT] = (batch.times[basket] - rules.slots.origin) // rules.slots.width
-                found.levels[steps, DEPTH] = depths + min(int(math.log2(max(depth, 1))), DEPTH_LEVELS - 1)
-                found.levels[steps, SIZE] = sizes + min(
-                    int(math.log(new + 0.5) / math.log(3)), SIZE_LEVELS - 1
-                )
+                found.levels[steps, DEPTH] = rules.depth_levels[min(depth, len(rules.depth_levels) - 1)]
+                found.levels[steps, SIZE] = rules.size_levels[min(new, len(rules.size_levels) - 1)]
                 depth, remaining, steps = depth + new, remaining - taken, steps + 1
         found.starts[customer + 1], found.step_starts[customer + 1] = entries, steps
         opens = closes = found.step_starts[customer]

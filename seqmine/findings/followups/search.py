@@ -72,7 +72,7 @@ def find_followups(scope: Scope) -> KindResult:
 
 def _test(scope: Scope, rules: ExposureRules, totals: SlotTotals, pairs: Int64s, floor: int) -> _TestedPairs:
     """The proven pairs and the strongest candidates."""
-    factors = fit_factors(scope, rules, totals.take_ups) if len(pairs) else np.empty((0, 0))
+    factors = fit_factors(scope, rules, totals) if len(pairs) else np.empty((0, 0))
     found, trials = expect_take_ups(scope, rules, factors, pairs), totals.take_ups.sum(1)
     ratios = _shrunken_ratios(found, trials[pairs[:, 1]])
     z_scores = binomial_z(found.observed, _NULL_RATIO * found.expected, trials[pairs[:, 1]])

@@ -34,11 +34,12 @@ _SCALE = 2.0**24
 
 
 class SlotTotals(NamedTuple):
-    """Each is (rows, slots)."""
-
     new_after: Floats
-    """The take-ups of any row in the windows after first purchases of this one."""
+    """(rows, slots) The take-ups of any row in the windows after first purchases of this one."""
     take_ups: Floats
+    """(rows, slots)"""
+    exposures: Floats
+    """(slots, depth levels, size levels)"""
 
 
 class TakeUps(NamedTuple):
@@ -50,14 +51,13 @@ class TakeUps(NamedTuple):
     expected: Floats
 
 
-def fit_factors(scope: Scope, rules: ExposureRules, take_ups: Floats) -> Floats:
-    """(rows, levels) `take_ups` has each row's by slot."""
-    slots, rows = scope.slots.total, len(scope.frequent)
+def fit_factors(scope: Scope, rules: ExposureRules, by_slot: SlotTotals) -> Floats:
+    """(rows, levels)"""
+    slots, rows, cells = scope.slots.total, len(scope.frequent), by_slot.exposures
     bounds = np.cumsum([0, slots, DEPTH_LEVELS, SIZE_LEVELS])
-    cells = scope.batches.sum(partial(_add_exposures, rules), (slots, DEPTH_LEVELS, SIZE_LEVELS)) / _SCALE
     factors = np.ones((rows, bounds[-1]))
     parts = np.split(factors, bounds[1:-1], axis=1)
-    parts[SLOT] *= take_ups / np.maximum(cells.sum((1, 2)), 1)
+    parts[SLOT] *= by_slot.take_ups / np.maximum(cells.sum((1, 2)), 1)
     for covariate in _SWEEPS:
         totals = scope.batches.sum(partial(_add_margins, rules, factors, covariate), (2, *factors.shape))
         observed, after = totals[..., bounds[covariate] : bounds[covariate + 1]]
@@ -86,8 +86,13 @@ def expect_take_ups(scope: Scope, rules: ExposureRules, factors: Floats, pairs: 
 
 
 def total_by_slot(scope: Scope, rules: ExposureRules) -> SlotTotals:
+    rows, slots = len(scope.frequent), scope.slots.total
+    totals = scope.batches.sum(partial(_add_windows, rules), (2 * rows + DEPTH_LEVELS * SIZE_LEVELS, slots))
+    new_after, take_ups, exposures = np.split(totals, [rows, 2 * rows])
     return SlotTotals(
-        *scope.batches.sum(partial(_add_windows, rules), (2, len(scope.frequent), scope.slots.total))
+        new_after=new_after,
+        take_ups=take_ups,
+        exposures=exposures.T.reshape(-1, DEPTH_LEVELS, SIZE_LEVELS) / _SCALE,
     )
 
 
@@ -95,13 +100,6 @@ def total_by_slot(scope: Scope, rules: ExposureRules) -> SlotTotals:
 def _expected(firsts: FirstPurchases, step: Any, factors: Floats) -> Any:
     levels = firsts.levels[step]
     return firsts.exposures[step] * factors[levels[SLOT]] * factors[levels[DEPTH]] * factors[levels[SIZE]]
-
-
-def _add_exposures(rules: ExposureRules, batch: CustomerBatch, cells: Floats) -> None:
-    firsts, slots = first_purchases(rules, batch), rules.slots.total
-    weights = np.repeat(batch.tested, np.diff(firsts.step_starts))
-    levels = firsts.levels[: len(weights)] - np.array([0, slots, slots + DEPTH_LEVELS])
-    np.add.at(cells, tuple(levels.T), weights * np.rint(firsts.exposures[: len(weights)] * _SCALE))
 
 
 def _add_margins(
@@ -165,14 +163,24 @@ def _add_take_ups(
 def _add_windows(rules: ExposureRules, batch: CustomerBatch, totals: Floats) -> None:
     firsts = first_purchases(rules, batch)
     sizes = np.bincount(firsts.steps[: firsts.starts[-1]], minlength=firsts.step_starts[-1])
-    _add_new_items(firsts, batch.tested, sizes, totals)
+    new_after, take_ups, exposures = np.split(totals, [rules.tested_rows, 2 * rules.tested_rows])
+    own = SlotTotals(new_after=new_after, take_ups=take_ups, exposures=exposures)
+    _add_new_items(firsts, batch.tested, sizes, own)
 
 
 @lean_kernel
-def _add_new_items(firsts: FirstPurchases, weights: Int64s, sizes: Int64s, totals: Floats) -> None:
+def _add_new_items(firsts: FirstPurchases, weights: Int64s, sizes: Int64s, totals: SlotTotals) -> None:
+    """The `exposures` are by depth and size, and then by slot, here."""
+    slots = totals.exposures.shape[1]
     for customer in range(len(weights)):
+        for step in range(firsts.step_starts[customer], firsts.step_starts[customer + 1]):
+            depth, size = firsts.levels[step, DEPTH] - slots, firsts.levels[step, SIZE] - slots - DEPTH_LEVELS
+            exposure = weights[customer] * np.rint(firsts.exposures[step] * _SCALE)
+            totals.exposures[depth * SIZE_LEVELS + size, firsts.levels[step, SLOT]] += exposure
         for entry in range(firsts.starts[customer], firsts.starts[customer + 1] if weights[customer] else 0):
             row, step = firsts.rows[entry], firsts.steps[entry]
-            totals[1, row, firsts.levels[step, SLOT]] += weights[customer] * (firsts.exposures[step] > 0)
+            totals.take_ups[row, firsts.levels[step, SLOT]] += weights[customer] * (
+                firsts.exposures[step] > 0
+            )
             for later in range(firsts.windows[step, 0], firsts.windows[step, 1]):
-                totals[0, row, firsts.levels[later, SLOT]] += weights[customer] * sizes[later]
+                totals.new_after[row, firsts.levels[later, SLOT]] += weights[customer] * sizes[later]
