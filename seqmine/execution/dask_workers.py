@@ -32,6 +32,9 @@ _BELOW_PAUSING = 0.65
 _CONFIG: dict[str, Any] = {
     # A level's candidates are sent as a task, and not scattered, so that they outlive a worker.
     "distributed.admin.large-graph-warning-threshold": "1TB",
+    # Left as they are, these keep an idle scheduler and each of its processes busy for a few percent of a core.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
     # The default makes malloc return every freed block, and is left behind in this process's environment.
     "distributed.nanny.pre-spawn-environ": {},
     "distributed.scheduler.http.routes": [],

@@ -121,25 +121,23 @@ def fold_pairs(scope: Scope, pairs: Int64s, samples: PairSamples, best_first: In
     codes, folded = scope.frequent[pairs].tolist(), dict[int, list[int]]()
     kept_with: dict[tuple[int, int], list[int]] = defaultdict(list)
     kept_as: dict[tuple[int, int], int] = {}
-    customers: dict[int, set[float]] = {}
+    sorted_draws: dict[int, Floats] = {}
 
-    def is_covered(own: list[tuple[float, float]], kept: int) -> bool:
-        rate, theirs = samples.rates[kept], customers[kept]
-        shared = sum(weight for draw, weight in own if draw in theirs)
-        return shared > 0 and shared >= _SAME_CUSTOMERS * sum(weight for draw, weight in own if draw < rate)
+    def is_covered(own: Floats, kept: int) -> bool:
+        (draws, weights), theirs = own.T, sorted_draws[kept]
+        shared = weights[theirs[np.searchsorted(theirs, draws)] == draws].sum()
+        return bool(shared > 0 and shared >= _SAME_CUSTOMERS * weights[draws < samples.rates[kept]].sum())
 
     for pair in best_first.tolist():
-        (first, second), own = (
-            codes[pair],
-            samples.customers[slice(*samples.starts[pair : pair + 2])].tolist(),
-        )
+        (first, second), own = codes[pair], samples.customers[slice(*samples.starts[pair : pair + 2])]
         most = samples.counts[pair] / _COMPARABLE_SIZE
         sharing = dict.fromkeys(
             kept for kept in kept_with[0, first] + kept_with[1, second] if samples.counts[kept] <= most
         )
         kept = next((kept for kept in sharing if is_covered(own, kept)), kept_as.get((second, first), pair))
         if kept == pair:
-            folded[pair], customers[pair], kept_as[first, second] = [], {draw for draw, _ in own}, pair
+            folded[pair], kept_as[first, second] = [], pair
+            sorted_draws[pair] = np.append(np.sort(own[:, 0]), np.inf)
         else:
             folded[kept].append(pair)
         for step, item in enumerate((first, second) if kept != kept_as.get((second, first)) else ()):
