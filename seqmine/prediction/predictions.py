@@ -27,6 +27,7 @@ from seqmine.sequences.model import Histories, Sequences, Shard
 from seqmine.sequences.patterns import CodedPatterns
 from seqmine.sequences.sharding import map_shards, without_shards
 from seqmine.settings.prediction import ModelSettings, PredictSettings
+from seqmine.text.nouns import nouns_of
 from seqmine.text.tables import flat_table
 from seqmine.text.words import time_in_words, window_in_words
 
@@ -175,9 +176,10 @@ class Predictor:
                 )
             method = ModelScorer(self._models[settings.within], sequences.clock, settings, scoring_set)
             if settings.within:
-                clock = scoring_set.sequences.clock
+                clock, nouns = scoring_set.sequences.clock, nouns_of(sequences)
+                what = f"the {nouns.item.one}" if nouns.is_process else "buying"
                 log.info(
-                    f"Chances are of buying within {window_in_words(settings.within, clock)} after "
-                    f"{time_in_words(method.now, clock)}, whether or not the customer comes at all."
+                    f"Chances are of {what} within {window_in_words(settings.within, clock)} after "
+                    f"{time_in_words(method.now, clock)}, whether or not the {nouns.customer.one} comes at all."
                 )
         return Predictions(method, scoring_set, settings, workers.resources)

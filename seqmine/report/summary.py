@@ -31,6 +31,7 @@ def manifest_facts(report: Report, sections: Sequence[Section]) -> dict[str, Any
                 report.nouns.reword,
                 dict.fromkeys([*report.notes, *report.views.notes, *report.findings.notes]),
             ),
+            *_left_off_the_page(report, sections),
         ],
         "headlines": {group.title: [line.text for line in group.headlines] for group in groups},
         "absent": said.absent,
@@ -38,6 +39,15 @@ def manifest_facts(report: Report, sections: Sequence[Section]) -> dict[str, Any
         "common_paths": [line.text for line in patterns.headlines[:_COMMON_PATTERNS]],
         "changes": {"since": report.compared_with, **report.changes.summary()} if report.changes else None,
     }
+
+
+def _left_off_the_page(report: Report, sections: Sequence[Section]) -> list[str]:
+    shown = {section.id for section in sections}
+    return [
+        f"In a process, {words} mostly restate its usual order. They are in {kind}.parquet, and not on the page."
+        for kind, words in (("followups", "follow-ups"), ("progressions", "progressions"))
+        if report.findings.searches[kind].proven and kind not in shown
+    ]
 
 
 def markdown_summary(report: Report, sections: Sequence[Section]) -> str:

@@ -16,6 +16,7 @@ def tables(rows, **options):
     run = seqmine.run(
         rows, min_count=100, outcome="repeat", scores=scores, predict=True, backtest=True, **options
     )
+    assert any("They are in progressions.parquet" in note for note in run.manifest["notes"])
     store = workspace / "data" / "store"
     predictions = pq.read_table(store / "predictions" / "patterns.parquet")
     found = {

@@ -12,6 +12,7 @@ from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, from_
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.signals import FeatureContext
 from seqmine.sequences.model import Clock
+from seqmine.text.nouns import Nouns
 from seqmine.text.words import duration_in_words, path_in_words, percent, plural
 
 _LEAST_LIFT = 1.5
@@ -44,7 +45,10 @@ class _Texts(dict[int, str]):
 
 
 class Reasons:
-    def __init__(self, context: FeatureContext, waits: Floats, names: list[str], clock: Clock) -> None:
+    def __init__(
+        self, context: FeatureContext, waits: Floats, names: list[str], clock: Clock, nouns: Nouns
+    ) -> None:
+        self._customers, self._basket = nouns.customer.many, nouns.reword("basket")
         self._context, self._waits, self._names, self._clock = context, waits, names, clock
         self._said: dict[Callable[[float, float], str], _Texts] = {}
 
@@ -60,14 +64,14 @@ class Reasons:
         facts = self._first_suitable(
             (by_pattern, self._pattern, own[signals.RULE], own[signals.RULE]),
             (by_markov, self._markov, own[signals.MARKOV_ITEM], chance),
-            (count > 0, _habit, count, baskets),
+            (count > 0, self._habit, count, baskets),
             (
                 own[signals.BEST_BASKET_COSINE] >= least,
                 self._cosine,
                 own[signals.COSINE_ITEM],
                 own[signals.COSINE_ITEM],
             ),
-            (count == 0, _popularity, np.where(lately, recent, overall), lately),
+            (count == 0, self._popularity, np.where(lately, recent, overall), lately),
         )
         by_habit = (count > 0) & ~by_pattern & ~by_markov
         age = own[signals.TIME_SINCE_LAST] * (self._context.statistics.recent / self._clock.ticks_per_unit)
@@ -77,7 +81,7 @@ class Reasons:
         back = own[signals.BASKETS_SINCE_LAST]
         endings = self._first_suitable(
             (by_habit & (age > 0) & calendar, self._time_ago, age, count > 1),
-            (by_habit & (baskets > 1), _baskets_ago, back, back),
+            (by_habit & (baskets > 1), self._baskets_ago, back, back),
         )
         return pc.binary_join_element_wise(facts, endings, to_texts([""])[0])
 
@@ -103,27 +107,25 @@ class Reasons:
         )
         share, wait = percent(self._context.rule_statistics.confidence[rule]), self._waits[rule]
         when = "" if math.isnan(wait) else f", usually within {duration_in_words(wait, self._clock)}"
-        return f"had {''.join(path_in_words(steps))}; {share} of such customers went on to {outcome}{when}"
+        path = "".join(path_in_words(steps))
+        return f"had {path}; {share} of such {self._customers} went on to {outcome}{when}"
 
     def _markov(self, item: float, chance: float) -> str:
-        return (
-            f"their last basket had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
-        )
+        return f"their last {self._basket} had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
 
     def _cosine(self, item: float, _: float) -> str:
-        return f"had {self._names[int(item)]}, which often shares a basket with this"
+        return f"had {self._names[int(item)]}, which often shares a {self._basket} with this"
 
     def _time_ago(self, age: float, repeated: float) -> str:
         return f", {'last ' if repeated else ''}{duration_in_words(age, self._clock)} ago"
 
+    def _habit(self, count: float, baskets: float) -> str:
+        if baskets == 1:
+            return f"in their only {self._basket}"
+        return f"in {count:,.0f} of their {plural(int(baskets), self._basket)}"
 
-def _habit(count: float, baskets: float) -> str:
-    return "in their only basket" if baskets == 1 else f"in {count:,.0f} of their {baskets:,.0f} baskets"
+    def _baskets_ago(self, back: float, _: float) -> str:
+        return ", including the latest" if back == 1 else f", last {plural(back, self._basket)} ago"
 
-
-def _baskets_ago(back: float, _: float) -> str:
-    return ", including the latest" if back == 1 else f", last {plural(back, 'basket')} ago"
-
-
-def _popularity(share: float, lately: float) -> str:
-    return f"in {percent(share)} of all customers' {'recent ' if lately else ''}baskets"
+    def _popularity(self, share: float, lately: float) -> str:
+        return f"in {percent(share)} of all {self._customers}' {'recent ' if lately else ''}{self._basket}s"

@@ -19,6 +19,7 @@ from seqmine.sequences.customers import known_at
 from seqmine.sequences.filters import Filters, only_items
 from seqmine.sequences.model import Clock, Histories
 from seqmine.settings.prediction import DEFAULT_TOP, PredictSettings
+from seqmine.text.nouns import nouns_of
 
 
 class _Listed(NamedTuple):
@@ -61,7 +62,13 @@ class ModelScorer:
             rules=context.rules._replace(tree=tree._replace(holder_starts=holder_starts)),
             gaps=clock.gaps(settings),
         )
-        self._reasons = Reasons(self._context, model.waits, scoring_set.items.names.to_pylist(), clock)
+        self._reasons = Reasons(
+            self._context,
+            model.waits,
+            scoring_set.items.names.to_pylist(),
+            clock,
+            nouns_of(scoring_set.sequences),
+        )
         self._usual_gaps = np.append(model.usual_gaps, np.full(items - len(model.usual_gaps), np.nan))
         # The run's own customers are scored as of the model's last time, which no outlier moves. Nobody is known to
         # have bought since the run ended, so an older file's customers have been away until then.
