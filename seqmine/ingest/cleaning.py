@@ -207,7 +207,7 @@ class _Cleaner:
     def choices(self) -> object:
         """All that earlier batches have settled about how to read later ones."""
         amounts = set(self.amounts.shown), set(self.amounts.assumed), self.amounts.suggests_thousands
-        statuses = [status.is_of_sales for status in self.statuses.values()]
+        statuses = [(status.is_of_sales, status.opening_order) for status in self.statuses.values()]
         return self.times.facts.kind, amounts, statuses, set(self.events.kinds), self.has_lists
 
     def _name_columns(self, raw: dict[str, pa.Array], batch: Batch) -> dict[str, pa.Array]:

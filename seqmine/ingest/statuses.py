@@ -85,6 +85,10 @@ class StatusReader:
         self.is_of_sales = None if likelihood(name, "status") < _PLAINLY else True
         self.may_be_orders = has_amounts(columns) or bool(likeliest(columns, "order"))
         self.seen: set[re.Pattern[str]] = set()
+        self.last_orders: dict[str, pa.Array] = {}
+        """The order that the last batch ended with, if it failed, and if it was refunded."""
+        self.opening_order: str | None = None
+        """That of the very first row, if it has no status. A worker's share may begin within an order."""
 
     def read(self, statuses: pa.Array, orders: pa.Array | None) -> tuple[Bools, Bools]:
         """The rows that failed, and those that were refunded in full."""
@@ -103,15 +107,24 @@ class StatusReader:
                     _OF_ANOTHER_THING in self.seen or (self.seen and not self.may_be_orders)
                 )
         failed &= bool(self.is_of_sales)
-        return _whole_orders(failed, statuses, orders), _whole_orders(refunded, statuses, orders)
+        if orders is None or not len(orders):
+            return failed, refunded
+        orders = as_text(orders)
+        if not self.last_orders and not statuses[0].is_valid:
+            self.opening_order = orders[0].as_py()
+        return (
+            self._whole_orders("failed", failed, statuses, orders),
+            self._whole_orders("refunded", refunded, statuses, orders),
+        )
 
-
-def _whole_orders(rows: Bools, statuses: pa.Array, orders: pa.Array | None) -> Bools:
-    """Some exports give an order's status on its first line alone."""
-    if orders is not None and statuses.null_count and rows.any():
-        of_those = pc.is_in(orders, orders.filter(to_arrow(rows)), skip_nulls=True)
-        rows |= from_arrow(of_those, np.bool_) & ~is_present(statuses)
-    return rows
+    def _whole_orders(self, kind: str, rows: Bools, statuses: pa.Array, orders: pa.Array) -> Bools:
+        """Some exports give an order's status on its first line alone, which may be in the batch before."""
+        before = self.last_orders.get(kind, orders[:0])
+        if statuses.null_count and (len(before) or rows.any()):
+            known = pa.concat_arrays([before, orders.filter(to_arrow(rows))])
+            rows |= from_arrow(pc.is_in(orders, known, skip_nulls=True), np.bool_) & ~is_present(statuses)
+        self.last_orders[kind] = orders[-1:].filter(to_arrow(rows[-1:]))
+        return rows
 
 
 def transition_ranks(transitions: pa.Array) -> pa.Array:

@@ -246,6 +246,16 @@ def test_workers_share_a_large_parquet_file(tmp_path, monkeypatch):
     assert [row["line"] for row in whole[2]] == list(range(1, 121))
 
 
+@pytest.mark.parametrize("kind", [Workers, Copying])
+def test_a_cancelled_order_may_span_batches_and_shares(tmp_path, monkeypatch, kind):
+    statuses = [None if row % 25 else "voided" if row % 50 else "paid" for row in range(150)]
+    columns = {"order_id": [row // 25 for row in range(150)], "Financial Status": statuses}
+    table = pa.table(columns | {"customer": ["a"] * 150, "time": range(150), "item": ["x"] * 150})
+    pq.write_table(table, path := tmp_path / "rows.parquet", row_group_size=7)
+    (facts, _, _), _ = parsed(path, kind, monkeypatch)
+    assert facts.set_aside == {"failed or cancelled": 75}
+
+
 def test_a_file_that_the_workers_lack_is_read_here(tmp_path, monkeypatch):
     monkeypatch.setattr(
         InputFile, "__reduce__", lambda file: (InputFile, (file.name, "/absent", 1, file.stamp))
