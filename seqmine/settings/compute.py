@@ -20,7 +20,7 @@ class Compute(Options):
         None, ge=1, le=10_000, description="Split the customers into this many parts. Default: as few as fit."
     )
     dask: Text | None = Field(
-        None, description="Count on Dask: local, or a scheduler's address, such as tcp://host:8786."
+        None, description="Work on Dask: local, or a scheduler's address, such as tcp://host:8786."
     )
 
     @field_validator("dask")
