@@ -76,7 +76,7 @@ def _options() -> dict[str, Feature]:
         "max-span": _mining(max_span="90d"),
         "max-skip": _mining(max_skip=1),
         "where": _mining(where="quantity > 1"),
-        "top-value": _mining(min_support=None, top_value=100, price="price"),
+        "top-value": _mining("fifth.csv", "fifth", min_support=None, top_value=100, price="price"),
         "lengths": _mining(min_length=2, max_length=3, max_items=4),
         "include": _mining(include=["milk", "eggs", "bread", "cheese"]),
         "exclude": _mining(exclude=["milk"]),
