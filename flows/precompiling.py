@@ -23,7 +23,7 @@ _MEMORY_NEEDED = 2_000_000_000
 @contextmanager
 def precompiling(settings: Settings) -> Iterator[None]:
     """Start the processes, if no run of this install has succeeded yet, and there are cores and memory to spare."""
-    from seqmine.kernels.compiling import cache_folder
+    from seqmine.kernels.compiling import announce_compiling, cache_folder
 
     resources, folder = Resources.of(settings), cache_folder()
     has_run = folder and folder / f"has-run.{source_hash()[:12]}.{sys.implementation.cache_tag}"
@@ -32,6 +32,7 @@ def precompiling(settings: Settings) -> Iterator[None]:
         return
     with ExitStack() as processes:
         if resources.threads > 1 and resources.free_memory() > _MEMORY_NEEDED:
+            announce_compiling()
             for part in _PARTS:
                 processes.enter_context(_start(part))
         yield

@@ -127,6 +127,10 @@ def _source_stamp(module: str) -> str:
     return digest.hexdigest()
 
 
+def announce_compiling() -> None:
+    _say_once("Compiling for this machine. This happens once for an install.")
+
+
 @cache
 def _say_once(message: str) -> None:
     log.info(message)
@@ -135,7 +139,7 @@ def _say_once(message: str) -> None:
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__ in _KERNEL_MODULES:
-            _say_once("Compiling for this machine. This happens once for an install.")
+            announce_compiling()
 
     def on_end(self, ended: Any) -> None:
         """Only the start is news."""

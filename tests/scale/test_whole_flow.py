@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pyarrow.parquet as pq
 
@@ -57,3 +59,14 @@ def test_a_worker_is_killed_while_it_predicts(dask_client, on_dask, prefect_serv
     expected = tables(rows, item="activity", threads=1, workspace=tmp_path / "threads")
     assert all(len(expected[name]) > 500 for name in ("scores", "view steps", "drivers", "predictions"))
     assert [name for name in expected if found[name] != expected[name]] == []
+
+
+def test_three_million_rows_are_predicted_and_backtested_in_a_gigabyte(prefect_server, tmp_path):
+    """The small run compiles what the large one needs."""
+    for customers, limit in ((1000, "8GB"), (120_000, "1GB")):
+        rows = tmp_path / f"{customers}.parquet"
+        seqmine.generate_file(rows, model="quest", customers=customers)
+        options = ["--min-support", "1%", "--predict", "--backtest", "--memory-limit", limit]
+        subprocess.run([sys.executable, "-m", "seqmine", "run", rows, *options], cwd=tmp_path, check=True)
+    predictions = pq.read_table(tmp_path / "data/store/predictions/patterns.parquet")
+    assert len(predictions["customer"].unique()) > 119_000
