@@ -33,7 +33,7 @@ def explain(
     status: Annotated[
         Literal["completed", "partway", "waiting"] | None,
         Parameter(
-            help="Write only these. Waiting: partway, never had the next step's items, and still in time."
+            help="Write only these. Waiting: partway, in time, not finished, and never had the next step's items."
         ),
     ] = None,
     config: Config = None,
@@ -55,7 +55,7 @@ def explain(
     """
     from seqmine.analysis.explain.api import explain_from
     from seqmine.store.outside_reports import check_customer_list
-    from seqmine.text.words import plural
+    from seqmine.text.nouns import nouns_of
 
     settings = settings_from(config, reading, gaps, workspace, compute, inputs=inputs)
     if output:
@@ -65,7 +65,8 @@ def explain(
     given = given_flags(reading, gaps)
     explanation = explain_from(pattern, list(inputs) or None, run, settings, given)
     if output:
-        note(f"Wrote {plural(explanation.write(output, status), 'customer')} to {output}.")
+        written = nouns_of(explanation.sequences).customer.counted(explanation.write(output, status))
+        note(f"Wrote {written} to {output}.")
     if json:
         print_json(explanation.summary() | {"output": output})
     else:

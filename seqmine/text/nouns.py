@@ -30,12 +30,24 @@ class Noun(NamedTuple):
     def counted(self, count: float) -> str:
         return plural(count, self.one, self.many)
 
+    def named(self, name: str) -> str:
+        """
+        >>> [_noun("case").named(name) for name in ("4081", "case-4081", "Case7", "casey")]
+        ['case 4081', 'case-4081', 'Case7', 'case casey']
+        """
+        return name if re.match(f"(?i:{self.one})(?![a-z])", name) else f"{self.one} {name}"
+
 
 class Nouns(NamedTuple):
     customer: Noun
     item: Noun
     is_process: bool
     """The data is a log of cases or sessions, in which what comes directly next matters most."""
+
+    @property
+    def has_cases(self) -> bool:
+        """Whether the columns say that a history can be finished, as a case can and a customer or user can't."""
+        return self.is_process and (self.customer.one in _CASES or self.item.one == "activity")
 
     @property
     def together(self) -> str:

@@ -317,3 +317,72 @@ def test_without_input_the_latest_run_gives_the_data_and_the_gaps(cli, shop, pre
     shop.unlink()
     assert json.loads(cli("explain", "tent > stove", "--json").out)["count"] == 1
     assert explain("tent > stove", run="latest", max_gap="10d").count == 2
+
+
+def write_log(path, histories, header="case,time,activity"):
+    """`histories` gives the number of cases that took each series of steps."""
+    taken = [steps.split() for steps, count in histories.items() for _ in range(count)]
+    rows = [f"case-{n},{time},{step}" for n, steps in enumerate(taken) for time, step in enumerate(steps)]
+    path.write_text("\n".join([header, *rows]))
+    return path
+
+
+TICKETS = {
+    "open check escalate close": 6,
+    "open check close": 20,
+    "open check close survey": 2,
+    "open reject": 5,
+    "open check": 3,
+    "open withdraw": 4,
+}
+
+
+def test_a_case_that_reached_a_usual_last_step_is_not_waiting(tmp_path):
+    log = write_log(tmp_path / "log.csv", TICKETS)
+    found = explain("open > escalate", log)
+    # Four withdrawals are too few to show that cases end there.
+    assert (found.count, found.waiting, found.finished) == (6, 3 + 4, 20 + 2 + 5)
+    assert sorted(found.customers("waiting")["customer"].to_pylist()) == [f"case-{n}" for n in range(33, 40)]
+    assert len(found.customers("partway")) == 34
+    assert "Finished without it: 27 cases reached a usual last step (close; reject)." in str(found)
+    assert "Example: case-0\n  0  open\n    (1 other step)\n" in str(found)
+    assert explain("close > survey", log).waiting == 0
+
+
+def test_a_step_at_which_most_cases_stall_is_not_last_if_the_awaited_step_often_follows(tmp_path):
+    log = write_log(tmp_path / "log.csv", {"apply review": 30, "apply review approve": 10, "apply reject": 5})
+    found = explain("apply > approve", log)
+    assert (found.waiting, found.finished) == (30, 5)
+
+
+@pytest.mark.parametrize("header", ["customer,time,item", "user,time,event"])
+def test_people_are_never_finished(tmp_path, header):
+    found = explain("open > escalate", write_log(tmp_path / "log.csv", TICKETS, header))
+    assert (found.waiting, found.finished) == (34, 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_finished_cases_equal_the_brute_force(tmp_path, seed):
+    random = Random(seed)
+    histories = {
+        " ".join(
+            random.choices("abc", k=random.randint(1, 3))
+            + random.choices("yz", k=random.random() < 0.7)
+            + random.choices("abc", k=random.random() < 0.3)
+        ): random.randint(1, 3)
+        for _ in range(60)
+    }
+    taken = [steps.split() for steps, count in histories.items() for _ in range(count)]
+
+    def is_last(item, awaited):
+        rests = [steps[at + 1 :] for steps in taken for at, step in enumerate(steps) if step == item]
+        ends, followed = rests.count([]), sum(awaited in rest for rest in rests)
+        return ends >= 5 and 2 * ends > len(rests) and 10 * followed < len(rests)
+
+    finished = []
+    for steps in taken:
+        if "a" in steps:
+            awaited = "c" if "b" in steps[steps.index("a") :] else "b"
+            finished += [any(is_last(step, awaited) for step in steps)] * (awaited not in steps)
+    found = explain("a > b > c", write_log(tmp_path / "log.csv", histories), shards=1 + seed % 3)
+    assert (found.waiting, found.finished) == (finished.count(False), finished.count(True))

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pydantic_core import to_jsonable_python
 
 from seqmine.analysis.explain.customers import write_customers
+from seqmine.analysis.explain.last_steps import find_last_steps
 from seqmine.analysis.explain.occurrences import EXAMPLES, Completions, Visit, WrittenPattern
 from seqmine.analysis.explain.text import describe
 from seqmine.analysis.measures.lift import expected_counts
@@ -77,6 +78,8 @@ class Explanation:
     """How many would take the last step by chance, given what they bought in the time that they had for it."""
     waiting: int
     """Those who are partway, never had the next step's items, and are still in time."""
+    finished: int
+    """In a process, the cases that would be waiting too, had they not reached one of its usual last steps."""
     steps: list[FunnelStep]
     span: Timing | None
     value: float | None
@@ -116,7 +119,8 @@ class Explanation:
 
 def explain_pattern(sequences: Sequences, pattern: Written, settings: Gaps, workers: Workers) -> Explanation:
     steps, groups = parse_steps(pattern, sequences.items), pool_segments(sequences, workers)
-    written = WrittenPattern(steps, sequences.clock.gaps(settings), without_shards(sequences))
+    last_steps = find_last_steps(sequences, [step for step in steps if not step.negated][1:], workers)
+    written = WrittenPattern(steps, sequences.clock.gaps(settings), without_shards(sequences), last_steps)
     shards = map_shards(partial(written.completions, groups), sequences, workers)
     found = Completions._make(map(np.concatenate, zip(*shards, strict=True)))
     funnel, names = found.funnel.sum(axis=0).tolist(), written.stage_names
@@ -146,6 +150,7 @@ def explain_pattern(sequences: Sequences, pattern: Written, settings: Gaps, work
         lift=count / expected if expected else None,
         expected=expected or None,
         waiting=int(found.waiting.sum()),
+        finished=int(found.finished.sum()),
         steps=[FunnelStep(name, funnel[stage], timing(stage - 1, stage)) for stage, name in enumerate(names)],
         span=timing(0, taken - 1),
         value=round(math.fsum(found.values.round(6) * found.weights), 6) if found.valued.any() else None,

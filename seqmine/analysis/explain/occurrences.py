@@ -41,8 +41,9 @@ class Completions(NamedTuple):
     funnel: Int64s
     """(shards, stages)"""
     waiting: Int64s
+    finished: Int64s
     valued: Bools
-    """(shards) How many are waiting, and whether there are values."""
+    """(shards) How many are waiting, how many more would be were they not finished, and whether there are values."""
     times: Int64s
     """(those who completed it, steps without `not`)"""
     weights: Int64s
@@ -58,6 +59,8 @@ class WrittenPattern:
     steps: list[PatternStep]
     gaps: GapTicks
     sequences: Sequences
+    last_steps: Bools
+    """(wanted steps after the first, items) From `find_last_steps`."""
 
     @property
     def wanted(self) -> list[PatternStep]:
@@ -73,10 +76,12 @@ class WrittenPattern:
     def completions(self, groups: Groups, shard: Shard, resources: Resources) -> Completions:
         progress, weights = self._trace(shard), shard.histories.weights
         done = self._completed(progress)
+        waiting, finished = self._waiting_and_finished(shard.histories, progress)
         stages = range(len(stages_of(self.steps)))
         return Completions(
             funnel=np.array([[weights[progress.stages > stage].sum() for stage in stages]]),
-            waiting=weights[self._waiting(shard.histories, progress)].sum(keepdims=True),
+            waiting=weights[waiting].sum(keepdims=True),
+            finished=weights[finished].sum(keepdims=True),
             valued=np.array([shard.values is not None]),
             times=shard.histories.times[progress.baskets[done]],
             weights=weights[done],
@@ -101,7 +106,7 @@ class WrittenPattern:
     def customers(self, status: str | None, shard: Shard) -> pa.Table:
         """Those who took the first step, or just those with this status. docs/analysis.md describes the columns."""
         progress, times, clock = self._trace(shard), shard.histories.times, self.sequences.clock
-        done, waiting = self._completed(progress), self._waiting(shard.histories, progress)
+        done, (waiting, _) = self._completed(progress), self._waiting_and_finished(shard.histories, progress)
         last = progress.baskets[np.arange(len(done)), np.clip(progress.stages, 1, len(self.wanted)) - 1]
         upcoming = pa.concat_arrays([to_texts(self.stage_names), pa.nulls(1, pa.string())])
         columns = {
@@ -132,14 +137,16 @@ class WrittenPattern:
     def _completed(self, progress: StageProgress) -> Bools:
         return np.equal(progress.stages, len(stages_of(self.steps)))
 
-    def _waiting(self, histories: Histories, progress: StageProgress) -> Bools:
-        """Partway, in time, and never had any of the next step's items."""
-        waiting, starts = progress.in_time.copy(), histories.item_starts[histories.basket_starts[:-1]]
-        for stage, step in enumerate(self.wanted[1:], 1):
-            waiting &= (progress.stages != stage) | ~np.logical_or.reduceat(
-                entries_with(histories, step.items), starts
-            )
-        return waiting
+    def _waiting_and_finished(self, histories: Histories, progress: StageProgress) -> tuple[Bools, Bools]:
+        """Both are partway, in time, and never had any of the next step's items. The finished had a last step."""
+        starts = histories.item_starts[histories.basket_starts[:-1]]
+        lacking, ended = progress.in_time.copy(), np.zeros_like(progress.in_time)
+        for stage, (step, is_last) in enumerate(zip(self.wanted[1:], self.last_steps, strict=True), 1):
+            here = progress.stages == stage
+            lacking &= ~(here & np.logical_or.reduceat(entries_with(histories, step.items), starts))
+            if is_last.any():
+                ended |= here & np.logical_or.reduceat(is_last[histories.items], starts)
+        return lacking & ~ended, lacking & ended
 
     def _values(self, shard: Shard, progress: StageProgress) -> Floats:
         """What the steps' items cost, in the steps that each customer took."""

@@ -5,16 +5,17 @@ from datetime import datetime, time
 from typing import TYPE_CHECKING
 
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE
+from seqmine.kernels.arrays import to_arrow
 from seqmine.sequences.model import UNBOUNDED, Clock
 from seqmine.sequences.notation import step_text
-from seqmine.text.nouns import nouns_of
+from seqmine.text.nouns import Nouns, nouns_of
 from seqmine.text.plain_table import plain_table
 from seqmine.text.words import duration_in_words, number, percent, plural
 
 if TYPE_CHECKING:
     from seqmine.analysis.explain.explanation import Explanation, Timeline, Timing
 
-_OTHER_ITEMS = 3
+_ITEMS_NAMED = 3
 
 
 def describe(explanation: "Explanation") -> str:
@@ -38,6 +39,13 @@ def _overview(explanation: "Explanation") -> Iterator[str]:
         yield nouns.reword(
             f"Waiting: {plural(explanation.waiting, 'customer')} who began it, never had the next step's items, "
             "and could still go on."
+        )
+    if explanation.finished:
+        is_last = to_arrow(explanation.written.last_steps.max(axis=0))
+        names = explanation.sequences.items.names.filter(is_last).to_pylist()
+        yield (
+            f"Finished without it: {nouns.customer.counted(explanation.finished)} reached "
+            f"{'a' if names[1:] else 'the'} usual last step ({_first_few(names)})."
         )
     if explanation.span:
         yield f"From first step to last: median {_timing(explanation.span, clock)}."
@@ -118,19 +126,23 @@ def _segments(explanation: "Explanation") -> Iterator[str]:
 
 def _examples(explanation: "Explanation") -> Iterator[str]:
     names = [step_text(step, explanation.sequences.items) for step in explanation.written.wanted]
+    nouns = nouns_of(explanation.sequences)
     for timeline in explanation.examples:
-        yield f"Example: {nouns_of(explanation.sequences).customer.one} {timeline.customer}"
-        yield from _timeline(timeline, names)
+        yield f"Example: {nouns.customer.named(timeline.customer)}"
+        yield from _timeline(timeline, names, nouns)
 
 
-def _timeline(timeline: "Timeline", names: list[str]) -> Iterator[str]:
+def _timeline(timeline: "Timeline", names: list[str], nouns: Nouns) -> Iterator[str]:
     for name, visit in zip(names, timeline.visits, strict=True):
         if visit.baskets_skipped:
-            yield f"    ({plural(visit.baskets_skipped, 'other basket')})"
-        others = visit.other_items[:_OTHER_ITEMS]
-        if len(visit.other_items) > len(others):
-            others.append(f"{len(visit.other_items) - len(others):,} more")
-        yield f"  {_moment(visit.time)}  {name}" + (f"  (with {'; '.join(others)})" if others else "")
+            yield nouns.reword(f"    ({plural(visit.baskets_skipped, 'other basket')})")
+        others = _first_few(visit.other_items)
+        yield f"  {_moment(visit.time)}  {name}" + (f"  (with {others})" if others else "")
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _ITEMS_NAMED
+    return "; ".join(names[:_ITEMS_NAMED] + [f"{more:,} more"] * (more > 0))
 
 
 def _moment(moment: datetime | float) -> str:
