@@ -1,6 +1,7 @@
 """The reasons given for predictions."""
 
 import pandas as pd
+import pytest
 
 import seqmine
 from tests.conftest import ROOT
@@ -15,3 +16,30 @@ def test_reasons_use_the_logs_nouns_and_put_a_habit_before_a_pattern():
     by_pattern = rows[rows["reason"].str.contains("of such cases went on to")]
     had = log.value_counts(["case_id", "activity"])
     assert max(had.get(pair, 0) for pair in zip(by_pattern["customer"], by_pattern["item"], strict=True)) <= 2
+
+
+def shop_with_rare_items():
+    """Only ann has had "fee", each time after "rare". She and bob have had "scarce"."""
+    shop = pd.read_csv(ROOT / "data" / "synthetic_shop.csv", usecols=[0, 1, 2], dtype=str)
+    rows = [("ann", f"2025-12-{day}", "fee" if day % 2 else "rare") for day in range(10, 30)]
+    rows += [("ann", "2025-12-29", "scarce"), ("bob", "2025-12-01", "scarce"), ("cy", "2025-12-30", "rare")]
+    return pd.concat([shop, pd.DataFrame(rows, columns=shop.columns)])
+
+
+@pytest.mark.parametrize("within", [None, "14d"])
+def test_one_customers_item_is_listed_for_nobody_else_unless_it_is_the_target(within):
+    patterns = seqmine.mine(shop_with_rare_items(), min_count=40)
+    rows = patterns.predict(top=100, within=within).to_pandas()
+    assert rows.query("item == 'fee'")["customer"].tolist() == ["ann"]
+    assert "cy" in rows.query("item == 'scarce'")["customer"].tolist()
+    targeted = patterns.predict(target="fee", method="model", within=within).to_pandas()
+    assert len(targeted) == patterns.customers
+
+
+def test_no_rate_is_given_for_what_follows_a_rare_item():
+    rows = (
+        seqmine.mine(shop_with_rare_items(), min_count=40).predict(top=100, for_customers=["cy"]).to_pandas()
+    )
+    assert rows.query("item == 'scarce'")["reason"].tolist() == [
+        "their last basket had rare; this has come next before"
+    ]

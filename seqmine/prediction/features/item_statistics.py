@@ -61,6 +61,8 @@ class ItemStatistics(NamedTuple):
     now: int
     seasons: Float32s
     """(items, `SEASONS`) Each item's share of the baskets in each recent period, going back from `now`."""
+    customers: Int64s
+    """(items) How many have had each."""
     by_popularity: Int32s
     """(2, items) The items by popularity, and by recent popularity."""
     tie_breaks: Int32s
@@ -93,10 +95,10 @@ def count_item_statistics(
     histories: Histories, items: int, now: int, recent: int, resources: Resources
 ) -> ItemStatistics:
     resources.require(items * _BYTES_AN_ITEM, "Counting the items' statistics")
-    features, seasons = _item_features(histories, items, now, recent)
+    features, seasons, customers = _item_features(histories, items, now, recent)
     found = resources.map(lambda job: job[0](histories, items, job[1], resources), _NEIGHBOURS.values())
     neighbours: dict[str, Any] = dict(zip(_NEIGHBOURS, found, strict=True))
-    return ItemStatistics(recent, features, now, seasons, **_rank_items(features), **neighbours)
+    return ItemStatistics(recent, features, now, seasons, customers, **_rank_items(features), **neighbours)
 
 
 def with_more_items(statistics: ItemStatistics, items: int) -> ItemStatistics:
@@ -117,7 +119,9 @@ def with_more_items(statistics: ItemStatistics, items: int) -> ItemStatistics:
     for name in _NEIGHBOURS:
         near = getattr(statistics, name)
         changed[name] = near._replace(items=pad(near.items), strengths=pad(near.strengths))
-    return statistics._replace(features=features, seasons=pad(statistics.seasons), **changed)
+    return statistics._replace(
+        features=features, seasons=pad(statistics.seasons), customers=pad(statistics.customers), **changed
+    )
 
 
 def season_of(times: Int64s, now: int, recent: int) -> Int64s:
@@ -132,8 +136,10 @@ def _rank_items(features: ItemFeatures) -> dict[str, Any]:
     return {"by_popularity": np.array([overall, recently], np.int32), "tie_breaks": tie_breaks}
 
 
-def _item_features(histories: Histories, items: int, now: int, recent: int) -> tuple[ItemFeatures, Float32s]:
-    """The `features` and `seasons` of `ItemStatistics`."""
+def _item_features(
+    histories: Histories, items: int, now: int, recent: int
+) -> tuple[ItemFeatures, Float32s, Int64s]:
+    """The `features`, `seasons` and `customers` of `ItemStatistics`."""
     ages, seasons = (now - histories.times) / recent, season_of(histories.times, now, recent)
     weights = histories.weights[groups_of(histories.basket_starts)].astype(np.float64)
     baskets = _BasketWeights(
@@ -158,10 +164,11 @@ def _item_features(histories: Histories, items: int, now: int, recent: int) -> t
         "repeaters": smoothed(tallies[:, _REPEATERS], tallies[:, _RETURNERS], prior_weight=5),
         "time_since_sold": np.where(np.isinf(time_since_sold), np.nan, time_since_sold),
     }
-    shares = by_season / np.maximum(season_sizes, 1)
-    return ItemFeatures(
-        **{name: column.astype(np.float32) for name, column in features.items()}
-    ), shares.astype(np.float32)
+    return (
+        ItemFeatures(**{name: column.astype(np.float32) for name, column in features.items()}),
+        (by_season / np.maximum(season_sizes, 1)).astype(np.float32),
+        buyers.astype(np.int64),
+    )
 
 
 @lean_kernel

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.signals import FeatureContext
-from seqmine.sequences.model import Clock
+from seqmine.sequences.model import FEWEST_SHOWN, Clock
 from seqmine.text.nouns import Nouns
 from seqmine.text.words import duration_in_words, path_in_words, percent, plural
 
@@ -111,10 +111,16 @@ class Reasons:
         return f"had {path}; {share} of such {self._customers} went on to {outcome}{when}"
 
     def _markov(self, item: float, chance: float) -> str:
-        return f"their last {self._basket} had {self._names[int(item)]}; this comes next {percent(chance)} of the time"
+        how = "has come next before" if self._is_rare(item) else f"comes next {percent(chance)} of the time"
+        return f"their last {self._basket} had {self._names[int(item)]}; this {how}"
 
     def _cosine(self, item: float, _: float) -> str:
-        return f"had {self._names[int(item)]}, which often shares a {self._basket} with this"
+        shares = "has shared" if self._is_rare(item) else "often shares"
+        return f"had {self._names[int(item)]}, which {shares} a {self._basket} with this"
+
+    def _is_rare(self, item: float) -> bool:
+        """What so few customers did gives no rate."""
+        return bool(self._context.statistics.customers[int(item)] < FEWEST_SHOWN)
 
     def _time_ago(self, age: float, repeated: float) -> str:
         return f", {'last ' if repeated else ''}{duration_in_words(age, self._clock)} ago"
