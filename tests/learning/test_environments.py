@@ -153,3 +153,14 @@ def test_two_columns_for_one_role_are_refused():
     table = plain.table_of([("a", "x", "", 1, 5)], [*plain.COLUMNS[:4], "Reward"])
     with pytest.raises(InputError, match="both 'reward' and 'Reward'"):
         make_environment(table)
+
+
+def test_the_taxis_actions_have_gymnasiums_names():
+    assert make_environment("Taxi-v4").details["actions"] == [
+        "south",
+        "north",
+        "east",
+        "west",
+        "pick up",
+        "drop off",
+    ]

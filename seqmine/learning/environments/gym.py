@@ -133,7 +133,7 @@ def _map_of(gym: Any) -> dict[str, Any]:
         ]
         return {
             "states": states,
-            "actions": ["south", "north", "east", "west", "action_index up", "drop off"],
+            "actions": ["south", "north", "east", "west", "pick up", "drop off"],
         }
     return {}
 
