@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.generate.purchases import Purchases, ordered_purchases
+from seqmine.generate.purchases import Purchases, draw_sizes, ordered_purchases
 from seqmine.kernels.arrays import Floats, Int64s, groups_of, starts_of, take_groups, to_arrow
 from seqmine.kernels.compiling import kernel, step
 from seqmine.settings.generating import Generating
@@ -40,8 +40,8 @@ class Quest:
         self._hidden = _draw_hidden(settings, random)
 
     def draw(self, first: int, count: int, random: np.random.Generator) -> tuple[Purchases, pa.Table]:
-        basket_starts = starts_of(_sizes(self._settings.baskets, count, random))
-        vacancies = _sizes(self._settings.basket_size, int(basket_starts[-1]), random)
+        basket_starts = starts_of(draw_sizes(self._settings.baskets, count, random))
+        vacancies = draw_sizes(self._settings.basket_size, int(basket_starts[-1]), random)
         baskets, items = np.empty((2, vacancies.sum()), np.int64)
         _fill(self._hidden, basket_starts, vacancies, random, baskets, items)
         owners = groups_of(basket_starts)[baskets].astype(np.int64)
@@ -49,11 +49,6 @@ class Quest:
         return purchases, pa.Table.from_arrays(
             list(map(to_arrow, purchases)), ["customer_id", "time", "item"]
         )
-
-
-def _sizes(mean: float, count: int, random: np.random.Generator) -> Int64s:
-    """Poisson, shifted so that none is zero and the mean holds."""
-    return 1 + random.poisson(mean - 1, count)
 
 
 def _cumulative_weights(count: int, random: np.random.Generator) -> Floats:
@@ -72,11 +67,11 @@ def _share_with_neighbours(starts: Int64s, members: Int64s, random: np.random.Ge
 
 
 def _draw_hidden(settings: Generating, random: np.random.Generator) -> _Hidden:
-    itemset_starts = starts_of(_sizes(settings.itemset_size, _ITEMSETS, random))
+    itemset_starts = starts_of(draw_sizes(settings.itemset_size, _ITEMSETS, random))
     items = random.integers(1, settings.products + 1, itemset_starts[-1])
     _share_with_neighbours(itemset_starts, items, random)
 
-    pattern_starts = starts_of(_sizes(settings.pattern_length, _PATTERNS, random))
+    pattern_starts = starts_of(draw_sizes(settings.pattern_length, _PATTERNS, random))
     itemsets = np.searchsorted(_cumulative_weights(_ITEMSETS, random), random.random(pattern_starts[-1]))
     _share_with_neighbours(pattern_starts, itemsets, random)
 

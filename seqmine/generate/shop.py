@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.generate.catalogue import CATEGORIES, JOURNEYS, LAUNCHES, SEASONS, SEGMENTS
-from seqmine.generate.purchases import Purchases, ordered_purchases
+from seqmine.generate.purchases import Purchases, draw_sizes, ordered_purchases
 from seqmine.kernels.arrays import Floats, Int64s, to_arrow, to_texts
 from seqmine.settings.generating import Generating
 
@@ -55,7 +55,7 @@ class Shop:
         planted = _journeys(count, random) if self._settings.journeys else np.empty((3, 0), np.int64)
         # A journey's step is a visit like any other, with everyday shopping in it too.
         visits = np.union1d(visits, planted[0] * _DAYS + planted[1])
-        sizes = 1 + random.poisson(self._settings.basket_size - 1, len(visits))
+        sizes = draw_sizes(self._settings.basket_size, len(visits), random)
         customers, days = np.divmod(np.repeat(visits, sizes), _DAYS)
         products = self._choose(customers, days, segments, random)
         customers, days, products = np.hstack([(customers, days, products), planted])

@@ -58,6 +58,15 @@ def groups_of(starts: Int64s) -> Int32s:
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
+def begins_run(*columns: Array) -> Bools:
+    """Whether each row differs from the row before. There must be at least one.
+
+    >>> begins_run(np.array([1, 1, 1, 2]), np.array([0, 0, 5, 5])).tolist()
+    [True, False, True, True]
+    """
+    return np.append(True, np.logical_or.reduce([column[1:] != column[:-1] for column in columns]))
+
+
 def spans(firsts: Array, stops: Array) -> tuple[Int64s, Int64s]:
     """Ranges as one ragged array.
 

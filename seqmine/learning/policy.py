@@ -54,13 +54,17 @@ class Policy:
         """(observations) The index of the action with the greatest value. The first wins a tie."""
         return greedy_actions(self.values, self.space.starts)
 
+    @cached_property
+    def greedy_entries(self) -> Int64s:
+        """(observations) The entry of that action."""
+        return self.space.starts[:-1] + self.greedy_actions
+
     def act(self, state: Any) -> str | int:
         """The best action's name; for a Gymnasium environment, its number.
 
         `state` is a name, or its parts as a tuple, or a Gymnasium observation.
         """
-        observation = self._find(state)
-        return self._action(self.space.starts[observation] + self.greedy_actions[observation])
+        return self._action(self.greedy_entries[self._find(state)])
 
     def action_values(self, state: Any) -> dict[str | int, float]:
         observation = self._find(state)
@@ -70,7 +74,7 @@ class Policy:
     def to_arrow(self) -> pa.Table:
         """A row for each state and action. `chosen` marks the action that `act` gives."""
         observations = groups_of(self.space.starts)
-        chosen = (self.space.starts[:-1] + self.greedy_actions)[observations]
+        chosen = self.greedy_entries[observations]
         columns = {
             "state": to_texts(self.space.states).take(to_arrow(observations)),
             "action": to_texts(self.space.actions).take(to_arrow(self.space.entries)),

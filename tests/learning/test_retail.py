@@ -12,7 +12,7 @@ from seqmine import InputError, generate_table, learn, make_environment, mine
 from seqmine.execution.resources import ONE_THREAD
 from seqmine.execution.workers import Workers
 from seqmine.learning.environments.environment import Environment
-from seqmine.learning.evaluation.comparison import solver_of
+from seqmine.learning.evaluation.solver import solver_of
 from seqmine.learning.retail.fit import AGES, MONEY, fit_customers
 from seqmine.learning.retail.model import offer_table, retail
 from seqmine.learning.retail.planning import Assumptions, Rates, best_plan, plan_gains, summed

@@ -10,7 +10,7 @@ from seqmine import InputError, learn
 from seqmine.learning.api import make_environment
 from seqmine.learning.environments.environment import AT_RANDOM
 from seqmine.learning.environments.simulator import simulator_of
-from seqmine.learning.evaluation.comparison import solver_of
+from seqmine.learning.evaluation.solver import solver_of
 from tests.learning import plain
 
 

@@ -18,11 +18,11 @@ class TableEnv(gymnasium.Env[np.int64, np.int64]):
     """
 
     def __init__(self, environment: Environment, dynamics: Dynamics) -> None:
-        self._menu, self._dynamics = environment.space, dynamics
+        self._space, self._dynamics = environment.space, dynamics
         self._time_limit = environment.defaults.get("time_limit", TIME_LIMIT)
         self._state, self._steps = END, 0
-        self.observation_space = spaces.Discrete(len(self._menu.states) + 1)
-        self.action_space = spaces.Discrete(len(self._menu.actions))
+        self.observation_space = spaces.Discrete(len(self._space.states) + 1)
+        self.action_space = spaces.Discrete(len(self._space.actions))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -51,15 +51,15 @@ class TableEnv(gymnasium.Env[np.int64, np.int64]):
         )
 
     def _observe(self) -> tuple[np.int64, dict[str, Any]]:
-        mask = np.zeros(len(self._menu.actions), np.int8)
+        mask = np.zeros(len(self._space.actions), np.int8)
         if self._state == END:
-            return np.int64(len(self._menu.states)), {"action_mask": mask}
+            return np.int64(len(self._space.states)), {"action_mask": mask}
         mask[self._open_actions()] = 1
         return np.int64(self._dynamics.observations[self._state]), {"action_mask": mask}
 
     def _open_actions(self) -> Any:
         observation = self._dynamics.observations[self._state]
-        return self._menu.entries[self._menu.starts[observation] : self._menu.starts[observation + 1]]
+        return self._space.entries[self._space.starts[observation] : self._space.starts[observation + 1]]
 
 
 def as_gymnasium(environment: Environment) -> gymnasium.Env[Any, Any]:

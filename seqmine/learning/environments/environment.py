@@ -12,7 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.kernels.arrays import Array, Floats, Int32s, Int64s, groups_of, starts_of, take_groups
+from seqmine.kernels.arrays import (
+    Array,
+    Floats,
+    Int32s,
+    Int64s,
+    begins_run,
+    groups_of,
+    starts_of,
+    take_groups,
+)
 
 END = -1
 """The next state of an outcome that ends the episode. Nothing is earned after it."""
@@ -76,6 +85,12 @@ class Environment:
     simulator: Any = None
     """The Gymnasium environment to play, where there is no table."""
 
+    @property
+    def baseline_policies(self) -> dict[str, Int32s]:
+        """The `baselines`, and last `random`."""
+        policies = {**self.baselines, "random": [AT_RANDOM] * len(self.space.states)}
+        return {name: np.array(action_indexes, np.int32) for name, action_indexes in policies.items()}
+
 
 class Transitions(NamedTuple):
     """Outcomes as rows in any order. Each array is (rows)."""
@@ -103,9 +118,9 @@ def tabulate(
     order = np.lexsort(transitions[::-1])
     order = order[transitions.weights[order] > 0]
     rows = Transitions(*(column[order] for column in transitions))
-    outcomes = _run_starts(rows.states, rows.actions, rows.next_states, rows.rewards)
+    outcomes = np.flatnonzero(begins_run(rows.states, rows.actions, rows.next_states, rows.rewards))
     weights = np.add.reduceat(rows.weights.astype(np.float64), outcomes)
-    choices = _run_starts(rows.states[outcomes], rows.actions[outcomes])
+    choices = np.flatnonzero(begins_run(rows.states[outcomes], rows.actions[outcomes]))
     outcome_starts = np.append(choices, len(outcomes))
     choice_rows = outcomes[choices]
     dynamics = Dynamics(
@@ -137,9 +152,3 @@ def greedy_actions(values: Floats, starts: Int64s) -> Int32s:
     is_best = values == np.maximum.reduceat(values, starts[:-1])[groups_of(starts)]
     first = np.minimum.reduceat(np.where(is_best, np.arange(len(values)), len(values)), starts[:-1])
     return np.array(first - starts[:-1], np.int32)
-
-
-def _run_starts(*columns: Array) -> Int64s:
-    """The rows that differ from the row before."""
-    differs = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
-    return np.flatnonzero(np.append(True, differs))

@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import Floats, Int32s
-from seqmine.learning.environments.environment import AT_RANDOM, Environment
+from seqmine.learning.environments.environment import Environment
 from seqmine.learning.environments.simulator import FOR_ROLLOUTS, key_of
 from seqmine.learning.evaluation.convergence import CONVERGED, NO_DIFFERENCE, GainScale
 from seqmine.learning.evaluation.rollouts import RETURN, REWARD, STEPS, RolloutOptions, roll_out
-from seqmine.learning.evaluation.solver import FEW_STATES, Solver
+from seqmine.learning.evaluation.solver import FEW_STATES, Solver, solver_of
 from seqmine.learning.training.options import TIME_LIMIT, discount_of
 from seqmine.learning.training.trainer import Trained
 
@@ -133,11 +133,6 @@ def _evaluate(environment: Environment, trained: Trained, rollouts: int, resourc
     )
 
 
-def solver_of(environment: Environment, discount: float) -> Solver | None:
-    dynamics = environment.dynamics
-    return None if dynamics is None else Solver(dynamics, discount, is_game=environment.is_game)
-
-
 def estimate(samples: Floats) -> Estimate:
     """Student's interval.
 
@@ -154,9 +149,7 @@ def estimate(samples: Floats) -> Estimate:
 
 def _baselines(environment: Environment, solver: Solver | None) -> Mapping[str, Int32s]:
     solved = {"optimal": solver.optimal_policy, "myopic": solver.myopic_policy()} if solver else {}
-    at_random = {"random": [AT_RANDOM] * len(environment.space.states)}
-    policies = {**solved, **environment.baselines, **at_random}
-    return {name: np.array(action_indexes, np.int32) for name, action_indexes in policies.items()}
+    return solved | environment.baseline_policies
 
 
 def _exact_values(solver: Solver | None, policies: list[Int32s], resources: Resources) -> list[float | None]:

@@ -3,10 +3,8 @@
 import math
 from functools import cached_property
 
-import numpy as np
-
 from seqmine.kernels.arrays import Int32s
-from seqmine.learning.environments.environment import AT_RANDOM, Environment
+from seqmine.learning.environments.environment import Environment
 from seqmine.learning.evaluation.solver import Solver
 
 CONVERGED = 0.99
@@ -18,14 +16,13 @@ class GainScale:
     """The baseline is the environment's first, such as never offering, or else acting at random."""
 
     def __init__(self, environment: Environment, solver: Solver) -> None:
-        at_random = {"random": [AT_RANDOM] * len(environment.space.states)}
-        self.baseline_name, self._baseline = next(iter({**environment.baselines, **at_random}.items()))
+        self.baseline_name, self._baseline = next(iter(environment.baseline_policies.items()))
         self._solver = solver
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        baseline, solver = np.array(self._baseline, np.int32), self._solver
-        return solver.start_value(baseline), solver.start_value(solver.optimal_policy)
+        solver = self._solver
+        return solver.start_value(self._baseline), solver.start_value(solver.optimal_policy)
 
     def share(self, value: float) -> float:
         """0 at the baseline and 1 at the optimum. Where the way is none or endless, 1 if optimal and otherwise 0."""

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph, linalg
 
 from seqmine.errors import BudgetError, InputError
 from seqmine.kernels.arrays import Bools, Floats, Int32s, groups_of
-from seqmine.learning.environments.environment import AT_RANDOM, END, Dynamics, greedy_actions
+from seqmine.learning.environments.environment import AT_RANDOM, END, Dynamics, Environment, greedy_actions
 
 FEW_STATES = 1000
 """Up to here, equations are solved by elimination, which works at any discount."""
@@ -164,6 +164,11 @@ class Solver:
         taken = np.flatnonzero((chosen == AT_RANDOM) | (starts[states] + chosen == np.arange(len(states))))
         chances = 1 / np.bincount(states[taken])[states[taken]]
         return sparse.csr_array((chances, (states[taken], taken)), shape=(len(starts) - 1, len(states)))
+
+
+def solver_of(environment: Environment, discount: float) -> Solver | None:
+    dynamics = environment.dynamics
+    return None if dynamics is None else Solver(dynamics, discount, is_game=environment.is_game)
 
 
 def _discounted_sums(moves: sparse.csr_array, rewards: Floats, discount: float) -> Floats:

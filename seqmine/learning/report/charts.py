@@ -69,7 +69,7 @@ def _line(name: str, points: Sequence[tuple[float, "Estimate"]]) -> Line:
 def _on_map(learned: "Learned") -> Chart:
     details, policy = learned.environment.details, learned.policy
     ground = "".join(details["map"])
-    values = policy.values[policy.space.starts[:-1] + policy.greedy_actions]
+    values = policy.values[policy.greedy_entries]
     cells = [
         (None, _GROUND[square])
         if square in _GROUND
@@ -88,7 +88,7 @@ def _on_map(learned: "Learned") -> Chart:
 def _on_board(learned: "Learned") -> Chart:
     """The last rows' sizes go across, as far as they fit a phone, and the others' down."""
     rows, policy = learned.environment.details["rows"], learned.policy
-    chosen = policy.space.starts[:-1] + policy.greedy_actions
+    chosen = policy.greedy_entries
     moves = [f"{row}−{taken}" for row, size in enumerate(rows, 1) for taken in range(1, size + 1)]
     texts = [moves[action] for action in policy.space.entries[chosen]]
     cells = [(None, ""), *zip(policy.values[chosen].tolist(), texts, strict=True)]
@@ -119,9 +119,9 @@ def _by_journey(learned: "Learned", offers: Sequence[Mapping[str, Any]]) -> Char
 def _by_action(learned: "Learned") -> Chart:
     policy, space = learned.policy, learned.environment.space
     states = np.sort(np.argsort(-policy.visits, kind="stable")[:_MOST_ROWS]).tolist()
-    chosen = space.entries[space.starts[:-1] + policy.greedy_actions]
-    action_values = space.entries[np.isin(groups_of(space.starts), states)]
-    actions = sorted(list(dict.fromkeys([*chosen[states].tolist(), *action_values.tolist()]))[:_MOST_ROWS])
+    chosen = space.entries[policy.greedy_entries]
+    open_actions = space.entries[np.isin(groups_of(space.starts), states)]
+    actions = sorted(list(dict.fromkeys([*chosen[states].tolist(), *open_actions.tolist()]))[:_MOST_ROWS])
     cells: list[tuple[float | None, str]] = []
     for state in states:
         entries = slice(space.starts[state], space.starts[state + 1])

@@ -14,7 +14,7 @@ from seqmine.export import write_table
 from seqmine.kernels.arrays import to_arrow
 from seqmine.learning.retail.fit import AGES, current_ages
 from seqmine.learning.retail.sources import RetailData
-from seqmine.learning.retail.waits import code_journey, find_waits, hash_ids
+from seqmine.learning.retail.waits import code_journey, find_waits, lasting_hashes
 from seqmine.sequences.model import Clock, GapTicks, Shard
 from seqmine.sequences.sharding import map_shards
 from seqmine.settings.values import parse_share
@@ -54,7 +54,7 @@ def _list_shard(
     columns = {
         "customer": shard.customer_ids.take(to_arrow(who)),
         "group": pa.array(
-            np.where(hash_ids(shard, who) / 2.0**64 < control, "control", "offer"), pa.string()
+            np.where(lasting_hashes(shard, who) / 2.0**64 < control, "control", "offer"), pa.string()
         ),
         "offer": pa.array([step["step"] for step in steps], pa.string()).take(to_arrow(offers)),
         "after": pa.array([step["progress"] for step in steps], pa.string()).take(to_arrow(offers)),

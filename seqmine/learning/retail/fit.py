@@ -13,7 +13,7 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import PATTERN, Array, Int64s, to_column
 from seqmine.learning.retail.sources import RetailData
-from seqmine.learning.retail.waits import CodedJourney, Waits, code_journey, find_waits, hash_ids
+from seqmine.learning.retail.waits import CodedJourney, Waits, code_journey, find_waits, lasting_hashes
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
 from seqmine.settings.learning import Retail
@@ -175,7 +175,7 @@ def _count_shard(
                 priced=priced,
                 spend=np.rint(np.where(priced, spend, 0) * MONEY).astype(np.int64),
             )
-            cells: Any = (since >= late_from).astype(np.int64), hash_ids(shard, who) % GROUPS, step
+            cells: Any = (since >= late_from).astype(np.int64), lasting_hashes(shard, who) % GROUPS, step
             for total, part in zip(counts, own, strict=True):
                 np.add.at(total, cells, (part.T * shard.histories.weights[who]).T)
             came_from_before, step = waits.waited & (waits.took_after <= AGES * period), step + 1

@@ -55,8 +55,11 @@ def find_waits(shard: Shard, journey: CodedJourney, gaps: GapTicks) -> list[Wait
     return found
 
 
-def hash_ids(shard: Shard, customers: Int64s) -> Words:
-    """A random number for each customer that depends on their id alone, and so is the same in every run."""
+def lasting_hashes(shard: Shard, customers: Int64s) -> Words:
+    """A random number for each customer that depends on their id alone.
+
+    Control groups follow from it, so unlike `hash_ids` it must stay the same from one version to the next.
+    """
     ids = shard.customer_ids.take(to_arrow(customers)).to_pylist()
     return np.frombuffer(
         b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids), "<u8"

@@ -136,9 +136,8 @@ def _prefetch_episodes(
 
     Within an episode each read waits for the one before. Those of different episodes can wait together.
     """
-    at = (
-        q_table.prefetched
-    )  # A state, or between the two loops a place in the alias table. Either may be END.
+    # Each is a state, or between the two loops a place in the alias table. Either may be END.
+    at = q_table.prefetched
     for ahead in range(len(at)):
         at[ahead] = draw_start(simulator, episode_key(seed_key, first_episode + ahead, 0), 0)
     for turn in range(rule.time_limit):

@@ -14,7 +14,7 @@ from seqmine.kernels.arrays import Floats, Int32s
 from seqmine.learning.environments.environment import ActionSpace, Environment, greedy_actions
 from seqmine.learning.environments.simulator import FOR_TRAINING, FOR_VALUES, Simulator, key_of, simulator_of
 from seqmine.learning.evaluation.convergence import GainScale
-from seqmine.learning.evaluation.solver import Solver
+from seqmine.learning.evaluation.solver import solver_of
 from seqmine.learning.policy import Policy
 from seqmine.learning.training.learners import (
     STATE_VALUES,
@@ -86,10 +86,8 @@ def train(
     else:
         simulator = simulator_of(environment.dynamics, random_starts=bool(training.random_starts))
     learners = [_Learner(environment, training, simulator, policy) for policy in policies]
-    while unfinished := [learner for learner in learners if learner.checkpoint_times]:
-        resources.map(_Learner.advance, unfinished)
-    if training.until_converged and environment.dynamics is not None:
-        solver = Solver(environment.dynamics, discount_of(training), is_game=environment.is_game)
+    _reach_checkpoints(learners, resources)
+    if training.until_converged and (solver := solver_of(environment, discount_of(training))):
         _train_on(learners, GainScale(environment, solver), training, resources)
     return Trained(
         training,
@@ -111,8 +109,12 @@ def _train_on(learners: list["_Learner"], scale: GainScale, training: Training, 
             return
         for learner in learners:
             learner.postpone_last_checkpoint(part)
-        while unfinished := [learner for learner in learners if learner.checkpoint_times]:
-            resources.map(_Learner.advance, unfinished)
+        _reach_checkpoints(learners, resources)
+
+
+def _reach_checkpoints(learners: list["_Learner"], resources: Resources) -> None:
+    while unfinished := [learner for learner in learners if learner.checkpoint_times]:
+        resources.map(_Learner.advance, unfinished)
 
 
 class _Learner:
