@@ -119,9 +119,7 @@ class Patterns:
         return {
             "patterns": len(self),
             "kind": self.settings.patterns,
-            "customers": self.customers,
-            "baskets": self.sequences.baskets,
-            "items": len(self.sequences.items),
+            **self.sequences.sizes(),
             "min_count": self.min_count,
             "levels": list(self.mined.levels),
             "ledger": self.sequences.ledger.summary(),

@@ -88,9 +88,7 @@ def _shape(sequences: "Sequences", settings: Settings) -> dict[str, Any]:
     lengths, weights = map(np.concatenate, zip(*shards, strict=True))
     median, top_tenth = np.quantile(lengths, [0.5, 0.9], weights=weights, method="inverted_cdf")
     return {
-        "customers": sequences.customers,
-        "baskets": sequences.baskets,
-        "items": len(sequences.items),
+        **sequences.sizes(),
         "period": [show_time(tick, sequences.clock) for tick in sequences.period],
         "baskets_per_customer": {
             "median": int(median),

@@ -27,7 +27,7 @@ ALL = np.uint64(2**64 - 1)
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _LANES, _COUNTS = ir.VectorType(_BYTE, WORD), ir.VectorType(_INT32, WORD)
 _NUMBERS, _OCTET = ir.VectorType(_INT32, BLOCK), ir.VectorType(_INT32, OCTET)
-_SURE_BITS = np.uint64(56)
+SURE_BITS = 56
 """A word read at any byte has this many bits from any bit of that byte on."""
 
 
@@ -258,7 +258,7 @@ def next_set(bitmap: Any, start: Any) -> Any:
         ahead = _read_across(bitmap, at >> np.uint64(3)) >> (at & np.uint64(7))
         if ahead:
             return np.int64(at) + lowest_bit(ahead)
-        at += _SURE_BITS
+        at += np.uint64(SURE_BITS)
 
 
 def words_for(bits: int) -> int:

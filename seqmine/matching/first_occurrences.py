@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from seqmine.kernels.arrays import Bytes, Floats, Indexes, Int64s, Words
-from seqmine.kernels.bits import NONE, bit, bit_count, lowest_bit, read_word, without_lowest
+from seqmine.kernels.bits import NONE, SURE_BITS, bit, bit_count, lowest_bit, read_word, without_lowest
 from seqmine.kernels.compiling import lean_step
 from seqmine.matching.blocks import CustomerBlock, value_in
 from seqmine.matching.plan import Plan
@@ -20,8 +20,6 @@ from seqmine.sequences.constraints import is_past_span, is_too_late
 from seqmine.sequences.model import GapTicks
 
 _ONE = np.uint64(1)
-_SURE_BITS = 56
-"""A word read at any byte has this many bits from any bit of that byte on."""
 
 
 class PrefixMatches(NamedTuple):
@@ -219,9 +217,9 @@ def _next(bits: Bytes, position: int, stop: int) -> int:
     """The first set bit from `position` on, if that is before `stop`; otherwise `stop` or more."""
     while True:
         ahead = read_word(bits, position >> 3) >> np.uint64(position & 7)
-        if (ahead != NONE) | (position + _SURE_BITS >= stop):
+        if (ahead != NONE) | (position + SURE_BITS >= stop):
             return position + int(lowest_bit(ahead))
-        position += _SURE_BITS
+        position += SURE_BITS
 
 
 @lean_step
@@ -231,4 +229,4 @@ def previous_set(bits: Bytes, position: int) -> int:
         behind = read_word(bits, (position >> 3) - 7) << np.uint64(~position & 7)
         if behind:
             return position - int(np.int64(leading_zeros(behind)))
-        position -= _SURE_BITS
+        position -= SURE_BITS

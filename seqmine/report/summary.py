@@ -17,9 +17,7 @@ def manifest_facts(report: Report, sections: Sequence[Section]) -> dict[str, Any
     (patterns,) = (section for section in sections if section.id == "patterns")
     groups = [group for group in said.groups if group.headlines]
     return {
-        "customers": sequences.customers,
-        "baskets": sequences.baskets,
-        "items": len(sequences.items),
+        **sequences.sizes(),
         "min_count": report.min_count,
         "patterns": len(report.patterns),
         "levels": list(report.levels),

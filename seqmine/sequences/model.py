@@ -240,6 +240,10 @@ class Sequences:
     id_type: pa.DataType | None = None
     """The type of the customer ids in the caller's frame, if they are numbers."""
 
+    def sizes(self) -> dict[str, int]:
+        """As every summary gives them."""
+        return {"customers": self.customers, "baskets": self.baskets, "items": len(self.items)}
+
     def callers_ids(self, ids: pa.Array) -> pa.Array:
         """Customer ids for a result, so that it merges back onto the caller's frame."""
         try:

@@ -21,6 +21,8 @@ from seqmine.sequences.model import Items
 
 UNKNOWN_ITEM = -1
 """The code of an item that the data doesn't have. No basket holds it."""
+Steps = tuple[tuple[int, ...], ...]
+"""One pattern: each step's item codes, ascending."""
 
 
 class CodedPatterns(NamedTuple):

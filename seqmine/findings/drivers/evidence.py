@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.findings.drivers.occurrences import RESIDUAL, SLOPE, VARIANCE, OccurrenceIndex, Steps
+from seqmine.findings.drivers.occurrences import RESIDUAL, SLOPE, VARIANCE, OccurrenceIndex
 from seqmine.findings.drivers.regression import Family, fit_coefficients, thinned
 from seqmine.kernels.arrays import Array, Floats, Int64s
+from seqmine.sequences.patterns import Steps
 
 MARGIN = 0.1
 """An effect must exceed this, in log odds or log amount. Smaller ones may be flaws of the baseline."""

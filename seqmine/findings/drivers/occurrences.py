@@ -12,9 +12,7 @@ from seqmine.kernels.arrays import Floats, Int32s, groups_of, transpose
 from seqmine.kernels.compiling import kernel, lean_kernel, lean_step
 from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
 from seqmine.sequences.model import GapTicks, Histories
-
-Steps = tuple[tuple[int, ...], ...]
-"""A pattern: each step's item codes, ascending."""
+from seqmine.sequences.patterns import Steps
 
 CUSTOMERS, RESIDUAL, VARIANCE, SLOPE = range(4)
 """The columns that are added up over the moments at which a pattern is first completed."""

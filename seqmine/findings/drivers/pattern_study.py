@@ -7,7 +7,7 @@ from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.customers import CustomerRecords, take_histories
 from seqmine.findings.drivers.evidence import Baseline, PatternEvidence, parts_of
 from seqmine.findings.drivers.moments import CustomerMoments, evidence_moments, follow
-from seqmine.findings.drivers.occurrences import OccurrenceIndex, Steps
+from seqmine.findings.drivers.occurrences import OccurrenceIndex
 from seqmine.findings.drivers.regression import Family, fit_additive_model, thinned
 from seqmine.findings.drivers.rows import DriverRow, mean_interval
 from seqmine.findings.drivers.search import FoundPattern, find_patterns
@@ -16,6 +16,7 @@ from seqmine.findings.significance import upper_tail
 from seqmine.kernels.arrays import Bools, Floats, groups_of
 from seqmine.sequences.filters import Filters, only_items
 from seqmine.sequences.model import GapTicks
+from seqmine.sequences.patterns import Steps
 
 SPEND_CAP = 0.99
 """For patterns, amounts count up to this quantile, so that a few large customers decide nothing."""

@@ -14,7 +14,6 @@ from seqmine.findings.drivers.activity import CustomerActivity
 from seqmine.findings.drivers.attributes import attribute_groups
 from seqmine.findings.drivers.customers import CustomerRecords, RecordReader, sample_customers
 from seqmine.findings.drivers.moments import follow
-from seqmine.findings.drivers.occurrences import Steps
 from seqmine.findings.drivers.outcomes import CHOICES, REPEAT, OutcomeDefinition, parse_outcome
 from seqmine.findings.drivers.pattern_study import PatternStudy, half_of
 from seqmine.findings.drivers.plain_comparisons import activity_rows, attribute_rows, first_moments
@@ -26,6 +25,7 @@ from seqmine.findings.drivers.table import driver_table, with_q_values
 from seqmine.findings.drivers.wording import Wording
 from seqmine.sequences.filters import Filters
 from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Sequences
+from seqmine.sequences.patterns import Steps
 from seqmine.sequences.sharding import without_shards
 from seqmine.settings.drivers import DriverSettings
 from seqmine.settings.values import parse_share

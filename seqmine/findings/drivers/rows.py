@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from seqmine.findings.drivers.occurrences import Steps
 from seqmine.kernels.arrays import Floats
+from seqmine.sequences.patterns import Steps
 
 _Z_95 = 1.96
 

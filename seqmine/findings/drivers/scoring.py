@@ -21,7 +21,7 @@ from seqmine.findings.drivers.moments import (
     follow,
     join_moments,
 )
-from seqmine.findings.drivers.occurrences import OccurrenceIndex, Steps
+from seqmine.findings.drivers.occurrences import OccurrenceIndex
 from seqmine.findings.drivers.regression import (
     AdditiveModel,
     Family,
@@ -35,6 +35,7 @@ from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Bools, Floats, Int64s, to_arrow
 from seqmine.sequences.filters import only_items
 from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
+from seqmine.sequences.patterns import Steps
 from seqmine.sequences.sharding import map_shards
 
 _FOLDS = 4

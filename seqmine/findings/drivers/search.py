@@ -8,9 +8,10 @@ import numpy as np
 
 from seqmine.execution.resources import Resources
 from seqmine.findings.drivers.evidence import PatternEvidence, parts_of
-from seqmine.findings.drivers.occurrences import CUSTOMERS, EARLIER_STEP, SAME_STEP, SLOPE, Steps
+from seqmine.findings.drivers.occurrences import CUSTOMERS, EARLIER_STEP, SAME_STEP, SLOPE
 from seqmine.kernels.arrays import Array, Floats, Int64s
 from seqmine.sequences.filters import Filters
+from seqmine.sequences.patterns import Steps
 
 MOST_PATTERNS = 12
 STRONG_Z = 5.0

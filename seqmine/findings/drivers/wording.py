@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqmine.findings.drivers.occurrences import Steps
 from seqmine.findings.drivers.rows import DriverRow
 from seqmine.findings.drivers.study_design import StudyDesign
 from seqmine.kernels.arrays import Floats
 from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Sequences
+from seqmine.sequences.patterns import Steps
 from seqmine.text.nouns import Noun, nouns_of
 from seqmine.text.words import listed, number, path_in_words, percent, time_in_words
 

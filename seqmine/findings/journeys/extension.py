@@ -9,8 +9,9 @@ from itertools import pairwise, product
 from seqmine.findings.catalogue_levels import CatalogueRelatives
 from seqmine.findings.journeys.folding import LEAST_EXCESS_KEPT
 from seqmine.findings.journeys.p_values import Journey, strongest_first
-from seqmine.findings.journeys.permutation_test import Hypothesis, Steps, items_of
+from seqmine.findings.journeys.permutation_test import Hypothesis, items_of
 from seqmine.sequences.filters import Filters
+from seqmine.sequences.patterns import Steps
 
 _MOST_ITEMS, _MOST_PAIRS_EXTENDED, _MOST_EXTENSIONS = 8, 100, 20
 

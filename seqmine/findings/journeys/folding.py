@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from seqmine.findings.catalogue_levels import CatalogueRelatives
 from seqmine.findings.journeys.p_values import Journey, strongest_first
-from seqmine.findings.journeys.permutation_test import Steps, items_of
+from seqmine.findings.journeys.permutation_test import items_of
+from seqmine.sequences.patterns import Steps
 
 LEAST_EXCESS_KEPT = 0.5
 """A journey stands for a part of itself when it has this share of the part's excess customers."""

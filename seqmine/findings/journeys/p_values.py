@@ -12,12 +12,12 @@ from seqmine.findings.journeys.permutation_test import (
     Hypothesis,
     PermutationTest,
     ScoreSums,
-    Steps,
     sum_scores,
 )
 from seqmine.findings.significance import q_values_of
 from seqmine.kernels.arrays import Bools, Floats
 from seqmine.matching.shuffled_histories import FORWARD, REVERSED, STATISTICS
+from seqmine.sequences.patterns import Steps
 
 LEAST_LIFT = 1.1
 """With very many customers, a smaller excess can be the null model's own error."""

@@ -34,10 +34,7 @@ from seqmine.matching.shuffled_histories import (
 )
 from seqmine.matching.window_unions import with_max_gap
 from seqmine.sequences.model import GapTicks
-from seqmine.sequences.patterns import CodedPatterns, patterns_of
-
-Steps = tuple[tuple[int, ...], ...]
-"""A pattern in item codes."""
+from seqmine.sequences.patterns import CodedPatterns, Steps, patterns_of
 
 _SEED = 0
 """The seasonal weights are fitted on other seeds."""

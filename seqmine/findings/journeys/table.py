@@ -10,11 +10,10 @@ import pyarrow as pa
 from seqmine.analysis.measures.quartiles import GAP_COLUMNS, gap_columns
 from seqmine.analysis.measures.totals import total_matches
 from seqmine.findings.journeys.p_values import Journey
-from seqmine.findings.journeys.permutation_test import Steps
 from seqmine.findings.scope import Scope
 from seqmine.kernels.arrays import PATTERN, to_column
 from seqmine.sequences.model import GapTicks
-from seqmine.sequences.patterns import patterns_of
+from seqmine.sequences.patterns import Steps, patterns_of
 
 _COLUMNS = {
     "pattern": PATTERN,

@@ -129,6 +129,12 @@ def season_of(times: Int64s, now: int, recent: int) -> Int64s:
     return np.clip((now - times) // recent, 0, SEASONS - 1)
 
 
+def smoothed(hits: Array, chances: Array, prior_weight: float, prior: Array | float | None = None) -> Array:
+    """The rates after `prior_weight` more chances at the `prior` rate, by default that of all together."""
+    prior = float(hits.sum() / (chances.sum() or 1.0)) if prior is None else prior
+    return (hits + prior_weight * prior) / (chances + prior_weight)
+
+
 def _rank_items(features: ItemFeatures) -> dict[str, Any]:
     overall = np.argsort(-features.popularity, kind="stable")
     recently = overall[np.argsort(-features.recent_popularity[overall], kind="stable")]
@@ -150,9 +156,6 @@ def _item_features(
     _tally_items(histories, baskets, np.full((items, 2), -1, np.int32), tallies)
     by_season, season_sizes = tallies[:, :SEASONS], np.bincount(seasons, weights, SEASONS)
     purchases, buyers, time_since_sold = by_season.sum(axis=1), tallies[:, _BUYERS], tallies[:, _SINCE_SOLD]
-
-    def smoothed(hits: Floats, chances: Floats, prior_weight: float) -> Array:
-        return (hits + prior_weight * float(hits.sum() / (chances.sum() or 1.0))) / (chances + prior_weight)
 
     features = {
         "popularity": purchases / max(weights.sum(), 1),

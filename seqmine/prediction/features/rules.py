@@ -9,7 +9,7 @@ from seqmine.kernels.arrays import Float32s, Floats, Int32s, Int64s, groups_of, 
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.matching.latest_occurrences import ADJACENT, ENDS, LAST_END, NODE, LatestMatches, walk_tree
 from seqmine.matching.pattern_tree import PatternTree, grow_tree
-from seqmine.prediction.features.item_statistics import ItemFeatures
+from seqmine.prediction.features.item_statistics import ItemFeatures, smoothed
 from seqmine.sequences.customers import take_customers
 from seqmine.sequences.model import GapTicks, Histories
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
@@ -93,7 +93,7 @@ def measure_rules(
     parents, usual = rules.tree.parents[rules.nodes], per_item.popularity[rules.items]
     confidence = customers[rules.nodes] / np.maximum(customers[parents], 1)
     lift = confidence / np.maximum(per_item.buyers[rules.items], 1e-12)
-    next_rate = (adjacent[rules.nodes] + _PRIOR_WEIGHT * usual) / (chances[parents] + _PRIOR_WEIGHT)
+    next_rate = smoothed(adjacent[rules.nodes], chances[parents], _PRIOR_WEIGHT, usual)
     found = RuleStatistics(
         confidence=confidence, lift=lift, next_rate=next_rate, next_rate_gain=next_rate - usual
     )
