@@ -344,6 +344,7 @@ def test_a_case_that_reached_a_usual_last_step_is_not_waiting(tmp_path):
     assert (found.count, found.waiting, found.finished) == (6, 3 + 4, 20 + 2 + 5)
     assert sorted(found.customers("waiting")["customer"].to_pylist()) == [f"case-{n}" for n in range(33, 40)]
     assert len(found.customers("partway")) == 34
+    assert "Waiting: 7 cases that began it" in str(found)
     assert "Finished without it: 27 cases reached a usual last step (close; reject)." in str(found)
     assert "Example: case-0\n  0  open\n    (1 other step)\n" in str(found)
     assert explain("close > survey", log).waiting == 0
