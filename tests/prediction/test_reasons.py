@@ -1,7 +1,6 @@
 """The reasons given for predictions."""
 
 import pandas as pd
-import pytest
 
 import seqmine
 from tests.conftest import ROOT
@@ -24,16 +23,6 @@ def shop_with_rare_items():
     rows = [("ann", f"2025-12-{day}", "fee" if day % 2 else "rare") for day in range(10, 30)]
     rows += [("ann", "2025-12-29", "scarce"), ("bob", "2025-12-01", "scarce"), ("cy", "2025-12-30", "rare")]
     return pd.concat([shop, pd.DataFrame(rows, columns=shop.columns)])
-
-
-@pytest.mark.parametrize("within", [None, "14d"])
-def test_one_customers_item_is_listed_for_nobody_else_unless_it_is_the_target(within):
-    patterns = seqmine.mine(shop_with_rare_items(), min_count=40)
-    rows = patterns.predict(top=100, within=within).to_pandas()
-    assert rows.query("item == 'fee'")["customer"].tolist() == ["ann"]
-    assert "cy" in rows.query("item == 'scarce'")["customer"].tolist()
-    targeted = patterns.predict(target="fee", method="model", within=within).to_pandas()
-    assert len(targeted) == patterns.customers
 
 
 def test_no_rate_is_given_for_what_follows_a_rare_item():

@@ -178,10 +178,9 @@ def _evaluate(
         for keys in (outcomes, outcomes[repeats], outcomes[~repeats])
     ]
     own, features = build_features(known, points.now, model.context, model_quota(top))
-    listable = own.listable(model.context.statistics)
     methods: dict[str, tuple[CandidateItems, Array, Bools | bool]] = {
-        _DEFAULTS[0]: (own, model.ranker.scores(features), listable),
-        _DEFAULTS[1]: (own, plain_scores(model.ranker.plain, features), listable & ~own.by_patterns),
+        _DEFAULTS[0]: (own, model.ranker.scores(features), True),
+        _DEFAULTS[1]: (own, plain_scores(model.ranker.plain, features), ~own.by_patterns),
         **{
             name: (*scored, True)
             for name, scored in _score_baselines(known, points.now, baselines, top).items()

@@ -62,10 +62,6 @@ class CandidateItems(NamedTuple):
         only: Bools = self.signals[SELECTED] == BY_PATTERNS
         return only
 
-    def listable(self, statistics: ItemStatistics) -> Bools:
-        """An item that only one customer has had may be theirs alone, such as a fee or a private page."""
-        return np.asarray(~self.new | (statistics.customers[self.items] > 1))
-
     def best(self, scores: Array, top: int, allowed: Bools | bool = True) -> TopRows:
         """Each customer's best rows. Popularity breaks ties, then the id."""
         return best_rows(self.starts, scores, self.tie_breaks, top, allowed)

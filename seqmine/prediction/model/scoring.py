@@ -104,11 +104,9 @@ class ModelScorer:
         """For so few customers that their features stay in the processor's cache."""
         known = known_at(histories, points.customers, points.stops)
         found, features = build_features(known, points.now, self._context, self._quota)
-        allowed = (
-            found.listable(self._context.statistics) if self._target is None else found.items == self._target
-        )
-        if self._new_only:
-            allowed &= found.new
+        allowed = found.new if self._new_only else np.ones(len(found.items), np.bool_)
+        if self._target is not None:
+            allowed &= found.items == self._target
         scores = self._ranker.scores(features)
         best = found.best(scores, self._top, allowed)
         return _Listed(
