@@ -69,10 +69,8 @@ def _beside_usual_path(report: Report) -> list[Section]:
 
 
 def _valuable(report: Report) -> Section | None:
-    table = report.views.valuable
-    return (
-        valuable_section(table, report.sequences, is_asked=report.settings.by_value) if len(table) else None
-    )
+    table, min_count = report.views.valuable, report.min_count if report.settings.by_value else None
+    return valuable_section(table, report.sequences, min_count) if len(table) else None
 
 
 def _drivers(report: Report) -> Section | None:

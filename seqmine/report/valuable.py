@@ -1,7 +1,8 @@
 """The patterns on which most was spent, however rare."""
 
 import logging
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import pyarrow as pa
 
@@ -10,13 +11,13 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import to_column
 from seqmine.mining import Mined, mine_sequences
 from seqmine.report import columns
-from seqmine.report.rows import named_rows
+from seqmine.report.rows import Row, named_rows
 from seqmine.report.section import MOST_ROWS, Headline, Section
 from seqmine.sequences.model import Sequences
 from seqmine.settings import Options
 from seqmine.settings.mining import MiningSettings
-from seqmine.text.nouns import nouns_of
-from seqmine.text.words import number, path_in_words
+from seqmine.text.nouns import Nouns, nouns_of
+from seqmine.text.words import number, path_in_words, percent
 
 log = logging.getLogger("seqmine")
 
@@ -49,16 +50,19 @@ def valuable_patterns(
     return table.filter(to_column(is_shared, pa.bool_()))
 
 
-def valuable_section(table: pa.Table, sequences: Sequences, *, is_asked: bool) -> Section:
-    nouns = nouns_of(sequences)
+def valuable_section(table: pa.Table, sequences: Sequences, min_count: int | None) -> Section:
+    """`min_count` is that of mining by value, if the user asked for it."""
+    nouns, rows = nouns_of(sequences), named_rows(table, sequences.items)
     customer, item = nouns.customer, nouns.item
-    unasked = (
-        f" These are of two different {item.many}, and no one {customer.one} gives over half of the value."
+    which = (
+        f"Each has at least {customer.counted(min_count)}."
+        if min_count
+        else f"These are of two different {item.many}, and no one {customer.one} gives over half of the value."
     )
     return Section(
         id="valuable",
         title="Most valuable",
-        lead="The patterns on which most was spent, whether or not by chance." + unasked * (not is_asked),
+        lead=f"The patterns on which most was spent, whether or not by chance. {which}",
         columns=[
             columns.patterns("Pattern", table["pattern"], sequences.items),
             columns.counts(customer.many.capitalize(), table["count"]),
@@ -70,16 +74,28 @@ def valuable_section(table: pa.Table, sequences: Sequences, *, is_asked: bool) -
             ),
         ],
         total=len(table),
-        headlines=[
-            Headline(
-                [
-                    f"{customer.counted(row['count'])} spent {number(row['utility'])} on ",
-                    *path_in_words(row["steps"]),
-                    ".",
-                ],
-                row["pattern"],
-            )
-            for row in named_rows(table.slice(0, _HEADLINES), sequences.items)
+        headlines=[_headline(row, nouns) for row in islice(_with_new_items(rows), _HEADLINES)],
+        leads=bool(min_count),
+    )
+
+
+def _with_new_items(rows: list[Row]) -> Iterator[Row]:
+    """The best patterns are often one product bought twice, three times and four times."""
+    named: set[str] = set()
+    for row in rows:
+        if new := set(chain(*row["pattern"])) - named:
+            named |= new
+            yield row
+
+
+def _headline(row: Row, nouns: Nouns) -> Headline:
+    share = row["largest_share"]
+    is_lopsided = share > _LARGEST_SHARE and row["count"] > 1
+    return Headline(
+        [
+            f"{nouns.customer.counted(row['count'])} spent {number(row['utility'])} on ",
+            *path_in_words(row["steps"]),
+            f". One of them spent {percent(share)} of that." if is_lopsided else ".",
         ],
-        leads=is_asked,
+        row["pattern"],
     )

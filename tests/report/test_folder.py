@@ -158,6 +158,18 @@ def test_the_most_valuable_patterns_lead_only_when_asked_for(shop):
     assert next(iter(asked.items()))[1][0] == "69 customers spent 13,386 on tent, then fuel and stove."
 
 
+def test_each_headline_by_value_has_a_new_item_and_says_if_most_is_one_customers():
+    rows = [(buyer, day, "cake stand", 10) for buyer in range(6) for day in (1, 2, 3)]
+    rows += [(6, 1, "basket", 60), *((buyer, 1, "basket", 4) for buyer in range(7, 12))]
+    orders = pd.DataFrame(rows, columns=["customer", "time", "item", "value"])
+    report = report_of(orders, value="value", top_value=10)
+    assert report_sections(report)[0].lead.endswith("Each has at least 5 customers.")
+    assert headlines(report)["Most valuable"] == [
+        "6 customers spent 180 on cake stand, then cake stand, then cake stand.",
+        "6 customers spent 80 on basket. One of them spent 75% of that.",
+    ]
+
+
 READ_AS_JSON = pytest.mark.xfail(strict=True, reason="cyclopts decodes any list element that is valid JSON")
 
 
