@@ -17,6 +17,10 @@ class InputError(SeqmineError, ValueError):
     exit_status = 2
 
 
+class MissingColumnError(InputError):
+    """No table of the input has all the columns that are needed. Joining tables may supply them."""
+
+
 class BudgetError(SeqmineError):
     """The job needs more patterns or memory than it is allowed."""
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
-from seqmine.errors import InputError, did_you_mean, first_few
+from seqmine.errors import InputError, MissingColumnError, did_you_mean, first_few
 from seqmine.ingest.headerless import advise_columns
 from seqmine.ingest.usual_names import likelihood
 from seqmine.ingest.values.text import cell_text, plain_name, trimmed
@@ -65,7 +65,7 @@ def matching(columns: list[str], name: str) -> list[int]:
 def named_column(columns: list[str], name: str, option: str) -> int:
     places = matching(columns, name)
     if not places:
-        raise InputError(
+        raise MissingColumnError(
             f"there is no column {name!r} for {option}.{did_you_mean(name, columns)} {listed(columns)}"
         )
     if len(places) > 1:
@@ -154,7 +154,7 @@ def _find(
         )
     if not places and role in NEEDED:
         advice = advise_columns(columns) or f"Name it with --{role}.{_IF_ABSENT.get(role, '')}"
-        raise InputError(f"no column is plainly the {role}. {listed(columns)} {advice}")
+        raise MissingColumnError(f"no column is plainly the {role}. {listed(columns)} {advice}")
     return {role: places[0]} if places else {}
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from seqmine.errors import InputError
+from seqmine.errors import InputError, MissingColumnError
 from seqmine.ingest.column_checks import event_column
 from seqmine.ingest.columns import (
     CLOCK,
@@ -44,7 +44,7 @@ AMOUNTS = ("quantity", "value", "price", "weight", "step")
 def assign_roles(table: Table, settings: Parsing) -> tuple[Table, dict[str, int]]:
     """The table after `--split` and `--where`, and the place of the column in each role."""
     if table.if_unnamed and not roles_named(table.columns, settings):
-        raise InputError(f"no column is plainly the customer, time or item. {table.if_unnamed}")
+        raise MissingColumnError(f"no column is plainly the customer, time or item. {table.if_unnamed}")
     chosen = choose_columns(table.columns, table.example, settings, table.minor)
     if "value" in chosen:
         chosen.pop("price", None)

@@ -13,6 +13,7 @@ import pytest
 
 import seqmine
 from seqmine import InputError
+from seqmine.ingest import stages
 from tests.conftest import ROOT
 from tests.ingest.helpers import entries, load, write
 
@@ -87,6 +88,14 @@ def test_the_refusal_of_a_folder_spells_out_the_command(cli):
     assert pairs == {"11 > 13": 3, "12 > 13": 1, "11 > 12": 1, "14 > 13": 1, "13 > 11": 1}
 
 
+def test_joins_are_advised_for_a_missing_column_whatever_another_error_quotes(cli, shop, tmp_path):
+    assert "The tables link up" in cli("mine", *shop, "--item", "sku").err
+    broken = write(tmp_path, "PAR1", "shop/choose a table.parquet")
+    refusal = cli("mine", broken, *shop).err
+    assert broken.name in refusal
+    assert "link up" not in refusal
+
+
 @pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
 def test_tables_of_one_database(cli, shop, kind):
     database = (sqlite3 if kind == "sqlite" else duckdb).connect("shop.db")
@@ -122,6 +131,22 @@ def test_a_run_sees_a_changed_joined_table_and_reruns_without_it(cli, shop):
     assert seqmine.rerun(from_stage="ingest").identical
     shop[2].unlink()
     assert seqmine.rerun().identical
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_retry_joins_the_table_as_it_is_then(cli, shop, monkeypatch):
+    real, calls = stages.ingest_file, []
+
+    def fail_once_the_tables_are_loaded(*arguments):
+        calls.append(real(*arguments))
+        if len(calls) == 1:
+            shop[2].write_text(ORDERS.replace("3,8", "3,7"))
+            raise ConnectionError
+        return calls[-1]
+
+    monkeypatch.setattr(stages, "ingest_file", fail_once_the_tables_are_loaded)
+    run = seqmine.run(shop[0], join=shop[1:], min_count=1)
+    assert (len(calls), run.manifest["customers"]) == (2, 1)
 
 
 @pytest.mark.usefixtures("prefect_server")

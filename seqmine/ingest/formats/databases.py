@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from seqmine.errors import InputError, did_you_mean
+from seqmine.errors import InputError, MissingColumnError, did_you_mean
 from seqmine.execution.resources import Resources
 from seqmine.execution.scratch import Scratch
 from seqmine.ingest.columns import NEEDED, roles_named
@@ -132,7 +132,7 @@ def _query(
         ]
         fits = [name for name in fits if name not in virtual] or fits
         if len(fits) != 1:
-            raise InputError(f"choose a table with --table, or give --query. {listed}")
+            raise MissingColumnError(f"choose a table with --table, or give --query. {listed}")
         wanted = fits[0]
     for name, quoted in tables.items():
         if name.lower() == wanted.lower():

@@ -203,11 +203,11 @@ def batches_of(rows: Iterable[tuple[int, Sequence[object]]], request: Request) -
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Name the file or column in any `InputError`."""
+    """Name the file or column in any `InputError`, which keeps its type."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{subject}: {error}" if subject else str(error)) from None
+        raise type(error)(f"{subject}: {error}" if subject else str(error)) from None
     except UnicodeEncodeError as error:
         raise InputError(f"{subject}: the text {error.object[:60]!a} has half a character in it.") from None
 

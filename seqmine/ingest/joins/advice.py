@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
-from seqmine.errors import InputError
+from seqmine.errors import InputError, MissingColumnError
 from seqmine.ingest.columns import NEEDED, roles_named
 from seqmine.ingest.formats.databases import table_names
 from seqmine.ingest.formats.table import SAMPLED_ROWS
@@ -18,7 +18,6 @@ from seqmine.ingest.sources.remote import is_url
 from seqmine.settings import Parsing
 
 MOST_TABLES = 40
-_LACKS_COLUMNS = ("no column is plainly", "there is no column", "choose a table")
 
 
 @contextmanager
@@ -26,8 +25,8 @@ def advising_joins(files: Sequence[InputFile], settings: Parsing) -> Iterator[No
     """Add the command to a refusal for want of a column."""
     try:
         yield
-    except InputError as error:
-        if not 0 < len(files) <= MOST_TABLES or not any(words in str(error) for words in _LACKS_COLUMNS):
+    except MissingColumnError as error:
+        if not 0 < len(files) <= MOST_TABLES:
             raise
         samples, places = dict[str, pa.Table](), [_shortest(file.location) for file in files]
         plain = Parsing(encoding=settings.encoding)
@@ -36,7 +35,8 @@ def advising_joins(files: Sequence[InputFile], settings: Parsing) -> Iterator[No
             samples |= _sample(name, files[0], plain.model_copy(update={"table": name}))
         for place, file in zip(places, files, strict=True) if len(files) > 1 else ():
             samples |= _sample(place, file, plain)
-        raise InputError(f"{error}{describe_plan(samples, settings, places if tables else [])}") from None
+        advice = describe_plan(samples, settings, places if tables else [])
+        raise MissingColumnError(f"{error}{advice}") from None
 
 
 def describe_plan(samples: Mapping[str, pa.Table], settings: Parsing, database: list[str]) -> str:

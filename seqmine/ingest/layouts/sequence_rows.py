@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.errors import InputError
+from seqmine.errors import InputError, MissingColumnError
 from seqmine.ingest.columns import likeliest, matching, time_columns
 from seqmine.ingest.formats.table import Table, is_list, list_elements, sample
 from seqmine.ingest.headerless import is_data
@@ -59,7 +59,7 @@ def sequence_rows(table: Table, settings: Parsing) -> Table | None:
     if has_time and (settings.time or not (is_named_so or is_nested)):
         return None
     if not (is_named_so or is_nested or listed or settings.item or likelihood(name, "steps")):
-        raise InputError(
+        raise MissingColumnError(
             f"{name!r} holds lists, and no column is plainly the time. If each list is a basket, name the time "
             f"with --time. If each is a customer's whole sequence, give --item {quote(name)}."
         )
