@@ -1,6 +1,7 @@
 """Writing a table where the user asks, in the format that the name says."""
 
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,13 +33,33 @@ def check_output(path: str | Path, formats: tuple[str, ...], inputs: Iterable[st
     if path.is_dir() or not path.parent.is_dir():
         problem = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
         raise InputError(f"Cannot write {path}: {problem}.")
-    target = path.resolve()
-    for source in (Path(name).expanduser().resolve() for name in inputs if name):
-        if source == target or source in target.parents or target.match(str(source)):
-            raise InputError(
-                f"{path} is among the inputs, or would be next time. Write the output elsewhere."
-            )
+    if is_among(path, filter(None, inputs)):
+        raise InputError(f"{path} is among the inputs, or would be next time. Write the output elsewhere.")
     return path
+
+
+def is_among(path: Path, inputs: Iterable[str | Path]) -> bool:
+    """Whether one of these files, folders or globs takes in the path, whether it exists or not.
+
+    >>> [is_among(Path("in/2026/05/a.csv"), [name]) for name in ("in", "in/20*", "in/**/*.csv", "in/*.csv")]
+    [True, True, True, False]
+    """
+    # A link in an input folder is read as an input, wherever it leads.
+    targets = {path.resolve(), path.parent.resolve() / path.name}
+    return any(
+        target.is_relative_to(source) or _begins_with(target.parts, source.parts)
+        for source in (Path(name).expanduser().resolve() for name in inputs)
+        for target in targets
+    )
+
+
+def _begins_with(parts: tuple[str, ...], glob: tuple[str, ...]) -> bool:
+    """A glob that matches a folder takes in all below it."""
+    if not glob or not parts:
+        return not glob
+    if glob[0] == "**":
+        return _begins_with(parts, glob[1:]) or _begins_with(parts[1:], glob)
+    return fnmatchcase(parts[0], glob[0]) and _begins_with(parts[1:], glob[1:])
 
 
 def write_table(

@@ -146,6 +146,7 @@ def ingest(run: Run[Settings]) -> Ingested:
         return StoredInput(raw.file.name, raw.sha256, raw.file.size, rows)
 
     settings, catalogue = run.settings, None
+    run.record.sources = [run.store.place_of(name) for name in settings.sources if "://" not in name]
     with Scratch(run.scratch) as scratch:
         found = gather_inputs(settings.inputs, settings, scratch.path)
         extras, raw_files = _Extras(run, found.joins), Resources.of(settings).map(_RawFile, found.files)

@@ -1,5 +1,6 @@
 """What a new user meets, with only the README and --help."""
 
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -73,6 +74,41 @@ def test_no_list_of_customers_goes_among_the_reports(cli, export, command):
     Path("reports").mkdir()
     done = cli(*command[:-1], export, command[-1], "reports/who.csv")
     assert (done.status, "shareable reports" in done.err) == (2, True)
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_no_output_replaces_or_adds_to_what_a_run_has_read(cli, export, tmp_path, monkeypatch):
+    Path("days").mkdir()
+    Path("days/1.csv").write_text(EXPORT)
+    Path("other.csv").write_text(EXPORT)
+    assert [cli("run", source, "--min-count", 1).status for source in (export, "days")] == [0, 0]
+    commands = [
+        *([command, "--output"] for command in ("paths", "predict", "backtest", "drivers")),
+        *(["mine", "other.csv", flag] for flag in ("--output", "--matrix")),
+        ["explain", "22423", "--output"],
+        ["concept", "other.csv", "--target", "UnitPrice", "--output"],
+        ["drivers", "--scores"],
+        ["run", "other.csv", "--scores"],
+        ["learn", "retail", "--audience"],
+    ]
+    for command, path in product(commands, (export, "days/1.csv", "days/2.csv")):
+        done = cli(*command, path)
+        assert (done.status, "among the inputs of run" in done.err) == (2, True), (command, path)
+    assert [cli("paths", "--output", "steps.csv").status for _ in range(2)] == [0, 0]
+    monkeypatch.chdir(tmp_path.parent)
+    done = cli("paths", "--run", tmp_path / "reports/patterns/latest", "--output", tmp_path / export)
+    assert "among the inputs of run" in done.err
+    assert (tmp_path / export).read_text() == (tmp_path / "days/1.csv").read_text() == EXPORT
+
+
+@pytest.mark.parametrize("inputs", ["days/20*", "days/**/*.csv", "links"])
+def test_no_output_replaces_a_file_below_a_glob_or_a_link_in_a_folder(cli, inputs):
+    day, link = Path("days/2024/01/1.csv"), Path("links/1.csv")
+    for path in (day, link):
+        path.parent.mkdir(parents=True)
+    day.write_text(EXPORT)
+    link.symlink_to(day.absolute())
+    assert "among the inputs" in cli("mine", inputs, "--output", link if inputs == "links" else day).err
 
 
 @pytest.mark.usefixtures("prefect_server")

@@ -34,12 +34,13 @@ def concept(
     json: options.Json = False,
 ) -> None:
     from seqmine.concepts.api import learn_concept
-    from seqmine.export import TABLE_FORMATS, check_output, write_table
+    from seqmine.export import write_table
     from seqmine.ingest import read_table
     from seqmine.kernels.arrays import to_texts
+    from seqmine.store.outside_reports import check_destination
 
     if output:
-        check_output(output, TABLE_FORMATS, [table, classify])
+        check_destination(output, ".", [table, classify])
     learned = learn_concept(table, **options.given_flags(learning))
     new = read_table(classify) if classify else learned.unlabelled
     rows = range(1, len(new) + 1) if classify else learned.unlabelled_rows

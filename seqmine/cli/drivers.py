@@ -45,13 +45,13 @@ def drivers(
     seqmine drivers --outcome lapse --scores at_risk.csv  # Who may stop coming
     ```
     """
-    from seqmine.export import TABLE_FORMATS, check_output
     from seqmine.findings.drivers.api import drivers_from, scores_path
+    from seqmine.store.outside_reports import check_destination
     from seqmine.text.words import plural
 
     settings = settings_from(config, outcome, reading, filtering, gaps, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, [*settings.sources, settings.scores])
+        check_destination(output, settings.workspace, [*settings.sources, settings.scores])
     given = given_flags(outcome, reading, filtering, gaps)
     found = drivers_from(list(inputs) or None, run, settings, given)
     if output:

@@ -78,14 +78,15 @@ def mine(
     """
     from seqmine.api import mine_source
     from seqmine.execution.resources import Resources
-    from seqmine.export import PATTERN_FORMATS, TABLE_FORMATS, check_output, write_table
+    from seqmine.export import PATTERN_FORMATS, TABLE_FORMATS, write_table
     from seqmine.ingest import describe_ledger
+    from seqmine.store.outside_reports import check_destination
     from seqmine.text.nouns import nouns_of
 
     settings = settings_from(config, reading, mining, gaps, analysis, finding, compute, inputs=inputs)
     for path, formats in ((output, PATTERN_FORMATS), (matrix, TABLE_FORMATS)):
         if path:
-            check_output(path, formats, settings.sources)
+            check_destination(path, settings.workspace, settings.sources, formats)
     with show_progress():
         patterns = mine_source(settings.inputs, settings)
         found = patterns.findings() if findings else None

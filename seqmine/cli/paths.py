@@ -51,12 +51,12 @@ def paths(
     """
     from seqmine.analysis.paths.api import paths_from
     from seqmine.analysis.paths.result import SHOWN
-    from seqmine.export import TABLE_FORMATS, check_output
+    from seqmine.store.outside_reports import check_destination
     from seqmine.text.words import plural
 
     settings = settings_from(config, reading, workspace, compute, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, settings.sources)
+        check_destination(output, settings.workspace, settings.sources)
     show = show or (_JSON_ROWS if json else None)
     limit = None if output else show or SHOWN
     found = paths_from(

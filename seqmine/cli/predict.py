@@ -114,13 +114,14 @@ def backtest(
     seqmine backtest --within 14d  # Tests `seqmine predict --within 14d`
     ```
     """
-    from seqmine.export import TABLE_FORMATS, check_output, write_table
+    from seqmine.export import write_table
     from seqmine.prediction import api
+    from seqmine.store.outside_reports import check_destination
 
     groups = backtesting, reading, mining, gaps, workspace, compute
     settings = settings_from(config, *groups, inputs=inputs)
     if output:
-        check_output(output, TABLE_FORMATS, settings.sources)
+        check_destination(output, settings.workspace, settings.sources)
     with show_progress():
         result = api.backtest(
             list(inputs) or None, run=run, config=settings_file(config), **given_flags(*groups)

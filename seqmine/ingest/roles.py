@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from seqmine.errors import InputError, MissingColumnError
+from seqmine.errors import MissingColumnError
 from seqmine.ingest.column_checks import event_column
 from seqmine.ingest.columns import (
     CLOCK,

@@ -32,6 +32,8 @@ class RunRecord(BaseModel):
     slots: list[datetime] = []
     """The scheduled times that it stands for: one for a run, and perhaps many for a skip."""
     summary: dict[str, Any] = {}
+    sources: list[str] = []
+    """The files, folders and globs that it was given, as `Store.place_of` writes them."""
     locations: dict[str, str] = {}
     """Where each input was, by its content hash."""
     private_settings: dict[str, Any] = {}

@@ -139,6 +139,11 @@ class Store:
         """Beside its final place, since a rename cannot cross disks."""
         return self.reports / name / f".{run_id}{PARTIAL}"
 
+    def place_of(self, name: str | Path) -> str:
+        """A path to keep in the store: from the workspace, so that it can be moved, or else absolute."""
+        path, workspace = Path(name).expanduser().resolve(), self.workspace.resolve()
+        return str(path.relative_to(workspace) if path.is_relative_to(workspace) else path)
+
     def rows_lock(self) -> IO[str]:
         """A file to `flock`: shared by whoever stores anything made from customers' rows, and exclusive to erase."""
         self.require_owner()

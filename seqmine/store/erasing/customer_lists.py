@@ -19,17 +19,15 @@ from seqmine.store.layout import Store
 
 
 def register_list(store: Store, name: str) -> None:
-    """Before a run writes a file with a `customer` column outside the store, so that `erase` will know of it."""
-    path, workspace = Path(name).expanduser().resolve(), store.workspace.resolve()
-    place = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+    """Before scores or an audience are written outside the store, so that `erase` will know of the file."""
     with store.lock():
-        files = sorted({*_registered(store), str(place)})
+        files = sorted({*registered_lists(store), store.place_of(name)})
         write_whole(store.customer_lists, json.dumps({"format": FORMAT, "files": files}))
 
 
 def take_out_of_lists(store: Store, erased: Erased) -> list[Path]:
     """Rewrite those in the workspace. Gives the others, and any that has been edited into something else."""
-    registered = [store.workspace / name for name in _registered(store)]
+    registered = [store.workspace / name for name in registered_lists(store)]
     left = [path for path in registered if path.exists() and not path.is_relative_to(store.workspace)]
     for path in (*registered, *store.latest_predictions.glob("*.parquet")):
         if path.is_relative_to(store.workspace) and not _take_out(path, erased):
@@ -37,8 +35,8 @@ def take_out_of_lists(store: Store, erased: Erased) -> list[Path]:
     return left
 
 
-def _registered(store: Store) -> list[str]:
-    """From the workspace, or else by absolute path."""
+def registered_lists(store: Store) -> list[str]:
+    """As `Store.place_of` writes them."""
     return list((read_versioned(store.customer_lists) or {"files": []})["files"])
 
 
