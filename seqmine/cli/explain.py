@@ -54,6 +54,7 @@ def explain(
     ```
     """
     from seqmine.analysis.explain.api import explain_from
+    from seqmine.store.erasing.pipeline import keeping_erase_away
     from seqmine.store.outside_reports import check_customer_list
     from seqmine.text.nouns import nouns_of
 
@@ -63,10 +64,11 @@ def explain(
     elif status:
         raise InputError("--status chooses the customers to write. Give --output too.")
     given = given_flags(reading, gaps)
-    explanation = explain_from(pattern, list(inputs) or None, run, settings, given)
-    if output:
-        written = nouns_of(explanation.sequences).customer.counted(explanation.write(output, status))
-        note(f"Wrote {written} to {output}.")
+    with keeping_erase_away(settings.workspace):
+        explanation = explain_from(pattern, list(inputs) or None, run, settings, given)
+        if output:
+            written = nouns_of(explanation.sequences).customer.counted(explanation.write(output, status))
+            note(f"Wrote {written} to {output}.")
     if json:
         print_json(explanation.summary() | {"output": output})
     else:

@@ -72,8 +72,11 @@ def diff(
     """
     from seqmine.analysis.changes.comparison import Changes
     from seqmine.comparing import diff_any
+    from seqmine.store.erasing.pipeline import keeping_erase_away
 
-    compared = diff_any(before, str(after), options.settings_from(config, workspace, compute))
+    settings = options.settings_from(config, workspace, compute)
+    with keeping_erase_away(settings.workspace):
+        compared = diff_any(before, str(after), settings)
     old, new, changes = compared.before, compared.after, compared.changes
     shown = changes.table.slice(0, limit)
     if json:

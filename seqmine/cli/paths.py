@@ -51,6 +51,7 @@ def paths(
     """
     from seqmine.analysis.paths.api import paths_from
     from seqmine.analysis.paths.result import SHOWN
+    from seqmine.store.erasing.pipeline import keeping_erase_away
     from seqmine.store.outside_reports import check_destination
     from seqmine.text.words import plural
 
@@ -59,9 +60,10 @@ def paths(
         check_destination(output, settings.workspace, settings.sources)
     show = show or (_JSON_ROWS if json else None)
     limit = None if output else show or SHOWN
-    found = paths_from(
-        question or PathSettings(), list(inputs) or None, run, settings, given_flags(reading), limit
-    )
+    with keeping_erase_away(settings.workspace):
+        found = paths_from(
+            question or PathSettings(), list(inputs) or None, run, settings, given_flags(reading), limit
+        )
     if output:
         found.write(output)
         note(f"Wrote {plural(len(found), 'row')} to {output}.")

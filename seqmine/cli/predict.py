@@ -60,24 +60,26 @@ def predict(
     ```
     """
     from seqmine.prediction import api
+    from seqmine.store.erasing.pipeline import keeping_erase_away
     from seqmine.store.outside_reports import check_customer_list
     from seqmine.text.words import plural
 
     settings = settings_from(config, predicting, reading, workspace, compute)
     if output:
         output = check_customer_list(output, settings.workspace, [*inputs, *settings.sources])
-    with show_progress():
+    if show is None:
+        show = 0 if output else _SHOWN_ON_A_TERMINAL if sys.stdout.isatty() and not json else _SHOWN_ELSEWHERE
+    by_chance = bool(settings.within) and not (json or settings.applies_rule)
+    with keeping_erase_away(settings.workspace), show_progress():
         given = given_flags(predicting, reading, workspace, compute)
         predictions = api.predict(list(inputs) or None, run=run, config=settings_file(config), **given)
         written = predictions.write(output) if output else None
+        if show:
+            head = _likeliest(predictions, show + 1) if by_chance else predictions.head(show + 1)
     summary = {"method": "patterns" if settings.applies_rule else "model", "rows": written, "output": output}
     if written is not None:
         note(f"Wrote {plural(written, 'prediction')} to {output}.")
-    if show is None:
-        show = 0 if output else _SHOWN_ON_A_TERMINAL if sys.stdout.isatty() and not json else _SHOWN_ELSEWHERE
     if show:
-        by_chance = bool(settings.within) and not (json or settings.applies_rule)
-        head = _likeliest(predictions, show + 1) if by_chance else predictions.head(show + 1)
         shown, more = head[:show], len(head) > show
         summary |= {"rows": written or len(shown), "more": more, "predictions": shown.to_pylist()}
         if not len(shown):
@@ -116,13 +118,14 @@ def backtest(
     """
     from seqmine.export import write_table
     from seqmine.prediction import api
+    from seqmine.store.erasing.pipeline import keeping_erase_away
     from seqmine.store.outside_reports import check_destination
 
     groups = backtesting, reading, mining, gaps, workspace, compute
     settings = settings_from(config, *groups, inputs=inputs)
     if output:
         check_destination(output, settings.workspace, settings.sources)
-    with show_progress():
+    with keeping_erase_away(settings.workspace), show_progress():
         result = api.backtest(
             list(inputs) or None, run=run, config=settings_file(config), **given_flags(*groups)
         )

@@ -21,9 +21,14 @@ class Store:
     workspace: Path
 
     @classmethod
+    def at(cls, workspace: str | Path) -> Self:
+        """Nothing is read or checked."""
+        return cls(Path(workspace).expanduser().absolute())
+
+    @classmethod
     def open(cls, workspace: str | Path) -> Self:
         """For reading: nothing is created."""
-        store = cls(Path(workspace).expanduser().absolute())
+        store = cls.at(workspace)
         read_versioned(store.root / _MARKER)
         return store
 
@@ -75,6 +80,11 @@ class Store:
             raise PermissionError(errno.EACCES, reason, str(self.root))
 
     @property
+    def is_writable(self) -> bool:
+        """Whether it exists, is this user's, and is on a disk that can be written."""
+        return os.access(self.locks, os.W_OK) and self.root.stat().st_uid == os.geteuid()
+
+    @property
     def root(self) -> Path:
         return self.workspace / "data" / "store"
 
@@ -109,7 +119,7 @@ class Store:
 
     @property
     def customer_lists(self) -> Path:
-        """Names the files of `--scores` and `--audience` that runs have written."""
+        """Names the files of `--scores` and `--audience` that have been written."""
         return self.root / "customer-lists.json"
 
     @property

@@ -21,6 +21,7 @@ from seqmine.flows.privacy import privately
 from seqmine.flows.schedule import _telling_runs
 from seqmine.ingest.sources.files import find_file
 from seqmine.ingest.stages import ingest_file
+from seqmine.sequences import storage
 from seqmine.settings import Parsing, Settings
 from seqmine.store.entries import read_entry
 from seqmine.store.erasing import api
@@ -29,6 +30,7 @@ from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.publishing import publish
 from seqmine.store.run import start_run
+from tests.conftest import ROOT
 from tests.formats.test_format_1 import ARCHIVE
 
 ANN = "ann.lee@example.com"
@@ -311,6 +313,34 @@ def test_erasing_waits_for_a_run_in_progress_but_not_for_ever(tmp_path, monkeypa
         assert stored(folder) == ["ann", "bob"]
     waiting.join()
     assert stored(folder) == ["bob"]
+
+
+@pytest.mark.parametrize(
+    "command", [["predict"], ["backtest"], ["explain", "tent"], ["paths"], ["drivers"], ["diff"]]
+)
+def test_erasing_waits_for_a_command_that_has_a_runs_rows(run, shop, cli, monkeypatch, command):
+    run(shop), run(shop)
+    real, refusals = storage.open_sequences, []
+
+    def erase_meanwhile(folder):
+        with pytest.raises(seqmine.SeqmineError, match="nothing was erased") as refusal:
+            seqmine.erase("client-3")
+        refusals.append(refusal)
+        return real(folder)
+
+    monkeypatch.setattr(api, "_WAIT_SECONDS", 0)
+    monkeypatch.setattr(storage, "open_sequences", erase_meanwhile)
+    cli(*command)
+    assert refusals
+    assert seqmine.erase("client-3").rows == {"client-3": 5}
+
+
+def test_the_scores_of_the_drivers_command_are_erased(run, cli):
+    run(ROOT / "data/synthetic_shop.csv", min_support="5%")
+    assert cli("drivers", "--outcome", "lapse", "--scores", "risk.csv").status == 0
+    before = Path("risk.csv").read_text().splitlines()
+    seqmine.erase(before[1].split(",")[0].strip('"'))
+    assert Path("risk.csv").read_text().splitlines() == [before[0], *before[2:]]
 
 
 def test_slips_are_refused_and_a_damaged_list_stops_runs(tmp_path, cli):

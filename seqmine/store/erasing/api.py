@@ -91,7 +91,7 @@ def _as_ids(given: Iterable[Any]) -> list[str]:
 
 @contextmanager
 def _alone(store: Store) -> Iterator[None]:
-    """A run in progress has the rows in memory, and would store them again."""
+    """A run or command in progress has the rows in memory, and would store what it makes of them."""
     import fcntl
 
     began, has_said = time.monotonic(), False
@@ -103,10 +103,10 @@ def _alone(store: Store) -> Iterator[None]:
             except BlockingIOError:
                 if time.monotonic() - began >= _WAIT_SECONDS:
                     raise SeqmineError(
-                        "A run is in progress, so nothing was erased. Try again once it has ended."
+                        "A run or command is using the store, so nothing was erased. Try again once it has ended."
                     ) from None
                 if not has_said:
-                    log.info("Waiting for a run in progress to end.")
+                    log.info("Waiting for a run or command in progress to end.")
                 has_said = True
                 time.sleep(0.05)
         yield

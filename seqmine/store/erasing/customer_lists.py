@@ -1,4 +1,4 @@
-"""Erased customers in the lists that runs write: predictions, scores and audiences."""
+"""Erased customers in the lists that seqmine writes: predictions, scores and audiences."""
 
 import csv
 import glob

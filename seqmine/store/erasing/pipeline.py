@@ -7,7 +7,7 @@ whichever command next wants the rows finishes the job.
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from seqmine.store.entries import CONTENTS, describe_entry, read_entry, remove_listed, write_contents
@@ -35,6 +35,15 @@ def using_rows(store: Store) -> Iterator[Erased]:
                 finish_erasing(store)
             fcntl.flock(lock, fcntl.LOCK_SH)
         yield Erased.load(store)
+
+
+@contextmanager
+def keeping_erase_away(workspace: str) -> Iterator[None]:
+    """As `using_rows`, for a command that also works without a store, or on one that it can only read."""
+    with ExitStack() as held:
+        if Store.at(workspace).is_writable:
+            held.enter_context(using_rows(Store.open(workspace)))
+        yield
 
 
 def finish_erasing(store: Store) -> list[Path]:
