@@ -20,7 +20,7 @@ def check_destination(
     """As `check_output`, also for the inputs of the runs in the workspace, and in any that `path` lies in."""
     path = check_output(path, formats, inputs)
     target = path.resolve()
-    for store in dict.fromkeys(map(Store.at, [workspace, *target.parents])):
+    for store in dict.fromkeys([Store.at(workspace), *map(Store.at, target.parents)]):
         with suppress(PermissionError):  # Another user's store can't be read.
             for run_id in _runs_reading(store, target):
                 raise InputError(
