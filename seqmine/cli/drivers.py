@@ -46,9 +46,6 @@ def drivers(
     ```
     """
     from seqmine.findings.drivers.api import drivers_from, scores_path
-    from seqmine.store.erasing.customer_lists import register_list
-    from seqmine.store.erasing.pipeline import keeping_erase_away
-    from seqmine.store.layout import Store
     from seqmine.store.outside_reports import check_destination
     from seqmine.text.words import plural
 
@@ -56,15 +53,12 @@ def drivers(
     if output:
         check_destination(output, settings.workspace, [*settings.sources, settings.scores])
     given = given_flags(outcome, reading, filtering, gaps)
-    with keeping_erase_away(settings.workspace):
-        found = drivers_from(list(inputs) or None, run, settings, given)
-        if output:
-            found.write(output)
-            note(f"Wrote {plural(len(found.table), 'row')} to {output}.")
-        if scores := scores_path(settings, given):
-            if (store := Store.at(settings.workspace)).is_writable:
-                register_list(store, scores)
-            note(f"Wrote {plural(found.write_scores(scores), 'score')} to {scores}.")
+    found, scored = drivers_from(list(inputs) or None, run, settings, given)
+    if output:
+        found.write(output)
+        note(f"Wrote {plural(len(found.table), 'row')} to {output}.")
+    if scores := scores_path(settings, given):
+        note(f"Wrote {plural(scored, 'score')} to {scores}.")
     if json:
         print_json(found.summary() | {"output": output, "scores": scores})
     else:

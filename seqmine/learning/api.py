@@ -19,6 +19,8 @@ from seqmine.learning.registry import (
 from seqmine.learning.result import Learned
 from seqmine.learning.training.initial_values import train_as_asked
 from seqmine.settings.learning import EnvironmentSettings, load_learning
+from seqmine.store.erasing.customer_lists import register_list
+from seqmine.store.layout import Store
 from seqmine.store.outside_reports import check_customer_list
 
 
@@ -44,6 +46,8 @@ def learn(environment: Any = None, *, config: str | Path | None = None, **option
         if not (hasattr(source, "mined") or (isinstance(source, str) and source == "retail")):
             raise InputError("--audience needs customers: give retail, or a result of seqmine.mine.")
         check_customer_list(settings.audience, settings.workspace)
+        if (store := Store.at(settings.workspace)).is_writable:
+            register_list(store, settings.audience)
         list_audience(made, source if hasattr(source, "mined") else mining_run(settings), settings)
     trained = train_as_asked(made, settings, resources, **in_memory)
     return Learned(made, trained, evaluate(made, trained, settings.rollouts, resources))

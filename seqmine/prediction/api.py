@@ -19,6 +19,7 @@ from seqmine.settings import Compute, Options, Reading, Settings, Workspace, inh
 from seqmine.settings.base import flag
 from seqmine.settings.mining import MiningSettings
 from seqmine.settings.prediction import BacktestSettings, Predicting, PredictSettings
+from seqmine.store.erasing.pipeline import keeping_erase_away
 from seqmine.store.published import LATEST, PublishedRun, open_run
 
 _NOT_FOR_A_NEW_FILE = {"since", "until", "label", "value", "price", "segment", "weight"}
@@ -44,15 +45,16 @@ def predict(
     `options` are the flags of `seqmine predict`, with underscores.
     """
     settings = load_settings(options, config)
-    published = _open(run, settings)
-    # A manifest has only the catalogue's name, so its path must be given again.
-    catalogue = settings.items if published.settings.items else None
-    mined_with = published.settings.model_copy(update={"items": catalogue})
-    patterns = code_patterns(published.patterns["pattern"], published.sequences.items)
-    predictor = Predictor(
-        published.sequences, patterns, published.patterns, partial(fit_for_published, published)
-    )
-    return predict_from(predictor, mined_with, source, _PredictOptions.select(settings), options)
+    with keeping_erase_away(settings.workspace):
+        published = _open(run, settings)
+        # A manifest has only the catalogue's name, so its path must be given again.
+        catalogue = settings.items if published.settings.items else None
+        mined_with = published.settings.model_copy(update={"items": catalogue})
+        patterns = code_patterns(published.patterns["pattern"], published.sequences.items)
+        predictor = Predictor(
+            published.sequences, patterns, published.patterns, partial(fit_for_published, published)
+        )
+        return predict_from(predictor, mined_with, source, _PredictOptions.select(settings), options)
 
 
 def predict_from(

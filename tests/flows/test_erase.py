@@ -7,7 +7,7 @@ import sqlite3
 import tarfile
 import threading
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
@@ -316,7 +316,8 @@ def test_erasing_waits_for_a_run_in_progress_but_not_for_ever(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    "command", [["predict"], ["backtest"], ["explain", "tent"], ["paths"], ["drivers"], ["diff"]]
+    "command",
+    [["predict"], ["backtest"], ["explain", "tent"], ["paths"], ["drivers"], ["diff"], seqmine.predict],
 )
 def test_erasing_waits_for_a_command_that_has_a_runs_rows(run, shop, cli, monkeypatch, command):
     run(shop), run(shop)
@@ -330,14 +331,23 @@ def test_erasing_waits_for_a_command_that_has_a_runs_rows(run, shop, cli, monkey
 
     monkeypatch.setattr(api, "_WAIT_SECONDS", 0)
     monkeypatch.setattr(storage, "open_sequences", erase_meanwhile)
-    cli(*command)
+    with suppress(seqmine.SeqmineError):  # The shop is too small for some.
+        command() if callable(command) else cli(*command)
     assert refusals
     assert seqmine.erase("client-3").rows == {"client-3": 5}
 
 
-def test_the_scores_of_the_drivers_command_are_erased(run, cli):
-    run(ROOT / "data/synthetic_shop.csv", min_support="5%")
-    assert cli("drivers", "--outcome", "lapse", "--scores", "risk.csv").status == 0
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda cli: cli("drivers", "--outcome", "lapse", "--scores", "risk.csv"),
+        lambda _: seqmine.drivers(outcome="lapse", scores="risk.csv"),
+        lambda _: seqmine.learn("retail", audience="risk.csv", seeds=1, steps=1000),
+    ],
+)
+def test_lists_written_outside_a_run_are_erased(run, cli, write):
+    run(ROOT / "data/synthetic_shop.csv", min_support="5%", price="price")
+    write(cli)
     before = Path("risk.csv").read_text().splitlines()
     seqmine.erase(before[1].split(",")[0].strip('"'))
     assert Path("risk.csv").read_text().splitlines() == [before[0], *before[2:]]

@@ -10,6 +10,9 @@ from seqmine.findings.drivers.pipeline import find_drivers
 from seqmine.findings.drivers.result import Drivers
 from seqmine.settings import Gaps, Settings, load_settings
 from seqmine.settings.drivers import DriverSettings
+from seqmine.store.erasing.customer_lists import register_list
+from seqmine.store.erasing.pipeline import keeping_erase_away
+from seqmine.store.layout import Store
 from seqmine.store.outside_reports import check_customer_list
 
 _QUESTION = ("outcome", "within", "first")
@@ -29,10 +32,7 @@ def drivers(
     """
     given = {name: value for name, value in options.items() if value is not None}
     settings = load_settings(given, config)
-    found = drivers_from(source, run, settings, given)
-    if path := scores_path(settings, given):
-        found.write_scores(path)
-    return found
+    return drivers_from(source, run, settings, given)[0]
 
 
 def scores_path(settings: Settings, given: Mapping[str, Any]) -> str | None:
@@ -42,16 +42,21 @@ def scores_path(settings: Settings, given: Mapping[str, Any]) -> str | None:
 
 def drivers_from(
     source: Any, run: str | Path | None, settings: Settings, given: Mapping[str, Any]
-) -> Drivers:
-    """`given` holds the options set for this call, as against those from the settings file.
+) -> tuple[Drivers, int]:
+    """The drivers, and how many scores were written. With no outcome set, a run's own applies.
 
-    With no outcome set, a run's own applies.
+    `given` holds the options set for this call, as against those from the settings file.
     """
     if scores := scores_path(settings, given):
         sources = source if isinstance(source, list | tuple) else [source]
         paths = [str(path) for path in sources if isinstance(path, str | Path)]
         check_customer_list(scores, settings.workspace, [*paths, *settings.sources])
     inherited = [*Gaps.model_fields, *(_QUESTION if settings.outcome is None else ())]
-    sequences, settings = open_data(source, run, settings, given, inherited)
-    with open_workers(settings) as workers:
-        return find_drivers(sequences, DriverSettings.select(settings), workers)
+    store = Store.at(settings.workspace)
+    with keeping_erase_away(settings.workspace):
+        sequences, settings = open_data(source, run, settings, given, inherited)
+        with open_workers(settings) as workers:
+            found = find_drivers(sequences, DriverSettings.select(settings), workers)
+        if scores and store.is_writable:
+            register_list(store, scores)
+        return found, found.write_scores(scores) if scores else 0
