@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from seqmine.analysis.significance import q_values
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Array, Floats
 
 
@@ -16,7 +17,7 @@ def binomial_z(observed: Array, expected: Array, trials: Array) -> Floats:
     """
     expected = np.maximum(expected, 1e-9)
     failures, expected_failures = np.maximum(trials - observed, 1e-9), np.maximum(trials - expected, 1e-9)
-    deviance = observed * np.log(np.maximum(observed / expected, 1)) + failures * np.log(
+    deviance = observed * elementary.log(np.maximum(observed / expected, 1)) + failures * elementary.log(
         failures / expected_failures
     )
     return np.where(observed > expected, np.sqrt(2 * np.maximum(deviance, 0)), 0)

@@ -15,6 +15,7 @@ from seqmine.analysis.changes.shared_customers import Side, count_switchers, sha
 from seqmine.analysis.significance import FALSE_DISCOVERY_RATE, q_values
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, GapTicks, Items, Sequences
@@ -113,7 +114,7 @@ def compare_runs(before: RunData, after: RunData, workers: Workers) -> Changes:
     excess = abs(new - np.clip(new, np.minimum(old, drifted), np.maximum(old, drifted)))
     excess[excess < _LEAST_CHANGE * np.minimum(old, 1 - old)] = 0
     log_p = _log_p(sides, counts, excess, workers)
-    q_value = q_values(np.exp(log_p))
+    q_value = q_values(elementary.exp(log_p))
 
     appeared = frequent[1] & (counts[0] < _CLEARLY_BELOW * before.min_count)
     vanished = frequent[0] & (counts[1] < _CLEARLY_BELOW * after.min_count)
@@ -219,7 +220,9 @@ def _drift(old: Floats, new: Floats, lengths: Int64s, steady: Bools) -> Floats:
     for length in np.unique(lengths):
         sample = usable & (lengths == length)
         if np.count_nonzero(sample) >= _DRIFT_SAMPLE:
-            drift[lengths >= length] = np.median(np.log1p(-new[sample]) / np.log1p(-old[sample]))
+            drift[lengths >= length] = np.median(
+                elementary.log1p(-new[sample]) / elementary.log1p(-old[sample])
+            )
     return drift
 
 
@@ -237,7 +240,9 @@ def _log_p(sides: list[Side], counts: list[Int64s], excess: Floats, workers: Wor
     def bound(rows: Int64s, switchers: Floats) -> Floats:
         variance = np.maximum((spread[rows] + switchers) * min(sizes) / max(sizes), 1e-9)
         change = excess[rows] * min(sizes)
-        result: Floats = np.minimum(np.log(2) + change - (variance + change) * np.log1p(change / variance), 0)
+        result: Floats = np.minimum(
+            np.log(2) + change - (variance + change) * elementary.log1p(change / variance), 0
+        )
         return result
 
     # Pairing customers is the slow part, so it is spared where even no switching would leave only noise.

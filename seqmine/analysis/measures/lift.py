@@ -6,6 +6,7 @@ rate is the one that makes this right after any basket at all, under the same co
 weighing the same. So habit, activity and the end of the data bear on both sides of the ratio alike.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import (
     Bytes,
     Floats,
@@ -48,7 +50,7 @@ _BIN_EDGES = np.concatenate([np.arange(16), np.ceil(2 ** np.arange(4, 16.1, 0.25
 """Opportunities are counted in bins: one for each number up to 15, and then four for each doubling."""
 _BIN_MIDDLES = (_BIN_EDGES[:-1] + _BIN_EDGES[1:] - 1) / 2
 _BIN_OF = np.repeat(np.arange(len(_BIN_MIDDLES), dtype=np.uint8), np.diff(_BIN_EDGES))
-_RATES = np.geomspace(1e-14, 30, 2000)
+_LOG_RATES = np.linspace(math.log(1e-14), math.log(30), 2000)
 _FEW_PREFIXES, _BASKETS_PER_PART = 2_000, 100_000
 """With so few prefixes and so many baskets, each thread takes some customers and has counts of its own."""
 _CUSTOMER_WEIGHT = 2**20
@@ -117,11 +119,10 @@ def expected_counts(
         partial(_count_shard, plans, len(prefixes), len(lasts), gaps, recode), sequences, workers
     )
 
-    followed_by_rate = (_chances(_RATES) * counts.after_any).sum(axis=1)
+    followed_by_rate = (_chances(elementary.exp(_LOG_RATES)) * counts.after_any).sum(axis=1)
     if followed_by_rate[0]:
-        rates = np.exp(
-            np.interp(np.log(np.maximum(counts.followed, 1)), np.log(followed_by_rate), np.log(_RATES))
-        )
+        log_followed = elementary.log(np.maximum(counts.followed, 1))
+        rates = elementary.exp(np.interp(log_followed, elementary.log(followed_by_rate), _LOG_RATES))
         chances = _chances(np.where(counts.followed > 0, rates, 0))
         _add_expected(counts.after_prefix, chances, prefix_of, last_of, rows, expected)
     return expected
@@ -129,7 +130,7 @@ def expected_counts(
 
 def _chances(rates: Floats) -> Floats:
     """(rates, bins)"""
-    return -np.expm1(-rates[:, None] * _BIN_MIDDLES)
+    return -elementary.expm1(-rates[:, None] * _BIN_MIDDLES)
 
 
 def _count_shard(

@@ -8,6 +8,7 @@ import numpy as np
 from seqmine.analysis.significance import fisher_log_p, q_values
 from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Floats, Int32s, Int64s
 from seqmine.sequences.model import FEWEST_SHOWN, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
@@ -77,4 +78,4 @@ def compare_groups(counts: Int64s, sizes: Int64s) -> Differences:
     chosen = np.arange(len(counts)), groups
     overall = counts.sum(1) / sizes.sum()
     lifts = np.divide(supports[chosen], overall, out=np.ones(len(counts)), where=overall > 0)
-    return Differences(groups, lifts, q_values(np.minimum(np.exp(log_p[chosen]) * tests, 1)))
+    return Differences(groups, lifts, q_values(np.minimum(elementary.exp(log_p[chosen]) * tests, 1)))

@@ -53,7 +53,14 @@ def driver_table(
     columns = [
         with_nulls(patterns, has_none)
         if field.name == "pattern"
-        else to_column(computed.get(field.name) or [getattr(row, field.name) for row in rows], field.type)
+        else to_column(
+            computed.get(field.name) or [_rounded(getattr(row, field.name)) for row in rows], field.type
+        )
         for field in DRIVERS
     ]
     return pa.Table.from_arrays(columns, schema=DRIVERS)
+
+
+def _rounded(value: Any) -> Any:
+    """The last digits of a regression depend on the processor, and a rerun on another must be identical."""
+    return float(f"{value:.9g}") if isinstance(value, float) else value

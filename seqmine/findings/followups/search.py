@@ -27,6 +27,7 @@ from seqmine.findings.result import KindResult
 from seqmine.findings.scope import Scope
 from seqmine.findings.significance import binomial_z, q_values_of
 from seqmine.findings.windows import ANY, followup_window
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
 from seqmine.matching import count_patterns
 from seqmine.sequences.model import GapTicks
@@ -151,7 +152,7 @@ def _shrunken_ratios(found: TakeUps, trials: Floats) -> Floats:
     power law, by Hill's estimator. A z-score is about proportional to the excess of the count's square root.
     """
     z_scores = binomial_z(found.observed, found.expected, trials)
-    tail = np.log(z_scores[z_scores > _TAIL_Z] / _TAIL_Z)
+    tail = elementary.log(z_scores[z_scores > _TAIL_Z] / _TAIL_Z)
     power = 1 + (len(tail) + _PRIOR_TAIL) / (tail.sum() + _PRIOR_TAIL / (_PRIOR_POWER - 1))
     kept = 1 - power / np.maximum(z_scores**2, power)
     return np.asarray((1 + kept * (np.sqrt(found.observed / np.maximum(found.expected, 1e-9)) - 1)) ** 2)

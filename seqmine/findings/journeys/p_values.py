@@ -15,6 +15,7 @@ from seqmine.findings.journeys.permutation_test import (
     sum_scores,
 )
 from seqmine.findings.significance import q_values_of
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Bools, Floats
 from seqmine.matching.shuffled_histories import FORWARD, REVERSED, STATISTICS
 from seqmine.sequences.patterns import Steps
@@ -118,5 +119,5 @@ def _z_scores(sums: ScoreSums, permutations: int) -> Floats:
     score = np.maximum(excess - 0.5, 0) + skew
     rises, falls = (variance + skew) / 2, (variance - skew) / 2
     tilt = (score + np.sqrt(score**2 + 4 * rises * falls)) / (2 * rises)
-    exponent = score * np.log(tilt) - rises * (tilt - 1) - falls * (1 / tilt - 1)
+    exponent = score * elementary.log(tilt) - rises * (tilt - 1) - falls * (1 / tilt - 1)
     return np.asarray(np.sqrt(2 * np.maximum(exponent, 0)))

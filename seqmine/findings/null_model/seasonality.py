@@ -15,6 +15,7 @@ from seqmine.findings.null_model.permutations import (
     weight_index,
 )
 from seqmine.findings.scope import Scope
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Floats
 from seqmine.kernels.compiling import lean_kernel
 
@@ -49,7 +50,7 @@ def _shrunken_ratio(observed: Floats, expected: Floats) -> Floats:
     chance (a gamma prior, fitted by moments).
     """
     slots = np.arange(observed.shape[1])
-    smoothing = np.exp(-0.5 * ((slots[:, None] - slots) / _TREND_SLOTS) ** 2)
+    smoothing = elementary.exp(-0.5 * ((slots[:, None] - slots) / _TREND_SLOTS) ** 2)
     trend = (observed @ smoothing + 0.5) / (expected @ smoothing + 0.5)
     expected = expected * trend
     excess = ((observed - expected) ** 2 - observed).sum(1, keepdims=True)

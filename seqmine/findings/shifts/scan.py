@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Floats, Int64s
 from seqmine.kernels.compiling import kernel, lean_step
 
@@ -103,7 +104,9 @@ def scan_p_value(statistic: float, periods: int) -> float:
     halves = level / np.sqrt(spreads) / 2
     normal = 0.5 + 0.5 * np.array([math.erf(half / math.sqrt(2)) for half in halves])
     overshoot = (
-        (normal - 0.5) / halves / (halves * normal + np.exp(-(halves**2) / 2) / math.sqrt(2 * math.pi))
+        (normal - 0.5)
+        / halves
+        / (halves * normal + elementary.exp(-(halves**2) / 2) / math.sqrt(2 * math.pi))
     )
     runs = ((periods - lengths) * (overshoot / spreads) ** 2).sum() * level**3 / (2 * math.sqrt(2 * math.pi))
     return min(1.0, float(runs) * math.exp(-statistic / 2))

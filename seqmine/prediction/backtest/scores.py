@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Array, Bools, Floats, Int64s
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def measure_lists(baskets: Array, ranks: Int64s, labels: Bools, sizes: Int64s, t
     >>> measure_lists(np.array([0, 0]), np.array([1, 2]), np.array([False, True]), np.array([4]), 2).round(2).T
     array([[0.25, 0.39, 1.  ]])
     """
-    discounts = 1 / np.log2(np.arange(top) + 2)
+    discounts = elementary.log(2) / elementary.log(np.arange(top) + 2)
     hits = np.bincount(baskets, labels, len(sizes))
     gains = np.bincount(baskets, labels * discounts[ranks - 1], len(sizes))
     ideal = np.cumsum(discounts)[np.clip(sizes, 1, top) - 1]

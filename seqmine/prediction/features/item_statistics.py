@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqmine.execution.resources import Resources
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Array, Float32s, Floats, Int32s, Int64s, groups_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.prediction.features.neighbours import (
@@ -149,7 +150,10 @@ def _item_features(
     ages, seasons = (now - histories.times) / recent, season_of(histories.times, now, recent)
     weights = histories.weights[groups_of(histories.basket_starts)].astype(np.float64)
     baskets = _BasketWeights(
-        seasons=seasons, ages=ages, latest=weights * np.exp(-4 * ages), adopting=weights * np.exp(-2 * ages)
+        seasons=seasons,
+        ages=ages,
+        latest=weights * elementary.exp(-4 * ages),
+        adopting=weights * elementary.exp(-2 * ages),
     )
     tallies = np.zeros((items, _TALLIES))
     tallies[:, _SINCE_SOLD] = np.inf

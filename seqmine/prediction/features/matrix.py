@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Array, Float32s, Int32s, Int64s, groups_of, starts_of
 from seqmine.kernels.compiling import lean_kernel
 from seqmine.prediction.features import signals
@@ -114,8 +115,8 @@ def _visit_rates(histories: Histories, now: Int64s, recent: int) -> Float32s:
     tenures = np.append(ages, 0)[histories.basket_starts[:-1]]
     decays = signals.TIME_DECAY, 3 * signals.TIME_DECAY
     # One more period without a purchase keeps a newcomer's rate from being huge.
-    exposures = [decay * -np.expm1(-tenures / decay) + 1 for decay in decays]
-    visits = [np.bincount(owners, np.exp(-ages / decay), len(now)) for decay in decays]
+    exposures = [decay * -elementary.expm1(-tenures / decay) + 1 for decay in decays]
+    visits = [np.bincount(owners, elementary.exp(-ages / decay), len(now)) for decay in decays]
     return np.array([*np.divide(visits, exposures), exposures[0]], np.float32)
 
 
@@ -128,7 +129,7 @@ def _within_horizon(
     """
     (quick, slow, exposure), (_, _, _, idle, usual_gap, _) = visits, customer
     by_visits, by_purchases = chance * ((quick + slow) / 2 + 0.02), own[signals.TIME_DECAYED] / exposure
-    odds = np.expm1(np.minimum(horizon * (by_visits + by_purchases) / 2, 5))
+    odds = elementary.expm1(np.minimum(horizon * (by_visits + by_purchases) / 2, 5)).astype(np.float32)
     # Positive if the item falls due within the horizon.
     due = own[signals.TIME_SINCE_LAST] + horizon - _mean_gap(own)
     return [np.log(odds) / 2, odds, quick, slow, idle / usual_gap, by_visits, by_purchases, due]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.kernels import elementary
 from seqmine.kernels.arrays import Float32s, Floats
 from seqmine.prediction.features.matrix import (
     CUSTOMER_FEATURES,
@@ -35,8 +36,7 @@ class Ranker(NamedTuple):
         """The rows' chances of being bought. For one customer they rise with the score."""
         context = calibrating_features(features, scores)
         log_odds = add_trees(self.calibrator, context, self.slope * context[0])
-        chances: Floats = 1 / (1 + np.exp(-log_odds.astype(np.float64)))
-        return chances
+        return 1 / (1 + elementary.exp(-log_odds))
 
 
 class NextItemModel(NamedTuple):
