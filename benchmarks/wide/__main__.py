@@ -30,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("features", nargs="*", default=["*"], help="names or globs: " + " ".join(features(0)))
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="of the largest input")
+    parser.add_argument("--rows", type=int, default=2_000_000, help="of the largest input")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu", action="store_true", help="give CPU seconds, for a busy machine")
     arguments = parser.parse_args()

@@ -22,7 +22,7 @@ import xlsxwriter
 
 import seqmine
 from benchmarks.wide import shapes
-from benchmarks.wide.features import SHOP, Case
+from benchmarks.wide.features import SHOP, SMALL_ROWS, Case
 from seqmine.generate import catalogue_table
 
 _SHEET_ROWS = 1_048_575
@@ -100,6 +100,11 @@ def _from_shop(query: str) -> Callable[[Path, Case], None]:
 
 def _shaped(shape: Callable[[int, np.random.Generator], pa.Table]) -> Callable[[Path, Case], None]:
     return lambda path, case: pyarrow.csv.write_csv(shape(case.rows, np.random.default_rng(case.seed)), path)
+
+
+def _fifth(path: Path, case: Case) -> None:
+    """Never under the smallest size: among fewer customers, the support is so few of them that patterns explode."""
+    _SHOP.write(path, case._replace(rows=max(case.rows // 5, SMALL_ROWS)))
 
 
 def _xes(path: Path, case: Case) -> None:
@@ -180,7 +185,7 @@ _MAKERS: dict[str, Callable[[Path, Case], object]] = {
     "clicks.csv": _shaped(shapes.clickstream),
     "market.csv": _shaped(shapes.marketplace),
     "fifth.xes": _xes,
-    "fifth.csv": lambda path, case: _SHOP.write(path, case._replace(rows=case.rows // 5)),
+    "fifth.csv": _fifth,
     "fifth.xlsx": _workbook,
     "months": _months,
     "catalogue.csv": lambda path, _: pyarrow.csv.write_csv(catalogue_table(), path),
