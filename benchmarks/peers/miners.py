@@ -3,6 +3,7 @@
 Memory comes from /proc, so this needs Linux.
 """
 
+import gc
 import multiprocessing
 import re
 import subprocess
@@ -132,6 +133,7 @@ def in_process(target: Callable[..., None], arguments: tuple[Any, ...], limit: f
 
 
 def timed(parent: Connection, work: Callable[[], Any]) -> Any:
+    gc.collect()  # A full collection that the imports made due would take 20 ms of the work's time.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     parent.send(_megabytes("self", "VmRSS"))
     start = time.perf_counter()
