@@ -11,7 +11,7 @@ import cyclopts
 
 from benchmarks.peers.digest import Digest
 from benchmarks.peers.inputs import FRESH, INPUTS, LONG_PATHS, STANDARD, files_of
-from benchmarks.peers.miners import PEERS, Job, Run, run_peer, run_seqmine
+from benchmarks.peers.miners import FAILED, PEERS, Job, Run, run_peer, run_seqmine
 
 Switch = Annotated[bool, cyclopts.Parameter(negative=())]
 _GROUPS = {"standard": STANDARD, "fresh": FRESH, "long-paths": LONG_PATHS}
@@ -123,7 +123,9 @@ def _figure(value: float, run: Run, digits: int) -> str:
 
 def _describe(runs: dict[str, Run], truth: Digest | None) -> str:
     return "; ".join(
-        f"{peer} {_figure(run.seconds, run, 2)} s, {_figure(run.megabytes, run, 0)} MB"
+        f"{peer} failed"
+        if run == FAILED
+        else f"{peer} {_figure(run.seconds, run, 2)} s, {_figure(run.megabytes, run, 0)} MB"
         + (f", {run.digest.patterns:,} patterns" if run.digest and not truth else "")
         + (
             f", DIFFERENT ({run.digest.patterns:,} patterns)"
@@ -136,15 +138,16 @@ def _describe(runs: dict[str, Run], truth: Digest | None) -> str:
 
 def _print_row(name: str, ours: list[Run], runs: dict[str, Run], truth: Digest) -> list[float]:
     """Returns the ratios. Where no peer finished with the right answer they are lower bounds."""
-    finished = {peer: run for peer, run in runs.items() if _is_right(run, truth)}
-    rivals = finished or {peer: run for peer, run in runs.items() if run.digest is None and run.seconds}
+    ran = {peer: run for peer, run in runs.items() if run != FAILED}
+    finished = {peer: run for peer, run in ran.items() if _is_right(run, truth)}
+    rivals = finished or {peer: run for peer, run in ran.items() if run.digest is None}
     times = [f"{run.seconds:.3f}" for run in ours]
     cells = [name, f"{truth.patterns:,}", *[*times, ""][:2], f"{ours[0].megabytes:.0f}"]
     ratios = []
     if rivals:
         peer, best = min(rivals.items(), key=lambda pair: pair[1].seconds)
         ratios = [best.seconds / run.seconds for run in ours]
-        spmf = [run for peer, run in runs.items() if peer != "HTMiner"]
+        spmf = [run for peer, run in ran.items() if peer != "HTMiner"]
         leanest = min(spmf, key=lambda run: (run.digest is None, run.megabytes), default=None)
         cells += [peer, _figure(best.seconds, best, 2), *[*(_figure(r, best, 1) for r in ratios), ""][:2]]
         cells.append(_figure(leanest.megabytes, leanest, 0) if leanest else "")

@@ -49,7 +49,11 @@ class Run(NamedTuple):
     megabytes: float
     """Peak resident memory, beyond what the miner holds for a tiny input."""
     digest: Digest | None
-    """None if the run was cut off or failed: its figures are then lower bounds."""
+    """None if the run was cut off: its figures are then lower bounds."""
+
+
+FAILED = Run(0, 0, None)
+"""A miner that stopped without an answer, whose time is no bound on anything."""
 
 
 def run_seqmine(job: Job, threads: int | None, limit: float) -> Run:
@@ -68,7 +72,7 @@ def run_peer(peer: str, job: Job, limit: float) -> Run:
         output = Path(folder) / "patterns.txt"
         seconds, megabytes, done = run_spmf(peer, job.files.dense_spmf, output, options, limit)
         found = digest.of_spmf(output, np.load(job.files.ids)) if done else None
-    return Run(seconds, megabytes, found)
+    return Run(seconds, megabytes, found) if done or seconds >= limit else FAILED
 
 
 def run_spmf(
@@ -126,7 +130,7 @@ def in_process(target: Callable[..., None], arguments: tuple[Any, ...], limit: f
         seconds, peak = receiver.recv()
         return Run(seconds, peak - idle, receiver.recv())
     except EOFError:
-        return Run(0, 0, None)
+        return FAILED
     finally:
         process.kill()
         process.join()
