@@ -132,11 +132,17 @@ class FirefoxTab(Tab):
         self._send("browsingContext.setViewport", viewport={"width": width, "height": height})
 
     def click(self, selector):
+        """Just after a page loads or scrolls, the pointer can miss. So it moves until it is over the element."""
         find = f"document.querySelector({json.dumps(selector)})"
-        found = self._call(f"() => ({find}.scrollIntoView({{ block: 'center' }}), {find})")
-        origin = {"type": "element", "element": {"sharedId": found["sharedId"]}}
-        presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
-        self._act("pointer", [{"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *presses])
+        for _ in range(10 * _PATIENCE):
+            found = self._call(f"() => ({find}.scrollIntoView({{ block: 'center' }}), {find})")
+            origin = {"type": "element", "element": {"sharedId": found["sharedId"]}}
+            self._act("pointer", [{"type": "pointerMove", "x": x, "y": 0, "origin": origin} for x in (1, 0)])
+            if self.run(f"() => {find}.matches(':hover')"):
+                presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
+                return self._act("pointer", presses)
+            time.sleep(0.1)
+        raise TimeoutError(f"The pointer did not reach {selector}.")
 
     def press(self, key):
         self._act("key", [{"type": kind, "value": _FIREFOX_KEYS[key]} for kind in ("keyDown", "keyUp")])
