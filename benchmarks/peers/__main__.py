@@ -122,18 +122,19 @@ def _figure(value: float, run: Run, digits: int) -> str:
 
 
 def _describe(runs: dict[str, Run], truth: Digest | None) -> str:
-    return "; ".join(
-        f"{peer} failed"
-        if run == FAILED
-        else f"{peer} {_figure(run.seconds, run, 2)} s, {_figure(run.megabytes, run, 0)} MB"
-        + (f", {run.digest.patterns:,} patterns" if run.digest and not truth else "")
-        + (
-            f", DIFFERENT ({run.digest.patterns:,} patterns)"
-            if run.digest and not _is_right(run, truth)
-            else ""
-        )
-        for peer, run in runs.items()
-    )
+    return "; ".join(f"{peer} {_outcome(run, truth)}" for peer, run in runs.items())
+
+
+def _outcome(run: Run, truth: Digest | None) -> str:
+    if run == FAILED:
+        return "failed"
+    cost = f"{_figure(run.seconds, run, 2)} s, {_figure(run.megabytes, run, 0)} MB"
+    if not run.digest:
+        return cost
+    patterns = f"{run.digest.patterns:,} patterns"
+    if not truth:
+        return f"{cost}, {patterns}"
+    return cost if _is_right(run, truth) else f"{cost}, DIFFERENT ({patterns})"
 
 
 def _print_row(name: str, ours: list[Run], runs: dict[str, Run], truth: Digest) -> list[float]:

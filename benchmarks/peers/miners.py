@@ -49,7 +49,7 @@ class Run(NamedTuple):
     megabytes: float
     """Peak resident memory, beyond what the miner holds for a tiny input."""
     digest: Digest | None
-    """None if the run was cut off: its figures are then lower bounds."""
+    """None if the run failed or was cut off. The figures of one that was cut off are lower bounds."""
 
 
 FAILED = Run(0, 0, None)
