@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from prefect.runtime import flow_run
+
 from seqmine.flows.parameters import flow_with
 from seqmine.learning.registry import kind_of, ready_to_run
 from seqmine.settings.learning import Learning
@@ -23,7 +25,7 @@ from seqmine.tasks.learning import (
 @flow_with(Learning, "seqmine-learn")
 def learning_flow(**options: Any) -> PublishedRun:
     """Train policies, judge them against the exact optimum, and publish a report."""
-    with start_run(ready_to_run(Learning.parse(options)), "learning") as run:
+    with start_run(ready_to_run(Learning.parse(options)), "learning", flow_run=flow_run.get_id()) as run:
         return train_and_publish(run)
 
 

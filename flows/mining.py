@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from prefect.runtime import flow_run
+
 from seqmine.flows.notifying import notify_of_result, notifying_of_failure
 from seqmine.flows.parameters import flow_with
 from seqmine.flows.run_lock import scheduled_slots, without_overlap
@@ -37,7 +39,7 @@ def mining_flow(**options: Any) -> PublishedRun:
     """Raw transactions to a published report of sequential patterns."""
     settings = Settings.parse(options)
     with notifying_of_failure(settings):
-        with start_run(settings, "mining", scheduled_slots()) as run, start_workers(run):
+        with start_run(settings, "mining", scheduled_slots(), flow_run.get_id()) as run, start_workers(run):
             if settings.scores:
                 check_customer_list(settings.scores, settings.workspace, settings.sources)
             published = mine_and_publish(run, ingest(run))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from prefect.runtime import flow_run
+
 from seqmine.flows.mining import mine_and_publish
 from seqmine.flows.parameters import flow_with
 from seqmine.settings.workspace import Repeating
@@ -18,7 +20,7 @@ def rerun_flow(**options: Any) -> PublishedRun:
     asked = Repeating.parse(options)
     original = open_run(asked.run, asked.workspace, asked.name)
     settings: Any = repeat_settings(original, asked)
-    with start_run(settings, original.manifest["kind"]) as run:
+    with start_run(settings, original.manifest["kind"], flow_run=flow_run.get_id()) as run:
         run.record.rerun_of, run.repeat_from = original.run_id, first_stage(original, asked)
         if run.record.kind == "mining":
             with start_workers(run):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from filelock import Timeout
 from prefect.context import FlowRunContext
-from prefect.runtime import deployment
+from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled
 
 from seqmine.flows.privacy import SERVING
@@ -24,8 +24,8 @@ Result = TypeVar("Result")
 
 def scheduled_slots() -> list[datetime]:
     """The time at which a schedule started this flow run, if one did."""
-    flow_run = context.flow_run if (context := FlowRunContext.get()) else None
-    slot = flow_run.expected_start_time if flow_run and flow_run.auto_scheduled else None
+    current = context.flow_run if (context := FlowRunContext.get()) else None
+    slot = current.expected_start_time if current and current.auto_scheduled else None
     return [datetime.fromtimestamp(slot.timestamp(), UTC)] if slot else []
 
 
@@ -47,7 +47,7 @@ def without_overlap(function: Callable[..., Result]) -> Callable[..., Result]:
             held = store.lock(f"scheduled-{place.name}").acquire(blocking=False)
         except Timeout:
             reason = "The last scheduled run is still going."
-            record_skip(store, place.name, reason, scheduled_slots())
+            record_skip(store, place.name, reason, scheduled_slots(), flow_run.get_id())
             return cast(Result, Cancelled(name="Skipped", message=reason))
         with held:
             return function(**options)

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
-from prefect.runtime import deployment, flow_run
+from prefect.runtime import deployment
 
 from seqmine.findings.drivers.result import DRIVERS_FILE, Drivers
 from seqmine.mining import describe_threshold
@@ -81,7 +81,7 @@ def publish_report(
         **manifest_facts(report, sections),
         **ingested.facts,
         "results": {name: digest for output in outputs for name, digest in output.files.items()},
-        "prefect_flow_run": flow_run.get_id(),
+        "prefect_flow_run": run.record.prefect_flow_run,
     }
     create_markdown_artifact(markdown_summary(report, sections), key="seqmine-summary")
     files = [tables.folder / name for name in tables.files]

@@ -75,7 +75,7 @@ def clean_store(
         for run_id in old:
             (store.runs / f"{run_id}.json").unlink(missing_ok=True)
         _remove_locks(store, old, {entry.rpartition("/")[2] for entry in needed})
-    prune_history(store, [record.started for record in records if record.run_id not in old])
+    prune_history(store, [record for record in records if record.run_id not in old])
     return cleaned
 
 

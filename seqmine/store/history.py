@@ -29,6 +29,7 @@ class RunRecord(BaseModel):
     seconds: float | None = None
     error: str | None = None
     rerun_of: str | None = None
+    prefect_flow_run: str | None = None
     slots: list[datetime] = []
     """The scheduled times that it stands for: one for a run, and perhaps many for a skip."""
     summary: dict[str, Any] = {}
@@ -43,10 +44,12 @@ class RunRecord(BaseModel):
     """`STAGE/KEY` of each output that the run made or reused. `clean` keeps them as long as the run."""
 
     @classmethod
-    def begin(cls, name: str, kind: str, slots: Sequence[datetime] = ()) -> Self:
+    def begin(cls, name: str, kind: str, slots: Sequence[datetime] = (), flow_run: str | None = None) -> Self:
         started = datetime.now(UTC)
         run_id = f"{started:{_ID_TIME}}-{secrets.token_hex(3)}"
-        return cls(run_id=run_id, name=name, kind=kind, started=started, slots=list(slots))
+        return cls(
+            run_id=run_id, name=name, kind=kind, started=started, slots=list(slots), prefect_flow_run=flow_run
+        )
 
     @property
     def outcome(self) -> str:
@@ -63,11 +66,12 @@ class RunRecord(BaseModel):
         write_whole(store.runs / f"{self.run_id}.json", self.model_dump_json())
 
 
-def record_skip(store: Store, name: str, reason: str, slots: Sequence[datetime]) -> None:
+def record_skip(
+    store: Store, name: str, reason: str, slots: Sequence[datetime], flow_run: str | None = None
+) -> None:
     """For scheduled times at which no run was made."""
-    RunRecord.begin(name, "mining", slots).model_copy(update={"status": "skipped", "error": reason}).save(
-        store
-    )
+    record = RunRecord.begin(name, "mining", slots, flow_run)
+    record.model_copy(update={"status": "skipped", "error": reason}).save(store)
 
 
 def run_ids(store: Store) -> set[str]:

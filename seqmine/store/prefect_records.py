@@ -6,12 +6,13 @@ of deleted rows in the file.
 
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from seqmine.errors import SeqmineError
+from seqmine.store.history import RunRecord
 from seqmine.store.layout import Store
 from seqmine.store.private_options import PRIVATE_OPTIONS
 
@@ -23,18 +24,25 @@ _OF_FLOW_RUNS = ("flow_run_state", "flow_run_input", "task_run", "log", "artifac
 _WITH_PARAMETERS = ("flow_run", "deployment", "deployment_schedule", "deployment_version")
 
 
-def prune_history(store: Store, starts: Iterable[datetime]) -> None:
-    """Keep the flow runs that are yet to come, and those within which a run began at one of these times."""
+def prune_history(store: Store, kept: Sequence[RunRecord]) -> None:
+    """Keep the flow runs of these runs, and those that are starting or yet to come.
+
+    A record that names no flow run, as in format 1, keeps those within which it began.
+    """
     if not (store.prefect / _DATABASE).exists():
         return
     with _editing(store.prefect / _DATABASE) as database:
+        database.execute("CREATE TEMP TABLE kept (id TEXT)")
+        ids = [(record.prefect_flow_run,) for record in kept if record.prefect_flow_run]
+        database.executemany("INSERT INTO kept VALUES (?)", ids)
         database.execute("CREATE TEMP TABLE starts (time TEXT PRIMARY KEY)")
+        starts = [record.started for record in kept if not record.prefect_flow_run]
         times = [(f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}",) for time in (*starts, datetime.now(UTC))]
         database.executemany("INSERT OR IGNORE INTO starts VALUES (?)", times)
         begin = "coalesce(start_time, state_timestamp, created)"
         end = f"coalesce(end_time, datetime({begin}, '+{_START_UP.total_seconds()} seconds'))"
         database.execute(f"""
-            DELETE FROM flow_run WHERE state_type IS NOT 'SCHEDULED'
+            DELETE FROM flow_run WHERE state_type IS NOT 'SCHEDULED' AND id NOT IN kept
                 AND NOT EXISTS (SELECT 1 FROM starts WHERE time BETWEEN {begin} AND {end})
         """)
         _remove_orphans(database)

@@ -87,7 +87,9 @@ class Run(Generic[RunSettings]):
 
 
 @contextmanager
-def start_run(settings: RunSettings, kind: str, slots: Sequence[datetime] = ()) -> Iterator[Run[RunSettings]]:
+def start_run(
+    settings: RunSettings, kind: str, slots: Sequence[datetime] = (), flow_run: str | None = None
+) -> Iterator[Run[RunSettings]]:
     """Enter a run in the workspace's history, and record how it ends."""
     store = Store.create(settings.workspace)
     latest = read_versioned(store.reports / settings.name / "latest" / "manifest.json")
@@ -96,7 +98,7 @@ def start_run(settings: RunSettings, kind: str, slots: Sequence[datetime] = ()) 
             f"The report {settings.name!r} holds {latest['kind']} runs. Give this one another --name."
         )
     discard_abandoned(store)
-    record = RunRecord.begin(settings.name, kind, slots)
+    record = RunRecord.begin(settings.name, kind, slots, flow_run)
     run = Run(store, record, settings)
     with store.lock(record.run_id), ExitStack() as held:
         record.save(store)

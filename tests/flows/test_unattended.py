@@ -94,6 +94,9 @@ def test_clean_leaves_prefect_only_the_records_of_the_runs_that_stay(run, shop, 
     home = Store.open(request.getfixturevalue("own_server")).prefect
     (home / "storage").mkdir()
     (home / "storage" / "old-failure").touch()
+    with closing(sqlite3.connect(home / "prefect.db")) as database, database:
+        # As if the runs had overlapped.
+        database.execute("UPDATE flow_run SET end_time = (SELECT max(end_time) FROM flow_run)")
     clean_store(kept.store, keep=1)
     flow_run = kept.manifest["prefect_flow_run"]
     with closing(sqlite3.connect(home / "prefect.db")) as database:
@@ -101,7 +104,7 @@ def test_clean_leaves_prefect_only_the_records_of_the_runs_that_stay(run, shop, 
         def column(query):
             return {value for (value,) in database.execute(query)}
 
-        assert column("SELECT id FROM flow_run WHERE end_time NOTNULL") == {flow_run}
+        assert column("SELECT id FROM flow_run WHERE state_type IS NOT 'SCHEDULED'") == {flow_run}
         left = column("SELECT id FROM flow_run")
         for table in ("flow_run_state", "task_run", "log", "artifact"):
             assert column(f"SELECT flow_run_id FROM {table}") <= left
@@ -109,6 +112,22 @@ def test_clean_leaves_prefect_only_the_records_of_the_runs_that_stay(run, shop, 
         about = column("SELECT resource_id FROM events WHERE resource_id LIKE 'prefect.flow-run.%'")
         assert {name.rpartition(".")[2] for name in about} <= left
     assert not any((home / "storage").iterdir())
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_clean_keeps_the_flow_run_of_a_failure_even_if_its_record_does_not_name_it(
+    run, shop, request, is_named
+):
+    with pytest.raises(seqmine.InputError):
+        run(shop, item="no such column")
+    store = Store.open(request.getfixturevalue("own_server"))
+    (record,) = read_history(store)
+    if not is_named:
+        record.model_copy(update={"prefect_flow_run": None}).save(store)
+    clean_store(store)
+    with closing(sqlite3.connect(store.prefect / "prefect.db")) as database:
+        query = "SELECT state_type FROM flow_run WHERE id = ?"
+        assert database.execute(query, [record.prefect_flow_run]).fetchall() == [("FAILED",)]
 
 
 def test_the_predictions_outlast_a_run_without_any(run, shop):
