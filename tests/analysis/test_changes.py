@@ -60,6 +60,7 @@ def test_slipping_under_the_threshold_or_ceasing_to_be_maximal_is_not_gone():
     after = run_of(shop(b=98, c=200, d=100, e=99), ["a>c>d"], 100)
     changes = compare_runs(before, after, cases.WORKERS)
     assert changes_of(changes.table) == {"a>e": "falling"}
+    assert changes.headline == "1 pattern is falling."
     assert changes.notes == ("2 patterns crossed the threshold by no more than noise.",)
 
 

@@ -69,9 +69,12 @@ class Changes:
 
     @property
     def headline(self) -> str:
-        counted = ", ".join(f"{count:,} {kind}" for kind, count in self.totals.items() if count)
-        if counted:
-            return f"{plural(len(self.table), 'pattern')} changed: {counted}."
+        patterns = plural(len(self.table), "pattern")
+        totals = {kind: count for kind, count in self.totals.items() if count}
+        if len(totals) == 1:
+            return f"{patterns} {'is' if len(self.table) == 1 else 'are'} {next(iter(totals))}."
+        if totals:
+            return f"{patterns} changed: {', '.join(f'{count:,} {kind}' for kind, count in totals.items())}."
         if self.is_sound:
             return "No pattern changed beyond noise."
         return "The data changed sharply, though no pattern's share of the customers is proven to have."
