@@ -58,7 +58,7 @@ def serve_mining(settings: Settings, cron: str, port: int = 0) -> None:
         schedule.check()
     store = Store.create(settings.workspace)
     try:
-        serving = store.lock(f"serve-{settings.name}").acquire(blocking=False)
+        serving = store.lock(_lock_name(settings)).acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"The report {settings.name!r} is already being served in this workspace. "
@@ -66,6 +66,10 @@ def serve_mining(settings: Settings, cron: str, port: int = 0) -> None:
         ) from None
     with serving, _telling_runs(store, settings), prefect_session(store.workspace, port) as server:
         asyncio.run(_serve(settings, schedule, store, server))
+
+
+def _lock_name(settings: Settings) -> str:
+    return f"serve-{settings.name}"
 
 
 @contextmanager
@@ -104,6 +108,8 @@ async def _serve(settings: Settings, schedule: Schedule, store: Store, server: S
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     runner = Runner("seqmine", query_seconds=_POLL_SECONDS, prefetch_seconds=0)
+    # Prefect has no setting for this. Its own choice, /tmp/runner_storage, belongs to the first user who served.
+    runner._tmp_dir = store.scratch / _lock_name(settings)
     deployment_id = await runner.aadd_deployment(deployment)
     now = datetime.now(UTC)
     await _drop_overdue(deployment_id, now)
@@ -125,6 +131,9 @@ async def _serve(settings: Settings, schedule: Schedule, store: Store, server: S
             notify_of_failure, settings, "Serving stopped: its Prefect server no longer answers."
         )
         raise SeqmineError(f"Serving stopped, since the Prefect server no longer answers: {error}") from error
+    except Exception as error:
+        await asyncio.to_thread(notify_of_failure, settings, f"Serving stopped with {type(error).__name__}.")
+        raise
     finally:
         watching.cancel()
 

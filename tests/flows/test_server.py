@@ -129,14 +129,35 @@ def test_a_bad_schedule_or_input_is_refused_at_once(cli, shop, flags):
     assert (outcome.status, flags[0] in outcome.err) == (2, True)
 
 
-def test_serving_that_loses_its_server_says_so(prefect_server, shop, tmp_path, inbox, monkeypatch):
-    async def lose_server(runner):
-        raise RuntimeError("Service exceeded error threshold.")
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [
+        (RuntimeError("Service exceeded error threshold."), seqmine.SeqmineError),
+        (OSError("No space"), OSError),
+    ],
+)
+def test_serving_that_stops_says_so(prefect_server, shop, tmp_path, inbox, monkeypatch, error, raised):
+    async def stop(runner):
+        raise error
 
-    monkeypatch.setattr("prefect.runner.Runner.start", lose_server)
-    with pytest.raises(seqmine.SeqmineError, match="Serving stopped"):
+    monkeypatch.setattr("prefect.runner.Runner.start", stop)
+    with pytest.raises(raised, match=r"Serving stopped|No space"):
         seqmine.serve(shop.parent, cron="0 0 29 2 *", workspace=tmp_path, min_count=10)
-    assert "Serving stopped" in inbox[0]["message"]
+    assert ["Serving stopped" in message["message"] for message in inbox] == [True]
+
+
+def test_serving_needs_no_folder_that_another_user_may_have_made(prefect_server, shop, tmp_path, monkeypatch):
+    (tmp_path / "runner_storage").touch()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    started = []
+
+    async def start_and_stop(runner):
+        async with runner:
+            started.append(runner.started)
+
+    monkeypatch.setattr("prefect.runner.Runner.start", start_and_stop)
+    seqmine.serve(shop.parent, cron="0 0 29 2 *", workspace=tmp_path, min_count=10)
+    assert started == [True]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
