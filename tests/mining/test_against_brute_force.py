@@ -75,6 +75,11 @@ def test_every_constraint_filter_and_kind_together():
         check(customers, weights, **random_options(random))
 
 
+def test_sets_of_items_are_found_among_many_skipped_baskets():
+    customers = [[(1, {"a", "b"}), (2, {rare}), (3, {rarer})] for rare, rarer in ("wx", "yz")]
+    assert counts_of(check(customers, min_count=2, max_skip=0).table) == {(("a", "b"),): 2}
+
+
 def test_the_table_for_readers_has_the_closed_patterns_whichever_kind_is_kept():
     for seed in range(60):
         random = Random(seed)

@@ -172,7 +172,7 @@ def _row_limit(asked: _Round, resources: Resources) -> Callable[[int], None]:
 def _has_pairs(maker: ShardMaker, here: Workers, part: Part) -> bool:
     cached = maker.fetch(here, part)
     here.cache(ShardCache).put(part.number, part.total, cached)
-    return len(cached.shard.singles.members) > len(cached.shard.times)
+    return bool(np.diff(cached.shard.singles.starts).max(initial=0) > 1)
 
 
 def _report(maker: ShardMaker, asked: _Round, here: Workers, part: Part) -> Counted:
