@@ -54,10 +54,8 @@ class ScoringSet:
                 f"The run never saw {len(unseen):,} of this file's {plural(len(unknown), 'item')}, such as "
                 f"{unseen[0].as_py()!r}. They match no pattern, and are predicted only as repeats."
             )
-        ids = pa.concat_arrays([run.items.ids, unseen])
-        names = [run.items.names.cast(pa.string()), customers.items.names.filter(unknown).cast(pa.string())]
-        items = Items(ids, None if run.items.labels is None else pa.concat_arrays(names))
-        codes = from_arrow(pc.index_in(customers.items.ids, value_set=ids), np.int32)
+        items = run.items.extended(unseen, customers.items.names.filter(unknown))
+        codes = from_arrow(pc.index_in(customers.items.ids, value_set=items.ids), np.int32)
         cleaned = (unicodedata.normalize("NFC", name.strip()) for name in settings.for_customers)
         target = None if settings.target is None else parse_pattern([settings.target], items)[0][0]
         return cls(

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.errors import InputError
-from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s, to_arrow
+from seqmine.kernels.arrays import Array, Bools, Floats, Int32s, Int64s, to_arrow, to_lists, to_texts
 from seqmine.progress import with_progress
 from seqmine.settings import Gaps
 from seqmine.settings.values import parse_duration
@@ -178,6 +178,16 @@ class Items:
     def find(self, name: str) -> list[int]:
         """The code of the item with this id, or else the codes of those with this label, now or formerly."""
         return self._codes_by_name.get(unicodedata.normalize("NFC", name.strip()), [])
+
+    def extended(self, ids: pa.Array, names: pa.Array) -> "Items":
+        """With more items after the last, so that every code stays. The ids are then no longer in order."""
+        labels, others = self.labels, self.other_labels
+        if labels is not None:
+            labels = pa.concat_arrays([labels, names.cast(labels.type)])
+        if others is not None:
+            none = to_lists(np.zeros(len(ids) + 1, np.int64), to_texts([]))
+            others = pa.concat_arrays([others, none.cast(others.type)])
+        return Items(pa.concat_arrays([self.ids, ids]), labels, self.ancestors, others)
 
     def are_related(self, firsts: Array, seconds: Array) -> Bools:
         """For pairs of codes, whether either is a catalogue value that always accompanies the other."""

@@ -40,6 +40,19 @@ def published(cli, prefect_server):
     assert done.status == 0, done.err
 
 
+@pytest.mark.parametrize("method", ["model", "patterns"])
+def test_a_former_name_of_an_item_selects_it_in_predictions(tmp_path, method):
+    path = tmp_path / "sales.csv"
+    path.write_text(JOURNEYS.replace("s,stove", "s,cooker", 1))
+    reading = {"customer": "who", "time": "when", "item": "what", "label": "name", "min_count": 5}
+    former, usual = (
+        seqmine.mine(path, exclude=name, **reading).predict(method=method).to_arrow()
+        for name in ("cooker", "stove")
+    )
+    assert len(usual)
+    assert former.equals(usual)
+
+
 @pytest.mark.usefixtures("published")
 def test_a_published_run_predicts_and_is_tested(cli):
     rule = json.loads(cli("predict", "--method", "patterns", "--prefix-length", 1, "--json").out)
