@@ -48,13 +48,16 @@ def pose_problem(run: Run[Settings], sequences: Output[Sequences]) -> Problem:
     at_count = partial(Problem, run, sequences)
     if stated := mining.stated_min_count(run.settings, sequences.summary["customers"]):
         return at_count(stated)
-    chosen = choose_threshold(run, at_count(FEWEST_SHOWN)).summary
+    chosen = choose_threshold(run, at_count(FEWEST_SHOWN), run.workers.resources.memory_limit).summary
     return at_count(chosen["min_count"], chosen["notes"])
 
 
 @stage("threshold", reads=MiningSettings, load=Path)
-def choose_threshold(work: Work[MiningSettings], problem: Problem) -> None:
-    """The k-th highest count, when no threshold is stated. It is no lower than the problem's."""
+def choose_threshold(work: Work[MiningSettings], problem: Problem, _memory_limit: int) -> None:
+    """The k-th highest count, when no threshold is stated. It is no lower than the problem's.
+
+    It rises until mining fits in memory, so the limit is part of the key.
+    """
     chosen = mining.choose_threshold(problem.sequences, work.settings, problem.workers, problem.min_count)
     work.summary.update(min_count=chosen.min_count, notes=list(chosen.notes))
     write_columns({"min_count": np.array([chosen.min_count])}, work.folder / "threshold.parquet")

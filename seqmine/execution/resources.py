@@ -39,7 +39,7 @@ CACHES: WeakSet[Cache] = WeakSet()
 
 @dataclass(frozen=True)
 class Resources:
-    """No field ever changes a result."""
+    """No field changes a result, except that an automatic threshold rises until mining fits in memory."""
 
     threads: int
     memory_limit: int

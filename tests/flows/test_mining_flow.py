@@ -47,7 +47,7 @@ def test_a_run_publishes_what_mine_finds_and_a_second_computes_nothing(run, shop
     assert "drivers.parquet" not in first.manifest["outputs"]
     for name in set(STAGES) - {"drivers"}:
         files = [str(path) for path in first.store.stages.glob(f"{name}/**/*.parquet")]
-        assert duckdb.execute("SELECT count(*) FROM read_parquet(?)", [files[0]]).fetchone()
+        assert duckdb.execute("SELECT count(*) FROM read_parquet(?)", [files[0]]).fetchone()[0] > 0
 
 
 def test_a_changed_option_recomputes_only_what_reads_it(run, shop, computed):
@@ -59,6 +59,8 @@ def test_a_changed_option_recomputes_only_what_reads_it(run, shop, computed):
     top = run(shop, top_k=5)
     assert computed(top)[0] == "threshold"
     assert top.manifest["min_count"] == seqmine.mine(shop, top_k=5).min_count
+    assert computed(run(shop, top_k=5, threads=1)) == []
+    assert computed(run(shop, top_k=5, memory_limit="6GB")) == ["threshold"]
 
 
 @pytest.mark.parametrize(
