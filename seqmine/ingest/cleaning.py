@@ -39,7 +39,7 @@ from seqmine.ingest.roles import (
     tells_returns_by_sign,
 )
 from seqmine.ingest.statuses import FAILED, StatusReader, transition_ranks
-from seqmine.ingest.values.amounts import AmountReader
+from seqmine.ingest.values.amounts import CURRENCY, MINUS_SIGNS, AmountReader
 from seqmine.ingest.values.dates import NONE
 from seqmine.ingest.values.text import (
     NULL_WORDS,
@@ -64,7 +64,7 @@ from seqmine.settings import Parsing
 
 _NAMES = ("customer", "item", EVENT, "basket", "label", "segment")
 _UNREADABLE_PER_VALUE = 9
-_SIGN_BYTES = [sign.encode()[0] for sign in "-−("]
+_SIGN_BYTES = [sign.encode()[0] for sign in f"{MINUS_SIGNS}("]
 _HEAVIEST = 10**12
 _MOST_UNREADABLE = 200_000
 """With this many unreadable rows, and more than readable ones, reading on would only cost time and memory."""
@@ -302,15 +302,16 @@ class _Cleaner:
 def _is_negative(cells: pa.Array) -> Bools:
     """Whatever their decimal mark or unit.
 
-    >>> _is_negative(to_texts(["-1,5 kg", "($3)", "$-2", "3.50-", "-0.00", "-", "4"])).tolist()
-    [True, True, True, True, False, False, False]
+    >>> _is_negative(to_texts(["-1,5 kg", "($3)", "$-2", "3.50-", "-0.00", "-", "4", "6-pack"])).tolist()
+    [True, True, True, True, False, False, False, False]
     """
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return numbers_of(cells.cast(pa.float64(), safe=False), np.float64) < 0
     texts = as_text(cells)
     if not np.isin(letters_of(texts), _SIGN_BYTES, kind="table").any():
         return np.zeros(len(cells), np.bool_)
-    return matches(texts, r"^[^0-9]{0,4}[-−(][^0-9]{0,4}[0.,]*[1-9]|[1-9][0.,]*-$")
+    sign_first = f"^[^0-9]{{0,4}}[{MINUS_SIGNS}(][^0-9]{{0,4}}[0.,]*[1-9]"
+    return matches(texts, rf"{sign_first}|[1-9][0.,]*[{MINUS_SIGNS}][\s\xa0]*{CURRENCY}?$")
 
 
 def _after_events(events: pa.Array, products: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ def test_an_unknown_value_is_in_no_sum_or_average(tmp_path):
     assert [values[text] for text in ("tent", "tent > mug", "map")] == [(100, 50), (116, 55), (0, -1)]
 
 
-@pytest.mark.parametrize("amount", ["-100", "($100.00)", "100-"])
+@pytest.mark.parametrize("amount", ["-100", "($100.00)", "100-", "–100", "100−", "100- €", "100-EUR"])
 def test_a_negative_amount_is_a_return_where_there_are_no_quantities(tmp_path, amount):
     text = f"{SALES}a,2024-01-05,tent,{amount}\n"
     assert read(tmp_path, text) == read(tmp_path, SALES)

@@ -22,11 +22,11 @@ from seqmine.ingest.values.text import (
 )
 from seqmine.kernels.arrays import Bools, Floats, letters_of
 
-_CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿¢₴₦₱]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|lei|円|元)"
+CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹₩₽₺₪₫฿¢₴₦₱]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|lei|円|元)"
 _AMOUNT = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])?(?:{_CURRENCY}(?P<late_sign>[-+(])?)?"
+    rf"(?P<open>\()?(?P<sign>[-+])?(?:{CURRENCY}(?P<late_sign>[-+(])?)?"
     r"(?P<digits>[0-9.,']*[0-9][.,]?)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
-    rf"(?P<end_sign>-)?\)?{_CURRENCY}?\)?"
+    rf"(?P<end_sign>-)?\)?{CURRENCY}?\)?"
 )
 _DIGITS = {
     mark: re.compile(
@@ -39,7 +39,8 @@ _PLAIN = {
     "point": str.maketrans("", "", ",'"),
     "comma": str.maketrans(",", ".", ".'"),
 }
-_SIGNS = str.maketrans("−–’", "--'")
+MINUS_SIGNS = "-−–"
+_SIGNS = str.maketrans(dict.fromkeys(MINUS_SIGNS, "-") | {"’": "'"})
 _USUAL_SIGNS = "$€£ \xa0"
 _FIRST_LOOK = 500
 
@@ -146,7 +147,7 @@ class AmountReader:
             for place in np.flatnonzero((point < comma) | (point > comma))[: int(exact)]:
                 self.assumed.setdefault(mark, texts[place])
             if exact and not is_time and len(dotted := np.flatnonzero(point < comma)):
-                has_currency = re.search(_CURRENCY, texts[dotted[0]]) is not None
+                has_currency = re.search(CURRENCY, texts[dotted[0]]) is not None
                 self.suggests_thousands |= has_currency or bool(np.any((point == comma) & (point != 0)))
             amounts = np.where(np.isnan(first), second, first)
         blank = np.array(
