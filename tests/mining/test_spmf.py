@@ -76,3 +76,8 @@ def test_bad_files_are_refused(tmp_path, content, message):
 def test_a_cut_off_archive_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"Cannot read a\.spmf\.gz"):
         read(tmp_path, gzip.compress(b"1 -1 -2\n" * 100)[:-9], "a.spmf.gz")
+
+
+@pytest.mark.parametrize("spelling", ["caf\xe9", "cafe\u0301"])
+def test_an_accented_item_is_spelled_as_in_a_table(tmp_path, spelling):
+    assert plain(read(tmp_path, f"{spelling} -1 -2\n".encode())) == [[["caf\xe9"]]]

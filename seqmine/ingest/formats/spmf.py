@@ -19,11 +19,11 @@ from seqmine.ingest.formats.spmf_marks import apply_marks
 from seqmine.ingest.formats.spmf_text import open_gzip_or_plain
 from seqmine.ingest.formats.spmf_tokens import PADDING, Names, Tally, Tokens, tokenize
 from seqmine.ingest.formats.table import about
+from seqmine.ingest.values.text import composed
 from seqmine.kernels.arrays import (
     Bytes,
     Int32s,
     from_arrow,
-    letters_of,
     take_groups,
     to_arrow,
     to_texts,
@@ -84,10 +84,9 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
 
 def _sorted_ids(names: pa.Array, path: Path) -> tuple[pa.Array, Int32s]:
     """The distinct names in normal form and in order, and each one's place among them."""
-    if letters_of(names).max() >= 0x80:
-        names = pc.utf8_normalize(names, "NFC")
-        if len(pc.unique(names)) < len(names):
-            raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
+    given, names = names, composed(names)
+    if not names.equals(given) and len(pc.unique(names)) < len(names):
+        raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
     order, ranks = pc.sort_indices(names), np.empty(len(names), np.int32)
     ranks[from_arrow(order, np.int64)] = np.arange(len(names))
     return names.take(order), ranks

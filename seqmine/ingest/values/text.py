@@ -186,15 +186,21 @@ def as_names(column: pa.Array) -> pa.Array:
     column = as_text(column)
     if not len(column) or column.null_count == len(column):
         return column
-    if letters_of(column).max() >= 0x80:
-        coded = column.dictionary_encode()
-        names = [unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()]
-        column = to_texts(names).take(coded.indices)
+    column = composed(column)
     if _may_be_spreadsheet_form(column):
         coded = column.dictionary_encode()
         plain = pc.replace_substring_regex(coded.dictionary, _SPREADSHEET_FORM, r"\1\2")
         column = as_text(plain).take(coded.indices)
     return column
+
+
+def composed(texts: pa.Array) -> pa.Array:
+    """In Unicode's form NFC. Older pyarrow's `utf8_normalize` only decomposes."""
+    if letters_of(texts).max(initial=0) < 0x80:
+        return texts
+    coded = texts.dictionary_encode()
+    names = [unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()]
+    return to_texts(names).take(coded.indices)
 
 
 def is_among(texts: pa.Array, words: Sequence[str]) -> Bools:
