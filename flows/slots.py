@@ -4,9 +4,9 @@ import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
-from seqmine.errors import InputError, did_you_mean
+from seqmine.errors import InputError
 from seqmine.store.files import FORMAT, read_versioned, write_whole
 from seqmine.store.history import RunRecord, read_history, record_skip
 from seqmine.store.layout import Store
@@ -21,9 +21,6 @@ class Schedule(NamedTuple):
     timezone: str
 
     def check(self) -> None:
-        if self.timezone not in (zones := available_timezones()):
-            hint = did_you_mean(self.timezone, zones) or " Write one like Europe/Berlin."
-            raise InputError(f"--timezone: {self.timezone!r} is not a time zone.{hint}")
         try:
             self.next_slot(datetime.now(UTC))
         except ValueError:

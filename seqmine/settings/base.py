@@ -63,5 +63,6 @@ def describe_invalid(error: ValidationError) -> str:
     problem = error.errors()[0]
     option = f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else ""
     if problem["type"] == "value_error":
-        return f"{option}{problem['ctx']['error']}."
+        message = f"{option}{problem['ctx']['error']}"
+        return message if message.endswith("?") else f"{message}."
     return f"{option}{problem['msg']}, not {problem['input']!r}."

@@ -1,10 +1,11 @@
 """How the clean rows of all the files are formed into baskets."""
 
 from typing import Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator
 
+from seqmine.errors import did_you_mean
 from seqmine.settings.base import Options
 from seqmine.settings.parsing import Parsing
 from seqmine.settings.values import DurationText, Text, Texts
@@ -59,7 +60,8 @@ class Grouping(Options):
             if name.startswith(("localtime", "posix", "right/", "Factory")):
                 raise ZoneInfoNotFoundError(name)  # These are files beside the zones, and differ by machine.
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not a time zone. Write one like Europe/Berlin") from None
+            hint = did_you_mean(name, available_timezones()) or " Write one like Europe/Berlin"
+            raise ValueError(f"{name!r} is not a time zone.{hint}") from None
         return name
 
 

@@ -176,6 +176,7 @@ def test_two_days_back_are_two_plain_dates(tmp_path, until):
         ({"since": "2024-02-01", "until": "2024-01-01"}, "is after --until"),
         ({"until": "01/02/2024"}, "like 2024-01-31"),
         ({"timezone": "Berlin"}, "not a time zone"),
+        ({"timezone": "Europe/Berln"}, r"Did you mean 'Europe/Berlin'\?$"),
         ({"date_format": "%Q"}, "not a format"),
         ({"level": "type"}, "needs a catalogue"),
         ({"weight": "item"}, "not a whole number"),
