@@ -24,6 +24,7 @@ from seqmine.flows.session import await_server, prefect_session, with_environmen
 from seqmine.flows.slots import Schedule
 from seqmine.flows.watching import Watcher
 from seqmine.settings import Settings, load_settings
+from seqmine.settings.values import is_join_path
 from seqmine.store.erasing.ids import Erased
 from seqmine.store.files import write_whole
 from seqmine.store.keys import content_key
@@ -145,7 +146,7 @@ def _parameters(settings: Settings) -> dict[str, Any]:
         return place if "://" in place else str(Path(place).expanduser().absolute())
 
     paths = {"workspace": whole(settings.workspace), "inputs": [whole(place) for place in settings.inputs]}
-    paths["join"] = [whole(name) if "/" in name or Path(name).exists() else name for name in settings.join]
+    paths["join"] = [whole(name) if is_join_path(name) else name for name in settings.join]
     return (
         split_private(settings.given())[0]
         | paths

@@ -16,6 +16,7 @@ from seqmine.errors import InputError
 from seqmine.settings import Mining, Settings, load_settings
 from seqmine.settings.file import DEFAULT_FILE
 from seqmine.settings.mining import MiningSettings
+from seqmine.settings.values import is_join_path
 
 if TYPE_CHECKING:
     from seqmine.sequences.model import Sequences
@@ -143,7 +144,7 @@ def _relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
 
     catalogue: dict[str, Any] = {"items": moved(options["items"])} if "items" in options else {}
     if "join" in options:
-        catalogue["join"] = [moved(name) if os.path.exists(name) else name for name in options["join"]]
+        catalogue["join"] = [moved(name) if is_join_path(name) else name for name in options["join"]]
     return options | {"inputs": [moved(name) for name in options["inputs"]]} | catalogue
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seqmine.errors import InputError
-from seqmine.ingest.sources import remote
 from seqmine.ingest.sources.files import InputFile, find_file, find_inputs
 from seqmine.settings import Parsing, Settings
-from seqmine.settings.values import is_database_url
+from seqmine.settings.values import is_database_url, is_join_path
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,11 @@ def gather_inputs(names: Iterable[str | os.PathLike[str]], settings: Settings, s
 
 
 def find_joins(names: Iterable[str]) -> list[JoinSource]:
-    """A name that is no file's is that of a table in the input."""
     sources = []
     for name in dict.fromkeys(names):
         if is_database_url(name):
             raise InputError("--join takes files, and the names of tables in the input's own database.")
-        is_path = remote.is_url(name) or set(name) & set("/*") or os.path.exists(os.path.expanduser(name))
-        files = find_inputs([name]).files if is_path else []
+        files = find_inputs([name]).files if is_join_path(name) else []
         sources.append(JoinSource(files[0].name if len(files) == 1 else Path(name).name, files))
     return sources
 

@@ -17,7 +17,7 @@ from seqmine.settings.mining import Gaps, Mining
 from seqmine.settings.prediction import Prediction
 from seqmine.settings.reading import Reading
 from seqmine.settings.sharing import Sharing
-from seqmine.settings.values import Texts
+from seqmine.settings.values import Texts, is_join_path
 from seqmine.settings.workspace import Workspace
 
 DEFAULT_FILE = Path("seqmine.toml")
@@ -79,8 +79,6 @@ def _read(path: Path) -> dict[str, Any]:
 
     if "inputs" in saved:
         saved["inputs"] = [beside(name) for name in saved["inputs"]]
-    if "join" in saved:  # A name that is no file's is that of a table.
-        saved["join"] = [
-            beside(name) if "/" in name or Path(beside(name)).exists() else name for name in saved["join"]
-        ]
+    if "join" in saved:
+        saved["join"] = [beside(name) if is_join_path(name, path.parent) else name for name in saved["join"]]
     return saved | {name: beside(saved[name]) for name in ("items", "workspace", "scores") if name in saved}

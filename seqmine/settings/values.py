@@ -1,8 +1,10 @@
 """Values as people type them: shares, durations and sizes."""
 
+import os
 import re
 from datetime import timedelta
 from fractions import Fraction
+from pathlib import Path
 from typing import Annotated, NamedTuple
 from urllib.parse import unquote
 
@@ -72,6 +74,11 @@ def parse_size(text: str) -> int:
 
 def format_size(size: int) -> str:
     return ByteSize(size).human_readable(decimal=True, separator=" ")
+
+
+def is_join_path(name: str, folder: Path = Path()) -> bool:
+    """Whether a name given to `--join` is a path, glob or URL. Any other is that of a table in the input."""
+    return bool(set(name) & set("/*")) or os.path.exists(folder / os.path.expanduser(name))
 
 
 def is_database_url(name: str) -> bool:

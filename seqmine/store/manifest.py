@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from seqmine.settings import Workspace
+from seqmine.settings.values import is_join_path
 from seqmine.store.files import FORMAT
 from seqmine.store.keys import versions
 from seqmine.store.private_options import unpublished_options
@@ -36,10 +37,12 @@ def shareable_settings(settings: Workspace) -> dict[str, Any]:
         values["inputs"] = [public_path(path, workspace) for path in values["inputs"]]
     if values.get("items"):
         values["items"] = public_path(values["items"], workspace)
-    if values.get("join"):  # A bare name may be that of a table.
+    if values.get("join"):
         values["join"] = [
-            public_path(name, workspace) if set(name) & set("/.") else name for name in values["join"]
+            public_path(name, workspace) if is_join_path(name) else name for name in values["join"]
         ]
+    if urlsplit(values.get("publish") or "").scheme == "file":
+        values["publish"] = None
     if values.get("write_to"):
         values["write_to"] = public_path(values["write_to"], workspace)
     return values

@@ -11,7 +11,7 @@ from seqmine.settings import Settings
 from seqmine.store.cleaning import clean_store
 from seqmine.store.history import read_history
 from seqmine.store.layout import Store
-from seqmine.store.manifest import public_path
+from seqmine.store.manifest import public_path, shareable_settings
 from seqmine.store.published import open_run
 from seqmine.store.publishing import publish
 from seqmine.store.run import start_run
@@ -200,6 +200,13 @@ def test_a_folder_of_the_users_is_not_taken_for_the_store(tmp_path):
     (tmp_path / "data" / "store" / "branches.csv").touch()
     with pytest.raises(seqmine.InputError, match=r"branches\.csv"):
         Store.create(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"), [("file:///home/kim/reports", None), ("s3://shop/a", "s3://shop/a")]
+)
+def test_a_manifest_names_no_folder_that_reports_are_copied_to(url, shown):
+    assert shareable_settings(Settings(publish=url))["publish"] == shown
 
 
 def test_public_paths_hide_folders_and_logins(tmp_path):

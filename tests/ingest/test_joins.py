@@ -48,6 +48,13 @@ def test_tables_join_in_any_order_and_rows_without_a_partner_are_counted(shop):
     assert entries(load(pd.read_csv(shop[0]), join=shop[1:], where="plan = 'gold'")) == JOINED[:3]
 
 
+@pytest.mark.usefixtures("shop")
+def test_a_joined_glob_in_a_settings_file_starts_from_its_folder(cli):
+    Path("shop/seqmine.toml").write_text('inputs = ["lines.csv"]\njoin = ["ord*.csv"]\nmin_count = 2\n')
+    done = cli("mine", "--config", "shop/seqmine.toml", "--json")
+    assert (done.status, json.loads(done.out)["customers"]) == (0, 2)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
