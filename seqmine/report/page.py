@@ -17,6 +17,7 @@ from seqmine.report.pattern_columns import pattern_columns
 from seqmine.report.process_map import process_map
 from seqmine.report.rows import named_rows
 from seqmine.report.section import Section
+from seqmine.report.sections import shown_findings
 from seqmine.store.manifest import shareable_settings
 
 _FUNNELS = 6
@@ -25,6 +26,7 @@ _FIRST_PATTERNS = 12
 
 def render_report(report: Report, sections: Sequence[Section]) -> str:
     explorer = explorer_data(report, sections)
+    journeys, _ = proven_journeys(shown_findings(report))
     return render_page(
         "patterns.html",
         scripts=["page.js", "search.js", "patterns.js", "items.js", "start.js"],
@@ -37,7 +39,7 @@ def render_report(report: Report, sections: Sequence[Section]) -> str:
         sections=[section for section in sections if section.rows],
         page_rows=PAGE_ROWS,
         map=process_map(report),
-        funnels=named_rows(proven_journeys(report.findings)[0].slice(0, _FUNNELS), report.sequences.items),
+        funnels=named_rows(journeys.slice(0, _FUNNELS), report.sequences.items),
         explorer=explorer,
         first_patterns=_first_patterns(report),
         kept_share=KEPT_SHARE,

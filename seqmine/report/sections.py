@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from seqmine.findings.result import Findings
 from seqmine.kernels.arrays import to_arrow
 from seqmine.report import columns, findings, process
 from seqmine.report.model import Report
@@ -58,10 +59,17 @@ def report_sections(report: Report) -> list[Section]:
     ]
 
 
+def shown_findings(report: Report) -> Findings:
+    """Any test finds the order of a procedure, so journeys on its usual path are left out."""
+    if not report.nouns.is_process:
+        return report.findings
+    journeys = process.off_path(report.findings.journeys, process.usual_path(report))
+    return replace(report.findings, journeys=journeys)
+
+
 def _beside_usual_path(report: Report) -> list[Section]:
-    """Any test finds the order of a procedure. So what lies on it is left out, and the rest doesn't lead."""
-    usual, found = process.usual_path(report), report.findings
-    found = replace(found, journeys=process.off_path(found.journeys, usual))
+    """Where there is one, they don't lead."""
+    usual, found = process.usual_path(report), shown_findings(report)
     sections = [findings.journeys_section(found, report.sequences)]
     if not usual:
         sections.append(findings.followups_section(found, report.sequences))

@@ -70,6 +70,17 @@ def duration_in_words(amount: float, clock: Clock) -> str:
     return plural(round(amount / seconds) if amount >= 1 else amount, unit)
 
 
+def limit_in_words(amount: float, clock: Clock) -> str:
+    """Like `duration_in_words`, for one that was chosen and not measured. It isn't rounded.
+
+    >>> [limit_in_words(seconds, Clock("timestamp")) for seconds in (3 * 86400, 60 * 3600, 150, 1.5)]
+    ['3 days', '60 hours', '150 seconds', '1.5 seconds']
+    """
+    whole = ((unit, size) for unit, size, _ in _UNITS if amount and not amount % size)
+    unit, size = ("time unit", 1) if clock.kind == "number" else next(whole, ("second", 1))
+    return f"{amount / size:,.15g} {unit}{'s' * (amount != size)}"
+
+
 def range_in_words(low: float, high: float, clock: Clock) -> str:
     """
     >>> range_in_words(86400, 9 * 86400, Clock("timestamp")), range_in_words(30, 9 * 86400, Clock("timestamp"))
@@ -94,7 +105,7 @@ def duration_unit(amount: float, clock: Clock) -> tuple[str, int]:
 
 def window_in_words(window: str, clock: Clock) -> str:
     """A finding's window: a duration as it is typed, or `any`."""
-    return "any time" if window == "any" else duration_in_words(float(parse_duration(window).amount), clock)
+    return "any time" if window == "any" else limit_in_words(float(parse_duration(window).amount), clock)
 
 
 def q_value_in_words(q_value: float) -> str:

@@ -1,7 +1,10 @@
 """What people read is drawn from all the frequent patterns, and is exact."""
 
 import random
+import re
+from collections import Counter
 from itertools import combinations, product
+from random import Random
 
 import numpy as np
 import pytest
@@ -9,7 +12,10 @@ import pytest
 import seqmine
 from seqmine.execution.workers import Workers
 from seqmine.report import item_pairs
+from seqmine.report.findings import proven_journeys
 from seqmine.report.listing import report_patterns
+from seqmine.report.page import render_report
+from seqmine.report.sections import report_sections
 from seqmine.sequences.sharding import split_sequences
 from seqmine.text.nouns import nouns_of
 from tests import brute_force
@@ -119,6 +125,18 @@ def test_a_procedure_is_the_usual_path_and_no_journey(hospital):
             "The slowest common step is from doctor to ward: typically 3 days (12 patients).",
         ],
     }
+
+
+def test_the_page_draws_no_journey_that_its_table_leaves_out():
+    random, histories = Random(1), Counter({"open sign": 150})
+    for pair in ["open sign", "call visit", "", "", "", ""] * 70:
+        steps = [*random.sample("abcdefghijklmnop", 3), pair]
+        histories[" ".join(random.sample(steps, 4))] += 1
+    report = report_of(log_of(histories), min_count=5)
+    sections = report_sections(report)
+    (journeys,) = (section for section in sections if section.id == "journeys")
+    funnels = re.search('class="funnels.*?</div>', render_report(report, sections), re.DOTALL)[0]
+    assert funnels.count("<ol>") == journeys.rows < proven_journeys(report.findings)[1]
 
 
 def test_a_sites_shift_is_on_the_first_screen():

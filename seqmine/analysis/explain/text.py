@@ -10,7 +10,7 @@ from seqmine.sequences.model import UNBOUNDED, Clock
 from seqmine.sequences.notation import step_text
 from seqmine.text.nouns import Nouns, nouns_of
 from seqmine.text.plain_table import plain_table
-from seqmine.text.words import duration_in_words, number, percent, plural
+from seqmine.text.words import duration_in_words, limit_in_words, number, percent, plural
 
 if TYPE_CHECKING:
     from seqmine.analysis.explain.explanation import Explanation, Timeline, Timing
@@ -60,7 +60,7 @@ def _limits(explanation: "Explanation") -> Iterator[str]:
     gaps, clock = explanation.written.gaps, explanation.sequences.clock
 
     def duration(ticks: int) -> str:
-        return duration_in_words(ticks / clock.ticks_per_unit, clock)
+        return limit_in_words(ticks / clock.ticks_per_unit, clock)
 
     bounds = (
         ("at least {} between steps", gaps.min_gap),

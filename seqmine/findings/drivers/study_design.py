@@ -10,7 +10,7 @@ from seqmine.findings.drivers.outcomes import OutcomeDefinition
 from seqmine.kernels.arrays import Array, groups_of
 from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Clock, Sequences
 from seqmine.settings.drivers import DriverSettings
-from seqmine.text.words import duration_in_words
+from seqmine.text.words import duration_in_words, limit_in_words
 
 _DAY = 86_400
 _ROUND_DURATIONS = [
@@ -67,7 +67,7 @@ class StudyDesign(NamedTuple):
         return UNBOUNDED if self.horizon == UNBOUNDED else self.period[1] - self.horizon
 
     def in_words(self, ticks: float) -> str:
-        return duration_in_words(ticks / self.clock.ticks_per_unit, self.clock)
+        return limit_in_words(ticks / self.clock.ticks_per_unit, self.clock)
 
 
 def design_study(
@@ -131,9 +131,8 @@ def design_study(
         raise InputError(f"--within {within} leaves no time for the outcome. Give a longer one.")
     if within is not None and horizon + (first or 0) > period:
         given = f"--within {within}" + (f" after --first {settings.first}" if first else "")
-        raise TooLittleDataError(
-            f"Nobody can be followed for {given}: the data covers {design.in_words(period)}."
-        )
+        covered = duration_in_words(period / clock.ticks_per_unit, clock)
+        raise TooLittleDataError(f"Nobody can be followed for {given}: the data covers {covered}.")
     return design
 
 
