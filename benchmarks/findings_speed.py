@@ -6,20 +6,13 @@ python -m benchmarks.findings_speed
 import time
 
 from benchmarks.public import PUBLIC_DATA, complete_journey
-from seqmine.execution.workers import Workers
 from seqmine.findings.kinds import KINDS
-from seqmine.findings.scope import Scope
 from seqmine.generate import generate_table
-from seqmine.ingest import load_sequences
-from seqmine.settings import Settings
-from seqmine.settings.findings import FindingSettings
+from tests.findings.helpers import scope_of
 
 
 def report(name: str, source: object, **options: object) -> None:
-    settings = Settings.parse(options)
-    scope = Scope(
-        load_sequences(source, settings), FindingSettings.select(settings), Workers.on_threads(settings)
-    )
+    scope = scope_of(source, **options)
     timings = []
     for kind, find in KINDS.items():
         start, cpu = time.perf_counter(), time.process_time()

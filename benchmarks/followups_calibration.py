@@ -8,19 +8,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.null_shops import SHOPS, null_shop, plant_progression
-from seqmine.execution.workers import Workers
 from seqmine.findings.kinds import KINDS
-from seqmine.findings.scope import Scope
-from seqmine.ingest import load_sequences
-from seqmine.settings import Settings
-from seqmine.settings.findings import FindingSettings
+from tests.findings.helpers import scope_of
 
 PLANTED_CUSTOMERS = 200
 
 
 def proven(rows: pd.DataFrame, *kinds: str) -> list[list[list[list[str]]]]:
-    settings = Settings(threads=1)
-    scope = Scope(load_sequences(rows, settings), FindingSettings(), Workers.on_threads(settings))
+    scope = scope_of(rows, threads=1)
     return [
         [row["pattern"] for row in KINDS[kind](scope).table.to_pylist() if row["proven"]] for kind in kinds
     ]

@@ -14,14 +14,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.public import PUBLIC_DATA, complete_journey
-from seqmine.execution.workers import Workers
 from seqmine.findings.followups.first_purchases import exposure_rules
 from seqmine.findings.followups.search import find_followups
 from seqmine.findings.followups.take_up_rates import expect_take_ups, fit_factors, total_by_slot
-from seqmine.findings.scope import Scope
-from seqmine.ingest import load_sequences
-from seqmine.settings import Settings
-from seqmine.settings.findings import FindingSettings
+from tests.findings.helpers import scope_of
 
 WINDOW, FORTNIGHT = pd.Timedelta("60D"), pd.Timedelta("14D")
 
@@ -57,15 +53,8 @@ def take_ups(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> np.ndarray:
     return np.array(found)
 
 
-def scope_of(rows: pd.DataFrame, floor: int | None = None) -> Scope:
-    settings = Settings()
-    return Scope(
-        load_sequences(rows, settings), FindingSettings(findings_floor=floor), Workers.on_threads(settings)
-    )
-
-
 def own_ratio(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> float:
-    scope = scope_of(rows, floor=5)
+    scope = scope_of(rows, findings_floor=5)
     rules = exposure_rules(scope, scope.sequences.clock.ticks("60d", "--windows"))
     coded = np.array(
         [[scope.rows[scope.sequences.items.find(item)[0]] for item in pair] for pair in pairs], np.int64

@@ -20,7 +20,9 @@ _ADDED_STAGES = ("analysis", "report")
 
 def _best(name: str, min_count: int, patterns: str = "all") -> Run:
     job = Job(files_of(name, 0), min_count, patterns)
-    return min((run_seqmine(job, None, 120) for _ in range(3)), key=lambda run: run.seconds)
+    runs = [run_seqmine(job, None, 120) for _ in range(3)]
+    assert all(run.digest for run in runs), f"Mining {name} failed or was cut off."
+    return min(runs, key=lambda run: run.seconds)
 
 
 def _process_seconds(arguments: list[str], **environment: str) -> float:

@@ -87,7 +87,8 @@ def main() -> None:
         _timed("The night before", paths[:-1], Path(folder, "nightly"), is_plain)
         nightly, kept = _timed("One more night", paths, Path(folder, "nightly"), is_plain)
         afresh, right = _timed("From nothing", paths, Path(folder, "empty"), is_plain)
-    print(f"The night took {nightly / afresh:.3f} of the time from nothing. The same bytes: {kept == right}")
+    assert kept == right, "The night's sequences differ from those made from nothing."
+    print(f"The night took {nightly / afresh:.3f} of the time from nothing, for the same bytes.")
 
 
 if __name__ == "__main__":

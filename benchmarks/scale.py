@@ -170,8 +170,9 @@ def stages_on_dask(folder: Path, rows: Path) -> None:
     tables = [pq.read_table(folder / f"{count}/data/store/predictions/patterns.parquet") for count in (1, 2)]
     for manifest in (first, second):
         del manifest["results"]["predictions.parquet"]  # Its row groups follow the shards.
-    same = first["results"] == second["results"] and tables[0].equals(tables[1])
-    print(f"Two workers are {one.seconds / two.seconds:.2f} times as fast; the same tables: {same}")
+    assert first["results"] == second["results"], "The tables differ."
+    assert tables[0].equals(tables[1]), "The predictions differ."
+    print(f"Two workers are {one.seconds / two.seconds:.2f} times as fast, for the same tables.")
 
 
 def workers(folder: Path, rows: Path) -> None:
@@ -182,7 +183,8 @@ def workers(folder: Path, rows: Path) -> None:
         times.append(run.seconds)
         print(f"Workers: {count}, {run.seconds:.1f} s, {run.peak:.2f} GB")
     one, two = (pq.read_table(folder / f"{count}.parquet") for count in (1, 2))
-    print(f"Ratio {times[0] / times[1]:.2f}; {len(two):,} patterns; the same table: {one.equals(two)}")
+    assert one.equals(two), "The tables differ."
+    print(f"Ratio {times[0] / times[1]:.2f}, for the same {len(two):,} patterns.")
 
 
 def spark(folder: Path, rows: Path) -> None:
@@ -192,7 +194,7 @@ def spark(folder: Path, rows: Path) -> None:
         f"On Dask {ours.seconds:.1f} s, Spark {theirs.seconds:.1f} s: ratio {theirs.seconds / ours.seconds:.1f}"
     )
     digests = {digest.of_table(pq.read_table(folder / name)) for name in ("ours.parquet", "spark")}
-    print(f"The same patterns and counts: {len(digests) == 1}")
+    assert len(digests) == 1, "The patterns or their counts differ."
 
 
 def main(names: list[str], customers: int | None) -> None:

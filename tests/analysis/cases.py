@@ -67,7 +67,7 @@ def random_gaps(random):
     )
 
 
-def sequences_of(customers, shards=1, segments=(), ids=ITEMS, ledger=None):
+def sequences_of(customers, shards=1, segments=(), ids=ITEMS):
     def starts(groups):
         return np.cumsum([0, *map(len, groups)], dtype=np.int64)
 
@@ -96,7 +96,7 @@ def sequences_of(customers, shards=1, segments=(), ids=ITEMS, ledger=None):
         sum(member.weight for member in customers),
         len(times),
         (min(times), max(times)),
-        ledger or Ledger(len(times), len(times)),
+        Ledger(len(times), len(times)),
         tuple(segments),
     )
 

@@ -6,12 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqmine.execution.workers import Workers
-from seqmine.findings.scope import Scope
 from seqmine.findings.shifts.search import find_shifts
-from seqmine.ingest import load_sequences
-from seqmine.settings import Settings
-from seqmine.settings.findings import FindingSettings
+from tests.findings.helpers import scope_of
 
 SITE = {
     "home": {"search": 0.4, "category": 0.3, "product": 0.1, "help": 0.03},
@@ -92,10 +88,7 @@ def site_log(seed, sessions=20_000, factor=1.0, segment=None, weekend=0.0, noise
 
 
 def proven_shifts(rows, **options):
-    settings = Settings(customer="session", item="page", segment="device", **options)
-    scope = Scope(
-        load_sequences(rows, settings), FindingSettings.select(settings), Workers.on_threads(settings)
-    )
+    scope = scope_of(rows, customer="session", item="page", segment="device", **options)
     return [row for row in find_shifts(scope).table.to_pylist() if row["proven"]]
 
 

@@ -45,9 +45,13 @@ def test_a_run_publishes_what_mine_finds_and_a_second_computes_nothing(run, shop
     assert (first.manifest["customers"], first.manifest["min_count"]) == (60, 10)
     # This shop is too small for drivers, so that stage stores nothing.
     assert "drivers.parquet" not in first.manifest["outputs"]
-    for name in set(STAGES) - {"drivers"}:
-        files = [str(path) for path in first.store.stages.glob(f"{name}/**/*.parquet")]
-        assert duckdb.execute("SELECT count(*) FROM read_parquet(?)", [files[0]]).fetchone()[0] > 0
+    rows = {
+        name: max(
+            len(duckdb.read_parquet(str(path))) for path in first.store.stages.glob(f"{name}/**/*.parquet")
+        )
+        for name in set(STAGES) - {"drivers"}
+    }
+    assert [name for name in rows if not rows[name]] == [LEVELS[-1]]
 
 
 def test_a_changed_option_recomputes_only_what_reads_it(run, shop, computed):

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from seqmine.store.history import read_history
 from seqmine.store.layout import Store
 from seqmine.store.publishing import publish
 from seqmine.store.run import start_run
+from tests.conftest import open_files_limit
 
 
 def test_a_run_that_had_to_leave_out_old_data_is_not_the_latest(run, shop, export, tmp_path, inbox):
@@ -72,19 +72,16 @@ def test_ids_reach_neither_prefect_nor_a_message(run, shop, shared_server, inbox
     assert f"Run {json.loads(failed.out)['run_id']} failed with InputError" in inbox[0]["message"]
     stored = b"".join(path.read_bytes() for path in shared_server.home.rglob("*") if path.is_file())
     assert b"`seqmine runs` in the workspace gives the cause" in stored
+    assert str(shop).encode() in stored
     assert not any(text in stored + json.dumps(inbox).encode() for text in (b"unlisted-id", b"unlisted-row"))
 
 
 def test_more_files_than_may_be_open_at_once_are_run_and_cleaned(run, export):
     for day in range(300):
         folder = export(f"{day}.csv", [day], ["tent", "stove"]).parent
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
-    try:
+    with open_files_limit(256):
         first, second = run(folder), run(folder)
         assert clean_store(first.store, keep=1).runs == [first.run_id]
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert (second.manifest["customers"], second.manifest["stages"][0]["parsed"]) == (300, 0)
 
 

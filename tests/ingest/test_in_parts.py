@@ -2,7 +2,6 @@
 
 import pickle
 import random
-import resource
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -21,6 +20,7 @@ from seqmine.ingest.formats import arrow, delimited
 from seqmine.ingest.sources.files import InputFile, find_file
 from seqmine.settings import Settings
 from seqmine.settings.baskets import SequenceSettings
+from tests.conftest import open_files_limit
 from tests.ingest.helpers import entries, load, write
 
 HEADER = "customer,time,order_id,item,quantity,amount,tier\n"
@@ -195,13 +195,10 @@ def test_many_files_need_few_open_at_once(tmp_path, monkeypatch):
         f"day{number:03}": f"customer,time,item\nc{number % 7},{number},i{number % 5}\n"
         for number in range(120)
     }
-    store, limits = Store(tmp_path, monkeypatch), resource.getrlimit(resource.RLIMIT_NOFILE)
+    store = Store(tmp_path, monkeypatch)
     store.add(first="customer,time,item\nann,1,a\n", second="customer,time,item\nbob,2,a\n")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 40, limits[1]))
-    try:
+    with open_files_limit(psutil.Process().num_fds() + 40):
         assert store.add(**texts).baskets == store.from_nothing().baskets == 122
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert len(store.updates) == 1
 
 

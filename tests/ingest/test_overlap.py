@@ -1,11 +1,11 @@
 """Exports that cover the same period."""
 
 import random
-import resource
 
 import pytest
 
 from seqmine import InputError
+from tests.conftest import open_files_limit
 from tests.ingest.helpers import entries, load, write
 from tests.ingest.test_baskets import staged
 
@@ -86,12 +86,8 @@ def test_a_return_that_two_files_have_counts_once(tmp_path):
 
 def test_more_stored_files_than_may_be_open_at_once(tmp_path):
     files = exports(tmp_path, *([("a", day, "x", 1)] for day in range(300)))
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
-    try:
+    with open_files_limit(256):
         assert staged(tmp_path, files).baskets == 300
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_one_small_file_that_is_unreadable_stops_the_run(tmp_path):

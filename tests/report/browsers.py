@@ -3,7 +3,6 @@
 Playwright drives Chromium. It can't drive a stock Firefox, so that is spoken to in WebDriver BiDi.
 """
 
-import base64
 import json
 import os
 import re
@@ -86,7 +85,6 @@ class ChromiumTab(Tab):
         )
         self.run, self.click, self.press = self.page.evaluate, self.page.click, self.page.keyboard.press
         self.go, self.reload, self.close = self.page.goto, self.page.reload, self.page.close
-        self.pdf = self.page.pdf
 
     def resize(self, width, height=800):
         self.page.set_viewport_size({"width": width, "height": height})
@@ -149,9 +147,6 @@ class FirefoxTab(Tab):
 
     def _act(self, device, actions):
         self._send("input.performActions", actions=[{"type": device, "id": device, "actions": actions}])
-
-    def pdf(self):
-        return base64.b64decode(self._send("browsingContext.print")["data"])
 
     def download(self, selector):
         self.click(selector)
