@@ -103,7 +103,7 @@ def _parse_files(run: Run[Settings], raw_files: list[_RawFile], extras: _Extras)
     """Each file's stored rows. Those that the store lacks are parsed together, and stored one by one."""
     shared = stage_key(run, "ingest", __name__, Parsing, extras)
     keys = [content_key(shared, raw.key) for raw in raw_files]
-    entries = dict(zip(keys, run.adopt_all("ingest", keys), strict=True))
+    entries = dict(zip(keys, run.adopt("ingest", keys), strict=True))
     missing = {
         key: raw.file for key, raw in zip(keys[::-1], raw_files[::-1], strict=True) if not entries[key]
     }
@@ -171,7 +171,7 @@ def reuse_ingest(run: Run[Settings], original: PublishedRun) -> Ingested:
 
     def still_stored(kind: str, listed: list[Any]) -> list[Output[Any] | None]:
         keys = [each["key"] for each in listed]
-        entries = [None] * len(keys) if run.is_repeating else run.adopt_all(kind, keys)
+        entries = [None] * len(keys) if run.is_repeating else run.adopt(kind, keys)
         return [Output(entry, True, stages.open_spmf) if entry else None for entry in entries]
 
     def taken(listed: Mapping[str, Any], rows: Output[Any]) -> StoredInput:
@@ -259,5 +259,5 @@ def _group(work: Work[SequenceSettings], ingested: Ingested, update: _Update) ->
         update.sources,
         update.find_earlier(),
     )
-    work.summary.update(rows=sequences.ledger.read, customers=sequences.customers, baskets=sequences.baskets)
+    work.summary.update(stages.stage_summary(sequences))
     return sequences if all(isinstance(part, Shard) for part in sequences.parts) else None

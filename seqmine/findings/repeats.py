@@ -11,12 +11,12 @@ from seqmine.findings.batches import CustomerBatch
 from seqmine.findings.pairs.selection import passing
 from seqmine.findings.result import KindResult
 from seqmine.findings.scope import Scope
-from seqmine.findings.windows import DAY, returns_in_days
+from seqmine.findings.windows import returns_in_days
 from seqmine.kernels.arrays import Floats, Int32s, Int64s, from_arrow, to_arrow
 from seqmine.kernels.compiling import kernel
 from seqmine.matching import count_steps
 from seqmine.sequences.constraints import is_too_late, is_too_soon
-from seqmine.sequences.model import Clock, GapTicks
+from seqmine.sequences.model import DAY_SECONDS, Clock, GapTicks
 from seqmine.sequences.patterns import pairs_of, pattern_column, take_patterns
 
 _DROPPED_BITS = 12
@@ -56,7 +56,7 @@ def _gap_quartiles(scope: Scope, items: Int32s) -> Floats:
     keys, weights = _add_up(keys, weights).T
     values = (keys.astype(np.uint32) << _DROPPED_BITS).view(np.float32).astype(np.float64)
     starts = np.searchsorted(keys >> 32 - _DROPPED_BITS, np.arange(len(items) + 1))
-    unit = DAY if in_days else 1 if clock.kind == "timestamp" else 1 / clock.ticks_per_unit
+    unit = DAY_SECONDS if in_days else 1 if clock.kind == "timestamp" else 1 / clock.ticks_per_unit
     return quartiles(values, starts, weights.copy()) * unit
 
 

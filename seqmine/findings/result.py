@@ -94,11 +94,6 @@ class Findings:
         """Journeys."""
         return self.searches["journeys"].proven
 
-    @property
-    def tested(self) -> int:
-        """Two-step journeys times windows."""
-        return self.searches["journeys"].tested
-
     def why_none(self, kind: str) -> str | None:
         """A sentence on why no finding of this kind is proven, or None if some are."""
         return None if self.searches[kind].proven else self.searches[kind].in_words(kind)

@@ -7,14 +7,13 @@ import numpy as np
 
 from seqmine.findings.batches import BatchedCustomers, CustomerBatch
 from seqmine.findings.profile import DataProfile
-from seqmine.findings.windows import DAY
 from seqmine.kernels.arrays import Floats, Int32s
 from seqmine.kernels.compiling import lean_kernel
-from seqmine.sequences.model import UNBOUNDED, Sequences
+from seqmine.sequences.model import DAY_SECONDS, UNBOUNDED, Sequences
 
 _SLOTS = 52
 _FEWEST_WEEKS, _MOST_WEEKS = 13, 260
-_FIRST_MONDAY = 4 * DAY
+_FIRST_MONDAY = 4 * DAY_SECONDS
 _TABLES_IN_FITTING = 10
 
 
@@ -29,7 +28,7 @@ class TimeSlots(NamedTuple):
 def choose_slots(sequences: Sequences, profile: DataProfile) -> TimeSlots:
     """Weeks where the period has a fair number of them, and otherwise 52 equal slots."""
     (first, last), clock = sequences.period, sequences.clock
-    week = 7 * DAY * clock.ticks_per_unit
+    week = 7 * DAY_SECONDS * clock.ticks_per_unit
     if clock.kind == "number" and profile.start_together:
         # Time counts from each customer's own start. To fit it would explain every journey away.
         origin, width = first, UNBOUNDED

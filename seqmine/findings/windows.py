@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.findings.profile import DataProfile
-from seqmine.sequences.model import UNBOUNDED, Clock, Sequences
+from seqmine.sequences.model import DAY_SECONDS, UNBOUNDED, Clock, Sequences
 from seqmine.settings.findings import FindingSettings
 
 ANY = "any"
-DAY = 86400
 _SHOPPING_WINDOWS = ("7d", "14d", "30d")
 _GAPS_PER_WINDOW = (1, 3, 10)
 _ROUND_AMOUNTS = {
@@ -83,7 +82,7 @@ def same_visit_gap(
 
 
 def returns_in_days(clock: Clock, profile: DataProfile) -> bool:
-    day = DAY * clock.ticks_per_unit
+    day = DAY_SECONDS * clock.ticks_per_unit
     return (
         clock.kind == "timestamp"
         and profile.gap_quantile(0.5) >= day / 2

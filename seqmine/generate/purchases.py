@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seqmine.kernels.arrays import Array, Bools, Int64s, begins_run, to_arrow, to_texts
+from seqmine.kernels.arrays import Array, Bools, Int64s, begins_run, to_arrow, to_large_lists, to_texts
 
 
 class Purchases(NamedTuple):
@@ -60,7 +60,5 @@ def spmf_lines(purchases: Purchases) -> bytes:
 
 
 def _join(texts: pa.Array, begins_group: Bools, separator: str) -> pa.Array:
-    starts = to_arrow(np.append(np.flatnonzero(begins_group), len(texts)))
-    return pc.binary_join(
-        pa.LargeListArray.from_arrays(starts, texts), to_texts([separator]).cast(texts.type)[0]
-    )
+    starts = np.append(np.flatnonzero(begins_group), len(texts))
+    return pc.binary_join(to_large_lists(starts, texts), to_texts([separator]).cast(texts.type)[0])

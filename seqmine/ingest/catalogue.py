@@ -64,10 +64,8 @@ def _key(columns: list[str], item: str) -> int:
     """The column named as the export's item column is, or else the only one that is plainly an item."""
     if matching(columns, item):
         return named_column(columns, item, "the items")
-    places = likeliest(columns, "item") + [
-        place for place, name in enumerate(columns) if plain_name(name) == "id"
-    ]
-    places = [place for place in places if plain_name(columns[place]) == "id"] or places
+    ids = [place for place, name in enumerate(columns) if plain_name(name) == "id"]
+    places = ids or likeliest(columns, "item")
     if len(places) != 1:
         raise InputError(f"it needs a column named {item!r}, as the items' column is. {listed(columns)}")
     return places[0]

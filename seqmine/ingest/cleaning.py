@@ -50,14 +50,13 @@ from seqmine.ingest.values.text import (
     distinct,
     is_among,
     is_present,
-    masked,
     matches,
     numbers_of,
     plain_name,
 )
 from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.times import TimeFacts, TimeReader, Times
-from seqmine.kernels.arrays import Bools, Floats, Int64s, letters_of, to_arrow, to_texts, with_nulls
+from seqmine.kernels.arrays import Bools, Floats, Int64s, letters_of, masked, to_arrow, to_texts, with_nulls
 from seqmine.progress import activity
 from seqmine.sequences.storage import ATTRIBUTE
 from seqmine.settings import Parsing

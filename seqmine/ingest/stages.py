@@ -217,3 +217,7 @@ def collect(
         with about("The table"):
             collector.add("the table", source, lookups.for_input(None))
     return collector.tables
+
+
+def stage_summary(sequences: Sequences) -> dict[str, int]:
+    return {"rows": sequences.ledger.read, "customers": sequences.customers, "baskets": sequences.baskets}

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from seqmine.ingest.columns import has_amounts, holds_events, likeliest
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.text import as_text, distinct, is_present, masked, plain_name
-from seqmine.kernels.arrays import Bools, from_arrow, to_arrow
+from seqmine.ingest.values.text import as_text, distinct, is_present, plain_name
+from seqmine.kernels.arrays import Bools, from_arrow, masked, to_arrow
 
 FAILED = "failed or cancelled"
 _FAILURE = re.compile(

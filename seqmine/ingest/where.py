@@ -23,9 +23,9 @@ from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table, sample
 from seqmine.ingest.sql import OFFLINE, Database, literal
 from seqmine.ingest.values.amounts import AmountReader
 from seqmine.ingest.values.dates import NONE
-from seqmine.ingest.values.text import as_names, as_text, cast_if_possible, is_text, masked
+from seqmine.ingest.values.text import as_names, as_text, cast_if_possible, is_text
 from seqmine.ingest.values.times import TimeReader
-from seqmine.kernels.arrays import Int64s, from_arrow, to_arrow
+from seqmine.kernels.arrays import Int64s, from_arrow, masked, to_arrow
 from seqmine.settings import Parsing
 
 Kind = Literal["number", "time", "text"]

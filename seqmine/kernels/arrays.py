@@ -126,6 +126,25 @@ def to_lists(starts: Array, members: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays(to_arrow(starts).cast(pa.int32()), members)
 
 
+def to_large_lists(starts: Int64s, members: Array | pa.Array) -> pa.Array:
+    """The same for any number of members, which may be plain numbers."""
+    flat = to_arrow(members) if isinstance(members, np.ndarray) else members
+    return pa.LargeListArray.from_arrays(to_arrow(starts), flat)
+
+
+def masked(values: Array, valid: Bools) -> pa.Array:
+    """Numbers as Arrow, null where they are not valid.
+
+    >>> masked(np.array([4, 5]), np.array([False, True])).to_pylist()
+    [None, 5]
+    """
+    array = to_arrow(values)
+    if valid.all():
+        return array
+    bitmap = pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(array.type, len(array), [bitmap, array.buffers()[1]])
+
+
 def with_nulls(column: pa.Array, missing: Bools) -> pa.Array:
     """
     >>> with_nulls(to_texts(["a", "b"]), np.array([True, False])).to_pylist()

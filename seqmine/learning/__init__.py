@@ -1,1 +1,1 @@
-"""Environments, learners, the exact solver and version spaces."""
+"""Environments, learners and the exact solver."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqmine.kernels.arrays import Array, to_arrow
+from seqmine.kernels.arrays import Array, to_large_lists
 from seqmine.learning.environments.environment import ActionSpace, Dynamics, Environment
 from seqmine.learning.evaluation.comparison import Evaluation
 from seqmine.learning.policy import load_policies, save_policies
@@ -75,10 +75,7 @@ def load_evaluation(folder: Path) -> Evaluation:
 
 def _save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
     """One row, with a list for each array."""
-    columns = {
-        name: pa.LargeListArray.from_arrays(to_arrow(np.array([0, len(array)])), to_arrow(array))
-        for name, array in arrays.items()
-    }
+    columns = {name: to_large_lists(np.array([0, len(array)]), array) for name, array in arrays.items()}
     pq.write_table(pa.Table.from_arrays(list(columns.values()), list(columns)), path)
 
 

@@ -9,14 +9,14 @@ import pyarrow as pa
 from seqmine.execution.resources import Resources
 from seqmine.kernels.arrays import (
     Array,
-    Bools,
     Bytes,
-    Floats,
     Indexes,
     Int32s,
     Int64s,
+    masked,
     take_groups,
     to_arrow,
+    to_lists,
 )
 from seqmine.kernels.bits import BLOCK, copy_block
 from seqmine.kernels.compiling import lean_kernel
@@ -97,7 +97,7 @@ def coded_table(
         rows = np.arange(start, min(start + _BATCH_ROWS, len(counts)))
         part = take_patterns(patterns, rows)
         text = {
-            column: _lists(part.basket_starts, _lists(part.item_starts, names.take(to_arrow(part.items))))
+            column: to_lists(part.basket_starts, to_lists(part.item_starts, names.take(to_arrow(part.items))))
             for column, names in _names(sequences.items).items()
         }
         batches.append(
@@ -120,7 +120,7 @@ def _batch(
         "count": to_arrow(counts.astype(np.int64)),
         "support": to_arrow(counts / customers),
         "length": to_arrow(lengths),
-        "confidence": _where(lengths > 1, counts / np.maximum(prefix_counts, 1)),
+        "confidence": masked(counts / np.maximum(prefix_counts, 1), lengths > 1),
         "lift": _no_lifts()[: len(counts)],
     }
     return pa.record_batch(columns | text)
@@ -130,15 +130,6 @@ def _batch(
 def _no_lifts() -> pa.Array:
     """All batches share it."""
     return pa.nulls(_BATCH_ROWS, pa.float64())
-
-
-def _lists(starts: Array, members: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays(to_arrow(starts.astype(np.int32, copy=False)), members)
-
-
-def _where(valid: Bools, values: Floats) -> pa.Array:
-    bitmap = pa.py_buffer(np.packbits(valid, bitorder="little"))
-    return pa.Array.from_buffers(pa.float64(), len(values), [bitmap, pa.py_buffer(values)])
 
 
 def _litemset_text(litemsets: Litemsets, names: pa.Array) -> LitemsetText:
@@ -158,7 +149,7 @@ def _text(
     items = pa.Array.from_buffers(
         pa.string(), entries, [None, pa.py_buffer(letter_ends), pa.py_buffer(text[:letters])]
     )
-    return _lists(basket_starts, _lists(item_ends, items))
+    return to_lists(basket_starts, to_lists(item_ends, items))
 
 
 @lean_kernel

@@ -1,7 +1,7 @@
 """What mining looks for, in the data's own codes and ticks."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from seqmine.errors import BudgetError, InputError
@@ -37,6 +37,10 @@ class Query:
     def counts_skips(self) -> bool:
         """Whether a basket matters even when it holds nothing frequent."""
         return self.gaps.max_skip < UNBOUNDED
+
+    def on_threads(self) -> Self:
+        """For work that is put off until the workers may have gone."""
+        return replace(self, workers=Workers(self.resources))
 
     @classmethod
     def of(

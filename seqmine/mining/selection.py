@@ -1,13 +1,11 @@
 """Stage 4: the patterns to keep, from the levels or, if those were left unfinished, from a depth-first search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Int32s, Int64s, to_arrow
 from seqmine.mining.level import Level
 from seqmine.mining.level_counting import has_next_level
@@ -44,9 +42,7 @@ def select_patterns(
         levels=sizes,
         notes=(*query.filters.notes, *explain_result(len(nodes), sizes, sequences, query)),
         code=partial(code_nodes, trie, litemsets, nodes),
-        find_closed=partial(
-            _closed_table, trie, litemsets, sequences, replace(query, workers=Workers(query.resources))
-        ),
+        find_closed=partial(_closed_table, trie, litemsets, sequences, query.on_threads()),
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.execution.workers import Part, Workers, numbered
-from seqmine.kernels.arrays import from_arrow, to_arrow
+from seqmine.kernels.arrays import from_arrow, to_arrow, to_large_lists
 from seqmine.mining.counting.litemset_occurrences import Occurrences
 from seqmine.mining.level import Level
 from seqmine.mining.litemsets import Litemsets
@@ -18,7 +18,6 @@ from seqmine.mining.result import Mined
 from seqmine.mining.sharded.rounds import ShardMaker, Transformed
 from seqmine.mining.sharded.shard_cache import ShardCache
 from seqmine.mining.sharded.shard_files import (
-    list_column,
     list_starts,
     read_columns,
     read_shard,
@@ -35,9 +34,9 @@ _INCOMPLETE = "incomplete"
 def save_litemsets(litemsets: Litemsets, items: Items, folder: Path) -> None:
     columns = {
         "litemset": np.arange(len(litemsets)),
-        "items": list_column(litemsets.starts, items.ids.take(to_arrow(litemsets.items))),
+        "items": to_large_lists(litemsets.starts, items.ids.take(to_arrow(litemsets.items))),
         "count": litemsets.counts,
-        "subsets": list_column(litemsets.starts, litemsets.subsets),
+        "subsets": to_large_lists(litemsets.starts, litemsets.subsets),
     }
     write_columns(columns, folder / "litemsets.parquet")
     if not litemsets.is_complete:

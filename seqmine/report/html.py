@@ -76,12 +76,8 @@ def _environment() -> Environment:
         plural=words.plural,
         date=words.date_in_words,
         setting=words.setting_in_words,
-        duration=words.duration_in_words,
         window=words.window_in_words,
-        times=words.times,
-        q_value=words.q_value_in_words,
     )
-    environment.globals.update(duration_range=words.range_in_words, path_in_words=words.path_in_words)
     environment.tests["name"] = lambda part: isinstance(part, words.Name)
     environment.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),

@@ -9,6 +9,7 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Int32s, Int64s, groups_of, starts_of, to_arrow, to_texts
 from seqmine.kernels.compiling import lean_kernel, lean_step
+from seqmine.mining.counting.litemset_occurrences import count_items
 from seqmine.sequences.constraints import is_past_span, is_too_late, is_too_soon
 from seqmine.sequences.model import GapTicks, Histories, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
@@ -55,10 +56,8 @@ def count_item_pairs(
     return pa.table(items), pa.table(pairs)
 
 
-def _count_customers(items: int, shard: Shard, _: Resources) -> Int64s:
-    counts = np.zeros(items, np.int64)
-    _add_customers(shard.histories, np.full(items, -1, np.int32), counts)
-    return counts
+def _count_customers(items: int, shard: Shard, resources: Resources) -> Int64s:
+    return count_items(shard.histories, items, resources)
 
 
 def _count_pairs(ranks: Int32s, gaps: GapTicks, shard: Shard, resources: Resources) -> Array:
@@ -76,13 +75,6 @@ def _count_pairs(ranks: Int32s, gaps: GapTicks, shard: Shard, resources: Resourc
 
     resources.map(count, range(len(counts)))
     return counts
-
-
-@lean_kernel
-def _add_customers(histories: Histories, seen: Int32s, counts: Int64s) -> None:
-    for customer in range(len(histories.weights)):
-        first, stop = histories.basket_starts[customer], histories.basket_starts[customer + 1]
-        _add_items(histories, customer, first, stop, seen, counts)
 
 
 @lean_kernel

@@ -82,7 +82,7 @@ def process_map(report: Report) -> ProcessMap | None:
 
 
 def _node_order(steps: dict[tuple[str, str], Row], usual: list[str]) -> list[str]:
-    """The usual path. Then the item that the busiest step joins to those placed, and what mostly follows it."""
+    """The usual path. Then the items of the other steps, the busiest first."""
     busiest = sorted((pair for pair in steps if pair[0] != pair[1]), key=lambda pair: -steps[pair]["count"])
     least = _LEAST_SHARE * max(row["count"] for row in steps.values())
     busiest = [pair for pair in busiest if steps[pair]["count"] >= least] or list(steps)

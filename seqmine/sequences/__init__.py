@@ -1,1 +1,1 @@
-"""Rows to baskets to integer-coded sequences."""
+"""Integer-coded sequences: their model, their files, and the notation of patterns."""

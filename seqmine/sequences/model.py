@@ -20,6 +20,7 @@ from seqmine.settings.values import parse_duration
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECONDS = 1_000_000
+DAY_SECONDS = 86_400
 UNBOUNDED = 2**62
 """A gap or span, in ticks, that rules nothing out. Compare it with differences of times."""
 FEWEST_SHOWN = 5

@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 from seqmine.errors import InputError
 from seqmine.execution.resources import ONE_THREAD, Resources
 from seqmine.execution.scratch import Scratch
-from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.kernels.arrays import from_arrow, groups_of, starts_of, to_arrow, to_large_lists
 from seqmine.sequences.model import MICROSECONDS, Clock, Histories, Items, Ledger, Returns, Sequences, Shard
 
 FORMAT = 1
@@ -93,18 +93,18 @@ class StoredShard:
         baskets = {
             "customer": to_arrow(groups_of(histories.basket_starts)),
             "time": times,
-            "items": _lists(histories.item_starts, histories.items),
+            "items": to_large_lists(histories.item_starts, histories.items),
         }
         if shard.segments is not None:
             customers["segment"] = to_arrow(shard.segments)
         if shard.returns is not None:
-            customers["return_times"] = _lists(shard.returns.starts, shard.returns.times)
-            customers["return_items"] = _lists(shard.returns.starts, shard.returns.items)
+            customers["return_times"] = to_large_lists(shard.returns.starts, shard.returns.times)
+            customers["return_items"] = to_large_lists(shard.returns.starts, shard.returns.items)
         if shard.attributes is not None:
             customers |= {ATTRIBUTE + name: shard.attributes[name] for name in shard.attributes.column_names}
         for name, amounts in (("values", shard.values), ("refunds", shard.refunds)):
             if amounts is not None:
-                baskets[name] = _lists(histories.item_starts, amounts)
+                baskets[name] = to_large_lists(histories.item_starts, amounts)
 
         def write_baskets(first: int) -> None:
             part = {name: column.slice(first, _FILE_BASKETS) for name, column in baskets.items()}
@@ -144,7 +144,7 @@ def _save_description(sequences: Sequences, folder: Path) -> None:
         "code": to_arrow(np.arange(len(items), dtype=np.int32)),
         "id": items.ids,
         "label": pa.nulls(len(items), pa.string()) if items.labels is None else items.labels,
-        "ancestors": _lists(starts_of(np.bincount(pairs[:, 0], minlength=len(items))), pairs[:, 1]),
+        "ancestors": to_large_lists(starts_of(np.bincount(pairs[:, 0], minlength=len(items))), pairs[:, 1]),
     }
     if items.other_labels is not None:
         columns["other_labels"] = items.other_labels
@@ -192,10 +192,6 @@ def open_sequences(folder: Path, *, is_lazy: bool = False) -> Sequences:
 def check_format(found: int, folder: Path) -> None:
     if found != FORMAT:
         raise InputError(f"{folder} is in format {found}, and this seqmine reads {FORMAT}. Upgrade seqmine.")
-
-
-def _lists(starts: Int64s, flat: Array) -> pa.Array:
-    return pa.LargeListArray.from_arrays(to_arrow(starts), to_arrow(flat))
 
 
 def _read(path: Path, without: str = "") -> pa.Table:

@@ -27,7 +27,7 @@ _WITH_PARAMETERS = ("flow_run", "deployment", "deployment_schedule", "deployment
 def prune_history(store: Store, kept: Sequence[RunRecord]) -> None:
     """Keep the flow runs of these runs, and those that are starting or yet to come.
 
-    A record that names no flow run, as in format 1, keeps those within which it began.
+    A record that names no flow run, as those of 0.1.0, keeps those within which it began.
     """
     if not (store.prefect / _DATABASE).exists():
         return

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from seqmine.execution.workers import Workers
-from seqmine.ingest.stages import IngestedFile, build_sequences, open_spmf
+from seqmine.ingest.stages import IngestedFile, build_sequences, open_spmf, stage_summary
 from seqmine.settings import Settings
 from seqmine.settings.baskets import SequenceSettings
 from seqmine.store.entries import commit_entry, read_entry
@@ -35,9 +35,4 @@ def rebuild_sequences(store: Store, key: str, manifest: Mapping[str, Any], setti
             draft,
             tuple(manifest["input_notes"]),
         )
-        summary = {
-            "rows": sequences.ledger.read,
-            "customers": sequences.customers,
-            "baskets": sequences.baskets,
-        }
-        commit_entry(draft, folder, summary)
+        commit_entry(draft, folder, stage_summary(sequences))

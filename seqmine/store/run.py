@@ -61,12 +61,8 @@ class Run(Generic[RunSettings]):
             take_out_of_output(self.store, stage, written, self.erased)
             return commit_entry(written, folder, summary), False
 
-    def adopt(self, stage: str, key: str) -> Entry | None:
-        """Take an earlier run's output as this run's own, if it is still whole."""
-        return self.adopt_all(stage, [key])[0]
-
-    def adopt_all(self, stage: str, keys: Sequence[str]) -> list[Entry | None]:
-        """Like `adopt`, at far less cost for each of many."""
+    def adopt(self, stage: str, keys: Sequence[str]) -> list[Entry | None]:
+        """Take earlier runs' outputs as this run's own, where they are still whole."""
         self._own(stage, keys)
         return self.workers.resources.map(read_entry, [self.store.stages / stage / key for key in keys])
 

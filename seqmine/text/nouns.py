@@ -50,6 +50,12 @@ class Nouns(NamedTuple):
         return self.is_process and (self.customer.one in _CASES or self.item.one == "activity")
 
     @property
+    def who(self) -> str:
+        """As in "customers who" and "cases that"."""
+        is_person = self.customer.one not in (*_CASES, "household")
+        return "who" if is_person or not self.is_process else "that"
+
+    @property
     def together(self) -> str:
         return "at the same time" if self.is_process else "in the same basket"
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from seqmine.sequences.model import Clock
+from seqmine.sequences.model import DAY_SECONDS, Clock
 from seqmine.settings.values import parse_duration
 
-_DAY = 86400
 # A unit takes over at the given number of seconds, so 36 hours is not rounded to 2 days.
-_UNITS = (("day", _DAY, 2 * _DAY), ("hour", 3600, 7200), ("minute", 60, 120))
+_UNITS = (("day", DAY_SECONDS, 2 * DAY_SECONDS), ("hour", 3600, 7200), ("minute", 60, 120))
 
 
 class Name(str):

@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seqmine.kernels.arrays import PATTERN, Int64s, from_arrow, groups_of, starts_of, to_arrow, to_texts
-from seqmine.sequences.model import Clock, Items
+from seqmine.sequences.model import DAY_SECONDS, Clock, Items
 from seqmine.text.tables import flat_table, pattern_text
 
-_SECONDS_A_DAY = 86_400
 _PER_STEP = ("funnel",)
 _PER_SEGMENT = "segment_counts"
 
@@ -42,7 +41,7 @@ def _in_days(name: str, values: pa.Array, clock: Clock) -> tuple[str, pa.Array]:
     """Waits are published in seconds. Those between plain numbers stay as they are."""
     if not name.startswith("gap_") or clock.kind != "timestamp":
         return name, values
-    day = to_arrow(np.array([_SECONDS_A_DAY], np.float64))[0]
+    day = to_arrow(np.array([DAY_SECONDS], np.float64))[0]
     if _is_list(values):
         days = pa.ListArray.from_arrays(values.offsets, pc.divide(values.values, day), mask=values.is_null())
         return f"{name}_days", days

@@ -36,10 +36,9 @@ def _overview(explanation: "Explanation") -> Iterator[str]:
             f"{percent(usual)} would take the last step, with as many purchases in the time allowed."
         )
     if explanation.waiting:
-        who = "that" if nouns.has_cases else "who"
         yield nouns.reword(
-            f"Waiting: {plural(explanation.waiting, 'customer')} {who} began it, never had the next step's items, "
-            "and could still go on."
+            f"Waiting: {plural(explanation.waiting, 'customer')} {nouns.who} began it, "
+            "never had the next step's items, and could still go on."
         )
     if explanation.finished:
         is_last = to_arrow(explanation.written.last_steps.max(axis=0))

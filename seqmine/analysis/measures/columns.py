@@ -10,8 +10,7 @@ from seqmine.analysis.measures.quartiles import gap_columns
 from seqmine.analysis.measures.segments import Groups, compare_groups, pool_segments
 from seqmine.analysis.measures.totals import MatchTotals, total_matches
 from seqmine.execution.workers import Workers
-from seqmine.ingest.values.text import masked
-from seqmine.kernels.arrays import from_arrow, to_arrow, to_lists, to_texts
+from seqmine.kernels.arrays import from_arrow, masked, to_arrow, to_lists, to_texts
 from seqmine.sequences.model import Sequences
 from seqmine.sequences.patterns import CodedPatterns, take_patterns
 from seqmine.settings.analysis import MeasureSettings

@@ -15,6 +15,7 @@ from seqmine.execution.resources import Resources
 from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Bools, Floats, Indexes, Int32s, Int64s, groups_of, starts_of
 from seqmine.kernels.compiling import kernel, lean_kernel
+from seqmine.kernels.counting_sort import count_keys
 from seqmine.matching.plan import split_by_size
 from seqmine.sequences.filters import only_items
 from seqmine.sequences.model import Histories, Sequences, Shard
@@ -182,11 +183,9 @@ def _time_shard(
     return waits
 
 
-@kernel
 def _count_items(items: Int32s, size: int) -> Int64s:
     counts = np.zeros(size, np.int64)
-    for item in items:
-        counts[np.uint32(item)] += 1
+    count_keys(items.view(np.uint32), counts)
     return counts
 
 

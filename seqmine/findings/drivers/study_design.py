@@ -8,11 +8,10 @@ from seqmine.errors import InputError
 from seqmine.findings.drivers.customers import CustomerRecords
 from seqmine.findings.drivers.outcomes import OutcomeDefinition
 from seqmine.kernels.arrays import Array, groups_of
-from seqmine.sequences.model import FEWEST_SHOWN, UNBOUNDED, Clock, Sequences
+from seqmine.sequences.model import DAY_SECONDS, FEWEST_SHOWN, UNBOUNDED, Clock, Sequences
 from seqmine.settings.drivers import DriverSettings
 from seqmine.text.words import duration_in_words, limit_in_words
 
-_DAY = 86_400
 _ROUND_DURATIONS = [
     f"{amount}{unit}"
     for unit, amounts in {
@@ -75,7 +74,7 @@ def design_study(
 ) -> StudyDesign:
     clock, histories = sequences.clock, records.histories
     period = sequences.period[1] - sequences.period[0]
-    day = _DAY * clock.ticks_per_unit if clock.kind == "timestamp" else 0
+    day = DAY_SECONDS * clock.ticks_per_unit if clock.kind == "timestamp" else 0
     starts, ends = histories.times[records.first_baskets], histories.times[records.last_baskets]
     owners = groups_of(histories.basket_starts)
     is_pause = owners[1:] == owners[:-1]

@@ -19,7 +19,6 @@ _OUTCOME_WORDS = {
     "spend": ("spending", "spent"),
 }
 _FEW = 50
-_PEOPLE = ("customer", "patient", "student", "member", "visitor", "subscriber", "player", "client", "user")
 _PROCESS_WORDS = {
     "repeat": ("another step", "had another step"),
     "lapse": ("no further step", "had no further step"),
@@ -33,7 +32,7 @@ class Wording:
         self.basket = Noun("step", "steps") if self.nouns.is_process else Noun("basket", "baskets")
         is_order = design.same_visit and not self.nouns.is_process
         self.visit = Noun("order", "orders") if is_order else self.basket
-        self.who = "that" if self.nouns.is_process and self.nouns.customer.one not in _PEOPLE else "who"
+        self.who = self.nouns.who
         self.first = "" if design.first is None else self._length(design.first + design.is_positional)
         self.start = f"their first {self.first or self.basket.one}"
         """The first moment from which a customer is followed."""

@@ -9,11 +9,11 @@ from math import ceil, floor
 from zoneinfo import ZoneInfo
 
 from seqmine.errors import InputError
-from seqmine.sequences.model import EPOCH, MICROSECONDS, Clock
+from seqmine.ingest.values.dates import DAY
+from seqmine.sequences.model import EPOCH, Clock
 from seqmine.settings.baskets import Grouping
 from seqmine.settings.values import parse_duration
 
-DAY = 86_400 * MICROSECONDS
 _TICK = timedelta(microseconds=1)
 _LONGEST = 2**63 - 1
 _FIRST_DAY, _LAST_DAY = ((day - EPOCH.date()).days for day in (date.min, date.max))

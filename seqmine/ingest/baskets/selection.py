@@ -15,11 +15,12 @@ from seqmine.ingest.baskets.overlap import (
     replace_earlier_rows,
 )
 from seqmine.ingest.baskets.padded_ids import check_padding
-from seqmine.ingest.baskets.periods import DAY, period_of
+from seqmine.ingest.baskets.periods import period_of
 from seqmine.ingest.baskets.repeats import ROW, most_copies
 from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.baskets.stray_times import FalseTimes, false_time_notes, find_false_times
 from seqmine.ingest.sql import Database, first_row, literal
+from seqmine.ingest.values.dates import DAY
 from seqmine.sequences.model import Clock, Items, Ledger
 from seqmine.settings.baskets import SequenceSettings
 

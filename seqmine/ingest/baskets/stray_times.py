@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.ingest.baskets.periods import DAY, is_duration, show_time
+from seqmine.ingest.baskets.periods import is_duration, show_time
 from seqmine.ingest.baskets.scanning.scanner import Scanner
 from seqmine.ingest.sql import literal
+from seqmine.ingest.values.dates import DAY
 from seqmine.kernels.arrays import Bools, Int64s, from_arrow
 from seqmine.sequences.model import Clock
 from seqmine.settings.baskets import Grouping

@@ -7,9 +7,8 @@ from bisect import bisect_left
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from seqmine.sequences.model import MICROSECONDS
+from seqmine.sequences.model import DAY_SECONDS, MICROSECONDS
 
-_DAY = 86_400
 _EARLIEST, _LATEST = -2_208_988_800, 4_102_444_800
 """1900 and 2100, in seconds. Times beyond them get the offset in force there."""
 
@@ -20,7 +19,7 @@ def zone_macros(zone: str, first: int, last: int) -> str:
     A wall-clock time that comes twice is the later one, and one that is skipped keeps the earlier offset.
     """
     start, stop = (min(max(tick // MICROSECONDS, _EARLIEST), _LATEST) for tick in (first, last))
-    changes = _offset_changes(ZoneInfo(zone), start - 2 * _DAY, stop + 2 * _DAY)
+    changes = _offset_changes(ZoneInfo(zone), start - 2 * DAY_SECONDS, stop + 2 * DAY_SECONDS)
     on_wall_clock = [(moment + offset, offset) for moment, offset in changes]
     return f"""
         CREATE MACRO to_wall_clock(tick) AS tick + {_offset_at_tick(changes)};
@@ -40,9 +39,9 @@ def _offset_changes(zone: ZoneInfo, start: int, stop: int) -> list[tuple[int, in
         return int(elapsed.total_seconds()) if elapsed else 0
 
     changes = [(start, offset(start))]
-    for day in range(start, stop, _DAY):
-        if (new := offset(day + _DAY)) != changes[-1][1]:
-            seconds = range(day, day + _DAY + 1)
+    for day in range(start, stop, DAY_SECONDS):
+        if (new := offset(day + DAY_SECONDS)) != changes[-1][1]:
+            seconds = range(day, day + DAY_SECONDS + 1)
             changes.append((seconds[bisect_left(seconds, True, key=lambda at: offset(at) == new)], new))
     return changes
 

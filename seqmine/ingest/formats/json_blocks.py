@@ -11,7 +11,7 @@ import numpy as np
 from seqmine.errors import InputError
 from seqmine.ingest.formats.decoding import TextFile, read_lines
 from seqmine.ingest.limits import LONGEST_LINE
-from seqmine.kernels.arrays import Int64s, take_groups
+from seqmine.kernels.arrays import Int64s, spans
 
 _BLOCK_CHARACTERS = 1 << 22
 _BETWEEN = b" \t\n\x1e,[]"
@@ -113,7 +113,7 @@ def _outermost_objects(text: bytearray) -> Int64s:
 def _clear_gaps(text: bytearray, bounds: Int64s) -> int | None:
     """Turn what is between the objects into spaces. Give the place of anything that doesn't belong there."""
     letters = np.frombuffer(text, np.uint8)
-    gaps = take_groups(bounds, np.arange(0, len(bounds) - 1, 2))[1]
+    gaps = spans(bounds[:-1:2], bounds[1::2])[1]
     strays = gaps[~np.isin(letters[gaps], list(_BETWEEN), kind="table")]
     letters[gaps] = ord(" ")
     return int(strays[0]) if len(strays) else None

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from seqmine.errors import InputError
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.ingest.values.text import COLLECTIONS, as_names, coded_text, is_present, numbers_of
-from seqmine.kernels.arrays import Int32s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.kernels.arrays import Int32s, begins_run, from_arrow, groups_of, starts_of, to_arrow
 from seqmine.sequences.model import Clock, Histories, Items, Ledger, Sequences, Shard
 
 
@@ -66,7 +66,7 @@ def sequences_of_lists(customers: Iterable[object]) -> Sequences:
         raise InputError("it holds no items.")
     read, accepted = len(codes), len(keys)
     keys.sort(kind="stable")
-    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    keys = keys[begins_run(keys)]
     sizes = np.bincount(keys // len(ids))
     kept = np.flatnonzero(sizes)
     owners = groups_of(basket_starts)[kept]

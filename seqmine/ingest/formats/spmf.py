@@ -24,7 +24,7 @@ from seqmine.kernels.arrays import (
     Bytes,
     Int32s,
     from_arrow,
-    take_groups,
+    spans,
     to_arrow,
     to_texts,
 )
@@ -147,9 +147,8 @@ def _split(path: Path, text: Bytes, start: int, stop: int) -> _Piece:
         room *= 8
     if tally.outcome != spmf_tokens.DONE:
         raise _refusal(path, text, start + tally.stopped_at, _PROBLEMS[tally.outcome])
-    firsts = names.starts[: tally.names]
-    bounds = np.stack([firsts, firsts + names.lengths[: tally.names]], axis=1, dtype=np.int64)
-    starts, letters = take_groups(bounds.ravel(), np.arange(0, 2 * tally.names, 2))
+    firsts = names.starts[: tally.names].astype(np.int64)
+    starts, letters = spans(firsts, firsts + names.lengths[: tally.names])
     buffers = [None, pa.py_buffer(starts.astype(np.int32)), pa.py_buffer(piece[letters])]
     named = _ITEM_NAME.findall(piece[:size].data) if tally.notes else []
     return _Piece(

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from seqmine.errors import InputError
 from seqmine.ingest.limits import check_columns
-from seqmine.ingest.values.text import amount_text, cell_text, coded_text, id_text, masked, numbers_of
-from seqmine.kernels.arrays import Int64s, to_arrow
+from seqmine.ingest.values.text import amount_text, cell_text, coded_text, id_text, numbers_of
+from seqmine.kernels.arrays import Int64s, masked, to_arrow
 from seqmine.settings import Parsing
 
 BATCH_ROWS = 1 << 18

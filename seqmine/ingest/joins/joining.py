@@ -14,7 +14,8 @@ from seqmine.ingest.columns import listed, matching
 from seqmine.ingest.formats.table import Batch, ReadLog, Request, Table
 from seqmine.ingest.joins.lookup import Keys, Lookup
 from seqmine.ingest.usual_names import likelihood
-from seqmine.ingest.values.text import as_text, masked, matches
+from seqmine.ingest.values.text import as_text, matches
+from seqmine.kernels.arrays import masked
 from seqmine.settings import Parsing
 
 NO_PARTNER = "no partner in "

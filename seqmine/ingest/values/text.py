@@ -110,14 +110,6 @@ def widened(column: pa.Array) -> pa.Array:
     return column
 
 
-def masked(values: Array, valid: Bools) -> pa.Array:
-    """Numbers as Arrow, null where they are not valid."""
-    array = to_arrow(values)
-    if valid.all():
-        return array
-    return pa.Array.from_buffers(array.type, len(array), [to_arrow(valid).buffers()[1], array.buffers()[1]])
-
-
 def is_present(column: pa.Array) -> Bools:
     if not column.null_count:
         return np.ones(len(column), np.bool_)

@@ -22,14 +22,13 @@ from seqmine.ingest.values.text import (
     as_text,
     cast_if_possible,
     is_present,
-    masked,
     matches,
     numbers_of,
     plain_name,
 )
 from seqmine.ingest.values.time_of_day import joined
 from seqmine.ingest.values.zones import in_utc, without_zones
-from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, to_arrow, to_texts
+from seqmine.kernels.arrays import Bools, Floats, Int64s, from_arrow, masked, to_arrow, to_texts
 
 _SPANS = np.array(["0001", "0001-01-04", "1000", "3000-01-04", "9999", "10000"], "datetime64[us]").astype(
     np.int64

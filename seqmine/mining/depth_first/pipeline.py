@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from seqmine.errors import InputError
-from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import Array, Bools, Floats, Int64s, to_arrow
 from seqmine.matching import count_steps
 from seqmine.matching.plan import prefix_order
@@ -50,7 +49,7 @@ def select_depth_first(
 ) -> Mined:
     """The closed or maximal patterns. `levels` are the sizes of those that were listed first."""
     activity.debug("Searching depth first, at a threshold of %s", f"{query.min_count:,}")
-    (database, _), on_threads = gather(sequences, query), _on_threads(query)
+    (database, _), on_threads = gather(sequences, query), query.on_threads()
     looks_ahead = settings.patterns == "maximal" and may_look_ahead(query)
     nodes, closed = _search(database, query, limit_of(query), looks_ahead=looks_ahead)
     kept = closed if settings.patterns == "closed" else maximal_among(nodes, closed)
@@ -124,7 +123,7 @@ def mine_by_value(sequences: Sequences, query: Query, settings: Threshold) -> Mi
         levels=(),
         notes=(*query.filters.notes, *notes, *_describe_value(nodes[rows], scale, query, settings)),
         code=lambda: patterns,
-        find_closed=partial(_marked_table, nodes, kept, database, sequences, _on_threads(query)),
+        find_closed=partial(_marked_table, nodes, kept, database, sequences, query.on_threads()),
     )
 
 
@@ -173,11 +172,6 @@ def _marked_table(
     shown = np.flatnonzero(commonest(np.diff(patterns.basket_starts) > 1))
     table = _table(nodes, rows[shown], take_patterns(patterns, shown), sequences, query)
     return table.append_column("maximal", to_arrow(maximal_among(nodes, kept)[rows[shown]]))
-
-
-def _on_threads(query: Query) -> Query:
-    """For work that is put off until the query's workers may have gone."""
-    return replace(query, workers=Workers(query.resources))
 
 
 def _scale(values: Floats, database: Database) -> Fraction:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seqmine.execution.resources import Resources
-from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow
+from seqmine.kernels.arrays import Array, Int64s, from_arrow, groups_of, starts_of, to_arrow, to_large_lists
 from seqmine.mining.counting.litemset_occurrences import Lists, Occurrences, transposed
 
 
@@ -24,12 +24,6 @@ def read_columns(path: Path) -> pa.Table:
         return file.read()
 
 
-def list_column(starts: Int64s, values: Array | pa.Array) -> pa.Array:
-    return pa.LargeListArray.from_arrays(
-        to_arrow(starts), to_arrow(values) if isinstance(values, np.ndarray) else values
-    )
-
-
 def list_starts(column: pa.ChunkedArray) -> Int64s:
     return starts_of(from_arrow(pc.list_value_length(column), np.int64))
 
@@ -38,10 +32,10 @@ def write_shard(shard: Occurrences, folder: Path, resources: Resources) -> None:
     """Baskets are numbered from 0 across the shard, in the order of customers.parquet's `times`."""
     # A worker may have died halfway through this very shard.
     folder.mkdir(exist_ok=True)
-    customers = {"weight": shard.weights, "times": list_column(shard.basket_starts, shard.times)}
+    customers = {"weight": shard.weights, "times": to_large_lists(shard.basket_starts, shard.times)}
     litemsets = np.arange(len(shard.baskets.starts) - 1)
     holders = {"litemset": litemsets, "single": (litemsets < _singles(shard)).view(np.uint8)}
-    files = {"customers": customers, "baskets": holders | {"baskets": list_column(*shard.baskets)}}
+    files = {"customers": customers, "baskets": holders | {"baskets": to_large_lists(*shard.baskets)}}
     resources.map(lambda name: write_columns(files[name], folder / f"{name}.parquet"), files)
 
 

@@ -151,7 +151,7 @@ def _list_length(given: int | None, items: int) -> tuple[int, list[str]]:
 def baseline_context(
     context: FeatureContext, sample: Histories, patterns: CodedPatterns, resources: Resources
 ) -> FeatureContext:
-    """The baselines read all of the patterns, and more neighbours than the model does."""
+    """The baselines read more of the patterns, and more neighbours, than the model does."""
     items, statistics = len(context.statistics.tie_breaks), context.statistics
     rules = index_rules(rules_in(patterns), items)
     return context._replace(

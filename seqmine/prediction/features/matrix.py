@@ -30,7 +30,7 @@ PLAIN_FEATURES, PATTERN_FEATURES = slice(-len(_FROM_PATTERNS)), slice(-len(_FROM
 USUAL_SIZE, INITIAL_SCORE = 1, CUSTOMER_FEATURES + 18
 """Two of the features. Boosting starts from the second: half the logarithm of a rough chance, or of its odds."""
 _FIRST_SIGNALS = (signals.COUNT, signals.RECENT_POPULARITY, signals.TIME_DECAYED, signals.TIME_SINCE_LAST)
-# Age and overall popularity would let the trees tell items apart, and learn their futures by heart.
+# Overall popularity would let the trees tell items apart, and learn their futures by heart.
 _OTHER_SIGNALS = sorted({*range(signals.FEATURES)} - {*_FROM_PATTERNS, *_FIRST_SIGNALS, signals.POPULARITY})
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from seqmine.kernels.arrays import Array, Bools, Float32s, Floats, Int64s, from_arrow, to_arrow, to_texts
 from seqmine.prediction.features import signals
 from seqmine.prediction.features.signals import FeatureContext
-from seqmine.sequences.model import FEWEST_SHOWN, Clock
+from seqmine.sequences.model import DAY_SECONDS, FEWEST_SHOWN, Clock
 from seqmine.text.nouns import Nouns
 from seqmine.text.words import duration_in_words, path_in_words, percent, plural
 
@@ -20,7 +20,6 @@ _LEAST_STRENGTH = 0.1
 """A Markov chance or a cosine must reach this, and be `_LEAST_LIFT` times the item's popularity."""
 _HABIT = 3
 """Who has had an item this often is not told of a pattern that leads to it."""
-_DAY = 86400
 _REMEMBERED = 1 << 17
 
 Phrase = tuple[Bools, Callable[[float, float], str], Array, Array]
@@ -77,7 +76,7 @@ class Reasons:
         age = own[signals.TIME_SINCE_LAST] * (self._context.statistics.recent / self._clock.ticks_per_unit)
         if self._clock.kind == "timestamp":
             # Only whole days are said, and so far fewer phrases are distinct.
-            age = np.where(age >= 2 * _DAY, np.round(age / _DAY) * _DAY, age)
+            age = np.where(age >= 2 * DAY_SECONDS, np.round(age / DAY_SECONDS) * DAY_SECONDS, age)
         back = own[signals.BASKETS_SINCE_LAST]
         endings = self._first_suitable(
             (by_habit & (age > 0) & calendar, self._time_ago, age, count > 1),

@@ -17,13 +17,14 @@ import pyarrow.compute as pc
 from seqmine.execution.prefetch import read_ahead
 from seqmine.execution.resources import Resources
 from seqmine.ingest.baskets.grouping import ShardPlan, group_rows
-from seqmine.ingest.baskets.periods import DAY, bucket_start
+from seqmine.ingest.baskets.periods import bucket_start
 from seqmine.ingest.baskets.repeats import REPEATED, count_repeats, forget_copies
 from seqmine.ingest.baskets.scanning.pieces import Piece, parquet, show_pieces
 from seqmine.ingest.baskets.scanning.scanner import Definitions, Result, Scanner
 from seqmine.ingest.baskets.scanning.splicing import after_earlier_baskets
 from seqmine.ingest.baskets.shard_totals import ShardFolder, ShardTotals, keep_shards
 from seqmine.ingest.sql import Database, first_row
+from seqmine.ingest.values.dates import DAY
 from seqmine.sequences.model import UNBOUNDED, Shard, ShardSource
 from seqmine.sequences.storage import open_sequences
 
