@@ -93,7 +93,7 @@ def test_a_missed_night_is_made_up_and_the_next_takes_in_a_new_file(own_server, 
             servers = servers_in(own_server)
             seqmine.run(shop, workspace=own_server, name="by hand")
             assert servers_in(own_server) == servers
-            *_, second = wait_until(
+            (second,) = wait_until(
                 lambda: [r for r in published_runs(store) if r.manifest["customers"] == 160], 180
             )
             with workspace_server(store) as server:
