@@ -68,7 +68,7 @@ def shown_findings(report: Report) -> Findings:
 
 
 def _beside_usual_path(report: Report) -> list[Section]:
-    """Where there is one, they don't lead."""
+    """A process's journeys and follow-ups. Beside a usual path, only journeys are shown, and they don't lead."""
     usual, found = process.usual_path(report), shown_findings(report)
     sections = [findings.journeys_section(found, report.sequences)]
     if not usual:

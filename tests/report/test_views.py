@@ -4,7 +4,6 @@ import random
 import re
 from collections import Counter
 from itertools import combinations, product
-from random import Random
 
 import numpy as np
 import pytest
@@ -128,10 +127,10 @@ def test_a_procedure_is_the_usual_path_and_no_journey(hospital):
 
 
 def test_the_page_draws_no_journey_that_its_table_leaves_out():
-    random, histories = Random(1), Counter({"open sign": 150})
+    draw, histories = random.Random(1), Counter({"open sign": 150})
     for pair in ["open sign", "call visit", "", "", "", ""] * 70:
-        steps = [*random.sample("abcdefghijklmnop", 3), pair]
-        histories[" ".join(random.sample(steps, 4))] += 1
+        steps = [*draw.sample("abcdefghijklmnop", 3), pair]
+        histories[" ".join(draw.sample(steps, 4))] += 1
     report = report_of(log_of(histories), min_count=5)
     sections = report_sections(report)
     (journeys,) = (section for section in sections if section.id == "journeys")

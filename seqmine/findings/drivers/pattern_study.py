@@ -79,7 +79,7 @@ class PatternStudy:
             row = DriverRow(
                 kind="pattern",
                 condition="",
-                who=f"{wording.who} had {wording.path(steps)}{wording.early}",
+                who=f"{wording.nouns.who} had {wording.path(steps)}{wording.early}",
                 after=f"those {wording.first}" if self._has_one_moment else "",
                 customers=len(moments),
                 observed=float(outcomes.sum()),

@@ -119,7 +119,7 @@ def _early_facts(activity: CustomerActivity, moments: CustomerMoments, wording: 
     said = (
         f"a second {wording.visit.one} within {activity.design.in_words(activity.design.early)} of the first"
     )
-    yield Fact(said, f"{wording.who} had {said}", activity.totals.visits[moments.baskets] > 1)
+    yield Fact(said, f"{wording.nouns.who} had {said}", activity.totals.visits[moments.baskets] > 1)
 
 
 def _total_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
@@ -129,20 +129,20 @@ def _total_facts(activity: CustomerActivity, moments: CustomerMoments, wording: 
     least, holds = _top_quarter(visits)
     if design.first is None or least > 2:
         said = f"{number(least)} or more {wording.visit.many}{when}"
-        yield Fact(said, f"{wording.who} had {said}", holds)
+        yield Fact(said, f"{wording.nouns.who} had {said}", holds)
     if design.first is None and least > 2:
         said = f"only one {wording.visit.one}{when}"
-        yield Fact(said, f"{wording.who} had {said}", visits == 1)
+        yield Fact(said, f"{wording.nouns.who} had {said}", visits == 1)
     least, holds = _top_quarter(activity.totals.spend[moments.baskets])
     said = f"spent {number(least)} or more{when}"
-    yield Fact(said, f"{wording.who} {said}", holds)
+    yield Fact(said, f"{wording.nouns.who} {said}", holds)
 
 
 def _lull_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:
     design = activity.design
     duration, holds = _longest_quarter(activity.time_since_basket(moments), activity)
     said = f"no {wording.visit.one} in the {duration} to {time_in_words(design.last_time, design.clock)}"
-    yield Fact(said, f"{wording.who} had {said}", holds)
+    yield Fact(said, f"{wording.nouns.who} had {said}", holds)
 
 
 def _pace_facts(activity: CustomerActivity, moments: CustomerMoments, wording: Wording) -> Iterator[Fact]:

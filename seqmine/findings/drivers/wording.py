@@ -32,7 +32,6 @@ class Wording:
         self.basket = Noun("step", "steps") if self.nouns.is_process else Noun("basket", "baskets")
         is_order = design.same_visit and not self.nouns.is_process
         self.visit = Noun("order", "orders") if is_order else self.basket
-        self.who = self.nouns.who
         self.first = "" if design.first is None else self._length(design.first + design.is_positional)
         self.start = f"their first {self.first or self.basket.one}"
         """The first moment from which a customer is followed."""
@@ -66,7 +65,7 @@ class Wording:
         if row.nearest_item:
             item, alone = row.nearest_item
             figure = number(alone) if self.design.outcome.is_amount else percent(alone)
-            end = f"; for all {self.who} had {self._names[item].as_py()} it is {figure}."
+            end = f"; for all {self.nouns.who} had {self._names[item].as_py()} it is {figure}."
         if self.design.outcome.is_amount:
             return (
                 f"On average, {customers} spent {number(mean)} each{when}, against {number(usual)} for {others}: "

@@ -84,12 +84,12 @@ def read_spmf(path: str | Path, resources: Resources) -> Sequences:
 
 def _sorted_ids(names: pa.Array, path: Path) -> tuple[pa.Array, Int32s]:
     """The distinct names in normal form and in order, and each one's place among them."""
-    given, names = names, composed(names)
-    if not names.equals(given) and len(pc.unique(names)) < len(names):
+    ids = composed(names)
+    if not ids.equals(names) and len(pc.unique(ids)) < len(ids):
         raise InputError(f"{path.name} spells an accented item in two ways. Save it in Unicode form NFC.")
-    order, ranks = pc.sort_indices(names), np.empty(len(names), np.int32)
-    ranks[from_arrow(order, np.int64)] = np.arange(len(names))
-    return names.take(order), ranks
+    order, ranks = pc.sort_indices(ids), np.empty(len(ids), np.int32)
+    ranks[from_arrow(order, np.int64)] = np.arange(len(ids))
+    return ids.take(order), ranks
 
 
 def _split_file(path: Path, resources: Resources) -> list[_Piece]:

@@ -7,6 +7,7 @@ import numpy as np
 from seqmine.errors import InputError
 from seqmine.ingest.values.dates import DAY, NONE, SECOND, read_head
 from seqmine.kernels.arrays import Bools, Floats, Int64s
+from seqmine.sequences.model import DAY_SECONDS
 
 PLAIN = "numbers"
 EXCEL = "Excel day numbers"
@@ -76,7 +77,7 @@ def _could_be_dates(numbers: Int64s) -> Bools:
 
 def _excel(numbers: Int64s, parts: Floats, first: int, last: int) -> tuple[str, Int64s]:
     """A fraction of a day is taken to the nearest second: exports keep too few digits for more."""
-    dates = (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * 86_400).astype(np.int64) * SECOND
+    dates = (numbers - _EXCEL_EPOCH) * DAY + np.round(parts * DAY_SECONDS).astype(np.int64) * SECOND
     return EXCEL, np.where((first <= numbers) & (numbers <= last), dates, NONE)
 
 

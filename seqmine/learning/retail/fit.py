@@ -14,7 +14,7 @@ from seqmine.execution.workers import Workers
 from seqmine.kernels.arrays import PATTERN, Array, Int64s, to_column
 from seqmine.learning.retail.sources import RetailData
 from seqmine.learning.retail.waits import CodedJourney, Waits, code_journey, find_waits, lasting_hashes
-from seqmine.sequences.model import UNBOUNDED, GapTicks, Sequences, Shard
+from seqmine.sequences.model import DAY_SECONDS, UNBOUNDED, GapTicks, Sequences, Shard
 from seqmine.sequences.sharding import sum_shards
 from seqmine.settings.learning import Retail
 from seqmine.text.tables import pattern_text
@@ -26,7 +26,7 @@ GROUPS = 256
 MONEY = 10_000
 """Spend is summed in whole parts of a unit, so that the order of the sums doesn't matter."""
 _LONGEST_JOURNEY = 5
-_USUAL_PERIODS = (28 * 86400, 7 * 86400, 86400, 3600, 60)
+_USUAL_PERIODS = (28 * DAY_SECONDS, 7 * DAY_SECONDS, DAY_SECONDS, 3600, 60)
 _FEWEST_PERIODS, _ENOUGH_PERIODS = 4, 24
 _LATE_SHARE = 0.25
 

@@ -15,7 +15,7 @@ from seqmine.prediction.features.neighbours import (
     customer_cosines,
     transitions,
 )
-from seqmine.sequences.model import Clock, Histories
+from seqmine.sequences.model import DAY_SECONDS, Clock, Histories
 
 SEASONS = 14
 """Time before now is cut into this many seasons, each as long as the recent period."""
@@ -26,7 +26,7 @@ _NEIGHBOURS = {
     "customer_cosines": (customer_cosines, NeighbourLimits(neighbours=50, latest=30)),
 }
 _BYTES_AN_ITEM = 2000
-_RECENT_SECONDS = 28 * 86400
+_RECENT_SECONDS = 28 * DAY_SECONDS
 _PERIODS_IN_NUMBERED_DATA = 13
 # The columns of an item's tallies: its baskets in each season, and then these.
 _LATEST, _ADOPTED, _BUYERS, _RETURNERS, _REPEATERS, _LATER_BASKETS, _SINCE_SOLD, _TALLIES = range(
